@@ -1,0 +1,1 @@
+"""The built-in schedulers and estimators. They use only the public policy interface."""

@@ -1,0 +1,93 @@
+"""The base of every policy: options declared as annotated class attributes."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, ClassVar, get_origin, get_type_hints
+
+from pydantic import BeforeValidator, Field, create_model
+
+from policies.estimators import ESTIMATORS, Noisy
+from sim.errors import InputError, suggest
+from sim.options import Options, lower_case
+from sim.scheduler import Estimator, Scheduler
+from sim.view import View
+
+
+def _known_estimator(value: object) -> object:
+    if isinstance(value, Estimator) or (
+        isinstance(value, str) and (value := lower_case(value)) in ESTIMATORS
+    ):
+        return value
+    raise ValueError(f"unknown estimator {value!r}; {suggest(str(value), ESTIMATORS)}")
+
+
+EstimatorChoice = Annotated[
+    str | Estimator,
+    BeforeValidator(_known_estimator),
+    Field(description=f"Where run time estimates come from: {', '.join(ESTIMATORS)}"),
+]
+
+
+class Policy(Scheduler):
+    """Subclass it, write `decide`, and declare options as annotated attributes with defaults.
+
+    Options are validated, and can be set by keyword or in text such as `"file.py:Mine:depth=3"`.
+    Each run works on its own copy of the instance.
+    """
+
+    estimator: EstimatorChoice = "limit"
+    estimate_error: Annotated[
+        float,
+        Field(ge=0, le=10, description="For the noisy estimator: the spread of ln(estimate / run time)"),
+    ] = 0.5
+
+    _name: ClassVar[str | None] = None
+
+    def __init__(self, **options: Any) -> None:
+        try:
+            checked = options_model(type(self))(**options)
+        except InputError as error:
+            raise InputError(f"policy {self._label()}: {error}") from None
+        for name, value in checked:
+            setattr(self, name, value)
+
+    def _options(self) -> dict[str, Any]:
+        fields = options_model(type(self)).model_fields
+        return {name: getattr(self, name) for name in fields if hasattr(self, name)}
+
+    def _label(self) -> str:
+        return vars(type(self)).get("_name") or type(self).__name__
+
+    def _make_estimator(self) -> Estimator | None:
+        if isinstance(self.estimator, Estimator):
+            return self.estimator
+        kind = ESTIMATORS[self.estimator]
+        return Noisy(self.estimate_error) if kind is Noisy else kind and kind()
+
+
+@cache
+def options_model(policy: type[Policy]) -> type[Options]:
+    """The policy's own options first, then those that it inherits."""
+    hints = get_type_hints(policy, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints[name], getattr(policy, name))
+        for owner in policy.__mro__
+        for name in inspect.get_annotations(owner)
+        if not name.startswith("_") and hasattr(policy, name) and get_origin(hints[name]) is not ClassVar
+    }
+    return create_model(f"{policy.__name__}Options", __base__=Options, **fields)
+
+
+class FunctionPolicy(Policy):
+    """A function of the view, with the options that all policies share."""
+
+    def __init__(self, function: Callable[[View], object], /, **options: Any) -> None:
+        self._function = function
+        super().__init__(**options)
+
+    def decide(self, view: View) -> None:
+        self._function(view)
+
+    def _label(self) -> str:
+        return getattr(self._function, "__name__", type(self._function).__name__)

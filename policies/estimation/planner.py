@@ -1,0 +1,117 @@
+"""Plans jobs on the availability profile, one at a time in the order that a heuristic picks."""
+
+from collections.abc import Iterator
+from heapq import heapify, heappop, heapreplace
+from math import inf
+
+from sim.job import Job
+from sim.nodes import Nodes
+from sim.profile import Slot
+from sim.view import View
+
+Option = tuple[float, Nodes | None]
+"""A duration, and the nodes on which the job takes no longer (None where that is all of them)."""
+
+
+class PlannerError(Exception):
+    """The round goes to the fall-back allocator."""
+
+
+class Planner:
+    def __init__(self, view: View, jobs: list[Job], by_node: bool) -> None:
+        self._view = view
+        self._jobs = jobs
+        self._by_node = by_node
+        self._profile = view.profile(by_node=by_node)
+        self._options = {job: self._options_of(job) for job in jobs} if by_node else {}
+
+    def plan(self, heuristic: str) -> Iterator[Slot]:
+        """Each job's slot as it is booked. A job that the nodes in service cannot hold is left out."""
+        if heuristic == "min_min":
+            return self._min_min()
+        if heuristic == "random":
+            return self._at_random()
+        return self._by_highest_score(sufferage=heuristic == "sufferage")
+
+    def could_start(self, job: Job) -> bool:
+        """False once nothing that is booked later can give the job a start now."""
+        return self._profile.fits(job, duration=self._options[job][0][0] if self._by_node else None)
+
+    def _options_of(self, job: Job) -> list[Option]:
+        view, eligible = self._view, self._view.eligible(job)
+        by_duration: dict[float, Nodes] = {}
+        for kind in view.kinds:
+            if nodes := kind & eligible:
+                duration = view.estimate(job, next(iter(nodes)))
+                by_duration[duration] = by_duration.get(duration, Nodes()) | nodes
+        options: list[Option] = []
+        no_slower = Nodes()
+        for duration in sorted(by_duration):
+            no_slower |= by_duration[duration]
+            options.append((duration, no_slower))
+        return options
+
+    def _best(self, job: Job, avoiding: Slot | None = None) -> Slot | None:
+        if not self._by_node:
+            return self._profile.earliest(job, avoiding=avoiding)
+        slots = (self._earliest(job, duration, nodes, avoiding) for duration, nodes in self._options[job])
+        return min(filter(None, slots), key=lambda slot: (slot.end, _first_node(slot)), default=None)
+
+    def _earliest(self, job: Job, duration: float, nodes: Nodes | None, avoiding: Slot | None) -> Slot | None:
+        slot = self._profile.earliest(job, duration=duration, among=nodes, avoiding=avoiding)
+        if slot and nodes and job.cores == 1 and slot.start == self._view.now:
+            # The original cannot tell an idle node from one whose task is overdue, and takes the first.
+            earlier = nodes & Nodes(range(_first_node(slot)))
+            rival = self._profile.earliest(job, duration=duration, among=earlier, avoiding=avoiding)
+            if rival and rival.start == slot.start:
+                return rival
+        return slot
+
+    def _min_min(self) -> Iterator[Slot]:
+        # Bookings only ever delay a finish, so an old one is a lower bound and only the least is refreshed.
+        heap = [(slot.end, at, 0, slot) for at, slot in enumerate(map(self._best, self._jobs)) if slot]
+        heapify(heap)
+        booked = 0
+        while heap:
+            _, at, as_of, slot = heap[0]
+            if as_of == booked:
+                heappop(heap)
+                self._profile.reserve(slot)
+                booked += 1
+                yield slot
+            elif fresh := self._best(slot.job):
+                heapreplace(heap, (fresh.end, at, booked, fresh))
+            else:
+                heappop(heap)
+
+    def _by_highest_score(self, sufferage: bool) -> Iterator[Slot]:
+        if sufferage and any(len(self._view.eligible(job)) == 1 for job in self._jobs):
+            raise PlannerError("sufferage needs a second node for every job")
+        jobs = self._jobs
+        while slots := [slot for slot in map(self._best, jobs) if slot]:
+            chosen = max(slots, key=self._sufferage if sufferage else lambda slot: slot.end)
+            self._profile.reserve(chosen)
+            jobs = [slot.job for slot in slots if slot is not chosen]
+            yield chosen
+
+    def _sufferage(self, best: Slot) -> float:
+        second = self._best(best.job, avoiding=best)
+        return inf if second is None else round(second.end - best.end, 6)
+
+    def _at_random(self) -> Iterator[Slot]:
+        random = self._view.random
+        for at in random.permutation(len(self._jobs)):
+            job, slot = self._jobs[at], None
+            if self._by_node:
+                nodes = list(self._view.eligible(job))
+                node = nodes[random.integers(len(nodes))]
+                slot = self._profile.earliest(
+                    job, duration=self._view.estimate(job, node), among=Nodes([node])
+                )
+            if slot := slot or self._best(job):
+                self._profile.reserve(slot)
+                yield slot
+
+
+def _first_node(slot: Slot) -> int:
+    return next(iter(slot.nodes or (0,)))

@@ -1,0 +1,94 @@
+"""The built-in sources of run time estimates."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from math import exp, floor
+
+from sim.cluster import Node
+from sim.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, Job, for_node
+from sim.scheduler import Clairvoyant, Estimator
+
+
+class History(Estimator):
+    """The mean of the user's last two completed run times, in whole seconds and at most the limit."""
+
+    def __init__(self) -> None:
+        self._work: dict[str | None, deque[float]] = defaultdict(lambda: deque(maxlen=2))
+
+    def estimate(self, job: Job, node: Node) -> float | None:
+        recent = self._work[job.user]
+        if len(recent) < 2:
+            return None
+        mean = sum(recent) / 2 / node.speed
+        return min(floor(mean) or mean, job.limit or mean)
+
+    def observe(self, job: Job, node: Node, seconds: float) -> bool:
+        self._work[job.user].append(seconds * node.speed)
+        return False
+
+
+@dataclass(slots=True)
+class _Fit:
+    factor: float = 1.0
+    runs: int = 0
+    actual: float = 0.0
+    modelled: float = 0.0
+
+
+class Model(Estimator):
+    """A per-node table, else work over speed, times a factor refitted per package and kind of node."""
+
+    REFIT_EVERY = 10
+
+    def __init__(self) -> None:
+        self._fits: dict[tuple[str | None, str], _Fit] = defaultdict(_Fit)
+
+    def estimate(self, job: Job, node: Node) -> float:
+        return self._unscaled(job, node) * self._fits[job.extra.get("package"), node.name].factor
+
+    def observe(self, job: Job, node: Node, seconds: float) -> bool:
+        fit = self._fits[job.extra.get("package"), node.name]
+        fit.runs += 1
+        fit.actual += seconds
+        fit.modelled += self._unscaled(job, node)
+        if fit.runs % self.REFIT_EVERY or not fit.modelled:
+            return False
+        fit.factor = fit.actual / fit.modelled
+        return True
+
+    @staticmethod
+    def _unscaled(job: Job, node: Node) -> float:
+        if (listed := for_node(job.extra, ESTIMATE_PREFIX, node)) is not None:
+            return listed
+        work: float = job.extra.get("work", job.limit or ASSUMED_LIMIT)
+        return work / node.speed
+
+
+class Oracle(Clairvoyant):
+    """The true run time."""
+
+    def estimate(self, job: Job, node: Node) -> float:
+        return self.runtime(job, node)
+
+
+class Noisy(Clairvoyant):
+    """The true run time times a log-normal error, which is fixed per job by the seed."""
+
+    def __init__(self, spread: float) -> None:
+        self._spread = spread
+        self._errors: list[float] = []
+
+    def estimate(self, job: Job, node: Node) -> float:
+        # Drawn by row and not by order of asking, so that every policy meets the same errors.
+        while job.row >= len(self._errors):
+            self._errors += self.random.normal(0, self._spread, 1024).tolist()
+        return self.runtime(job, node) * exp(self._errors[job.row])
+
+
+ESTIMATORS: dict[str, type[Estimator] | None] = {
+    "limit": None,
+    "history": History,
+    "model": Model,
+    "oracle": Oracle,
+    "noisy": Noisy,
+}

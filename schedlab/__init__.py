@@ -1,0 +1,70 @@
+"""schedlab: a discrete-event cluster simulator for scheduling research.
+
+Only the names in `__all__` are public. They load on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from policies.base import Policy
+    from schedlab.warning import ResultWarning
+    from schedlab.result import Result, load
+    from schedlab.simulation import Simulation, compare, run
+    from sim.cluster import Cluster, Node
+    from sim.errors import InputError, PolicyError
+    from sim.job import Job
+    from sim.nodes import Nodes
+    from sim.reasons import Reason
+    from sim.scheduler import Estimator
+    from sim.view import View
+    from workloads.workload import Workload, read_workload
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "policies.base": "Policy",
+    "schedlab.warning": "ResultWarning",
+    "schedlab.result": "Result load",
+    "schedlab.simulation": "Simulation compare run",
+    "sim.cluster": "Cluster Node",
+    "sim.errors": "InputError PolicyError",
+    "sim.job": "Job",
+    "sim.nodes": "Nodes",
+    "sim.reasons": "Reason",
+    "sim.scheduler": "Estimator",
+    "sim.view": "View",
+    "workloads.workload": "Workload read_workload",
+}
+
+__all__ = [
+    "Cluster",
+    "Estimator",
+    "InputError",
+    "Job",
+    "Node",
+    "Nodes",
+    "Policy",
+    "PolicyError",
+    "Reason",
+    "Result",
+    "ResultWarning",
+    "Simulation",
+    "View",
+    "Workload",
+    "compare",
+    "load",
+    "read_workload",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'schedlab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

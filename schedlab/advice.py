@@ -1,0 +1,38 @@
+"""What a reader of a result's figures should be told."""
+
+from typing import Any
+
+import pandas as pd
+
+FEW_WAIT = 0.01
+MUCH_TIMED_OUT = 0.05
+
+
+def warnings_about(jobs: pd.DataFrame, ledger: dict[str, float]) -> list[str]:
+    warnings = []
+    waits = jobs["wait"].dropna()
+    if len(waits) and (waits > 0).mean() < FEW_WAIT:
+        warnings.append(
+            f"only {(waits > 0).sum():,} of {len(waits):,} jobs waited, so policies can hardly differ; "
+            "try a smaller cluster"
+        )
+    work = ledger["useful"] + ledger["timed_out"] + ledger["lost"]
+    if ledger["timed_out"] > MUCH_TIMED_OUT * work:
+        warnings.append(
+            f"{ledger['timed_out'] / work:.1%} of the work timed out; set overrun to run to let jobs pass their limits"
+        )
+    for state in ("rejected", "unfinished"):
+        if len(lost := jobs.loc[jobs["state"] == state, ["job_id", "reason", "message"]]):
+            job_id, reason, message = lost.iloc[0]
+            warnings.append(
+                f"{len(lost):,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}"
+            )
+    return warnings
+
+
+def notes_about(summary: dict[str, Any]) -> list[str]:
+    if summary["oracle"]:
+        return ["the estimator read the jobs' true run times"]
+    if count := summary["jobs_without_limit"]:
+        return [f"{count:,} of {summary['jobs']:,} jobs have no time limit; estimates take it to be 24 h"]
+    return []

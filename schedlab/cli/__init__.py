@@ -1,0 +1,41 @@
+"""The command line."""
+
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+
+from schedlab.cli.commands import app
+from schedlab.warning import ResultWarning
+from sim.errors import InputError, PolicyError
+
+BAD_INPUT = 2
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with warnings.catch_warnings():
+            # Commands print a result's warnings themselves, once each.
+            warnings.simplefilter("ignore", ResultWarning)
+            status = app(list(arguments) or ["--help"], prog_name="schedlab", standalone_mode=False)
+    except Exception as error:
+        if (line := _one_line(error)) is None:
+            raise
+        print("error:", " ".join(line.splitlines()), file=sys.stderr)
+        status = BAD_INPUT
+    sys.exit(status or 0)
+
+
+def _one_line(error: Exception) -> str | None:
+    """What to tell the user, or None for a fault of ours, which deserves its traceback."""
+    if isinstance(error, InputError | PolicyError):
+        return str(error)
+    if usage := getattr(error, "format_message", None):
+        return f"{usage().rstrip('.')}; see schedlab --help"
+    from schedlab.policy_loader import MODULE_PREFIX
+
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX):
+            return f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {error}; correct the policy"
+    return None

@@ -1,0 +1,173 @@
+"""Tables for the terminal."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from policies.base import Policy, options_model
+from schedlab.result import Result
+from sim.cluster import Cluster
+from sim.options import Options
+from sim.records import STATES
+from sim.units import format_duration
+from workloads.workload import Workload
+
+_DURATIONS = re.compile(r"makespan|span|(mean|median|p95|max)_(wait|runtime|detection_delay)")
+_SHARES = ("utilization", "goodput", "offered_load", "median_limit_used", "availability")
+_HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown", "makespan")
+_SHORT = {"utilization": "util.", "mean_bounded_slowdown": "mean slowdown"}
+
+
+def result(run: Result) -> None:
+    _line(f"{run.settings['policy']['name']} on {_setting(run)}")
+    hidden = ("jobs", "main_wait_reason", "jobs_without_limit", "oracle")
+    _figures({name: value for name, value in run.summary.items() if name not in hidden})
+    waited = run.waits.groupby(["reason", "message"])["seconds"].sum().sort_values(ascending=False)
+    if len(waited):
+        shares = (waited / waited.sum()).reset_index().itertuples(index=False)
+        _table(
+            ["waiting for", "share", ""],
+            ([reason, f"{share:.1%}", text] for reason, text, share in shares),
+            left=(0, 2),
+        )
+    if capacity := sum(run.ledger.values()):
+        rows = (
+            [name, f"{part / capacity:.1%}", f"{part / 3600:,.1f}"]
+            for name, part in run.ledger.items()
+            if part
+        )
+        _table(["capacity", "share", "core-hours"], rows)
+
+
+def comparison(runs: Mapping[str, Result]) -> None:
+    _line(_setting(next(iter(runs.values()))))
+    summaries = {label: run.summary for label, run in runs.items()}
+    _table(
+        ["policy", *(_SHORT.get(name, name).replace("_", "\n").replace(" ", "\n") for name in _HEADLINE)],
+        (
+            [label, *(_format(name, summary[name]) for name in _HEADLINE)]
+            for label, summary in summaries.items()
+        ),
+    )
+    # States that no job reached are named below the table, to keep it narrow.
+    states = [state for state in STATES if any(summary[state] for summary in summaries.values())]
+    _table(
+        ["policy", *states, "main wait reason"],
+        (
+            [label, *(f"{run.summary[state]:,}" for state in states), _main_reason(run)]
+            for label, run in runs.items()
+        ),
+        left=(0, len(states) + 1),
+    )
+    if absent := [state for state in STATES if state not in states]:
+        _line("Under every policy: " + ", ".join(f"0 {state}" for state in absent))
+
+
+def advice(runs: Mapping[str, Result]) -> None:
+    """Each warning and note once, with the policy's label unless it holds for all."""
+    for kind in ("warning", "note"):
+        by_label = {label: getattr(run, f"{kind}s") for label, run in runs.items()}
+        for text in dict.fromkeys(text for texts in by_label.values() for text in texts):
+            labels = [label for label, texts in by_label.items() if text in texts]
+            scope = "" if len(labels) == len(runs) else f" ({', '.join(labels)})"
+            print(_printable(f"{kind}{scope}: {text}"), file=sys.stderr)
+
+
+def policy(chosen: Policy) -> None:
+    about = (type(chosen).__doc__ or "").strip().partition("\n")[0]
+    _line(f"{chosen._label()}: {about}")
+    rows = []
+    for name, field in options_model(type(chosen)).model_fields.items():
+        choices = (
+            ", ".join(getattr(field.annotation, "__args__", ()))
+            if "Literal[" in str(field.annotation)[:16]
+            else ""
+        )
+        meaning = ". ".join(filter(None, [field.description, choices and f"One of: {choices}"]))
+        rows.append([name, _as_typed(getattr(chosen, name, None)), meaning])
+    _table(["option", "default", "meaning"], rows, left=(0, 1, 2), wrap=True)
+    _line("")
+
+
+def workload(jobs: Workload, cluster: Cluster | None, figures: Mapping[str, Any]) -> None:
+    _line(jobs.name + (f" on {_machine(cluster)}" if cluster else ""))
+    _figures(figures)
+    _line("\ncolumns: " + ", ".join(jobs.jobs.columns))
+    for line in (*jobs.report.findings(), *jobs.report.notes):
+        _line(line)
+
+
+def _setting(run: Result) -> str:
+    return f"{run.settings['workload']['name']}: {len(run.jobs):,} jobs, {_machine(run.cluster)}"
+
+
+def _machine(cluster: Cluster) -> str:
+    return f"{len(cluster.nodes):,} nodes, {cluster.cores:,} cores"
+
+
+def _main_reason(run: Result) -> str:
+    if (reason := run.summary["main_wait_reason"]) is None:
+        return "-"
+    seconds = run.waits["seconds"]
+    return f"{reason} ({seconds[run.waits['reason'] == reason].sum() / seconds.sum():.0%})"
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, Options):
+        value = value.model_dump(exclude_defaults=True)
+    if value is None or (isinstance(value, dict | tuple) and not value):
+        return "none"
+    return (
+        f"{value:g}"
+        if isinstance(value, float)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )
+
+
+def _format(name: str, value: Any) -> str:
+    if value is None:
+        return "-"
+    if _DURATIONS.fullmatch(name):
+        return format_duration(value)
+    if name in _SHARES:
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if value % 1 == 0 and "slowdown" not in name else f"{value:,.1f}"
+
+
+def _figures(figures: Mapping[str, Any]) -> None:
+    _table(
+        ["figure", "value"],
+        ([name.replace("_", " "), _format(name, value)] for name, value in figures.items()),
+    )
+
+
+def _table(
+    headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,), wrap: bool = False
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if at in left else "right", no_wrap=at < len(headings) - 1)
+    for row in rows:
+        table.add_row(*(Text(_printable(cell)) for cell in row))
+    # Figures are never cut to fit: a narrow terminal wraps the lines instead.
+    console = Console(width=max(Console().width, 70) if wrap else 1000)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n" + "\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def _line(text: str) -> None:
+    print("\n".join(map(_printable, text.split("\n"))))
+
+
+def _printable(text: str) -> str:
+    """Names from a trace must not reach the terminal as control codes."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,0 +1,94 @@
+"""Makes a fresh policy from a name, a file, a function, a class or an instance."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from policies.base import FunctionPolicy, Policy
+from policies.registry import POLICIES
+from schedlab.pairs import parse_pairs
+from sim.errors import InputError, suggest
+from workloads.text import read_text
+
+MODULE_PREFIX = "_schedlab_policy_"
+
+_FROM_FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>[^:=]*))?(?::(?P<options>.*))?")
+
+
+def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
+    """The policy, and how a result describes it."""
+    options: dict[str, Any] = {}
+    if isinstance(choice, Mapping):
+        options = dict(choice)
+        if (choice := options.pop("name", None)) is None:
+            raise InputError('policy: the table has no name; add one, such as name = "pbs"')
+    origin: dict[str, str] = {}
+    if isinstance(choice, str):
+        choice, typed, origin = _look_up(choice.strip())
+        options = parse_pairs(typed, nested=True) | options
+    options = {name.lower().replace("-", "_"): value for name, value in options.items()}
+
+    if isinstance(choice, type) and issubclass(choice, Policy):
+        policy = choice(**options)
+    elif isinstance(choice, Policy) and not options:
+        policy = choice
+    elif callable(choice) and not isinstance(choice, type):
+        policy = FunctionPolicy(choice, **options)
+    else:
+        raise InputError(
+            f"policy: {choice!r} cannot be used; give a name, a function, or a subclass of Policy"
+        )
+    if type(policy).decide is Policy.decide:
+        raise InputError(f"policy {policy._label()}: there is no decide(self, view); add it")
+    values = to_jsonable_python(policy._options(), fallback=lambda value: type(value).__name__)
+    # A copy, so that nothing one run leaves in the policy or its estimator reaches the next.
+    return deepcopy(policy), {"name": policy._label(), "options": values, **origin}
+
+
+def label_of(choice: Any) -> str:
+    """What a comparison calls it."""
+    if isinstance(choice, Mapping):
+        options = ",".join(f"{key}={value}" for key, value in choice.items() if key != "name")
+        return f"{label_of(choice.get('name'))}:{options}".rstrip(":")
+    if isinstance(choice, str):
+        from_file = _FROM_FILE.fullmatch(choice)
+        return choice.replace(from_file["file"], Path(from_file["file"]).name, 1) if from_file else choice
+    return (
+        choice._label() if isinstance(choice, Policy) else getattr(choice, "__name__", type(choice).__name__)
+    )
+
+
+def _look_up(text: str) -> tuple[Any, str, dict[str, str]]:
+    if from_file := _FROM_FILE.fullmatch(text):
+        path = Path(from_file["file"])
+        source = read_text(path)
+        origin = {"file": path.name, "sha256": hashlib.sha256(source.encode()).hexdigest()}
+        return _defined_in(path, source, from_file["name"] or ""), from_file["options"] or "", origin
+    name, _, options = text.partition(":")
+    if (name := name.strip().lower()) not in POLICIES:
+        raise InputError(f"unknown policy {name!r}; {suggest(name, POLICIES)} (or give file.py:function)")
+    return POLICIES[name], options, {}
+
+
+def _defined_in(path: Path, source: str, name: str) -> Any:
+    # Run from the text just read, as a cached .pyc can outlive a quick edit.
+    module = sys.modules[MODULE_PREFIX + path.stem] = ModuleType(MODULE_PREFIX + path.stem)
+    module.__file__ = str(path)
+    try:
+        code = compile(source, path, "exec")
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}; correct the Python") from None
+    exec(code, vars(module))
+    if not hasattr(module, name):
+        own = [
+            key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__
+        ]
+        raise InputError(f"{path}: no policy {name!r}; write {path.name}:NAME, and {suggest(name, own)}")
+    return getattr(module, name)

@@ -1,0 +1,128 @@
+"""The outcome of one run, in memory and on disk."""
+
+import json
+import platform
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import schedlab
+from schedlab.folders import replacing
+from sim.cluster import Cluster
+from sim.errors import InputError
+from sim.units import parse_duration
+from sim.wait_history import WaitHistory
+from workloads.clusters import nodes_table, read_cluster
+
+FORMAT = 1
+MANIFEST = "result.json"
+
+TABLES = ("jobs", "attempts", "waits")
+_HISTORY = ("reasons", "spells", "cohorts")
+_FIGURES = ("summary", "ledger", "settings", "warnings", "notes", "versions")
+FILES = frozenset(
+    {
+        MANIFEST,
+        *(f"{name}.parquet" for name in (*TABLES, "nodes")),
+        *(f"wait_{name}.parquet" for name in _HISTORY),
+    }
+)
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("simpy", "numpy", "pandas")}
+    return {"schedlab": schedlab.__version__, "python": platform.python_version(), **libraries}
+
+
+_VERSIONS = _versions()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """Get one from `run` or `load`. docs/results.md defines every column and figure."""
+
+    summary: dict[str, Any]
+    jobs: pd.DataFrame
+    attempts: pd.DataFrame
+    waits: pd.DataFrame
+    ledger: dict[str, float]
+    cluster: Cluster
+    settings: dict[str, Any]
+    warnings: list[str]
+    notes: list[str]
+    versions: dict[str, str] = field(default_factory=_VERSIONS.copy)
+    _history: WaitHistory
+
+    def wait_intervals(
+        self, job_id: int | str | None = None, *, at: float | str | None = None
+    ) -> pd.DataFrame:
+        """The stretches behind `waits`: those of one job, or those that cover one moment."""
+        row = None if job_id is None else self._row_of(job_id)
+        intervals = self._history.intervals(row, None if at is None else parse_duration(at))
+        ids = self.jobs["job_id"].loc[intervals.pop("row").to_numpy()]
+        intervals.insert(0, "job_id", ids.reset_index(drop=True))
+        return intervals
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a folder that `load` reads. It appears whole or not at all."""
+        with replacing(Path(folder), FILES, overwrite) as draft:
+            self._write(draft)
+
+    def _write(self, folder: Path) -> None:
+        tables = {name: getattr(self, name) for name in TABLES} | {"nodes": nodes_table(self.cluster)}
+        tables |= {f"wait_{name}": getattr(self._history, name) for name in _HISTORY}
+        for name, table in tables.items():
+            mixed = [
+                column for column in table if pd.api.types.infer_dtype(table[column]).startswith("mixed")
+            ]
+            table.astype(dict.fromkeys(mixed, "string")).to_parquet(folder / f"{name}.parquet")
+        manifest = {"format": FORMAT} | {name: getattr(self, name) for name in _FIGURES}
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+    def _row_of(self, job_id: int | str) -> int:
+        rows = self.jobs.index[self.jobs["job_id"].astype(str) == str(job_id)]
+        if rows.empty:
+            raise InputError(
+                f"there is no job {job_id!r} in this result; ids look like {self.jobs['job_id'].iloc[0]}"
+            )
+        return int(rows[0])
+
+    def __repr__(self) -> str:
+        policy, workload = self.settings["policy"]["name"], self.settings["workload"]["name"]
+        return f"<Result of {policy} on {workload}: {self.summary['completed']:,} of {len(self.jobs):,} jobs completed>"
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """Open a saved result."""
+    folder = Path(folder)
+    if not (folder / MANIFEST).is_file():
+        inner = next(iter(sorted(folder.glob(f"*/{MANIFEST}"))), None)
+        remedy = (
+            f"name one inside it, such as {inner.parent}"
+            if inner
+            else "give a folder written by --out or save()"
+        )
+        raise InputError(f"{folder}: not a saved result; {remedy}")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        if manifest["format"] <= FORMAT:
+            return _read(folder, manifest)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{folder}: the result is damaged ({cause}); restore it or run again") from None
+    raise InputError(
+        f"{folder}: saved in format {manifest['format']}, newer than this schedlab reads; upgrade it"
+    )
+
+
+def _read(folder: Path, manifest: dict[str, Any]) -> Result:
+    def table(name: str) -> pd.DataFrame:
+        return pd.read_parquet(folder / f"{name}.parquet")
+
+    parts = {name: manifest[name] for name in _FIGURES} | {name: table(name) for name in TABLES}
+    history = WaitHistory(*(table(f"wait_{name}") for name in _HISTORY))
+    return Result(**parts, cluster=read_cluster(table("nodes"))[0], _history=history)

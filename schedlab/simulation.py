@@ -1,0 +1,170 @@
+"""Runs simulations: whole, side by side, or decision by decision."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from math import inf
+from typing import Any
+
+import pandas as pd
+from pydantic_core import to_jsonable_python
+
+from policies.base import Policy
+from schedlab import advice
+from schedlab.policy_loader import label_of, make_policy
+from schedlab.result import Result
+from schedlab.settings import TABLES, Settings, gather
+from schedlab.warning import ResultWarning
+from sim.engine import Engine
+from sim.errors import InputError
+from sim.metrics import capacity_ledger, summarize
+from sim.scheduler import Clairvoyant
+from sim.tables import attempts_table, jobs_table
+from sim.units import parse_duration
+from sim.view import View
+from sim.wait_history import WaitHistory
+from workloads.clusters import cluster_in_header, read_cluster
+
+DEFAULT_POLICIES = ("pj", "pbs", "pbs:help_starving_jobs=false", "estimation", "fcfs", "easy")
+
+_DECISIONS_PER_UPDATE = 2000
+
+
+class Simulation:
+    """A run that can be advanced in pieces and inspected in between. It takes the arguments of `run`."""
+
+    def __init__(
+        self, workload: Any = None, policy: Any = None, cluster: Any = None, **settings: Any
+    ) -> None:
+        given = gather(workload, settings | {"policy": policy, "cluster": cluster})
+        if given.pop("policies", None) and "policy" not in given:
+            raise InputError("the scenario lists several policies; compare them, or choose one with policy")
+        chosen = Settings(**given)
+        policy, described = make_policy(chosen.policy)
+        jobs = chosen.read_workload()
+        machine, findings = (
+            (cluster_in_header(jobs), []) if chosen.cluster is None else read_cluster(chosen.cluster)
+        )
+        self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()] + findings
+        self._notes = [f"{jobs.name}: {note}" for note in jobs.report.notes]
+        self._settings: dict[str, Any] = {
+            "workload": {"name": jobs.name, "sha256": jobs._sha256},
+            "cluster": {"nodes": len(machine.nodes), "cores": machine.cores},
+            "policy": described,
+            **to_jsonable_python({name: value for name, value in chosen if name not in (*TABLES, "policy")}),
+        }
+        self._engine = Engine(jobs._checked, machine, policy, chosen.rules(), chosen.seed)
+        self._result: Result | None = None
+        self.policy: Policy = policy
+        """This run's own copy."""
+
+    @property
+    def view(self) -> View:
+        """What the scheduler knows, as of the last instant simulated."""
+        return self._engine.view
+
+    def step(self) -> bool:
+        """Advance through the next decision. False once the run is over."""
+        return self._engine.advance(decisions=1)
+
+    def advance(self, until: float | str) -> None:
+        """Simulate every instant up to and including this time."""
+        self._engine.advance(until=parse_duration(until))
+
+    def finish(self, *, progress: bool = False) -> Result:
+        """Run to the end. `progress` shows a bar on a terminal once the run has taken a second."""
+        if self._result is None:
+            if progress:
+                self._show_progress()
+            self._engine.advance()
+            self._result = self._build_result()
+            for warning in self._result.warnings:
+                warnings.warn(warning, ResultWarning, stacklevel=3)
+        return self._result
+
+    def _show_progress(self) -> None:
+        from tqdm import tqdm
+
+        engine, label = self._engine, self._settings["policy"]["name"]
+        with tqdm(
+            total=len(engine.records), desc=label, unit=" jobs", delay=1, leave=False, disable=None
+        ) as bar:
+            while engine.advance(inf, _DECISIONS_PER_UPDATE):
+                bar.update(len(engine.records) - engine.lifecycle.open - bar.n)
+
+    def _build_result(self) -> Result:
+        engine = self._engine
+        attempts = attempts_table(engine)
+        jobs = jobs_table(engine, attempts)
+        ledger = capacity_ledger(jobs, attempts, engine.meter.totals())
+        history = WaitHistory.of(engine.wait_log)
+        waits = history.totals()
+        waits.insert(0, "job_id", jobs["job_id"].take(waits.pop("row").to_numpy()).reset_index(drop=True))
+        summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
+        summary["jobs_without_limit"] = sum(record.job.limit is None for record in engine.records)
+        summary["oracle"] = isinstance(engine.estimates.estimator, Clairvoyant)
+        if clash := summary.keys() & engine.counters.keys():
+            raise engine.illegal(None, f"counted {min(clash)!r}, which the summary already has")
+        return Result(
+            summary=summary | to_jsonable_python(engine.counters, fallback=float),
+            jobs=jobs,
+            attempts=attempts.drop(columns="row"),
+            waits=waits,
+            ledger=ledger,
+            cluster=engine.layout.cluster,
+            settings=self._settings,
+            warnings=self._findings + advice.warnings_about(jobs, ledger),
+            notes=self._notes + advice.notes_about(summary),
+            _history=history,
+        )
+
+
+def run(
+    workload: Any = None, policy: Any = None, cluster: Any = None, *, progress: bool = False, **settings: Any
+) -> Result:
+    """Simulate one workload under one policy.
+
+    `workload` is a `Workload`, a DataFrame, the path of a trace or of a scenario file, or `"demo"` (the default).
+    `policy` is `"name:option=value"`, `"file.py:name"`, a function or a `Policy`; the default is `"easy"`.
+    `cluster` is `"NODESxCORES"`, a path, a DataFrame or a `Cluster`; by default, what the trace's header says.
+    The other settings, such as `seed`, are listed in docs/settings.md.
+    """
+    return Simulation(workload, policy, cluster, **settings).finish(progress=progress)
+
+
+def compare(
+    workload: Any = None,
+    policies: Sequence[Any] | Mapping[str, Any] | None = None,
+    cluster: Any = None,
+    *,
+    progress: bool = False,
+    **settings: Any,
+) -> pd.DataFrame:
+    """One row of summary figures per policy, all on the same input. A dict gives the rows its own labels."""
+    runs = Comparison(workload, policies, settings | {"cluster": cluster})
+    summaries = {label: result.summary for label, result in runs.results(progress)}
+    return pd.DataFrame(list(summaries.values()), index=pd.Index(list(summaries), name="policy"))
+
+
+class Comparison:
+    """Checks every policy and reads the workload once, before anything runs."""
+
+    def __init__(self, workload: Any, policies: Any, settings: Mapping[str, Any]) -> None:
+        given = gather(workload, {**settings, "policies": policies})
+        single = given.pop("policy", None)
+        policies = given.pop("policies", None) or single or DEFAULT_POLICIES
+        if isinstance(policies, Mapping) and policies is not single:
+            self.policies = dict(policies)
+        else:
+            self.policies = {}
+            for policy in policies if isinstance(policies, list | tuple) else [policies]:
+                label = label_of(policy)
+                self.policies[f"{label} #{len(self.policies) + 1}" if label in self.policies else label] = (
+                    policy
+                )
+        for policy in self.policies.values():
+            make_policy(policy)
+        self._settings = given | {"workload": Settings(**given).read_workload()}
+
+    def results(self, progress: bool) -> Iterator[tuple[str, Result]]:
+        for label, policy in self.policies.items():
+            yield label, run(policy=policy, progress=progress, **self._settings)

@@ -1,0 +1,166 @@
+"""The simulation: all its state, and the loop over instants."""
+
+from collections.abc import Callable
+from heapq import heappop
+from math import inf
+from typing import Any
+
+import pandas as pd
+
+from sim import reasons
+from sim.agenda import HORIZON, TICK, WAKE, Agenda, show, snap
+from sim.cluster import Cluster
+from sim.errors import InputError, PolicyError
+from sim.estimates import Estimates
+from sim.intake import make_records, node_names_in, parents_by_row
+from sim.job import Job
+from sim.job_queue import Queue
+from sim.layout import Layout
+from sim.lifecycle import Lifecycle
+from sim.meter import Meter
+from sim.pool import Pool
+from sim.reasons import Reason
+from sim.records import DONE, Record
+from sim.rules import Rules
+from sim.runner import Runner
+from sim.scheduler import Scheduler
+from sim.view import View
+from sim.wait_log import WaitLog
+
+
+class Engine:
+    def __init__(
+        self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, rules: Rules, seed: int
+    ) -> None:
+        """`table` is a checked workload of at least one job."""
+        self.table = table
+        self.scheduler = scheduler
+        self.rules = rules
+        self.seed = seed
+        self.singled_out = node_names_in(table)
+        self.layout = Layout(cluster, self.singled_out)
+        self.records = make_records(table, self.layout, rules)
+        self.demands = {record.demand for record in self.records}
+        self.first_submit = snap(float(table["submit"].min()))
+
+        self.changed = False
+        """Whether something that the scheduler knows has changed since its last decision."""
+        self.ahead = 0
+        """Events to come that rule out a stall: arrivals, retries, listed repairs and user actions."""
+        self.deciding = False
+        self.over = False
+        self.notes: dict[str, dict[int, object]] = {}
+        self.counters: dict[str, float] = {}
+        self._alarm: float | None = None
+        self._quiet: tuple[float, int] | None = None
+
+        self.agenda = Agenda(self.first_submit)
+        self.pool = Pool(self.layout)
+        self.queue = Queue()
+        self.wait_log = WaitLog()
+        self.estimates: Estimates = Estimates(self)
+        self.lifecycle: Lifecycle = Lifecycle(self, parents_by_row(table))
+        self.runner: Runner = Runner(self)
+        self.meter = Meter(self)
+        self.view: View = View(self)
+        if rules.horizon is not None:
+            if rules.horizon <= self.first_submit:
+                raise InputError(
+                    f"horizon: {show(rules.horizon)} is not after the first submission, at "
+                    f"{show(self.first_submit)}; give a time on the workload's own clock"
+                )
+            self.agenda.at(rules.horizon, HORIZON, self._finish, reasons.HORIZON)
+        scheduler.setup(self.view)
+
+    def advance(self, until: float = inf, decisions: float = inf) -> bool:
+        """Run through `until`, or for so many decisions. Returns whether it stopped at a decision."""
+        agenda, env, queue, view = self.agenda, self.agenda.env, self.queue, self.view
+        lifecycle, running, meter, fresh = (
+            self.lifecycle,
+            self.runner.running,
+            self.meter,
+            self.wait_log.fresh,
+        )
+        decide = self.scheduler.decide
+        while not self.over:
+            if not agenda.due:
+                if running or self.ahead:
+                    self._quiet = None
+                else:
+                    self._watch_for_stall()
+                if until < inf and snap(env.peek()) > until:
+                    return False
+                if not agenda.due:
+                    env.step()
+                    meter.advance(agenda.now)
+            due = agenda.due
+            while due:
+                _, _, action, subject = heappop(due)
+                action(subject)
+            if not lifecycle.open:
+                self.over = True
+            elif self.changed:
+                if queue._gone:
+                    queue._settle()
+                self.deciding = True
+                decide(view)
+                self.deciding = self.changed = False
+                fresh.clear()
+                decisions -= 1
+                if not decisions:
+                    return True
+        return False
+
+    def expect(self, time: float, phase: int, action: Callable[[Any], None], subject: object = None) -> None:
+        """Schedule an event that the run must not end before."""
+        self.ahead += 1
+        self.agenda.at(time, phase, self._expected, (action, subject))
+
+    def _expected(self, call: tuple[Callable[[Any], None], object]) -> None:
+        self.ahead -= 1
+        call[0](call[1])
+
+    def set_alarm(self, time: float | None) -> None:
+        if time is not None and (rounded := snap(time)) != time:
+            time = rounded if rounded > time else snap(rounded + TICK)
+        if time is not None and time != self._alarm:
+            self.agenda.at(time, WAKE, self._ring)
+        self._alarm = time
+
+    def _ring(self, _: None) -> None:
+        if self._alarm == self.agenda.now:
+            self._alarm = None
+            self.changed = True
+
+    def _watch_for_stall(self) -> None:
+        started = len(self.runner.attempts)
+        if self._quiet is None or self._quiet[1] != started:
+            self._quiet = (self.agenda.now, started)
+        deadline = snap(self._quiet[0] + self.rules.stall)
+        if snap(self.agenda.env.peek()) > deadline:
+            self.agenda.at(deadline, HORIZON, self._finish, reasons.STALLED)
+
+    def _finish(self, reason: Reason) -> None:
+        for attempt in list(self.runner.running):
+            self.runner.end(attempt, "unfinished", reason)
+        for record in self.records:
+            if record.stage is not DONE:
+                self.lifecycle.close(record, "unfinished", reason)
+        self.agenda.due.clear()
+
+    def record_of(self, job: Job) -> Record:
+        try:
+            record = self.records[job.row]
+            if record.job is job:
+                return record
+        except (AttributeError, IndexError):
+            pass
+        raise self.illegal(None, f"named {job!r}, which is no job of this run; take jobs from view.queue")
+
+    def in_its_words(self, record: Record, reason: Reason) -> Reason:
+        words = self.scheduler.describe(record.job, reason)
+        return reason if words is None else reason._replace(message=words)
+
+    def illegal(self, job: Job | None, what: str) -> PolicyError:
+        subject = "" if job is None else f", job {job.job_id}"
+        return PolicyError(f"policy {self.scheduler._label()}{subject}, time {show(self.agenda.now)}: {what}")

@@ -1,0 +1,79 @@
+"""True and estimated run times on each kind of node."""
+
+from math import inf
+from numbers import Real
+from typing import TYPE_CHECKING
+
+from sim.agenda import snap
+from sim.chance import stream
+from sim.cluster import Node
+from sim.job import ASSUMED_LIMIT, RUNTIME_PREFIX, Job, for_node, update_job
+from sim.ranges import Bounds
+from sim.records import Attempt, Record
+from sim.scheduler import Clairvoyant
+
+if TYPE_CHECKING:
+    from sim.engine import Engine
+
+
+def true_runtime(record: Record, node: Node) -> float:
+    listed = for_node(record.runtimes, RUNTIME_PREFIX, node) if record.runtimes else None
+    return snap(record.runtime / node.speed) if listed is None else listed
+
+
+class Estimates:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._layout = engine.layout
+        self._samples = [kind.sample for kind in engine.layout.kinds]
+        self.estimator = engine.scheduler._make_estimator()
+        if isinstance(self.estimator, Clairvoyant):
+            self.estimator.reveal(self._time_needed, stream(engine.seed, "estimator"))
+
+    def refresh(self, record: Record) -> None:
+        if len(self._samples) == 1 or self.estimator is None:
+            estimate = self._estimate(record, self._samples[0])
+        else:
+            record.estimates = tuple(self._estimate(record, node) for node in self._samples)
+            estimate = self.on(record, self._layout.cores_of(record.demand.eligible))
+        update_job(record.job, "estimate", estimate)
+
+    def on(self, record: Record, cores: Bounds) -> float:
+        """The estimate for the slowest of these cores."""
+        if not record.estimates:
+            return record.job.estimate
+        return max((record.estimates[kind] for kind in self._layout.kinds_in(cores)), default=0.0)
+
+    def slowest(self, record: Record, cores: Bounds) -> Node:
+        """The node that sets the job's pace on these cores."""
+        if len(self._samples) == 1:
+            return self._samples[0]
+        nodes = (self._samples[kind] for kind in self._layout.kinds_in(cores))
+        return max(nodes, key=lambda node: true_runtime(record, node))
+
+    def learn_from(self, attempt: Attempt, seconds: float) -> None:
+        assert self.estimator is not None
+        engine, record = self._engine, attempt.record
+        if not self.estimator.observe(record.job, self.slowest(record, attempt.cores), seconds):
+            return
+        for job in engine.queue:
+            self.refresh(engine.records[job.row])
+        for other in engine.runner.running:
+            self.refresh(other.record)
+            other.expected_end = snap(other.start + self.on(other.record, other.cores))
+        engine.runner.releases = None
+
+    def _estimate(self, record: Record, node: Node) -> float:
+        job = record.job
+        seconds = None if self.estimator is None else self.estimator.estimate(job, node)
+        if seconds is None:
+            seconds = job.limit or ASSUMED_LIMIT
+        elif not (isinstance(seconds, float | Real) and 0 <= seconds < inf):
+            raise self._engine.illegal(job, f"estimated {seconds!r}, which is not a number of seconds")
+        if record.kill_after is not None and seconds > record.kill_after - record.spent:
+            seconds = max(record.kill_after - record.spent, 0.0)
+        return snap(float(seconds))
+
+    def _time_needed(self, job: Job, node: Node) -> float:
+        record = self._engine.records[job.row]
+        return true_runtime(record, node) * record.remaining

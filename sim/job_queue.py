@@ -1,0 +1,55 @@
+"""The waiting jobs, in the policy's order."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import filterfalse, islice
+from typing import Any, overload
+
+from sim.job import Job
+
+
+class Queue:
+    """A live, read-only sequence of the jobs that may start. Jobs may be started while looping over it."""
+
+    __slots__ = ("_gone", "_jobs", "_keys")
+
+    def __init__(self) -> None:
+        self._jobs: list[Job] = []
+        self._keys: list[Any] = []
+        # Jobs leave the lists only between decisions, so that no loop needs a copy.
+        self._gone: dict[Job, Any] = {}
+
+    def __iter__(self) -> Iterator[Job]:
+        return filterfalse(self._gone.__contains__, self._jobs)
+
+    def __len__(self) -> int:
+        return len(self._jobs) - len(self._gone)
+
+    @overload
+    def __getitem__(self, at: int) -> Job: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Job]: ...
+    def __getitem__(self, at: int | slice) -> Job | list[Job]:
+        if not self._gone:
+            return self._jobs[at]
+        if isinstance(at, int) and at >= 0:
+            return list(islice(self, at + 1))[at]
+        return list(self)[at]
+
+    def __repr__(self) -> str:
+        return f"<Queue of {len(self)}: {', '.join(str(job.job_id) for job in islice(self, 10))}>"
+
+    def _add(self, job: Job, key: Any) -> None:
+        if self._gone:
+            self._settle()
+        keys = self._keys
+        at = len(keys) if not keys or keys[-1] < key else bisect_left(keys, key)
+        keys.insert(at, key)
+        self._jobs.insert(at, job)
+
+    def _settle(self) -> None:
+        jobs, keys = self._jobs, self._keys
+        for job, key in self._gone.items():
+            at = 0 if jobs[0] is job else bisect_left(keys, key)
+            del jobs[at], keys[at]
+        self._gone.clear()

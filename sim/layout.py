@@ -1,0 +1,83 @@
+"""Translation between nodes and the cluster-wide core numbers that the engine allocates."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from sim import ranges
+from sim.cluster import Cluster, Node
+from sim.ranges import Bounds
+
+
+class Kind(NamedTuple):
+    """Nodes on which any job takes the same time, with the first of them as a sample."""
+
+    sample: Node
+    nodes: Bounds
+    cores: Bounds
+
+
+class Layout:
+    def __init__(self, cluster: Cluster, singled_out: Collection[str] = ()) -> None:
+        """`singled_out` holds the names for which jobs give a run time or an estimate of their own."""
+        self.cluster = cluster
+        self.nodes = cluster.nodes
+        self.offsets = cluster._offsets
+        self.all_cores = [0, cluster.cores]
+        self._runs = list(self._runs_of_alike_nodes(singled_out))
+        samples = [node for node, _, _ in self._runs]
+        self.one_core_nodes = cluster.cores == len(self.nodes)
+        self.equal_sizes = len({node.cores for node in samples}) == 1
+        self.has_memory = any(node.memory is not None for node in samples)
+        self.has_gpus = any(node.gpus is not None for node in samples)
+        self.has_groups = any(node.groups for node in samples)
+        self.has_packages = any(node.packages for node in samples)
+
+        members: dict[tuple[object, ...], list[tuple[int, int]]] = {}
+        for node, low, high in self._runs:
+            members.setdefault(_kind_key(node, singled_out), []).append((low, high))
+        self.kinds = [
+            Kind(self.nodes[nodes[0]], nodes, self.cores_of(nodes))
+            for nodes in map(ranges.merge, members.values())
+        ]
+
+    def _runs_of_alike_nodes(self, singled_out: Collection[str]) -> Iterator[tuple[Node, int, int]]:
+        keys = [(_kind_key(node, singled_out), node.groups) for node in self.nodes]
+        low = 0
+        for high in range(1, len(keys) + 1):
+            if high == len(keys) or keys[high] != keys[low]:
+                yield self.nodes[low], low, high
+                low = high
+
+    def select(self, wanted: Callable[[Node], bool]) -> Bounds:
+        """The nodes that pass a test which ignores their names."""
+        return ranges.merge((low, high) for node, low, high in self._runs if wanted(node))
+
+    def cores_of(self, nodes: Bounds) -> Bounds:
+        return nodes[:] if self.one_core_nodes else [self.offsets[edge] for edge in nodes]
+
+    def whole_nodes(self, cores: Bounds) -> Bounds:
+        """The nodes all of whose cores are given."""
+        if self.one_core_nodes:
+            return cores[:]
+        nodes: Bounds = []
+        for low, high in ranges.pairs(cores):
+            first, last = bisect_left(self.offsets, low), bisect_right(self.offsets, high) - 1
+            if first < last:
+                nodes += (first, last)
+        return nodes
+
+    def touched_nodes(self, cores: Bounds) -> Bounds:
+        """The nodes any of whose cores are given."""
+        offsets = self.offsets
+        return ranges.merge(
+            (bisect_right(offsets, low) - 1, bisect_left(offsets, high)) for low, high in ranges.pairs(cores)
+        )
+
+    def kinds_in(self, cores: Bounds) -> list[int]:
+        return [number for number, kind in enumerate(self.kinds) if ranges.intersection(kind.cores, cores)]
+
+
+def _kind_key(node: Node, singled_out: Collection[str]) -> tuple[object, ...]:
+    own_name = node.name if singled_out and node.name.lower() in singled_out else None
+    return node.cores, node.speed, node.memory, node.gpus, node.packages, node.kind, own_name

@@ -1,0 +1,159 @@
+"""A job's way from submission through the queue to its final state."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from sim import reasons
+from sim.agenda import ARRIVAL
+from sim.job import update_job
+from sim.placement import place
+from sim.reasons import Reason
+from sim.records import DONE, EXPECTED, QUEUED, SET_ASIDE, Record
+from sim.scheduler import overridden
+
+if TYPE_CHECKING:
+    from sim.engine import Engine
+
+
+class Lifecycle:
+    def __init__(self, engine: "Engine", parents: dict[int, list[int]]) -> None:
+        self._engine = engine
+        self._agenda = engine.agenda
+        self._queue = engine.queue
+        self._log = engine.wait_log
+        scheduler, records, layout = engine.scheduler, engine.records, engine.layout
+        self._on_submit = overridden(scheduler, "on_submit")
+        self._on_queue = overridden(scheduler, "on_queue")
+        self._on_leave = overridden(scheduler, "on_leave")
+        self._queue_key = overridden(scheduler, "queue_key")
+        self._cohort = overridden(scheduler, "cohort")
+        self._everyone = None if self._cohort else self._log.cohort(None, self._agenda.now)
+        self._estimated = engine.estimates.estimator is not None
+
+        self.open = len(records)
+        self.too_large = {each for each in engine.demands if not place(layout, each, [layout.all_cores], {})}
+        self._open_tasks = Counter(filter(None, (record.job.workflow for record in records)))
+        self._missing_parents = {records[row]: len(rows) for row, rows in parents.items()}
+        self._children: dict[Record, list[Record]] = {}
+        for row, rows in parents.items():
+            for parent in rows:
+                self._children.setdefault(records[parent], []).append(records[row])
+        # Last first, so that the next arrival is popped off the end.
+        self._arrivals = [record for record in records if record not in self._missing_parents]
+        self._arrivals.sort(key=lambda record: record.job.submit)
+        self._arrivals.reverse()
+        engine.ahead += 1
+        self._agenda.at(self._arrivals[-1].job.submit, ARRIVAL, self._arrive)
+
+    def _arrive(self, _: None) -> None:
+        arrivals, now = self._arrivals, self._agenda.now
+        while arrivals:
+            if (submit := arrivals[-1].job.submit) > now:
+                self._agenda.at(submit, ARRIVAL, self._arrive)
+                return
+            self._admit(arrivals.pop())
+        self._engine.ahead -= 1
+
+    def _admit(self, record: Record) -> None:
+        engine = self._engine
+        engine.changed = True
+        record.ready = self._agenda.now
+        if self._estimated:
+            engine.estimates.refresh(record)
+        if self._on_submit:
+            self._on_submit(engine.view, record.job)
+        if record.stage is not EXPECTED:
+            return
+        if record.demand in self.too_large:
+            self.close(record, "rejected", engine.in_its_words(record, reasons.TOO_LARGE))
+        else:
+            self._enqueue(record)
+
+    def _enqueue(self, record: Record) -> None:
+        job, now = record.job, self._agenda.now
+        record.stage = QUEUED
+        record.waiting_since = now
+        record.queue_key = (
+            self._queue_key(job) if self._queue_key else -job.priority,
+            job.queued_at,
+            job.row,
+        )
+        self._queue._add(job, record.queue_key)
+        record.cohort = self._everyone or self._log.cohort(self._cohort(job), now)
+        self._log.changes += (job.row, now, record.cohort)
+        if self._on_queue:
+            self._on_queue(self._engine.view, job)
+
+    def stop_waiting(self, record: Record, stage: str) -> None:
+        job, now, was = record.job, self._agenda.now, record.stage
+        record.stage = stage
+        if was is QUEUED or was is SET_ASIDE:
+            record.queued += now - record.waiting_since
+            self._log.note(job, now, None)
+        if was is QUEUED:
+            self._queue._gone[job] = record.queue_key
+            if self._on_leave:
+                self._on_leave(self._engine.view, job)
+
+    def set_aside(self, record: Record, reason: Reason, delay: float | None = None) -> None:
+        """Keep a job out of the queue, for `delay` seconds or until it is brought back."""
+        self.stop_waiting(record, SET_ASIDE)
+        if record.job in self._engine.pool.holds:
+            self._engine.pool.release(record.job)
+        record.waiting_since = now = self._agenda.now
+        record.aside = reason
+        self._log.note(record.job, now, reason)
+        self._engine.changed = True
+        if delay is not None:
+            self.bring_back(record, delay)
+
+    def bring_back(self, record: Record, delay: float = 0.0) -> None:
+        # By way of the agenda, so that the queue never grows under a policy that is looping over it.
+        self._engine.expect(self._agenda.now + delay, ARRIVAL, self._return, (record, record.aside))
+
+    def _return(self, awaited: tuple[Record, Reason]) -> None:
+        record, reason = awaited
+        if record.stage is SET_ASIDE and record.aside is reason:
+            record.aside = None
+            self.stop_waiting(record, EXPECTED)
+            self._engine.estimates.refresh(record)
+            self._enqueue(record)
+            self._engine.changed = True
+
+    def close(self, record: Record, state: str, reason: Reason | None) -> None:
+        """Give a job that is not running its final state."""
+        job, pool = record.job, self._engine.pool
+        self.stop_waiting(record, DONE)
+        record.state, record.reason, record.closed = state, reason, self._agenda.now
+        self.open -= 1
+        if job in pool.holds:
+            pool.release(job)
+        if job.workflow:
+            self._open_tasks[job.workflow] -= 1
+            if not self._open_tasks[job.workflow] and job.workflow in pool.holds:
+                pool.release(job.workflow)
+        if record in self._children:
+            self._tell_children(record)
+
+    def has_open_tasks(self, workflow: str) -> bool:
+        return self._open_tasks[workflow] > 0
+
+    def _tell_children(self, parent: Record) -> None:
+        for child in self._children[parent]:
+            time = max(self._agenda.now, child.job.submit)
+            if parent.state != "completed":
+                self._engine.expect(time, ARRIVAL, self._abandon, child)
+                continue
+            self._missing_parents[child] -= 1
+            if not self._missing_parents[child]:
+                update_job(child.job, "queued_at", time)
+                self._engine.expect(time, ARRIVAL, self._admit_child, child)
+
+    def _admit_child(self, record: Record) -> None:
+        if record.stage is EXPECTED:
+            self._admit(record)
+
+    def _abandon(self, record: Record) -> None:
+        if record.stage is EXPECTED:
+            self.close(record, "failed", self._engine.in_its_words(record, reasons.PARENT_NOT_COMPLETED))
+            self._engine.changed = True

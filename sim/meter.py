@@ -1,0 +1,31 @@
+"""Adds up, as the clock moves, the core-seconds that belong to no live attempt."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sim.engine import Engine
+
+
+class Meter:
+    """Idle time is measured here, not taken as the remainder, so the ledger's balance is a real check."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._pool = engine.pool
+        self._runner = engine.runner
+        self._since = engine.agenda.now
+        self._held = self._stale = self._down = self._idle = 0.0
+        self._at_last_end = (0.0, 0.0, 0.0, 0.0)
+
+    def advance(self, now: float) -> None:
+        if self._runner.last_end == self._since:
+            self._at_last_end = (self._held, self._stale, self._down, self._idle)
+        seconds, pool = now - self._since, self._pool
+        self._since = now
+        self._idle += seconds * (pool.free_count + pool.parked_count)
+        if pool.held_count:
+            self._held += seconds * pool.held_count
+
+    def totals(self) -> dict[str, float]:
+        """From the first submission to the last end."""
+        self.advance(self._since)
+        return dict(zip(("held", "stale", "down", "idle"), self._at_last_end, strict=True))

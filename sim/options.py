@@ -1,0 +1,58 @@
+"""Validated settings: the field types that users type, and one-line errors."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from sim.errors import InputError, suggest
+from sim.units import NO_LIMIT, parse_duration, parse_size
+
+MAX_SECONDS = 8e9
+"""About 250 years; beyond it a float cannot tell microseconds apart."""
+
+
+def _none_if_unlimited(value: object) -> object:
+    return None if str(value).strip().lower() in NO_LIMIT else value
+
+
+def lower_case(value: object) -> object:
+    return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
+
+
+Duration = Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(parse_duration)]
+Period = Annotated[float, Field(ge=1e-6, le=MAX_SECONDS), BeforeValidator(parse_duration)]
+"""A duration above zero."""
+TimeLimit = Annotated[Period | None, BeforeValidator(_none_if_unlimited)]
+CountLimit = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_none_if_unlimited)]
+Size = Annotated[int, Field(ge=0), BeforeValidator(parse_size)]
+AnyCase = BeforeValidator(lower_case)
+
+
+class Options(BaseModel):
+    """A frozen group of settings that raises `InputError`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False)
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError(first_fault(error, type(self).model_fields)) from None
+
+
+def first_fault(error: ValidationError, known: Iterable[str]) -> str:
+    fault = error.errors()[0]
+    where = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+    if fault["type"] == "extra_forbidden":
+        return f"unknown option {where!r}; {suggest(where, known)}"
+    if fault["type"] == "missing":
+        return f"{where} is missing; give it a value"
+    if fault["type"] == "value_error":
+        what = str(fault["ctx"]["error"])
+    else:
+        what = f"{fault['input']!r} is not allowed; it{fault['msg'].removeprefix('Input')}"
+        what = (
+            what if fault["msg"].startswith("Input") else f"{fault['input']!r} is not allowed; {fault['msg']}"
+        )
+    return f"{where}: {what}" if where else what

@@ -1,0 +1,193 @@
+"""First-fit placement of one request on a set of cores."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from sim import ranges
+from sim.cluster import Node
+from sim.layout import Layout
+from sim.ranges import Bounds
+
+Span = tuple[int, int]
+Extras = tuple[tuple[int, int, int], ...]
+"""(node, memory, GPUs) for what a job takes on shared nodes. Whole nodes need no such account."""
+Usage = dict[int, tuple[int, int]]
+"""Node -> (memory, GPUs) in use."""
+
+
+class Placement(NamedTuple):
+    cores: Bounds
+    extras: Extras = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Demand:
+    """A request in the terms of one cluster. Jobs that ask for the same share one."""
+
+    cores: int
+    nodes: int
+    memory: int
+    gpus: int
+    eligible: Bounds
+    """The nodes that it may use at all."""
+    usable: Bounds | None
+    """The cores that first fit may pick from; None for all."""
+    any_cores: bool
+    """Whether any `cores` free cores will do."""
+
+
+def make_demand(
+    layout: Layout, cores: int, nodes: int, rank_cores: int, memory: int, gpus: int, groups: str, package: str
+) -> Demand:
+    """Zero or an empty string is "not asked for". `rank_cores` is what the processes on one node need."""
+
+    def is_eligible(node: Node) -> bool:
+        if not set(groups.split()) <= set(node.groups) or (package and package not in node.packages):
+            return False
+        has_memory = node.memory is None or node.memory * nodes >= memory
+        return not nodes or (node.cores * nodes >= cores and has_memory and (node.gpus or 0) * nodes >= gpus)
+
+    eligible = layout.select(is_eligible)
+    usable = layout.cores_of(eligible)
+    if nodes:
+        roomy = layout.select(lambda node: node.cores >= rank_cores)
+        usable = ranges.intersection(usable, layout.cores_of(roomy))
+        sizes = [layout.kinds[kind].sample.cores for kind in layout.kinds_in(usable)]
+        cores = nodes * min(sizes) if sizes else max(cores, nodes)
+        memory = gpus = 0
+    everywhere = usable == layout.all_cores
+    any_cores = everywhere and not memory and not gpus and (not nodes or layout.one_core_nodes)
+    return Demand(cores, nodes, memory, gpus, eligible, None if everywhere else usable, any_cores)
+
+
+def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage) -> Placement | None:
+    """Fit the demand on disjoint sets of free cores, offered in order of preference."""
+    if (usable := demand.usable) is not None:
+        offered = (ranges.intersection(cores, usable) for cores in offered)
+    spans = (span for cores in offered for span in ranges.pairs(cores))
+    if demand.nodes:
+        return _place_whole_nodes(layout, demand.nodes, spans)
+    if demand.memory or demand.gpus:
+        return _place_with_extras(layout, demand, spans, used)
+    taken = _take(spans, demand.cores)
+    return None if taken is None else Placement(taken)
+
+
+def split_by_preference(layout: Layout, demand: Demand, cores: Bounds, preferred: Bounds) -> list[Bounds]:
+    """Offer the preferred cores first. Demands that are fitted node by node need each node in one piece."""
+    if demand.nodes or demand.memory or demand.gpus:
+        preferred = layout.cores_of(layout.touched_nodes(preferred))
+    return [ranges.intersection(cores, preferred), ranges.difference(cores, preferred)]
+
+
+def suffices(layout: Layout, demand: Demand, nodes: Bounds) -> bool:
+    """Whether these whole nodes can run the demand."""
+    if ranges.intersection(nodes, demand.eligible) != nodes:
+        return False
+    if demand.nodes:
+        return ranges.size(nodes) >= demand.nodes
+    if ranges.size(layout.cores_of(nodes)) < demand.cores:
+        return False
+    if not demand.memory and not demand.gpus:
+        return True
+    chosen = [node for low, high in ranges.pairs(nodes) for node in layout.nodes[low:high]]
+    memory = sum(demand.memory if node.memory is None else node.memory for node in chosen)
+    return memory >= demand.memory and sum(node.gpus or 0 for node in chosen) >= demand.gpus
+
+
+def has_room(layout: Layout, extras: Extras, used: Usage) -> bool:
+    for number, memory, gpus in extras:
+        node, (memory_used, gpus_used) = layout.nodes[number], used.get(number, (0, 0))
+        if gpus_used + gpus > (node.gpus or 0) or (
+            node.memory is not None and memory_used + memory > node.memory
+        ):
+            return False
+    return True
+
+
+def charge(used: Usage, extras: Extras, sign: int) -> None:
+    for node, memory, gpus in extras:
+        old_memory, old_gpus = used.get(node, (0, 0))
+        used[node] = (old_memory + sign * memory, old_gpus + sign * gpus)
+
+
+def _take(spans: Iterable[Span], count: int) -> Bounds | None:
+    taken = []
+    for low, high in spans:
+        if high - low >= count:
+            taken.append((low, low + count))
+            return ranges.merge(taken)
+        taken.append((low, high))
+        count -= high - low
+    return None
+
+
+def _place_whole_nodes(layout: Layout, count: int, spans: Iterable[Span]) -> Placement | None:
+    idle = (run for span in spans for run in ranges.pairs(layout.whole_nodes(list(span))))
+    nodes = _take(idle, count)
+    return None if nodes is None else Placement(layout.cores_of(nodes))
+
+
+class _Room(NamedTuple):
+    node: int
+    spans: list[Span]
+    cores: int
+    """Free cores that come with their share of the job's memory."""
+    gpus: int
+
+
+def _rooms(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Iterator[_Room]:
+    offsets = layout.offsets
+    cut_at_nodes = (
+        (number, (max(low, offsets[number]), min(high, offsets[number + 1])))
+        for low, high in spans
+        for number in range(bisect_right(offsets, low) - 1, bisect_left(offsets, high))
+    )
+    for number, group in groupby(cut_at_nodes, itemgetter(0)):
+        node, pieces = layout.nodes[number], [span for _, span in group]
+        memory, gpus = used.get(number, (0, 0))
+        cores = sum(high - low for low, high in pieces)
+        if demand.memory and node.memory is not None:
+            cores = min(cores, (node.memory - memory) * demand.cores // demand.memory)
+        if cores > 0:
+            yield _Room(number, pieces, cores, (node.gpus or 0) - gpus)
+
+
+def _share_gpus(rooms: Iterable[_Room], demand: Demand) -> Mapping[int, int]:
+    """GPUs by node, or nothing. Each of those nodes needs a core, so there can be no more of them than cores."""
+    shares: dict[int, int] = {}
+    missing = demand.gpus
+    for room in rooms:
+        if missing and room.gpus and len(shares) < demand.cores:
+            shares[room.node] = min(missing, room.gpus)
+            missing -= shares[room.node]
+    return {} if missing else shares
+
+
+def _place_with_extras(
+    layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage
+) -> Placement | None:
+    rooms: Iterable[_Room] = _rooms(layout, demand, spans, used)
+    gpus: Mapping[int, int] = {}
+    if demand.gpus:
+        rooms = list(rooms)
+        gpus = _share_gpus(rooms, demand) or _share_gpus(sorted(rooms, key=lambda room: -room.gpus), demand)
+        if not gpus:
+            return None
+        rooms = sorted(rooms, key=lambda room: room.node not in gpus)
+    taken: list[Span] = []
+    extras = []
+    missing = demand.cores - len(gpus)
+    for room in rooms:
+        promised = room.node in gpus
+        count = min(room.cores, missing + promised)
+        if not count:
+            break
+        missing -= count - promised
+        taken += ranges.pairs(_take(room.spans, count) or [])
+        extras.append((room.node, demand.memory * count // demand.cores, gpus.get(room.node, 0)))
+    return None if missing else Placement(ranges.merge(taken), tuple(extras))

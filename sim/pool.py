@@ -1,0 +1,122 @@
+"""Who has which cores, as far as the scheduler knows."""
+
+from dataclasses import dataclass, field
+
+from sim import ranges
+from sim.job import Job
+from sim.layout import Layout
+from sim.placement import Demand, Placement, Usage, charge, place, split_by_preference
+from sim.ranges import Bounds
+
+Owner = Job | str
+"""A hold belongs to a job, or to a workflow given by its name."""
+
+
+@dataclass(slots=True, eq=False)
+class Hold:
+    cores: Bounds = field(default_factory=list)
+    """The held cores on which nothing runs."""
+    grants: list[tuple[float, Bounds]] = field(default_factory=list)
+    """When each part was taken, since leases on those nodes count from then."""
+
+
+class Pool:
+    """Every core is free, held, parked (out of service and unallocated) or in an attempt."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.free: Bounds = layout.all_cores[:]
+        self.free_count = layout.cluster.cores
+        self.used: Usage = {}
+        self.holds: dict[Owner, Hold] = {}
+        self.held_count = 0
+        self.withdrawn: Bounds = []
+        """Cores out of service. Those that an attempt still has are parked when it ends."""
+        self.parked: Bounds = []
+        self.parked_count = 0
+
+    def find(self, job: Job, demand: Demand, among: list[Bounds] | None = None) -> Placement | None:
+        """Where the job would go: inside its workflow's hold, else in its own hold and the free cores."""
+        offered = [self.free]
+        if job.workflow in self.holds:
+            offered = [self.holds[job.workflow].cores]
+        elif own := self.holds.get(job):
+            offered = split_by_preference(self.layout, demand, ranges.union(self.free, own.cores), own.cores)
+        if among is not None:
+            offered = [ranges.intersection(cores, part) for cores in offered for part in among]
+        return place(self.layout, demand, offered, self.used)
+
+    def is_open_to(self, job: Job, cores: Bounds) -> bool:
+        if job.workflow in self.holds:
+            available = self.holds[job.workflow].cores
+        elif own := self.holds.get(job):
+            available = self.free[:]
+            ranges.toggle(available, own.cores)
+        else:
+            available = self.free
+        return ranges.intersection(cores, available) == cores
+
+    def allocate(self, job: Job, placement: Placement, count: int) -> None:
+        if job in self.holds:
+            self.release(job)
+        if job.workflow in self.holds:
+            ranges.toggle(self.holds[job.workflow].cores, placement.cores)
+            self.held_count -= count
+        else:
+            ranges.toggle(self.free, placement.cores)
+            self.free_count -= count
+        if placement.extras:
+            charge(self.used, placement.extras, +1)
+
+    def give_back(self, cores: Bounds, count: int, workflow: str | None = None) -> None:
+        """Return an attempt's cores, to its workflow's hold if there is one."""
+        if self.withdrawn and (gone := ranges.intersection(cores, self.withdrawn)):
+            self._park(gone)
+            cores, count = ranges.difference(cores, gone), count - ranges.size(gone)
+        if workflow is not None and workflow in self.holds:
+            ranges.toggle(self.holds[workflow].cores, cores)
+            self.held_count += count
+        else:
+            ranges.toggle(self.free, cores)
+            self.free_count += count
+
+    def hold(self, owner: Owner, cores: Bounds, now: float) -> None:
+        if (hold := self.holds.get(owner)) is None:
+            hold = self.holds[owner] = Hold()
+        count = ranges.size(cores)
+        ranges.toggle(self.free, cores)
+        ranges.toggle(hold.cores, cores)
+        hold.grants.append((now, cores))
+        self.free_count -= count
+        self.held_count += count
+
+    def release(self, owner: Owner, cores: Bounds | None = None) -> None:
+        """Shrink a hold by the given cores, or end it."""
+        if cores is None:
+            cores = self.holds.pop(owner).cores
+        else:
+            ranges.toggle(self.holds[owner].cores, cores)
+        count = ranges.size(cores)
+        self.held_count -= count
+        self.give_back(cores, count)
+
+    def withdraw(self, cores: Bounds) -> None:
+        """Take cores out of service; holds lose them."""
+        ranges.toggle(self.withdrawn, cores)
+        idle = ranges.intersection(self.free, cores)
+        ranges.toggle(self.free, idle)
+        self.free_count -= ranges.size(idle)
+        self._park(idle)
+        for owner, hold in self.holds.items():
+            self.release(owner, ranges.intersection(hold.cores, cores))
+
+    def restore(self, cores: Bounds) -> None:
+        ranges.toggle(self.withdrawn, cores)
+        idle = ranges.intersection(self.parked, cores)
+        ranges.toggle(self.parked, idle)
+        self.parked_count -= ranges.size(idle)
+        self.give_back(idle, ranges.size(idle))
+
+    def _park(self, cores: Bounds) -> None:
+        ranges.toggle(self.parked, cores)
+        self.parked_count += ranges.size(cores)

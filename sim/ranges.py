@@ -1,0 +1,91 @@
+"""Sets of integers as sorted bounds: [0, 4, 7, 8] is {0, 1, 2, 3, 7}.
+
+Cost follows the number of ranges, never the number of members. Adjacent ranges are always merged.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+
+Bounds = list[int]
+
+
+def pairs(bounds: Bounds) -> Iterator[tuple[int, int]]:
+    edges = iter(bounds)
+    return zip(edges, edges)  # noqa: B905 - one iterator, and the keyword is slow
+
+
+def size(bounds: Bounds) -> int:
+    return sum(bounds[1::2]) - sum(bounds[::2])
+
+
+def contains(bounds: Bounds, member: int) -> bool:
+    return bisect_right(bounds, member) % 2 == 1
+
+
+def merge(spans: Iterable[tuple[int, int]]) -> Bounds:
+    """The union of half-open spans given in any order."""
+    bounds: Bounds = []
+    for low, high in sorted(spans):
+        if bounds and low <= bounds[-1]:
+            if high > bounds[-1]:
+                bounds[-1] = high
+        elif low < high:
+            bounds += (low, high)
+    return bounds
+
+
+def toggle(bounds: Bounds, other: Bounds) -> None:
+    """Symmetric difference in place: adds a disjoint set, or removes a subset."""
+    at = 0
+    for edge in other:
+        at = bisect_left(bounds, edge, at)
+        if at < len(bounds) and bounds[at] == edge:
+            del bounds[at]
+        else:
+            bounds.insert(at, edge)
+
+
+def take_first(bounds: Bounds, count: int) -> Bounds:
+    """Remove and return the `count` lowest members, which must exist."""
+    at = 0
+    while (length := bounds[at + 1] - bounds[at]) < count:
+        count -= length
+        at += 2
+    taken = bounds[: at + 2]
+    if length == count:
+        del bounds[: at + 2]
+    else:
+        taken[-1] = bounds[at] = bounds[at] + count
+        del bounds[:at]
+    return taken
+
+
+def clip(bounds: Bounds, low: int, high: int) -> Bounds:
+    first, last = bisect_right(bounds, low), bisect_left(bounds, high)
+    inside = bounds[first:last]
+    if first % 2:
+        inside.insert(0, low)
+    if last % 2:
+        inside.append(high)
+    return inside
+
+
+def intersection(one: Bounds, other: Bounds) -> Bounds:
+    if len(one) > len(other):
+        one, other = other, one
+    common: Bounds = []
+    for at in range(0, len(one), 2):
+        common += clip(other, one[at], one[at + 1])
+    return common
+
+
+def difference(one: Bounds, other: Bounds) -> Bounds:
+    rest = one[:]
+    toggle(rest, intersection(one, other))
+    return rest
+
+
+def union(one: Bounds, other: Bounds) -> Bounds:
+    both = difference(one, other)
+    toggle(both, other)
+    return both

@@ -1,0 +1,32 @@
+"""Why jobs wait, and why they end without completing."""
+
+from typing import NamedTuple
+
+
+class Reason(NamedTuple):
+    """A stable name, a message for people and, where the original system has one, its numeric code."""
+
+    name: str
+    message: str = ""
+    code: int | None = None
+
+
+UNEXPLAINED = Reason("unexplained", "The policy gave no reason")
+NO_CORES = Reason("no_cores", "Not enough free cores")
+NO_MEMORY = Reason("no_memory", "Not enough free memory")
+NO_GPUS = Reason("no_gpus", "Not enough free GPUs")
+NO_NODES = Reason("no_nodes", "Not enough free nodes of the right kind")
+QUEUE_ORDER = Reason("queue_order", "A job ahead of it is waiting")
+PAUSED = Reason("paused", "Paused")
+HELD = Reason("held", "Held by its user")
+RETRY_DELAY = Reason("retry_delay", "Waiting out the delay before a retry")
+
+TOO_LARGE = Reason("too_large", "The job would not fit even on the empty, healthy cluster")
+REFUSED = Reason("refused", "Refused by the policy")
+STOPPED = Reason("preempted", "Stopped by the policy")
+WALLTIME = Reason("walltime", "The job ran past its own time limit")
+MAX_WALLTIME = Reason("max_walltime", "The job ran past the maximum time of its queue or the cluster")
+PARENT_NOT_COMPLETED = Reason("parent_not_completed", "A job that it waits for did not complete")
+ATTEMPT_LIMIT = Reason("attempt_limit", "The job used up the attempts that any job may have")
+HORIZON = Reason("horizon", "The simulation reached its horizon")
+STALLED = Reason("stalled", "Nothing more could happen")

@@ -1,0 +1,79 @@
+"""What the engine asks of a policy and of an estimator."""
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+from sim.cluster import Node
+from sim.job import Job
+from sim.reasons import Reason
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from sim.view import View
+
+
+class Estimator:
+    """Predicts run times. It is asked each time a job joins the queue, once per kind of node."""
+
+    def estimate(self, job: Job, node: Node) -> float | None:
+        """Seconds on this kind of node, or None to go by the job's limit."""
+        raise NotImplementedError
+
+    def observe(self, job: Job, node: Node, seconds: float) -> bool:
+        """Learn from a completed job. Return True to have all queued and running jobs estimated again."""
+        return False
+
+
+class Clairvoyant(Estimator):
+    """An estimator to which the engine reveals true run times. The result records that it did."""
+
+    def reveal(self, runtime: Callable[[Job, Node], float], random: "Generator") -> None:
+        self.runtime = runtime
+        self.random = random
+
+
+class Scheduler:
+    """The hooks of a policy. Only `decide` is required, and only it may start jobs."""
+
+    def decide(self, view: "View") -> None:
+        """Called once at each instant at which something that the scheduler knows has changed."""
+        raise NotImplementedError
+
+    def setup(self, view: "View") -> None:
+        """Called once before the first job arrives: the place to make the policy's state."""
+
+    def on_submit(self, view: "View", job: Job) -> None:
+        """The job is about to join the queue for the first time: the place to reject it."""
+
+    def on_queue(self, view: "View", job: Job) -> None:
+        """The job has joined `view.queue`, for the first time or again."""
+
+    def on_leave(self, view: "View", job: Job) -> None:
+        """The job has left `view.queue`, by starting or otherwise."""
+
+    def on_end(self, view: "View", job: Job, outcome: str) -> None:
+        """An attempt of the job has ended, and its resources are back."""
+
+    def queue_key(self, job: Job) -> Any:
+        """`view.queue` is sorted by this, as it was when the job joined, and then by arrival."""
+        return -job.priority
+
+    def cohort(self, job: Job) -> Hashable:
+        """Jobs with equal values here can be given a reason together, by `explain_rest(..., like=job)`."""
+        return None
+
+    def describe(self, job: Job, reason: Reason) -> str | None:
+        """The policy's own words for an end that the engine brought about; None keeps the engine's."""
+        return None
+
+    def _label(self) -> str:
+        return type(self).__name__
+
+    def _make_estimator(self) -> Estimator | None:
+        return None
+
+
+def overridden(scheduler: Scheduler, hook: str) -> Any:
+    """The bound hook, or None where it is the default, which then costs no call."""
+    return None if getattr(type(scheduler), hook) is getattr(Scheduler, hook) else getattr(scheduler, hook)

@@ -1,0 +1,130 @@
+"""The per-attempt and per-job tables of a finished run."""
+
+from collections.abc import Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sim.engine import Engine
+from sim.intake import numbers, on_the_clock
+from sim.reasons import Reason
+
+SLOWDOWN_BOUND = 10.0
+
+JOB_COLUMNS = (
+    *("job_id", "submit", "start", "end", "wait", "queued", "state", "reason", "message", "attempts"),
+    *("cores", "bounded_slowdown", "estimate", "closed"),
+)
+
+
+def attempts_table(engine: Engine) -> pd.DataFrame:
+    """One row per attempt in the order they started; `row` is the job's position in the workload."""
+    attempts, table = engine.runner.attempts, engine.table
+    rows = _array(attempts, "record.job.row", np.int64)
+    allocated = _array(attempts, "count", np.int64)
+    by_rank = numbers(table, "processes") * numbers(table, "threads")
+    asked = numbers(table, "cores")
+    asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)
+
+    allocations = [attempt.cores for attempt in attempts]
+    bounds = np.fromiter(chain.from_iterable(allocations), np.int64)
+    owners = np.repeat(np.arange(len(attempts)), np.fromiter(map(len, allocations), np.int64) // 2)
+    low, high = bounds[::2], bounds[1::2] - 1
+    core_ids = _range_texts(owners, low, high)
+    nodes = core_ids
+    if not engine.layout.one_core_nodes:
+        low, high = np.searchsorted(engine.layout.offsets, [low, high], side="right") - 1
+        nodes = _range_texts(owners, low, high)
+    return pd.DataFrame(
+        {
+            "row": rows,
+            "job_id": table["job_id"].take(rows).reset_index(drop=True),
+            "attempt": _array(attempts, "number", np.int64),
+            "start": _array(attempts, "start"),
+            "end": _array(attempts, "end"),
+            "outcome": _texts([attempt.outcome for attempt in attempts]),
+            **_reason_columns([attempt.reason for attempt in attempts]),
+            "nodes": nodes,
+            "core_ids": core_ids,
+            "cores": np.fmin(asked[rows], allocated).astype(np.int64),
+            "allocated": allocated,
+            "saved": _array(attempts, "saved").round(6),
+        }
+    )
+
+
+def jobs_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
+    """One row per job, in the workload's order."""
+    records, table = engine.records, engine.table
+    rows = attempts["row"].to_numpy()
+    count = np.bincount(rows, minlength=len(records))
+    first, last = attempts["attempt"].to_numpy() == 1, attempts["attempt"].to_numpy() == count[rows]
+
+    def of_attempt(
+        which: NDArray[np.bool_], column: str, otherwise: NDArray[Any] | None = None
+    ) -> NDArray[Any]:
+        values = np.full(len(records), np.nan) if otherwise is None else otherwise
+        values[rows[which]] = attempts[column].to_numpy()[which]
+        return values
+
+    submit = on_the_clock(numbers(table, "submit"))
+    start, end = of_attempt(first, "start"), of_attempt(last, "end")
+    state = _texts([record.state for record in records])
+    slowdown = np.maximum(1, (end - submit) / np.maximum(end - of_attempt(last, "start"), SLOWDOWN_BOUND))
+    jobs = pd.DataFrame(
+        {
+            "job_id": table["job_id"],
+            "submit": submit,
+            "start": start,
+            "end": end,
+            "wait": (start - _array(records, "ready")).round(6),
+            "queued": _array(records, "queued").round(6),
+            "state": state,
+            **_reason_columns([record.reason for record in records]),
+            "attempts": count,
+            "cores": of_attempt(last, "cores", _array(records, "job.cores", np.int64)),
+            "bounded_slowdown": np.where(state.isin(["completed", "timeout"]), slowdown, np.nan),
+            "estimate": _array(records, "job.estimate"),
+            "closed": _array(records, "closed"),
+        }
+    )
+    for column, cells in engine.notes.items():
+        if column in jobs or column in table:
+            raise engine.illegal(None, f"annotated the column {column!r}, which the results already have")
+        jobs[column] = pd.Series(cells)
+    return pd.concat([jobs, table[[name for name in table.columns if name not in jobs]]], axis="columns")
+
+
+def _array(objects: Sequence[object], attribute: str, dtype: type = float) -> NDArray[Any]:
+    return np.array(list(map(attrgetter(attribute), objects)), dtype=dtype)
+
+
+def _texts(values: Any) -> "pd.Series[str]":
+    texts: pd.Series[str] = pa.array(values, pa.string()).to_pandas()
+    return texts
+
+
+def _reason_columns(reasons: list[Reason | None]) -> "dict[str, pd.Series[str]]":
+    return {
+        "reason": _texts([reason and reason.name for reason in reasons]),
+        "message": _texts([reason and reason.message for reason in reasons]),
+    }
+
+
+def _range_texts(owners: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> "pd.Series[str]":
+    """Text such as "0-3 7" per owner, from sorted inclusive ranges that may touch."""
+    if not len(owners):
+        return _texts([])
+    breaks = (owners[1:] != owners[:-1]) | (low[1:] > high[:-1] + 1)
+    opens, closes = np.append(True, breaks), np.append(breaks, True)
+    owners, low, high = owners[opens], low[opens], high[closes]
+    first, last = pa.array(low).cast(pa.string()), pa.array(high).cast(pa.string())
+    parts = pc.if_else(low == high, first, pc.binary_join_element_wise(first, last, "-"))
+    offsets = np.searchsorted(owners, np.arange(owners[-1] + 2)).astype(np.int32)
+    return _texts(pc.binary_join(pa.ListArray.from_arrays(offsets, parts), " "))

@@ -1,0 +1,367 @@
+"""The scheduler's view: all that a policy can read, and every command that it can give."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import TYPE_CHECKING, Literal
+
+from numpy.random import Generator
+
+from sim import ranges, reasons
+from sim.agenda import LIMIT, show
+from sim.chance import stream
+from sim.cluster import Cluster
+from sim.job import Job
+from sim.job_queue import Queue
+from sim.node_profile import NodeProfile
+from sim.nodes import Nodes, nodes_within
+from sim.placement import Placement, has_room, place, suffices
+from sim.pool import Owner
+from sim.profile import CountedProfile, Profile, Slot
+from sim.ranges import Bounds
+from sim.reasons import Reason
+from sim.records import DONE, QUEUED, RUNNING, SET_ASIDE, Attempt, Record
+from sim.runner import STOPS
+
+if TYPE_CHECKING:
+    from sim.engine import Engine
+
+
+@dataclass(frozen=True, slots=True)
+class Running:
+    """A job that the scheduler believes to be running."""
+
+    job: Job
+    start: float
+    expected_end: float
+    cores: int
+    nodes: Nodes
+
+
+@dataclass(frozen=True, slots=True)
+class Free:
+    """Free resources. `memory` and `gpus` are None where they are not declared."""
+
+    cores: int
+    memory: int | None
+    gpus: int | None
+
+
+class View:
+    """What the scheduler knows. Commands act at once, and an illegal one raises `PolicyError`."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._agenda = engine.agenda
+        self._layout = layout = engine.layout
+        self._pool = engine.pool
+        self._log = engine.wait_log
+        self.cluster: Cluster = layout.cluster
+        self.queue: Queue = engine.queue
+        demands = engine.demands - engine.lifecycle.too_large
+        self._any_cores = all(demand.any_cores for demand in demands)
+        self._countable = self._any_cores or (
+            layout.equal_sizes and all(demand.nodes and demand.usable is None for demand in demands)
+        )
+
+    # Reading
+
+    @property
+    def now(self) -> float:
+        return self._agenda.now
+
+    @cached_property
+    def random(self) -> Generator:
+        """The policy's own seeded stream."""
+        return stream(self._engine.seed, "policy")
+
+    @property
+    def running(self) -> list[Running]:
+        """In the order they started."""
+        return [
+            Running(each.record.job, each.start, each.expected_end, each.count, self._nodes_of(each.cores))
+            for each in self._engine.runner.running
+        ]
+
+    @property
+    def free_cores(self) -> int:
+        """Cores that are in service, unallocated and not held."""
+        return self._pool.free_count
+
+    @property
+    def idle_nodes(self) -> Nodes:
+        """Nodes all of whose cores are free."""
+        return nodes_within(self._layout.whole_nodes(self._pool.free))
+
+    @property
+    def up_nodes(self) -> Nodes:
+        """Nodes in service, busy or not."""
+        in_service = ranges.difference(self._layout.all_cores, self._pool.withdrawn)
+        return nodes_within(self._layout.whole_nodes(in_service))
+
+    @cached_property
+    def kinds(self) -> tuple[Nodes, ...]:
+        """The nodes, split into sets within which hardware, run times and estimates are the same."""
+        return tuple(nodes_within(kind.nodes) for kind in self._layout.kinds)
+
+    def free(self, node: int) -> Free:
+        cores = self._cores_of([node])
+        spec, (memory, gpus) = self.cluster.nodes[node], self._pool.used.get(node, (0, 0))
+        count = ranges.size(ranges.intersection(self._pool.free, cores))
+        # Memory and GPUs are only to be had along with a core.
+        return Free(
+            count,
+            spec.memory and (spec.memory - memory if count else 0),
+            spec.gpus and (spec.gpus - gpus if count else 0),
+        )
+
+    def count_cores(self, nodes: Iterable[int]) -> int:
+        """All the cores of these nodes, free or not."""
+        return ranges.size(self._cores_of(nodes))
+
+    def eligible(self, job: Job) -> Nodes:
+        """The nodes with the job's groups and package and, if it takes whole nodes, their share of it."""
+        return nodes_within(self._engine.record_of(job).demand.eligible)
+
+    def estimate(self, job: Job, node: int) -> float:
+        """The job's estimated run time on that node."""
+        return self._engine.estimates.on(self._engine.record_of(job), self._cores_of([node]))
+
+    def held(self, owner: Owner) -> Nodes:
+        """The nodes on which a job or workflow holds idle cores."""
+        hold = self._pool.holds.get(owner)
+        return self._nodes_of(hold.cores if hold else [])
+
+    def fits(
+        self,
+        job: Job,
+        *,
+        among: Iterable[int] | None = None,
+        whole_nodes: Iterable[int] | None = None,
+        slot: Slot | None = None,
+    ) -> bool:
+        """Whether `start` would find the resources."""
+        if self._any_cores and among is whole_nodes is slot is None and not self._pool.holds:
+            return job.cores <= self._pool.free_count
+        return self._find(self._engine.record_of(job), among, whole_nodes, slot) is not None
+
+    def shortage(self, job: Job) -> Reason:
+        """What a job that does not fit is short of."""
+        if job.nodes:
+            return reasons.NO_NODES
+        if job.cores > self._pool.free_count:
+            return reasons.NO_CORES
+        demand = self._engine.record_of(job).demand
+        for reason, part in (
+            (reasons.NO_NODES, replace(demand, memory=0, gpus=0)),
+            (reasons.NO_MEMORY, replace(demand, gpus=0)),
+        ):
+            if not place(self._layout, part, [self._pool.free], self._pool.used):
+                return reason
+        return reasons.NO_GPUS if demand.gpus else reasons.NO_CORES
+
+    def profile(self, *, by_node: bool = False) -> Profile:
+        """A fresh plan of the future. It counts cores where that is exact, unless `by_node` is set."""
+        if by_node or not self._countable or self._pool.holds:
+            return NodeProfile(self._engine)
+        return CountedProfile(self._engine, self._engine.runner.expected_releases())
+
+    # Commands
+
+    def start(
+        self,
+        job: Job,
+        *,
+        among: Iterable[int] | None = None,
+        whole_nodes: Iterable[int] | None = None,
+        slot: Slot | None = None,
+    ) -> None:
+        """Start a queued job by first fit in node order, or as one of the keywords says.
+
+        `among` lists the nodes to pick from, best first. `whole_nodes` gives it all of exactly those.
+        `slot` is a profile's slot that begins now.
+        """
+        engine, pool = self._engine, self._pool
+        record = engine.record_of(job)
+        if record.stage is not QUEUED:
+            raise engine.illegal(job, f"started it while it is {record.stage}")
+        if not engine.deciding:
+            raise engine.illegal(job, "started it outside a decision; only decide() may start jobs")
+        simple = record.demand.any_cores and among is whole_nodes is slot is None and not pool.holds
+        if simple and job.cores <= pool.free_count:
+            pool.free_count -= job.cores
+            engine.runner.launch(record, ranges.take_first(pool.free, job.cores), job.cores)
+            return
+        placement = self._find(record, among, whole_nodes, slot)
+        if placement is None:
+            raise engine.illegal(
+                job, "started it on resources that are busy or too few; ask view.fits() first"
+            )
+        count = ranges.size(placement.cores)
+        pool.allocate(job, placement, count)
+        engine.runner.launch(record, placement.cores, count, placement.extras)
+
+    def reject(self, job: Job, reason: Reason | str = reasons.REFUSED) -> None:
+        """End a job that is not running as `rejected`."""
+        record = self._engine.record_of(job)
+        if record.stage in (RUNNING, DONE):
+            raise self._engine.illegal(job, f"rejected it while it is {record.stage}")
+        self._engine.lifecycle.close(record, "rejected", _as_reason(reason))
+
+    def stop(
+        self,
+        job: Job,
+        then: Literal["requeue", "pause", "cancel", "fail", "timeout"] = "requeue",
+        *,
+        at: float | None = None,
+        keep_progress: bool | None = None,
+        reason: Reason | str = reasons.STOPPED,
+    ) -> None:
+        """Stop a running job, now or `at` a later time if it still runs then; or end a waiting one.
+
+        By default only a pause keeps the work done since the last checkpoint.
+        """
+        engine, record = self._engine, self._engine.record_of(job)
+        if then not in STOPS:
+            raise engine.illegal(job, f"stopped it with then={then!r}; choose from {', '.join(STOPS)}")
+        reason, keep = _as_reason(reason), then == "pause" if keep_progress is None else keep_progress
+        if record.stage in (QUEUED, SET_ASIDE) and at is None and then not in ("requeue", "pause"):
+            engine.lifecycle.close(record, STOPS[then], reason)
+            return
+        if record.stage is not RUNNING or record.attempt is None:
+            raise engine.illegal(job, f"stopped it while it is {record.stage}")
+
+        def stop(attempt: Attempt) -> None:
+            if attempt.end is None:
+                engine.runner.stop(attempt, then, reason, keep)
+
+        if at is None or at == self.now:
+            stop(record.attempt)
+        else:
+            self._agenda.at(self._later(job, at), LIMIT, stop, record.attempt)
+
+    def resume(self, job: Job) -> None:
+        """Return a paused job to its old place in the queue."""
+        record = self._engine.record_of(job)
+        if record.stage is not SET_ASIDE or record.aside is not reasons.PAUSED:
+            raise self._engine.illegal(job, "resumed it although it is not paused")
+        self._engine.lifecycle.bring_back(record)
+
+    def hold(self, owner: Owner, nodes: Iterable[int], *, cores: int | None = None) -> None:
+        """Add these idle nodes, or so many of their free cores, to the hold of a queued job or a workflow.
+
+        A job's hold ends when it leaves the queue. A workflow's tasks start only inside its hold, and
+        their cores go back to it.
+        """
+        engine, job = self._engine, None if isinstance(owner, str) else owner
+        if isinstance(owner, str):
+            if not engine.lifecycle.has_open_tasks(owner):
+                raise engine.illegal(None, f"held resources for workflow {owner!r}, which has no open task")
+            engine.runner.releases = None
+        elif (stage := engine.record_of(owner).stage) is not QUEUED:
+            raise engine.illegal(job, f"held resources for it while it is {stage}")
+        wanted = self._cores_of(nodes)
+        free = ranges.intersection(wanted, self._pool.free)
+        if free != wanted if cores is None else not 0 < cores <= ranges.size(free):
+            raise engine.illegal(job, f"held resources for {owner!r} that are not free")
+        self._pool.hold(owner, free if cores is None else ranges.take_first(free, cores), self._agenda.now)
+
+    def release(self, owner: Owner, nodes: Iterable[int] | None = None, *, cores: int | None = None) -> None:
+        """End a hold, or only give back its idle cores on these nodes, or so many of them."""
+        if (hold := self._pool.holds.get(owner)) is None:
+            return
+        self._engine.runner.releases = None
+        if nodes is None and cores is None:
+            self._pool.release(owner)
+            return
+        idle = hold.cores[:] if nodes is None else ranges.intersection(hold.cores, self._cores_of(nodes))
+        if cores is not None and not 0 < cores <= ranges.size(idle):
+            job = None if isinstance(owner, str) else owner
+            raise self._engine.illegal(job, f"released {cores} cores that {owner!r} does not hold idle")
+        self._pool.release(owner, idle if cores is None else ranges.take_first(idle, cores))
+
+    def wake_at(self, time: float | None) -> None:
+        """Ask for a decision at a later time. There is one alarm: this replaces it, and None clears it."""
+        self._engine.set_alarm(None if time is None or time == inf else self._later(None, time))
+
+    def explain(self, job: Job, reason: Reason | str) -> None:
+        """Say why a queued job waits. The reason holds until it is changed."""
+        record = self._engine.record_of(job)
+        if record.stage is not QUEUED:
+            raise self._engine.illegal(job, f"explained its wait while it is {record.stage}")
+        self._log.explain(job, record.cohort, self._agenda.now, _as_reason(reason))
+
+    def explain_rest(self, reason: Reason | str, *, like: Job | None = None) -> None:
+        """Give one reason to every job not explained in this decision, or to those in the cohort of `like`."""
+        cohort = None if like is None else self._engine.record_of(like).cohort
+        self._log.explain_rest(self._agenda.now, _as_reason(reason), cohort)
+
+    def annotate(self, job: Job, column: str, value: object) -> None:
+        """Set the job's cell in a column of the policy's own in `result.jobs`."""
+        self._engine.notes.setdefault(column, {})[self._engine.record_of(job).job.row] = value
+
+    def count(self, name: str, amount: float = 1) -> None:
+        """Add to a figure of the policy's own in `result.summary`."""
+        self._engine.counters[name] = self._engine.counters.get(name, 0) + amount
+
+    # Checks
+
+    def _find(
+        self,
+        record: Record,
+        among: Iterable[int] | None,
+        whole_nodes: Iterable[int] | None,
+        slot: Slot | None,
+    ) -> Placement | None:
+        job, pool, layout = record.job, self._pool, self._layout
+        if (among is not None) + (whole_nodes is not None) + (slot is not None) > 1:
+            raise self._engine.illegal(job, "gave more than one of among, whole_nodes and slot")
+        if whole_nodes is not None:
+            nodes = self._checked(whole_nodes)
+            cores = layout.cores_of(nodes)
+            return (
+                Placement(cores)
+                if pool.is_open_to(job, cores) and suffices(layout, record.demand, nodes)
+                else None
+            )
+        if slot is not None:
+            if slot.job is not job or slot.start != self._agenda.now:
+                return None
+            if pinned := slot._placement:
+                return (
+                    pinned
+                    if pool.is_open_to(job, pinned.cores) and has_room(layout, pinned.extras, pool.used)
+                    else None
+                )
+        if among is None:
+            return pool.find(job, record.demand)
+        parts = [among] if isinstance(among, Nodes | range) else [[node] for node in dict.fromkeys(among)]
+        return pool.find(job, record.demand, [self._cores_of(part) for part in parts])
+
+    def _checked(self, nodes: Iterable[int]) -> Bounds:
+        try:
+            bounds = (nodes if isinstance(nodes, Nodes) else Nodes(nodes))._bounds
+            if not bounds or (bounds[0] >= 0 and bounds[-1] <= len(self._layout.nodes)):
+                return bounds
+        except TypeError:
+            pass
+        last = len(self._layout.nodes) - 1
+        raise self._engine.illegal(
+            None, f"named the nodes {nodes!r}; give a collection of numbers from 0 to {last}"
+        )
+
+    def _cores_of(self, nodes: Iterable[int]) -> Bounds:
+        return self._layout.cores_of(self._checked(nodes))
+
+    def _nodes_of(self, cores: Bounds) -> Nodes:
+        return nodes_within(self._layout.touched_nodes(cores))
+
+    def _later(self, job: Job | None, time: float) -> float:
+        if not self._agenda.now < time < inf:
+            raise self._engine.illegal(job, f"named the time {show(time)}, which does not lie ahead")
+        return float(time)
+
+
+def _as_reason(reason: Reason | str) -> Reason:
+    return reason if isinstance(reason, Reason) else Reason(str(reason))

@@ -1,0 +1,60 @@
+"""Records each change in why a job waits."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sim.job import Job
+from sim.reasons import UNEXPLAINED, Reason
+
+
+@dataclass(slots=True, eq=False)
+class Cohort:
+    """Jobs that share one reason unless they have their own, so that changing it visits none of them."""
+
+    reason: Reason
+    changes: list[tuple[float, Reason]] = field(default_factory=list)
+
+
+class WaitLog:
+    def __init__(self) -> None:
+        self.changes: list[Any] = []
+        """Flat triples: row, time, then a Reason, the Cohort that the job follows, or None as it leaves."""
+        self.cohorts: dict[Hashable, Cohort] = {}
+        self.own: dict[Job, tuple[Reason, Cohort]] = {}
+        self.fresh: set[Job] = set()
+        """The jobs explained one by one in this decision."""
+        self._shared: Reason | None = UNEXPLAINED
+        """The reason of every cohort, if they agree."""
+
+    def cohort(self, key: Hashable, now: float) -> Cohort:
+        if key not in self.cohorts:
+            reason = self._shared or UNEXPLAINED
+            self.cohorts[key] = Cohort(reason, [(now, reason)])
+        return self.cohorts[key]
+
+    def note(self, job: Job, now: float, reason: Reason | Cohort | None) -> None:
+        """A change that the engine makes: the job joins the queue, is set aside, or leaves."""
+        self.changes += (job.row, now, reason)
+        if job in self.own:
+            del self.own[job]
+            self.fresh.discard(job)
+
+    def explain(self, job: Job, cohort: Cohort, now: float, reason: Reason) -> None:
+        self.fresh.add(job)
+        if job not in self.own or self.own[job][0] != reason:
+            self.own[job] = (reason, cohort)
+            self.changes += (job.row, now, reason)
+
+    def explain_rest(self, now: float, reason: Reason, only: Cohort | None) -> None:
+        if len(self.own) > len(self.fresh):
+            for job, (_, cohort) in list(self.own.items()):
+                if job not in self.fresh and (only is None or cohort is only):
+                    self.note(job, now, cohort)
+        if reason == self._shared:
+            return
+        self._shared = reason if only is None else None
+        for cohort in self.cohorts.values() if only is None else (only,):
+            if cohort.reason != reason:
+                cohort.reason = reason
+                cohort.changes.append((now, reason))

@@ -1,0 +1,1 @@
+"""Readers, writers and generators of workloads, and readers of the other tables that users bring."""

@@ -1,0 +1,117 @@
+"""A cluster from text such as 25x4, from a table of nodes, or from a trace's header."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sim.cluster import MAX_NODES, Cluster, Node
+from sim.errors import InputError, suggest
+from workloads.delimited import load_table
+from workloads.headings import Schema
+from workloads.table import Table
+from workloads.workload import Workload
+
+NODES = Schema(
+    "table of nodes",
+    {
+        "name": "node node_name host hostname",
+        "cores": "cpus ncpus",
+        "count": "",
+        "sockets": "",
+        "memory": "mem",
+        "gpus": "gpu",
+        "speed": "",
+        "groups": "group",
+        "packages": "",
+        "kind": "",
+    },
+    required=("name", "cores"),
+)
+_SHAPE = re.compile(r"\s*(\d{1,18})\s*(?:[x*\u00d7]\s*(\d{1,18})\s*)?", re.IGNORECASE)
+
+_uniform = lru_cache(maxsize=4)(Cluster.uniform)
+
+
+def read_cluster(source: Any) -> tuple[Cluster, list[str]]:
+    """The cluster, and what the user should know about how it was read."""
+    if isinstance(source, Cluster):
+        return source, []
+    if isinstance(source, str | int) and (shape := _SHAPE.fullmatch(str(source))):
+        return _uniform(int(shape[1]), int(shape[2] or 1)), []
+    if isinstance(source, str) and not Path(source).suffix and not Path(source).exists():
+        raise InputError(
+            f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4"
+        )
+    table = load_table(source, NODES)
+    notes = table.report.build().findings()
+    for column in (name for name in table.cells.columns if name not in NODES.columns):
+        notes.append(f"the column {column!r} is not used; {suggest(column, NODES.columns)}")
+    nodes = _nodes(table)
+    try:
+        return Cluster(nodes), [f"{table.source}: {note}" for note in notes]
+    except InputError as error:
+        raise InputError(f"{table.source}: {error}") from None
+
+
+def cluster_in_header(workload: Workload) -> Cluster:
+    """MaxProcs cores, in MaxNodes equal nodes if that divides, else one core a node."""
+    stated = (re.match(r"\d{1,18}(?=$|\s)", workload.header.get(key, "")) for key in ("maxprocs", "maxnodes"))
+    cores, nodes = (int(number[0]) if number else 0 for number in stated)
+    if not cores and not nodes:
+        raise InputError(
+            f"{workload.name} does not say what machine it is for; set cluster to NODESxCORES, such as --cluster 25x4"
+        )
+    if cores and nodes and cores % nodes == 0:
+        return _uniform(nodes, cores // nodes)
+    return _uniform(cores or nodes, 1)
+
+
+def _nodes(table: Table) -> list[Node]:
+    count = np.nan_to_num(table.numbers("count"), nan=1)
+    table.refuse(
+        (count < 1) | (count % 1 != 0), "count", "is not a number of nodes; give a whole number from 1 up"
+    )
+    if count.sum() > MAX_NODES:
+        raise InputError(f"{table.source}: over the limit of {MAX_NODES:,} nodes; lower the counts")
+    columns: dict[str, Any] = {name: table.numbers(name) for name in ("cores", "sockets", "gpus", "speed")}
+    columns["memory"] = table.sizes("memory").round()
+    columns |= {name: table.texts(name) for name in ("name", "kind", "groups", "packages")}
+    nodes = []
+    for at, row in enumerate(zip(*columns.values(), strict=True)):
+        given = {
+            name: _field(name, cell) for name, cell in zip(columns, row, strict=True) if not pd.isna(cell)
+        }
+        if missing := next((name for name in NODES.required if name not in given), None):
+            raise table.error(at, missing, "empty; every node needs one")
+        name = given.pop("name")
+        names = [name] if count[at] == 1 else [f"{name}{number}" for number in range(int(count[at]))]
+        try:
+            nodes += [Node(each, **given) for each in names]
+        except InputError as error:
+            raise InputError(f"{table.where(at)}: {error}") from None
+    return nodes
+
+
+def _field(name: str, cell: Any) -> Any:
+    if name in ("groups", "packages"):
+        return tuple(re.findall(r"[^\s,;|]+", cell))
+    if isinstance(cell, float):
+        return int(cell) if name != "speed" and cell.is_integer() else float(cell)
+    return cell
+
+
+def nodes_table(cluster: Cluster) -> pd.DataFrame:
+    """The table that reads back as this cluster."""
+    nodes = cluster.nodes
+    table = pd.DataFrame({"name": [node.name for node in nodes], "cores": [node.cores for node in nodes]})
+    for name in ("sockets", "memory", "gpus"):
+        table[name] = pd.array([getattr(node, name) for node in nodes], dtype="Int64")
+    table["speed"] = [float(node.speed) for node in nodes]
+    for name in ("groups", "packages"):
+        table[name] = pd.array([" ".join(getattr(node, name)) or None for node in nodes], dtype="string")
+    table["kind"] = pd.array([node.kind for node in nodes], dtype="string")
+    return table

@@ -1,0 +1,114 @@
+"""CSV and its relatives: finds the header and the separator, and keeps each row's line number."""
+
+import csv
+from collections.abc import Mapping
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sim.errors import InputError
+from workloads.headings import Headings, Schema
+from workloads.report import ReportBuilder
+from workloads.table import Table
+from workloads.text import read_text
+
+_SEPARATORS = ",;\t| "
+_LINES_ABOVE_HEADER = 50
+_MAX_COLUMNS = 1000
+
+
+def load_table(source: Any, schema: Schema) -> Table:
+    """From a path, a DataFrame or a list of dicts."""
+    if isinstance(source, str | Path):
+        return parse_delimited(read_text(Path(source)), str(source), schema)
+    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
+        source = pd.DataFrame(list(source), columns=None if source else list(schema.required))
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"the {schema.what} is a {type(source).__name__}; give a path or a DataFrame")
+    return Table.from_frame(source, schema)
+
+
+def parse_delimited(
+    text: str, source: str, schema: Schema, renames: Mapping[str, str] | None = None
+) -> Table:
+    if not text.strip():
+        raise InputError(f"{source}: the file is empty; a {schema.what} needs a header and rows")
+    headings, stream = Headings(schema, renames), StringIO(text)
+    above, separator = _find_header(list(islice(stream, _LINES_ABOVE_HEADER)), headings)
+    stream.seek(0)
+    titles = sum(bool(line.strip(_SEPARATORS + "\n")) for line in islice(stream, above))
+    (_, header), *records = _records(stream, separator, above, source) or [(0, [])]
+    if len(header) > _MAX_COLUMNS:
+        raise InputError(f"{source}: over the limit of {_MAX_COLUMNS:,} columns; remove some")
+
+    report = ReportBuilder(len(records))
+    if titles:
+        report.notes.append(f"{titles} {'line' if titles == 1 else 'lines'} above the header left out")
+    lines, rows = _data_rows(records, header, source, report)
+    cells = pd.DataFrame(rows, columns=range(len(header)), dtype=object)
+    used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
+    names, units = headings.resolve(
+        [header[at] or f"column_{at + 1}" for at in used], f"{source}, line {above + 1}"
+    )
+    table = Table(
+        cells[used].set_axis(names, axis="columns"), np.array(lines, dtype=np.int64), source, report
+    )
+    table.units, table.points_may_group = units, separator == ";"
+    return table
+
+
+def _find_header(lines: list[str], headings: Headings) -> tuple[int, str]:
+    """The first line, and the separator, that give the most known headings."""
+
+    def known(choice: tuple[int, str]) -> tuple[int, bool]:
+        line = lines[choice[0]][:100_000].replace('"', "")
+        # A title can hold some of our words too, so spaces count only between words that are mostly ours.
+        count = headings.recognised(fields := line.split(None if choice[1] == " " else choice[1]))
+        return (0 if choice[1] == " " and 2 * count <= len(fields) else count), bool(line.strip())
+
+    return max(((at, separator) for separator in _SEPARATORS for at in range(len(lines))), key=known)
+
+
+def _records(stream: StringIO, separator: str, above: int, source: str) -> list[tuple[int, list[str]]]:
+    """Each row that is not empty, with the line on which it starts."""
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    records, line = [], above + 1
+    try:
+        for row in reader:
+            if any(row := [cell.strip() for cell in row]):
+                records.append((line, row))
+            if any(cell.count("\n") and cell.count(separator) >= len(records[0][1]) - 1 > 0 for cell in row):
+                raise csv.Error("a quoted field runs over other rows")
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{source}, line {line}: {error}; look for a quote that is not closed") from None
+    return records
+
+
+def _data_rows(
+    records: list[tuple[int, list[str]]], header: list[str], source: str, report: ReportBuilder
+) -> tuple[list[int], list[list[str]]]:
+    lines, rows, width = [], [], len(header)
+    for line, row in records:
+        first = row[0].lower()
+        if first.startswith("#") and not any(row[1:2]) or first.startswith("# "):
+            report.add([line], "skipped", "a comment")
+        elif row == header:
+            report.add([line], "skipped", "a repeat of the header")
+        elif first.rstrip(":") in ("total", "totals", "grand total") and line == records[-1][0]:
+            report.add([line], "skipped", "a row of totals")
+        elif any(row[width:]):
+            raise InputError(
+                f"{source}, line {line}: {len(row)} fields, but the header has {width}; "
+                "quote any value that holds the separator"
+            )
+        else:
+            if any(header[len(row) :]):
+                report.add([line], "changed", "fewer fields than the header, so the last were taken as empty")
+            lines.append(line)
+            rows.append(row[:width] + [""] * (width - len(row)))
+    return lines, rows

@@ -1,0 +1,69 @@
+"""What a reader did with each row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """Rows `read` = `used` + `skipped`; `changed` counts used rows in which a value was altered."""
+
+    read: int
+    rows: pd.DataFrame
+    """The `line`, `action` and `reason` of every row skipped or changed."""
+    notes: tuple[str, ...] = ()
+    """What concerns the file as a whole."""
+
+    @property
+    def skipped(self) -> int:
+        return int((self.rows["action"] == "skipped").sum())
+
+    @property
+    def used(self) -> int:
+        return self.read - self.skipped
+
+    @property
+    def changed(self) -> int:
+        return int(self.rows["line"][self.rows["action"] == "changed"].nunique())
+
+    def findings(self) -> list[str]:
+        """One sentence for each reason."""
+        lines = self.rows.groupby(["action", "reason"], sort=False)["line"].agg(["size", "min"])
+        return [
+            f"{count:,} {'row' if count == 1 else 'rows'} {action}: {reason} (first at line {first})"
+            for action, reason, count, first in lines.reset_index().itertuples(index=False)
+        ]
+
+    def __repr__(self) -> str:
+        totals = (
+            f"{self.read:,} rows read: {self.used:,} used, {self.skipped:,} skipped, {self.changed:,} changed"
+        )
+        return "\n".join([totals, *self.findings(), *self.notes])
+
+
+class ReportBuilder:
+    def __init__(self, read: int) -> None:
+        self.read = read
+        self.notes: list[str] = []
+        self._entries: list[tuple[NDArray[Any], str, str]] = [(np.empty(0, np.int64), "", "")]
+
+    def add(self, lines: Any, action: str, reason: str) -> None:
+        if len(lines):
+            self._entries.append((np.asarray(lines, dtype=np.int64), action, reason))
+
+    def build(self) -> Report:
+        rows = pd.concat(
+            [
+                pd.DataFrame({"line": lines, "action": action, "reason": why})
+                for lines, action, why in self._entries
+            ]
+        )
+        skipped = rows["action"] == "skipped"
+        rows = rows[skipped | ~rows["line"].isin(rows["line"][skipped])]
+        return Report(
+            self.read, rows.sort_values("line", kind="stable", ignore_index=True), tuple(self.notes)
+        )

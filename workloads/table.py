@@ -1,0 +1,185 @@
+"""A table from a user, whose cells are read into typed columns with errors that name line and field."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sim.errors import InputError
+from sim.options import MAX_SECONDS
+from sim.units import NO_LIMIT, parse_duration, parse_size
+from workloads.dates import DateError, looks_like_date, parse_dates
+from workloads.headings import Headings, Schema
+from workloads.report import ReportBuilder
+
+MAX_ROWS = 10_000_000
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+_EMPTY = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"})
+_SPACED = re.compile(r"-?\d{1,3}([ '\u00a0\u202f\u2019]\d{3})+([.,]\d+)?")
+_COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_POINT_GROUPS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
+_ONE_GROUP = r"-?[1-9]\d{0,2}[.,]\d{3}"
+
+
+class Table:
+    def __init__(
+        self, cells: pd.DataFrame, lines: NDArray[Any], source: str, report: ReportBuilder, unit: str = "line"
+    ) -> None:
+        if len(cells) > MAX_ROWS:
+            raise InputError(f"{source}: over the limit of {MAX_ROWS:,} rows; split it")
+        self.cells = cells.reset_index(drop=True)
+        self.lines = lines
+        self.source = source
+        self.report = report
+        self.units: dict[str, str] = {}
+        self.points_may_group = False
+        """Whether the file comes from a locale in which 1.234 can be a thousand and more."""
+        self._unit = unit
+
+    @classmethod
+    def from_frame(
+        cls, frame: pd.DataFrame, schema: Schema, renames: Mapping[str, str] | None = None
+    ) -> "Table":
+        source = f"the {schema.what}"
+        if frame.index.name is not None and frame.index.name not in frame:
+            frame = frame.reset_index()
+        names, units = Headings(schema, renames).resolve([str(name) for name in frame.columns], source)
+        lines = np.arange(1, len(frame) + 1)
+        table = cls(frame.set_axis(names, axis="columns"), lines, source, ReportBuilder(len(frame)), "row")
+        table.units = units
+        return table
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells
+
+    def where(self, position: int) -> str:
+        return f"{self.source}, {self._unit} {self.lines[position]}"
+
+    def error(self, position: int, column: str, what: str) -> InputError:
+        return InputError(f"{self.where(position)}, {column}: {what}")
+
+    def refuse(self, bad: Mask, column: str, what: str) -> None:
+        """Stop at the first bad cell, quoting it before `what`."""
+        if bad.any():
+            at = int(bad.argmax())
+            raise self.error(at, column, f"{str(self.cells[column].iloc[at])[:80]!r} {what}")
+
+    def skip(self, unusable: Mask, reason: str) -> None:
+        if unusable.any():
+            self.report.add(self.lines[unusable], "skipped", reason)
+            self.cells, self.lines = self.cells[~unusable].reset_index(drop=True), self.lines[~unusable]
+
+    def numbers(self, column: str) -> Floats:
+        return self._parsed(column, _plain_number, scale=1.0)
+
+    def sizes(self, column: str) -> Floats:
+        return self._parsed(column, parse_size, self._scale(column, parse_size))
+
+    def durations(self, column: str) -> Floats:
+        if column in self and pd.api.types.is_timedelta64_dtype(self.cells[column]):
+            seconds: Floats = self.cells[column].dt.total_seconds().to_numpy(dtype=float)
+        else:
+            seconds = self._parsed(column, parse_duration, self._scale(column, parse_duration))
+        too_long = np.isfinite(seconds) & (seconds > MAX_SECONDS)
+        self.refuse(
+            too_long, column, f"is over the limit of {MAX_SECONDS:,.0f} s; give seconds, not a finer unit"
+        )
+        return seconds
+
+    def dates(self, column: str) -> "pd.Series[Any] | None":
+        """The column as UTC times, or None if it does not hold dates."""
+        if column not in self or pd.api.types.is_numeric_dtype(cells := self.cells[column]):
+            return None
+        if pd.api.types.is_datetime64_any_dtype(cells):
+            return pd.to_datetime(cells, utc=True)
+        texts = self.texts(column)
+        texts = texts[texts.notna() & ~texts.str.lower().isin(_EMPTY | NO_LIMIT)]
+        if texts.empty or not looks_like_date(texts.iloc[0]):
+            return None
+        try:
+            return parse_dates(texts).reindex(cells.index)
+        except DateError as error:
+            raise self.error(error.position, column, str(error)) from None
+
+    def texts(self, column: str) -> "pd.Series[str]":
+        """Stripped text, with whole numbers written without a point and empty cells missing."""
+        cells = self.cells[column] if column in self else pd.Series([None] * len(self), dtype=object)
+        codes, distinct = pd.factorize(cells.map(_joined) if cells.dtype == object else cells)
+        words = [
+            f"{value:.0f}" if isinstance(value, float) and value % 1 == 0 else value for value in distinct
+        ]
+        choices = pd.Series([*(str(word).strip() or None for word in words), None], dtype="string")
+        return choices.take(codes).reset_index(drop=True)
+
+    def _scale(self, column: str, parse: Callable[[object], float]) -> float:
+        try:
+            return parse(f"1{self.units.get(column, '').lower().removesuffix('ytes')}")
+        except ValueError:
+            raise InputError(
+                f"{self.source}, {column}: unknown unit {self.units[column]!r}; remove it"
+            ) from None
+
+    def _parsed(self, column: str, parse: Callable[[object], float], scale: float) -> Floats:
+        """NaN for an empty cell and infinity for a word such as UNLIMITED."""
+        if column not in self:
+            return np.full(len(self), np.nan)
+        cells = self.cells[column]
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells.to_numpy(dtype=float, na_value=np.nan) * scale
+        if self.points_may_group:
+            pointed = cells[cells.str.contains(".", regex=False)]
+            if len(pointed) and pointed.str.fullmatch(_ONE_GROUP).all():
+                raise self.error(pointed.index[0], column, _ambiguous(pointed.iloc[0]))
+        codes, distinct = pd.factorize(cells.map(_joined) if cells.dtype == object else cells)
+        values = np.full(len(distinct) + 1, np.nan)
+        for code, cell in enumerate(distinct):
+            try:
+                values[code] = _cell_value(cell, parse, scale)
+            except ValueError as error:
+                raise self.error(int((codes == code).argmax()), column, str(error)) from None
+        return values[codes]
+
+
+def _joined(cell: Any) -> Any:
+    return ";".join(map(str, cell)) if isinstance(cell, list | tuple | set | np.ndarray) else cell
+
+
+def _plain_number(cell: object) -> float:
+    raise ValueError(f"{str(cell)[:80]!r} is not a number; correct it or leave the cell empty")
+
+
+def _ambiguous(text: str) -> str:
+    return f"{text!r} could be a fraction or thousands; write {re.sub('[.,]', '', text)} or {text}0"
+
+
+def _cell_value(cell: object, parse: Callable[[object], float], scale: float) -> float:
+    text = str(cell).strip().replace("\u2212", "-")
+    try:
+        return float(text) * scale
+    except ValueError:
+        pass
+    if text.lower() in _EMPTY:
+        return np.nan
+    if text.lower() in NO_LIMIT:
+        return np.inf
+    if re.fullmatch(_ONE_GROUP, text):
+        raise ValueError(_ambiguous(text))
+    if _COMMA_GROUPS.fullmatch(text):
+        return float(text.replace(",", "")) * scale
+    if (
+        _SPACED.fullmatch(text)
+        or _POINT_GROUPS.fullmatch(text)
+        or re.fullmatch(r"-?\d*,\d+([eE][-+]?\d+)?", text)
+    ):
+        digits = text.replace(".", "") if _POINT_GROUPS.fullmatch(text) else text
+        return float(re.sub(r"[^-+\deE.]", "", digits.replace(",", "."))) * scale
+    return parse(cell)

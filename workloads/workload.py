@@ -1,0 +1,96 @@
+"""A workload, and how to get one from whatever the user has."""
+
+import hashlib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from sim.errors import InputError, suggest
+from workloads import lublin
+from workloads.delimited import parse_delimited
+from workloads.jobs import JOBS, check_jobs
+from workloads.report import Report
+from workloads.swf import parse_swf
+from workloads.table import Table
+from workloads.text import OPENERS, read_text
+
+FORMATS = ("swf", "csv")
+_ENDINGS = {".swf": "swf", ".csv": "csv", ".tsv": "csv"}
+
+
+class Workload:
+    """Checked jobs, with a report on how they were read. Get one from `read_workload`."""
+
+    def __init__(self, table: Table, name: str, header: Mapping[str, str], sha256: str | None = None) -> None:
+        jobs, origin = check_jobs(table)
+        self.jobs: pd.DataFrame = jobs
+        self.report: Report = table.report.build()
+        self.name: str = name
+        self.header: dict[str, str] = dict(header)
+        """An SWF header's entries, by lower-case key."""
+        self.origin: pd.Timestamp | None = origin
+        """The date of time 0, where submissions were given as dates."""
+        self._checked = jobs.copy()
+        self._sha256 = (
+            sha256 or hashlib.sha256(jobs.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
+        )
+
+    def _as_it_is_now(self) -> "Workload":
+        """Users may edit `jobs`; what they made of it is then checked and hashed afresh."""
+        if self.jobs.equals(self._checked):
+            return self
+        edited = Workload(Table.from_frame(self.jobs, JOBS), f"{self.name} (edited)", self.header)
+        edited.origin = edited.origin or self.origin
+        return edited
+
+    def __repr__(self) -> str:
+        return f"<Workload {self.name}: {len(self.jobs):,} jobs>"
+
+
+def read_workload(
+    source: "str | PathLike[str] | pd.DataFrame | Workload",
+    *,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    seed: int = 0,
+) -> Workload:
+    """Read an SWF or CSV file (plain, .gz, .bz2 or .xz), check a DataFrame, or generate `"demo"` from `seed`.
+
+    `format` is for a file whose name does not tell. `columns` maps our column names to the table's own.
+    """
+    if isinstance(source, Workload):
+        return source._as_it_is_now()
+    if isinstance(source, pd.DataFrame):
+        return Workload(Table.from_frame(source, JOBS, columns), "DataFrame", {})
+    if not isinstance(source, str | PathLike):
+        raise InputError(f'the workload is a {type(source).__name__}; give a path, a DataFrame or "demo"')
+    if source == "demo":
+        return Workload(Table.from_frame(lublin.demo_jobs(seed), JOBS), "demo", lublin.DEMO_HEADER)
+
+    path = Path(source)
+    format = _format_of(path, format)
+    # The numbers of an SWF file are ASCII, and its comments may be in any old encoding.
+    text = read_text(path, errors="replace" if format == "swf" else "strict")
+    if format == "csv":
+        table, header = parse_delimited(text, str(path), JOBS, columns), dict[str, str]()
+    elif columns:
+        raise InputError(f"{path}: an SWF file's columns are fixed; leave out columns")
+    else:
+        table, header = parse_swf(text, str(path))
+    with path.open("rb") as file:
+        return Workload(table, path.name, header, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def _format_of(path: Path, stated: str | None) -> str:
+    if stated is not None:
+        if stated.lower() not in FORMATS:
+            raise InputError(f"format: unknown format {stated!r}; {suggest(stated, FORMATS)}")
+        return stated.lower()
+    ending = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+    if ending in _ENDINGS:
+        return _ENDINGS[ending]
+    if not path.exists():
+        raise InputError(f"{path}: no such file; check the name and the folder, or try the workload demo")
+    raise InputError(f"{path}: the name does not tell the format; set format to {' or '.join(FORMATS)}")
