@@ -21,11 +21,8 @@ def replay_bare(jobs: list[tuple[float, float]]) -> None:
     env = simpy.Environment(jobs[0][0])
     upcoming = iter(jobs)
 
-    def end(_: simpy.Event) -> None:
-        pass
-
     def arrive(event: simpy.Event) -> None:
-        env.timeout(event.value).callbacks.append(end)  # type: ignore[arg-type]
+        env.timeout(event.value)  # type: ignore[arg-type]
         if job := next(upcoming, None):
             env.timeout(max(job[0] - env.now, 0), job[1]).callbacks.append(arrive)
 
@@ -33,13 +30,15 @@ def replay_bare(jobs: list[tuple[float, float]]) -> None:
     env.run()
 
 
-def best_cpu_time(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def best_cpu_times(cases: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """The cases take turns, so that a slow spell of the machine does not fall on one of them alone."""
+    best = dict.fromkeys(cases, float("inf"))
+    for _ in range(rounds):
+        for name, work in cases.items():
+            start = time.process_time()
+            work()
+            best[name] = min(best[name], time.process_time() - start)
+    return best
 
 
 def main() -> None:
@@ -53,11 +52,14 @@ def main() -> None:
 
     workload = sl.read_workload(arguments.workload)
     jobs = sorted(zip(workload.jobs["submit"], workload.jobs["runtime"], strict=True))
-    floor = best_cpu_time(partial(replay_bare, jobs), 5)
+    cases: dict[str, Callable[[], object]] = {"floor": partial(replay_bare, jobs)}
+    for policy in arguments.policy or POLICIES:
+        cases[policy] = partial(sl.run, workload, policy, arguments.cluster)
+    times = best_cpu_times(cases, arguments.repeats)
+    floor = times.pop("floor")
     print(f"{workload.name}: {len(jobs):,} jobs, floor {floor:.3f} s")
     print(f"{'policy':<32}{'CPU s':>8}{'floors':>8}{'jobs/s':>10}")
-    for policy in arguments.policy or POLICIES:
-        seconds = best_cpu_time(partial(sl.run, workload, policy, arguments.cluster), arguments.repeats)
+    for policy, seconds in times.items():
         print(f"{policy:<32}{seconds:>8.2f}{seconds / floor:>8.1f}{len(jobs) / seconds:>10,.0f}")
 
 

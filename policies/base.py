@@ -15,9 +15,7 @@ from sim.view import View
 
 
 def _known_estimator(value: object) -> object:
-    if isinstance(value, Estimator) or (
-        isinstance(value, str) and (value := lower_case(value)) in ESTIMATORS
-    ):
+    if isinstance(value, Estimator) or (isinstance(value, str) and (value := lower_case(value)) in ESTIMATORS):
         return value
     raise ValueError(f"unknown estimator {value!r}; {suggest(str(value), ESTIMATORS)}")
 

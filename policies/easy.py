@@ -1,8 +1,10 @@
 """EASY backfilling."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import chain
 
 from policies.base import Policy
+from sim.agenda import snap
 from sim.job import Job
 from sim.reasons import NO_CORES, Reason
 from sim.view import View
@@ -19,27 +21,46 @@ class Easy(Policy):
         jobs = iter(view.queue)
         for job in jobs:
             if not view.fits(job):
-                self._backfill(view, job, jobs)
+                _backfill(view, job, jobs)
                 view.explain_rest(NO_CORES)
                 return
             view.start(job)
 
-    def _backfill(self, view: View, head: Job, candidates: Iterable[Job]) -> None:
-        free = view.free_cores
-        if not free:
-            return
-        if head.cores <= free:
-            view.explain(head, view.shortage(head))
-        profile = None
-        for job in candidates:
-            if job.cores > free:
+
+def _backfill(view: View, head: Job, later: Iterator[Job]) -> None:
+    free = view.free_cores
+    if head.cores <= free:
+        view.explain(head, view.shortage(head))
+    for first in later if free else ():
+        if first.cores <= free:
+            break
+    else:
+        return
+    candidates = chain([first], later)
+    profile = view.profile()
+    slot = profile.earliest(head)
+    if slot and slot.nodes is None:
+        _backfill_by_count(view, candidates, slot.start, profile.free_cores(slot.start) - head.cores)
+        return
+    if slot:
+        profile.reserve(slot)
+    for job in candidates:
+        if profile.fits(job):
+            profile.start(job)
+        else:
+            view.explain(job, RESERVATION if view.fits(job) else view.shortage(job))
+
+
+def _backfill_by_count(view: View, candidates: Iterator[Job], shadow: float, extra: int) -> None:
+    """Where any cores will do: a job must end by the head's start, or use only cores that the head leaves."""
+    free, time_left = view.free_cores, snap(shadow - view.now)
+    for job in candidates:
+        if job.cores > free:
+            continue
+        if job.estimate > time_left or not time_left:
+            if job.cores > extra:
+                view.explain(job, RESERVATION)
                 continue
-            if profile is None:
-                profile = view.profile()
-                profile.reserve(head)
-            if profile.fits(job):
-                profile.start(job)
-                if not (free := view.free_cores):
-                    return
-            else:
-                view.explain(job, RESERVATION if view.fits(job) else view.shortage(job))
+            extra -= job.cores
+        view.start(job)
+        free -= job.cores

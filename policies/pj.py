@@ -1,7 +1,5 @@
 """The job scheduler of Alan Kaminsky's Parallel Java."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import chain
 
 from policies.base import Policy
@@ -13,20 +11,6 @@ from sim.reasons import Reason
 from sim.view import View
 
 
-@dataclass(slots=True)
-class _Reservation:
-    """The nodes that the head of the queue has collected."""
-
-    job: Job
-    runs: list[range] = field(default_factory=list)
-    """In rank order."""
-    nodes: int = 0
-    cores: int = 0
-
-    def members(self) -> Iterator[int]:
-        return chain.from_iterable(self.runs)
-
-
 class ParallelJava(Policy):
     """Strict arrival order on whole nodes, handed out by a round-robin cursor and reserved as they come free."""
 
@@ -35,11 +19,16 @@ class ParallelJava(Policy):
     def setup(self, view: View) -> None:
         self._nodes = view.cluster.nodes
         self._cursor = 0
-        self._reserved: _Reservation | None = None
-        self._alike = len(view.kinds) == 1 and not any(node.groups for node in self._nodes)
-        self._sizes = [(kind, self._nodes[next(iter(kind))].cores) for kind in view.kinds]
-        self._has_memory = any(node.memory is not None for node in self._nodes)
-        self._has_gpus = any(node.gpus is not None for node in self._nodes)
+        self._head: Job | None = None
+        self._reserved: list[int] = []
+        """The head's nodes in rank order."""
+        self._reserved_cores = 0
+        samples = [self._nodes[next(iter(kind))] for kind in view.kinds]
+        alike = len(samples) == 1 and not any(node.groups for node in self._nodes)
+        self._node_size = samples[0].cores if alike else 0
+        self._largest = max(node.cores for node in samples)
+        self._has_memory = any(node.memory is not None for node in samples)
+        self._extras = self._has_memory or any(node.gpus is not None for node in samples)
 
     def queue_key(self, job: Job) -> int:
         return 0
@@ -55,89 +44,67 @@ class ParallelJava(Policy):
 
     def decide(self, view: View) -> None:
         for job in view.queue:
-            if self._reserved is None or self._reserved.job is not job:
-                self._reserved = _Reservation(job)
-            if not self._assign(view, self._reserved):
+            if is_new := job is not self._head:
+                self._head, self._reserved, self._reserved_cores = job, [], 0
+            if view.free_cores and self._assign(view, job):
+                continue
+            if is_new:
                 view.explain(job, reasons.NO_NODES)
                 view.explain_rest(reasons.QUEUE_ORDER)
-                return
+            return
 
-    def _assign(self, view: View, reserved: _Reservation) -> bool:
-        """One lap from the cursor: start the job, or hold what the lap found."""
-        if not view.free_cores:
+    def _assign(self, view: View, job: Job) -> bool:
+        """Visit the idle nodes once from the cursor: start the job, or hold what was found."""
+        if job.processes or not self._node_size or (self._extras and (job.memory or job.gpus)):
+            return self._assign_node_by_node(view, job)
+        missing = job.cores - self._reserved_cores
+        if (free := view.free_cores) < missing:
+            view.hold(job, view.idle_nodes)
+            self._reserved_cores += free
             return False
-        job, known = reserved.job, len(reserved.runs)
-        plain = self._alike and not (job.memory and self._has_memory) and not (job.gpus and self._has_gpus)
-        idle = view.idle_nodes if plain else view.idle_nodes & view.eligible(job)
-        lap = _from_cursor(idle.ranges, self._cursor)
-        if not (self._take_runs(reserved, lap) if plain else self._take_one_by_one(view, reserved, lap)):
-            if len(reserved.runs) > known:
-                view.hold(job, Nodes(reserved.runs[known:]))
-            return False
-        view.start(job, whole_nodes=Nodes(reserved.runs))
-        if job.processes:
-            view.annotate(job, "ranks", _ranks(job, [self._nodes[number] for number in reserved.members()]))
-        self._cursor = reserved.runs[-1].stop % len(self._nodes)
-        self._reserved = None
+        nodes, self._cursor = view.idle_nodes.take(-(-missing // self._node_size), self._cursor)
+        view.start(job, whole_nodes=nodes)
         return True
 
-    def _take_runs(self, reserved: _Reservation, lap: list[range]) -> bool:
-        """Where all nodes are alike, an admitted job can use any of them."""
-        job = reserved.job
-        wanted = job.nodes or -(-job.cores // self._nodes[0].cores)
-        for run in lap:
-            taken = run[: wanted - reserved.nodes]
-            reserved.runs.append(taken)
-            reserved.nodes += len(taken)
-            if reserved.nodes == wanted:
-                return True
-        return False
-
-    def _take_one_by_one(self, view: View, reserved: _Reservation, lap: list[range]) -> bool:
-        job = reserved.job
-        for number in chain.from_iterable(lap):
+    def _assign_node_by_node(self, view: View, job: Job) -> bool:
+        """For ranks, which need the order of the visits, and for nodes that differ."""
+        idle, known = view.idle_nodes & view.eligible(job), len(self._reserved)
+        passed = Nodes(range(self._cursor))
+        for number in chain(idle - passed, idle & passed):
             node = self._nodes[number]
-            if not self._is_of_use(node, reserved):
+            if not self._is_of_use(node, job):
                 continue
-            reserved.runs.append(range(number, number + 1))
-            reserved.nodes += 1
-            reserved.cores += node.cores
-            if reserved.nodes == job.nodes or (
-                not job.nodes
-                and reserved.cores >= job.cores
-                and view.fits(job, whole_nodes=Nodes(reserved.runs))
-            ):
+            self._reserved.append(number)
+            self._reserved_cores += node.cores
+            enough = len(self._reserved) == job.nodes if job.nodes else self._reserved_cores >= job.cores
+            if enough and view.fits(job, whole_nodes=self._reserved):
+                view.start(job, whole_nodes=self._reserved)
+                self._cursor = number + 1
+                if job.processes:
+                    view.annotate(job, "ranks", _ranks(job, [self._nodes[each] for each in self._reserved]))
                 return True
+        if len(self._reserved) > known:
+            view.hold(job, self._reserved[known:])
         return False
 
-    def _is_of_use(self, node: Node, reserved: _Reservation) -> bool:
-        job = reserved.job
+    def _is_of_use(self, node: Node, job: Job) -> bool:
         if job.nodes:
             # As in the original, threads play no part here, although they do in admission.
-            return node.cores >= _share(job.processes or job.nodes, job.nodes, reserved.nodes)
-        if reserved.cores < job.cores:
+            return node.cores >= _share(job.processes or job.nodes, job.nodes, len(self._reserved))
+        if self._reserved_cores < job.cores:
             return True
-        taken = [self._nodes[number] for number in reserved.members()]
+        taken = [self._nodes[number] for number in self._reserved]
         lacks_memory = sum(each.memory or 0 for each in taken) < (job.memory or 0)
         lacks_gpus = sum(each.gpus or 0 for each in taken) < (job.gpus or 0)
         return (lacks_memory and self._has_memory) or (lacks_gpus and bool(node.gpus))
 
     def _refusal(self, job: Job) -> str:
-        count = job.nodes or -(-job.cores // max(cores for _, cores in self._sizes))
+        count = job.nodes or -(-job.cores // self._largest)
         nodes, processes = _counted(count, "node", "s"), _counted(job.processes or count, "process", "es")
         if not job.threads:
             return f"Too few resources available to assign {nodes} and {processes}"
         cpus = _counted(job.threads, "CPU", "s")
         return f"Too few resources available to assign {nodes}, {processes}, and {cpus} per process"
-
-
-def _from_cursor(runs: list[range], cursor: int) -> list[range]:
-    for at, run in enumerate(runs):
-        if run.start >= cursor:
-            return runs[at:] + runs[:at]
-        if run.stop > cursor:
-            return [range(cursor, run.stop), *runs[at + 1 :], *runs[:at], range(run.start, cursor)]
-    return runs
 
 
 def _share(total: int, parts: int, position: int) -> int:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from policies.base import Policy
-    from schedlab.warning import ResultWarning
     from schedlab.result import Result, load
     from schedlab.simulation import Simulation, compare, run
+    from schedlab.warning import ResultWarning
     from sim.cluster import Cluster, Node
     from sim.errors import InputError, PolicyError
     from sim.job import Job

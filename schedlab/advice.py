@@ -24,9 +24,7 @@ def warnings_about(jobs: pd.DataFrame, ledger: dict[str, float]) -> list[str]:
     for state in ("rejected", "unfinished"):
         if len(lost := jobs.loc[jobs["state"] == state, ["job_id", "reason", "message"]]):
             job_id, reason, message = lost.iloc[0]
-            warnings.append(
-                f"{len(lost):,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}"
-            )
+            warnings.append(f"{len(lost):,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}")
     return warnings
 
 

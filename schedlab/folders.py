@@ -44,6 +44,4 @@ def replacing(folder: Path, ours: Collection[str], overwrite: bool) -> Iterator[
                     old.rename(target)
                 raise
     except OSError as error:
-        raise InputError(
-            f"{folder}: cannot be written ({error.strerror or error}); choose another folder"
-        ) from None
+        raise InputError(f"{folder}: cannot be written ({error.strerror or error}); choose another folder") from None

@@ -42,9 +42,7 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     elif callable(choice) and not isinstance(choice, type):
         policy = FunctionPolicy(choice, **options)
     else:
-        raise InputError(
-            f"policy: {choice!r} cannot be used; give a name, a function, or a subclass of Policy"
-        )
+        raise InputError(f"policy: {choice!r} cannot be used; give a name, a function, or a subclass of Policy")
     if type(policy).decide is Policy.decide:
         raise InputError(f"policy {policy._label()}: there is no decide(self, view); add it")
     values = to_jsonable_python(policy._options(), fallback=lambda value: type(value).__name__)
@@ -60,9 +58,7 @@ def label_of(choice: Any) -> str:
     if isinstance(choice, str):
         from_file = _FROM_FILE.fullmatch(choice)
         return choice.replace(from_file["file"], Path(from_file["file"]).name, 1) if from_file else choice
-    return (
-        choice._label() if isinstance(choice, Policy) else getattr(choice, "__name__", type(choice).__name__)
-    )
+    return choice._label() if isinstance(choice, Policy) else getattr(choice, "__name__", type(choice).__name__)
 
 
 def _look_up(text: str) -> tuple[Any, str, dict[str, str]]:
@@ -87,8 +83,6 @@ def _defined_in(path: Path, source: str, name: str) -> Any:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}; correct the Python") from None
     exec(code, vars(module))
     if not hasattr(module, name):
-        own = [
-            key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__
-        ]
+        own = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
         raise InputError(f"{path}: no policy {name!r}; write {path.name}:NAME, and {suggest(name, own)}")
     return getattr(module, name)

@@ -57,9 +57,7 @@ class Result:
     versions: dict[str, str] = field(default_factory=_VERSIONS.copy)
     _history: WaitHistory
 
-    def wait_intervals(
-        self, job_id: int | str | None = None, *, at: float | str | None = None
-    ) -> pd.DataFrame:
+    def wait_intervals(self, job_id: int | str | None = None, *, at: float | str | None = None) -> pd.DataFrame:
         """The stretches behind `waits`: those of one job, or those that cover one moment."""
         row = None if job_id is None else self._row_of(job_id)
         intervals = self._history.intervals(row, None if at is None else parse_duration(at))
@@ -76,9 +74,7 @@ class Result:
         tables = {name: getattr(self, name) for name in TABLES} | {"nodes": nodes_table(self.cluster)}
         tables |= {f"wait_{name}": getattr(self._history, name) for name in _HISTORY}
         for name, table in tables.items():
-            mixed = [
-                column for column in table if pd.api.types.infer_dtype(table[column]).startswith("mixed")
-            ]
+            mixed = [column for column in table if pd.api.types.infer_dtype(table[column]).startswith("mixed")]
             table.astype(dict.fromkeys(mixed, "string")).to_parquet(folder / f"{name}.parquet")
         manifest = {"format": FORMAT} | {name: getattr(self, name) for name in _FIGURES}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -86,9 +82,7 @@ class Result:
     def _row_of(self, job_id: int | str) -> int:
         rows = self.jobs.index[self.jobs["job_id"].astype(str) == str(job_id)]
         if rows.empty:
-            raise InputError(
-                f"there is no job {job_id!r} in this result; ids look like {self.jobs['job_id'].iloc[0]}"
-            )
+            raise InputError(f"there is no job {job_id!r} in this result; ids look like {self.jobs['job_id'].iloc[0]}")
         return int(rows[0])
 
     def __repr__(self) -> str:
@@ -101,11 +95,7 @@ def load(folder: str | PathLike[str]) -> Result:
     folder = Path(folder)
     if not (folder / MANIFEST).is_file():
         inner = next(iter(sorted(folder.glob(f"*/{MANIFEST}"))), None)
-        remedy = (
-            f"name one inside it, such as {inner.parent}"
-            if inner
-            else "give a folder written by --out or save()"
-        )
+        remedy = f"name one inside it, such as {inner.parent}" if inner else "give a folder written by --out or save()"
         raise InputError(f"{folder}: not a saved result; {remedy}")
     try:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
@@ -114,9 +104,7 @@ def load(folder: str | PathLike[str]) -> Result:
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{folder}: the result is damaged ({cause}); restore it or run again") from None
-    raise InputError(
-        f"{folder}: saved in format {manifest['format']}, newer than this schedlab reads; upgrade it"
-    )
+    raise InputError(f"{folder}: saved in format {manifest['format']}, newer than this schedlab reads; upgrade it")
 
 
 def _read(folder: Path, manifest: dict[str, Any]) -> Result:

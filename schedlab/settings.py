@@ -32,7 +32,7 @@ class Settings(Options):
     seed: Annotated[int, Field(ge=0)] = 0
     overrun: Annotated[Literal["kill", "run"], AnyCase] = "kill"
     max_walltime: TimeLimit = None
-    queue_max_walltime: Annotated[dict[str, Period], Pairs] = {}
+    queue_max_walltime: Annotated[dict[str, Period], Pairs] = Field(default_factory=dict)
     horizon: TimeLimit = None
     stall: Period = 30 * 86_400.0
 
@@ -53,13 +53,9 @@ def gather(workload: Any, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _read_scenario(path: Path) -> dict[str, Any]:
     try:
-        scenario = {
-            name.lower().replace("-", "_"): value for name, value in tomllib.loads(read_text(path)).items()
-        }
+        scenario = {name.lower().replace("-", "_"): value for name, value in tomllib.loads(read_text(path)).items()}
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path}: {error}; correct the TOML, in which text such as 30d needs quotes"
-        ) from None
+        raise InputError(f"{path}: {error}; correct the TOML, in which text such as 30d needs quotes") from None
     if scenario.pop("version", SCENARIO_VERSION) != SCENARIO_VERSION:
         raise InputError(f"{path}: this schedlab reads scenarios of version {SCENARIO_VERSION}; upgrade it")
     try:
@@ -67,9 +63,7 @@ def _read_scenario(path: Path) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for name in TABLES:
-        if isinstance(value := scenario.get(name), str) and (
-            Path(value).suffix or (path.parent / value).is_file()
-        ):
+        if isinstance(value := scenario.get(name), str) and (Path(value).suffix or (path.parent / value).is_file()):
             scenario[name] = str(path.parent / value)
     if "policy" in scenario:
         scenario["policy"] = _beside(path, scenario["policy"])

@@ -1,7 +1,9 @@
 """Runs simulations: whole, side by side, or decision by decision."""
 
+import gc
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from math import inf
 from typing import Any
 
@@ -29,21 +31,28 @@ DEFAULT_POLICIES = ("pj", "pbs", "pbs:help_starving_jobs=false", "estimation", "
 _DECISIONS_PER_UPDATE = 2000
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A run keeps nearly all it makes, and searching that for garbage would take a fifth of its time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 class Simulation:
     """A run that can be advanced in pieces and inspected in between. It takes the arguments of `run`."""
 
-    def __init__(
-        self, workload: Any = None, policy: Any = None, cluster: Any = None, **settings: Any
-    ) -> None:
+    def __init__(self, workload: Any = None, policy: Any = None, cluster: Any = None, **settings: Any) -> None:
         given = gather(workload, settings | {"policy": policy, "cluster": cluster})
         if given.pop("policies", None) and "policy" not in given:
             raise InputError("the scenario lists several policies; compare them, or choose one with policy")
         chosen = Settings(**given)
         policy, described = make_policy(chosen.policy)
         jobs = chosen.read_workload()
-        machine, findings = (
-            (cluster_in_header(jobs), []) if chosen.cluster is None else read_cluster(chosen.cluster)
-        )
+        machine, findings = (cluster_in_header(jobs), []) if chosen.cluster is None else read_cluster(chosen.cluster)
         self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()] + findings
         self._notes = [f"{jobs.name}: {note}" for note in jobs.report.notes]
         self._settings: dict[str, Any] = {
@@ -85,9 +94,7 @@ class Simulation:
         from tqdm import tqdm
 
         engine, label = self._engine, self._settings["policy"]["name"]
-        with tqdm(
-            total=len(engine.records), desc=label, unit=" jobs", delay=1, leave=False, disable=None
-        ) as bar:
+        with tqdm(total=len(engine.records), desc=label, unit=" jobs", delay=1, leave=False, disable=None) as bar:
             while engine.advance(inf, _DECISIONS_PER_UPDATE):
                 bar.update(len(engine.records) - engine.lifecycle.open - bar.n)
 
@@ -128,7 +135,11 @@ def run(
     `cluster` is `"NODESxCORES"`, a path, a DataFrame or a `Cluster`; by default, what the trace's header says.
     The other settings, such as `seed`, are listed in docs/settings.md.
     """
-    return Simulation(workload, policy, cluster, **settings).finish(progress=progress)
+    with _rare_collections():
+        simulation = Simulation(workload, policy, cluster, **settings)
+        result = simulation.finish(progress=progress)
+        simulation._engine.dismantle()
+    return result
 
 
 def compare(
@@ -158,9 +169,7 @@ class Comparison:
             self.policies = {}
             for policy in policies if isinstance(policies, list | tuple) else [policies]:
                 label = label_of(policy)
-                self.policies[f"{label} #{len(self.policies) + 1}" if label in self.policies else label] = (
-                    policy
-                )
+                self.policies[f"{label} #{len(self.policies) + 1}" if label in self.policies else label] = policy
         for policy in self.policies.values():
             make_policy(policy)
         self._settings = given | {"workload": Settings(**given).read_workload()}

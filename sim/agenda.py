@@ -4,7 +4,7 @@ from collections.abc import Callable
 from heapq import heappush
 from typing import Any
 
-from simpy import Environment, Event, Timeout
+from simpy import Environment, Timeout
 
 TICK = 1e-6
 """The clock counts whole microseconds, so that 0.1 + 0.2 and 0.3 are one instant."""
@@ -15,7 +15,7 @@ Entry = tuple[int, int, Callable[[Any], None], Any]
 
 
 def snap(time: float) -> float:
-    return round(time, 6) if time % 1 else time
+    return time if time.is_integer() else round(time, 6)
 
 
 def show(time: float) -> str:
@@ -34,23 +34,24 @@ class Agenda:
         self.now = start
         self.due: list[Entry] = []
         """What is left to do at `now`."""
-        self._instants = {start: self.due}
+        self._ahead: dict[float, list[Entry]] = {}
+        self._on_timeout = [self._open]
         self._entries = 0
 
     def at(self, time: float, phase: int, action: Callable[[Any], None], subject: object = None) -> None:
-        if time % 1:
+        if not time.is_integer():
             time = round(time, 6)
         self._entries += 1
         entry = (phase, self._entries, action, subject)
-        if time in self._instants:
-            heappush(self._instants[time], entry)
+        if entries := self._ahead.get(time):
+            heappush(entries, entry)
+        elif time == self.now:
+            heappush(self.due, entry)
         else:
-            self._instants[time] = [entry]
+            self._ahead[time] = [entry]
             # The exact time rides along as the value, as now + delay may be off in its last bit.
-            Timeout(self.env, time - self.env.now, time).callbacks.append(self._open)
+            Timeout(self.env, time - self.env.now, time).callbacks = self._on_timeout
 
-    def _open(self, timeout: Event) -> None:
-        del self._instants[self.now]
-        time: Any = timeout.value
-        self.now = time
-        self.due = self._instants[time]
+    def _open(self, timeout: Any) -> None:
+        self.now = now = timeout.value
+        self.due = self._ahead.pop(now)

@@ -29,9 +29,7 @@ from sim.wait_log import WaitLog
 
 
 class Engine:
-    def __init__(
-        self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, rules: Rules, seed: int
-    ) -> None:
+    def __init__(self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, rules: Rules, seed: int) -> None:
         """`table` is a checked workload of at least one job."""
         self.table = table
         self.scheduler = scheduler
@@ -147,6 +145,13 @@ class Engine:
             if record.stage is not DONE:
                 self.lifecycle.close(record, "unfinished", reason)
         self.agenda.due.clear()
+
+    def dismantle(self) -> None:
+        """Free the records now; the garbage collector would take five times as long over their cycles."""
+        for record in self.records:
+            record.attempt = None
+        for collection in (self.records, self.runner.attempts, self.wait_log.changes):
+            collection.clear()
 
     def record_of(self, job: Job) -> Record:
         try:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def true_runtime(record: Record, node: Node) -> float:
     listed = for_node(record.runtimes, RUNTIME_PREFIX, node) if record.runtimes else None
-    return snap(record.runtime / node.speed) if listed is None else listed
+    return snap(record.runtime / node.speed) if listed is None else snap(listed)
 
 
 class Estimates:

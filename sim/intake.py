@@ -51,9 +51,7 @@ class _Cells(Mapping[str, Any]):
 def node_names_in(table: pd.DataFrame) -> set[str]:
     """The node names and kinds that the per-node columns mention."""
     prefixes = (RUNTIME_PREFIX, ESTIMATE_PREFIX)
-    return {
-        name.removeprefix(prefix) for name in table.columns for prefix in prefixes if name.startswith(prefix)
-    }
+    return {name.removeprefix(prefix) for name in table.columns for prefix in prefixes if name.startswith(prefix)}
 
 
 def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
@@ -80,9 +78,7 @@ def make_records(table: pd.DataFrame, layout: Layout, rules: Rules) -> list[Reco
     limit = np.fmin(walltime, maximum)
     limits = _optional(limit)
     demands = _demands(table, layout)
-    further = [
-        name for name in table.columns if name not in _FIELDS and not name.startswith(_HIDDEN_PREFIXES)
-    ]
+    further = [name for name in table.columns if name not in _FIELDS and not name.startswith(_HIDDEN_PREFIXES)]
     jobs = make_jobs(
         range(len(table)),
         table["job_id"].tolist(),

@@ -37,8 +37,7 @@ class Layout:
         for node, low, high in self._runs:
             members.setdefault(_kind_key(node, singled_out), []).append((low, high))
         self.kinds = [
-            Kind(self.nodes[nodes[0]], nodes, self.cores_of(nodes))
-            for nodes in map(ranges.merge, members.values())
+            Kind(self.nodes[nodes[0]], nodes, self.cores_of(nodes)) for nodes in map(ranges.merge, members.values())
         ]
 
     def _runs_of_alike_nodes(self, singled_out: Collection[str]) -> Iterator[tuple[Node, int, int]]:

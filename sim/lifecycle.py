@@ -1,6 +1,7 @@
 """A job's way from submission through the queue to its final state."""
 
 from collections import Counter
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from sim import reasons
@@ -8,7 +9,7 @@ from sim.agenda import ARRIVAL
 from sim.job import update_job
 from sim.placement import place
 from sim.reasons import Reason
-from sim.records import DONE, EXPECTED, QUEUED, SET_ASIDE, Record
+from sim.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Record
 from sim.scheduler import overridden
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Lifecycle:
 
         self.open = len(records)
         self.too_large = {each for each in engine.demands if not place(layout, each, [layout.all_cores], {})}
-        self._open_tasks = Counter(filter(None, (record.job.workflow for record in records)))
+        self._open_tasks = Counter(engine.table["workflow"].dropna() if "workflow" in engine.table else ())
         self._missing_parents = {records[row]: len(rows) for row, rows in parents.items()}
         self._children: dict[Record, list[Record]] = {}
         for row, rows in parents.items():
@@ -40,7 +41,7 @@ class Lifecycle:
                 self._children.setdefault(records[parent], []).append(records[row])
         # Last first, so that the next arrival is popped off the end.
         self._arrivals = [record for record in records if record not in self._missing_parents]
-        self._arrivals.sort(key=lambda record: record.job.submit)
+        self._arrivals.sort(key=attrgetter("job.submit"))
         self._arrivals.reverse()
         engine.ahead += 1
         self._agenda.at(self._arrivals[-1].job.submit, ARRIVAL, self._arrive)
@@ -123,7 +124,10 @@ class Lifecycle:
     def close(self, record: Record, state: str, reason: Reason | None) -> None:
         """Give a job that is not running its final state."""
         job, pool = record.job, self._engine.pool
-        self.stop_waiting(record, DONE)
+        if record.stage is RUNNING:
+            record.stage = DONE
+        else:
+            self.stop_waiting(record, DONE)
         record.state, record.reason, record.closed = state, reason, self._agenda.now
         self.open -= 1
         if job in pool.holds:

@@ -8,9 +8,7 @@ import pandas as pd
 from sim.records import STATES
 
 
-def capacity_ledger(
-    jobs: pd.DataFrame, attempts: pd.DataFrame, metered: dict[str, float]
-) -> dict[str, float]:
+def capacity_ledger(jobs: pd.DataFrame, attempts: pd.DataFrame, metered: dict[str, float]) -> dict[str, float]:
     """Core-seconds by class. Work that an attempt saved shares the fate of its job."""
     cores, saved = attempts["cores"].to_numpy(), attempts["saved"].to_numpy()
     seconds = (attempts["end"] - attempts["start"]).to_numpy()
@@ -25,9 +23,7 @@ def capacity_ledger(
 
 def _fates(ends: "pd.Series[str]") -> Any:
     """0 for useful, 1 for timed out, 2 for lost. Work cut off by the horizon has not been wasted."""
-    return np.select(
-        [ends.isin(["completed", "unfinished"]).to_numpy(), (ends == "timeout").to_numpy()], [0, 1], 2
-    )
+    return np.select([ends.isin(["completed", "unfinished"]).to_numpy(), (ends == "timeout").to_numpy()], [0, 1], 2)
 
 
 def summarize(

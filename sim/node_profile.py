@@ -56,9 +56,7 @@ class NodeProfile(Profile):
             if start == self._now:
                 free = ranges.intersection(self._engine.pool.free, allowed)
                 placement = self._place(demand, start, end, free, self._used)
-            placement = placement or self._place(
-                demand, start, end, ranges.intersection(cores, allowed), used
-            )
+            placement = placement or self._place(demand, start, end, ranges.intersection(cores, allowed), used)
             if placement:
                 nodes = nodes_within(self._layout.touched_nodes(placement.cores))
                 return Slot(job, start, end, nodes, placement)
@@ -89,9 +87,7 @@ class NodeProfile(Profile):
                 returned += 1
             yield time, cores, count, used
 
-    def _place(
-        self, demand: Demand, start: float, end: float, cores: Bounds, used: Usage
-    ) -> Placement | None:
+    def _place(self, demand: Demand, start: float, end: float, cores: Bounds, used: Usage) -> Placement | None:
         in_the_way = [claim for claim in self._booked if claim.start < end and start < claim.end]
         for claim in in_the_way:
             cores = ranges.difference(cores, claim.cores)

@@ -1,5 +1,6 @@
 """The set of nodes that policies work with."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from operator import index
@@ -18,19 +19,33 @@ class Nodes:
 
     def __init__(self, members: Iterable[int | range] = ()) -> None:
         spans = []
-        for member in (members,) if isinstance(members, range) else members:
-            if not isinstance(member, range):
-                spans.append((index(member), index(member) + 1))
+        for member in (members,) if type(members) is range else members:
+            if type(member) is not range:
+                spans.append((number := index(member), number + 1))
             elif member.step == 1:
                 spans.append((member.start, member.stop))
             else:
-                spans += [(number, number + 1) for number in member]
+                spans += [(each, each + 1) for each in member]
         self._bounds = ranges.merge(spans)
 
     @property
     def ranges(self) -> list[range]:
         bounds = self._bounds
         return list(map(range, bounds[::2], bounds[1::2]))
+
+    def take(self, count: int, start: int = 0) -> tuple["Nodes", int]:
+        """The first `count` nodes going round from node `start`, and the number after the last of them."""
+        bounds = self._bounds
+        at = bisect_right(bounds, start)
+        lap = [start, *bounds[at:], *bounds[:at], start] if at % 2 else bounds[at:] + bounds[:at]
+        try:
+            taken = ranges.take_first(lap, count) if count > 0 else []
+            after = taken[-1]
+        except IndexError:
+            raise ValueError(f"cannot take {count} of {len(self)} nodes") from None
+        if after <= start:
+            taken = ranges.merge(ranges.pairs(taken))
+        return nodes_within(taken), after
 
     def __len__(self) -> int:
         return ranges.size(self._bounds)
@@ -68,6 +83,6 @@ class Nodes:
 
 def nodes_within(bounds: Bounds) -> Nodes:
     """Wrap bounds that nobody will change."""
-    nodes = Nodes.__new__(Nodes)
+    nodes = object.__new__(Nodes)
     nodes._bounds = bounds
     return nodes

@@ -52,7 +52,5 @@ def first_fault(error: ValidationError, known: Iterable[str]) -> str:
         what = str(fault["ctx"]["error"])
     else:
         what = f"{fault['input']!r} is not allowed; it{fault['msg'].removeprefix('Input')}"
-        what = (
-            what if fault["msg"].startswith("Input") else f"{fault['input']!r} is not allowed; {fault['msg']}"
-        )
+        what = what if fault["msg"].startswith("Input") else f"{fault['input']!r} is not allowed; {fault['msg']}"
     return f"{where}: {what}" if where else what

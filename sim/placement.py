@@ -84,13 +84,16 @@ def split_by_preference(layout: Layout, demand: Demand, cores: Bounds, preferred
     return [ranges.intersection(cores, preferred), ranges.difference(cores, preferred)]
 
 
-def suffices(layout: Layout, demand: Demand, nodes: Bounds) -> bool:
-    """Whether these whole nodes can run the demand."""
-    if ranges.intersection(nodes, demand.eligible) != nodes:
+def suffices(layout: Layout, demand: Demand, cores: Bounds, count: int) -> bool:
+    """Whether the whole nodes among these `count` cores can run the demand."""
+    if demand.any_cores:
+        return count >= demand.cores
+    nodes = layout.whole_nodes(cores)
+    if demand.usable is not None and not ranges.covers(layout.cores_of(demand.eligible), cores):
         return False
     if demand.nodes:
         return ranges.size(nodes) >= demand.nodes
-    if ranges.size(layout.cores_of(nodes)) < demand.cores:
+    if count < demand.cores:
         return False
     if not demand.memory and not demand.gpus:
         return True
@@ -102,9 +105,7 @@ def suffices(layout: Layout, demand: Demand, nodes: Bounds) -> bool:
 def has_room(layout: Layout, extras: Extras, used: Usage) -> bool:
     for number, memory, gpus in extras:
         node, (memory_used, gpus_used) = layout.nodes[number], used.get(number, (0, 0))
-        if gpus_used + gpus > (node.gpus or 0) or (
-            node.memory is not None and memory_used + memory > node.memory
-        ):
+        if gpus_used + gpus > (node.gpus or 0) or (node.memory is not None and memory_used + memory > node.memory):
             return False
     return True
 
@@ -168,9 +169,7 @@ def _share_gpus(rooms: Iterable[_Room], demand: Demand) -> Mapping[int, int]:
     return {} if missing else shares
 
 
-def _place_with_extras(
-    layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage
-) -> Placement | None:
+def _place_with_extras(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Placement | None:
     rooms: Iterable[_Room] = _rooms(layout, demand, spans, used)
     gpus: Mapping[int, int] = {}
     if demand.gpus:

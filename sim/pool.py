@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sim import ranges
 from sim.job import Job
 from sim.layout import Layout
-from sim.placement import Demand, Placement, Usage, charge, place, split_by_preference
+from sim.placement import Demand, Placement, Usage, place, split_by_preference
 from sim.ranges import Bounds
 
 Owner = Job | str
@@ -16,6 +16,7 @@ Owner = Job | str
 class Hold:
     cores: Bounds = field(default_factory=list)
     """The held cores on which nothing runs."""
+    count: int = 0
     grants: list[tuple[float, Bounds]] = field(default_factory=list)
     """When each part was taken, since leases on those nodes count from then."""
 
@@ -46,27 +47,27 @@ class Pool:
             offered = [ranges.intersection(cores, part) for cores in offered for part in among]
         return place(self.layout, demand, offered, self.used)
 
-    def is_open_to(self, job: Job, cores: Bounds) -> bool:
-        if job.workflow in self.holds:
-            available = self.holds[job.workflow].cores
-        elif own := self.holds.get(job):
-            available = self.free[:]
-            ranges.toggle(available, own.cores)
-        else:
-            available = self.free
-        return ranges.intersection(cores, available) == cores
+    def beyond_hold(self, job: Job, cores: Bounds) -> Bounds | None:
+        """Those of these cores that the job does not hold yet, or None if it cannot have them all."""
+        source = self.holds[job.workflow].cores if job.workflow in self.holds else self.free
+        if ranges.covers(source, cores):
+            return cores
+        if job in self.holds and ranges.covers(source, rest := ranges.difference(cores, self.holds[job].cores)):
+            return rest
+        return None
 
-    def allocate(self, job: Job, placement: Placement, count: int) -> None:
+    def allocate(self, job: Job, cores: Bounds, count: int, with_hold: bool) -> None:
+        """Take cores for an attempt. The job's own hold ends: as part of the attempt, or by release."""
         if job in self.holds:
-            self.release(job)
+            if with_hold:
+                self.held_count -= self.holds.pop(job).count
+            else:
+                self.release(job)
         if job.workflow in self.holds:
-            ranges.toggle(self.holds[job.workflow].cores, placement.cores)
-            self.held_count -= count
+            self._resize(self.holds[job.workflow], cores, -count)
         else:
-            ranges.toggle(self.free, placement.cores)
+            ranges.toggle(self.free, cores)
             self.free_count -= count
-        if placement.extras:
-            charge(self.used, placement.extras, +1)
 
     def give_back(self, cores: Bounds, count: int, workflow: str | None = None) -> None:
         """Return an attempt's cores, to its workflow's hold if there is one."""
@@ -74,8 +75,7 @@ class Pool:
             self._park(gone)
             cores, count = ranges.difference(cores, gone), count - ranges.size(gone)
         if workflow is not None and workflow in self.holds:
-            ranges.toggle(self.holds[workflow].cores, cores)
-            self.held_count += count
+            self._resize(self.holds[workflow], cores, count)
         else:
             ranges.toggle(self.free, cores)
             self.free_count += count
@@ -83,21 +83,22 @@ class Pool:
     def hold(self, owner: Owner, cores: Bounds, now: float) -> None:
         if (hold := self.holds.get(owner)) is None:
             hold = self.holds[owner] = Hold()
-        count = ranges.size(cores)
-        ranges.toggle(self.free, cores)
-        ranges.toggle(hold.cores, cores)
-        hold.grants.append((now, cores))
+        if cores == self.free:
+            count, self.free = self.free_count, []
+        else:
+            count = ranges.size(cores)
+            ranges.toggle(self.free, cores)
         self.free_count -= count
-        self.held_count += count
+        self._resize(hold, cores, count)
+        hold.grants.append((now, cores))
 
     def release(self, owner: Owner, cores: Bounds | None = None) -> None:
         """Shrink a hold by the given cores, or end it."""
+        hold = self.holds[owner]
         if cores is None:
-            cores = self.holds.pop(owner).cores
-        else:
-            ranges.toggle(self.holds[owner].cores, cores)
+            cores = self.holds.pop(owner).cores[:]
         count = ranges.size(cores)
-        self.held_count -= count
+        self._resize(hold, cores, -count)
         self.give_back(cores, count)
 
     def withdraw(self, cores: Bounds) -> None:
@@ -116,6 +117,11 @@ class Pool:
         ranges.toggle(self.parked, idle)
         self.parked_count -= ranges.size(idle)
         self.give_back(idle, ranges.size(idle))
+
+    def _resize(self, hold: Hold, cores: Bounds, change: int) -> None:
+        ranges.toggle(hold.cores, cores)
+        hold.count += change
+        self.held_count += change
 
     def _park(self, cores: Bounds) -> None:
         ranges.toggle(self.parked, cores)

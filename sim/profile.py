@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from sim.agenda import TICK, snap
+from sim.agenda import TICK
 from sim.job import Job
 from sim.nodes import Nodes
 from sim.placement import Placement
@@ -81,7 +81,8 @@ class Profile(ABC):
     @staticmethod
     def _end(job: Job, start: float, duration: float | None) -> float:
         # Even a job of no length needs its cores for an instant.
-        return snap(start + ((job.estimate if duration is None else duration) or TICK))
+        end = start + ((job.estimate if duration is None else duration) or TICK)
+        return end if end.is_integer() else round(end, 6)
 
 
 class Releases:
@@ -124,9 +125,7 @@ class CountedProfile(Profile):
         avoiding: Slot | None = None,
     ) -> Slot | None:
         if among is not None:
-            raise self._engine.illegal(
-                job, "passed `among` to a profile of counts; use profile(by_node=True)"
-            )
+            raise self._engine.illegal(job, "passed `among` to a profile of counts; use profile(by_node=True)")
         need = job.cores + (avoiding.job.cores if avoiding else 0)
         times, free = self._times, self._free
         if free[-1] < need:

@@ -15,11 +15,21 @@ def pairs(bounds: Bounds) -> Iterator[tuple[int, int]]:
 
 
 def size(bounds: Bounds) -> int:
+    if len(bounds) == 2:
+        return bounds[1] - bounds[0]
     return sum(bounds[1::2]) - sum(bounds[::2])
 
 
 def contains(bounds: Bounds, member: int) -> bool:
     return bisect_right(bounds, member) % 2 == 1
+
+
+def covers(bounds: Bounds, part: Bounds) -> bool:
+    for at in range(0, len(part), 2):
+        end = bisect_right(bounds, part[at])
+        if not end % 2 or bounds[end] < part[at + 1]:
+            return False
+    return True
 
 
 def merge(spans: Iterable[tuple[int, int]]) -> Bounds:
@@ -36,9 +46,11 @@ def merge(spans: Iterable[tuple[int, int]]) -> Bounds:
 
 def toggle(bounds: Bounds, other: Bounds) -> None:
     """Symmetric difference in place: adds a disjoint set, or removes a subset."""
-    at = 0
+    if not bounds:
+        bounds += other
+        return
     for edge in other:
-        at = bisect_left(bounds, edge, at)
+        at = bisect_left(bounds, edge)
         if at < len(bounds) and bounds[at] == edge:
             del bounds[at]
         else:

@@ -45,16 +45,12 @@ class Runner:
     def launch(self, record: Record, cores: Bounds, count: int, extras: Extras = ()) -> None:
         """Run a job on cores already taken from the pool."""
         now, previous = self._agenda.now, record.attempt
-        runtime = (
-            record.runtime if self._one_pace else true_runtime(record, self._estimates.slowest(record, cores))
-        )
+        runtime = record.runtime if self._one_pace else true_runtime(record, self._estimates.slowest(record, cores))
         expected = now + (self._estimates.on(record, cores) if record.estimates else record.job.estimate)
-        if expected % 1:
+        if not expected.is_integer():
             expected = snap(expected)
         number = previous.number + 1 if previous else 1
-        record.attempt = attempt = Attempt(
-            record, previous, number, now, expected, cores, count, extras, runtime
-        )
+        record.attempt = attempt = Attempt(record, previous, number, now, expected, cores, count, extras, runtime)
         self.attempts.append(attempt)
         self.running[attempt] = None
         if self.releases:
@@ -77,9 +73,7 @@ class Runner:
 
     def expected_releases(self) -> Releases:
         if self.releases is None:
-            returns = (
-                (attempt.expected_end, ranges.size(self.returning(attempt))) for attempt in self.running
-            )
+            returns = ((attempt.expected_end, ranges.size(self.returning(attempt))) for attempt in self.running)
             self.releases = Releases((time, cores) for time, cores in returns if cores)
         return self.releases
 

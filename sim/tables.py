@@ -66,9 +66,7 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
     count = np.bincount(rows, minlength=len(records))
     first, last = attempts["attempt"].to_numpy() == 1, attempts["attempt"].to_numpy() == count[rows]
 
-    def of_attempt(
-        which: NDArray[np.bool_], column: str, otherwise: NDArray[Any] | None = None
-    ) -> NDArray[Any]:
+    def of_attempt(which: NDArray[np.bool_], column: str, otherwise: NDArray[Any] | None = None) -> NDArray[Any]:
         values = np.full(len(records), np.nan) if otherwise is None else otherwise
         values[rows[which]] = attempts[column].to_numpy()[which]
         return values
@@ -102,7 +100,7 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _array(objects: Sequence[object], attribute: str, dtype: type = float) -> NDArray[Any]:
-    return np.array(list(map(attrgetter(attribute), objects)), dtype=dtype)
+    return np.fromiter(map(attrgetter(attribute), objects), dtype, len(objects))
 
 
 def _texts(values: Any) -> "pd.Series[str]":

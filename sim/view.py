@@ -16,7 +16,7 @@ from sim.job import Job
 from sim.job_queue import Queue
 from sim.node_profile import NodeProfile
 from sim.nodes import Nodes, nodes_within
-from sim.placement import Placement, has_room, place, suffices
+from sim.placement import Placement, charge, has_room, place, suffices
 from sim.pool import Owner
 from sim.profile import CountedProfile, Profile, Slot
 from sim.ranges import Bounds
@@ -26,6 +26,10 @@ from sim.runner import STOPS
 
 if TYPE_CHECKING:
     from sim.engine import Engine
+
+
+NodeList = Iterable[int | range]
+"""A `Nodes`, a range, or any collection of node numbers and ranges."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +120,7 @@ class View:
             spec.gpus and (spec.gpus - gpus if count else 0),
         )
 
-    def count_cores(self, nodes: Iterable[int]) -> int:
+    def count_cores(self, nodes: NodeList) -> int:
         """All the cores of these nodes, free or not."""
         return ranges.size(self._cores_of(nodes))
 
@@ -137,14 +141,15 @@ class View:
         self,
         job: Job,
         *,
-        among: Iterable[int] | None = None,
-        whole_nodes: Iterable[int] | None = None,
+        among: NodeList | None = None,
+        whole_nodes: NodeList | None = None,
         slot: Slot | None = None,
     ) -> bool:
         """Whether `start` would find the resources."""
         if self._any_cores and among is whole_nodes is slot is None and not self._pool.holds:
             return job.cores <= self._pool.free_count
-        return self._find(self._engine.record_of(job), among, whole_nodes, slot) is not None
+        record = self._engine.record_of(job)
+        return bool(self._find(record, among, slot) if whole_nodes is None else self._find_whole(record, whole_nodes))
 
     def shortage(self, job: Job) -> Reason:
         """What a job that does not fit is short of."""
@@ -173,14 +178,14 @@ class View:
         self,
         job: Job,
         *,
-        among: Iterable[int] | None = None,
-        whole_nodes: Iterable[int] | None = None,
+        among: NodeList | None = None,
+        whole_nodes: NodeList | None = None,
         slot: Slot | None = None,
     ) -> None:
         """Start a queued job by first fit in node order, or as one of the keywords says.
 
-        `among` lists the nodes to pick from, best first. `whole_nodes` gives it all of exactly those.
-        `slot` is a profile's slot that begins now.
+        `among` lists the nodes to pick from, best first. `whole_nodes` gives it all of those, and
+        whatever it holds. `slot` is a profile's slot that begins now.
         """
         engine, pool = self._engine, self._pool
         record = engine.record_of(job)
@@ -193,14 +198,21 @@ class View:
             pool.free_count -= job.cores
             engine.runner.launch(record, ranges.take_first(pool.free, job.cores), job.cores)
             return
-        placement = self._find(record, among, whole_nodes, slot)
-        if placement is None:
-            raise engine.illegal(
-                job, "started it on resources that are busy or too few; ask view.fits() first"
-            )
-        count = ranges.size(placement.cores)
-        pool.allocate(job, placement, count)
-        engine.runner.launch(record, placement.cores, count, placement.extras)
+        if (among is not None) + (whole_nodes is not None) + (slot is not None) > 1:
+            raise engine.illegal(job, "gave more than one of among, whole_nodes and slot")
+        if whole_nodes is not None:
+            if grant := self._find_whole(record, whole_nodes):
+                new, new_count, cores, count = grant
+                pool.allocate(job, new, new_count, with_hold=True)
+                engine.runner.launch(record, cores, count)
+                return
+        elif placement := self._find(record, among, slot):
+            count = ranges.size(placement.cores)
+            pool.allocate(job, placement.cores, count, with_hold=False)
+            charge(pool.used, placement.extras, +1)
+            engine.runner.launch(record, placement.cores, count, placement.extras)
+            return
+        raise engine.illegal(job, "started it on resources that are busy or too few; ask view.fits() first")
 
     def reject(self, job: Job, reason: Reason | str = reasons.REFUSED) -> None:
         """End a job that is not running as `rejected`."""
@@ -248,7 +260,7 @@ class View:
             raise self._engine.illegal(job, "resumed it although it is not paused")
         self._engine.lifecycle.bring_back(record)
 
-    def hold(self, owner: Owner, nodes: Iterable[int], *, cores: int | None = None) -> None:
+    def hold(self, owner: Owner, nodes: NodeList, *, cores: int | None = None) -> None:
         """Add these idle nodes, or so many of their free cores, to the hold of a queued job or a workflow.
 
         A job's hold ends when it leaves the queue. A workflow's tasks start only inside its hold, and
@@ -262,12 +274,12 @@ class View:
         elif (stage := engine.record_of(owner).stage) is not QUEUED:
             raise engine.illegal(job, f"held resources for it while it is {stage}")
         wanted = self._cores_of(nodes)
-        free = ranges.intersection(wanted, self._pool.free)
+        free = wanted if wanted == self._pool.free else ranges.intersection(wanted, self._pool.free)
         if free != wanted if cores is None else not 0 < cores <= ranges.size(free):
             raise engine.illegal(job, f"held resources for {owner!r} that are not free")
         self._pool.hold(owner, free if cores is None else ranges.take_first(free, cores), self._agenda.now)
 
-    def release(self, owner: Owner, nodes: Iterable[int] | None = None, *, cores: int | None = None) -> None:
+    def release(self, owner: Owner, nodes: NodeList | None = None, *, cores: int | None = None) -> None:
         """End a hold, or only give back its idle cores on these nodes, or so many of them."""
         if (hold := self._pool.holds.get(owner)) is None:
             return
@@ -287,15 +299,20 @@ class View:
 
     def explain(self, job: Job, reason: Reason | str) -> None:
         """Say why a queued job waits. The reason holds until it is changed."""
-        record = self._engine.record_of(job)
-        if record.stage is not QUEUED:
-            raise self._engine.illegal(job, f"explained its wait while it is {record.stage}")
-        self._log.explain(job, record.cohort, self._agenda.now, _as_reason(reason))
+        log = self._log
+        if job not in log.own or log.own[job][0] is not reason:
+            record = self._engine.record_of(job)
+            if record.stage is not QUEUED:
+                raise self._engine.illegal(job, f"explained its wait while it is {record.stage}")
+            log.explain(job, record.cohort, self._agenda.now, _as_reason(reason))
+        log.fresh.add(job)
 
     def explain_rest(self, reason: Reason | str, *, like: Job | None = None) -> None:
         """Give one reason to every job not explained in this decision, or to those in the cohort of `like`."""
-        cohort = None if like is None else self._engine.record_of(like).cohort
-        self._log.explain_rest(self._agenda.now, _as_reason(reason), cohort)
+        log = self._log
+        if reason is not log.shared or len(log.own) > len(log.fresh):
+            cohort = None if like is None else self._engine.record_of(like).cohort
+            log.explain_rest(self._agenda.now, _as_reason(reason), cohort)
 
     def annotate(self, job: Job, column: str, value: object) -> None:
         """Set the job's cell in a column of the policy's own in `result.jobs`."""
@@ -307,52 +324,38 @@ class View:
 
     # Checks
 
-    def _find(
-        self,
-        record: Record,
-        among: Iterable[int] | None,
-        whole_nodes: Iterable[int] | None,
-        slot: Slot | None,
-    ) -> Placement | None:
-        job, pool, layout = record.job, self._pool, self._layout
-        if (among is not None) + (whole_nodes is not None) + (slot is not None) > 1:
-            raise self._engine.illegal(job, "gave more than one of among, whole_nodes and slot")
-        if whole_nodes is not None:
-            nodes = self._checked(whole_nodes)
-            cores = layout.cores_of(nodes)
-            return (
-                Placement(cores)
-                if pool.is_open_to(job, cores) and suffices(layout, record.demand, nodes)
-                else None
-            )
-        if slot is not None:
-            if slot.job is not job or slot.start != self._agenda.now:
-                return None
-            if pinned := slot._placement:
-                return (
-                    pinned
-                    if pool.is_open_to(job, pinned.cores) and has_room(layout, pinned.extras, pool.used)
-                    else None
-                )
+    def _find_whole(self, record: Record, nodes: NodeList) -> tuple[Bounds, int, Bounds, int] | None:
+        """The cores that the job would gain and their number; then the same, with those it holds."""
+        if (new := self._pool.beyond_hold(record.job, self._cores_of(nodes))) is None:
+            return None
+        cores, count = new, (new_count := ranges.size(new))
+        if own := self._pool.holds.get(record.job):
+            cores, count = own.cores[:], own.count + new_count
+            ranges.toggle(cores, new)
+        return (new, new_count, cores, count) if suffices(self._layout, record.demand, cores, count) else None
+
+    def _find(self, record: Record, among: NodeList | None, slot: Slot | None) -> Placement | None:
+        job, pool = record.job, self._pool
+        if slot is not None and (slot.job is not job or slot.start != self._agenda.now):
+            return None
+        if slot is not None and (pinned := slot._placement):
+            is_free = pool.beyond_hold(job, pinned.cores) is not None
+            return pinned if is_free and has_room(self._layout, pinned.extras, pool.used) else None
         if among is None:
             return pool.find(job, record.demand)
-        parts = [among] if isinstance(among, Nodes | range) else [[node] for node in dict.fromkeys(among)]
+        in_node_order = isinstance(among, Nodes) or not isinstance(among, Iterable)
+        parts: list[NodeList] = [among] if in_node_order else [[node] for node in _flat(among)]
         return pool.find(job, record.demand, [self._cores_of(part) for part in parts])
 
-    def _checked(self, nodes: Iterable[int]) -> Bounds:
+    def _cores_of(self, nodes: NodeList) -> Bounds:
         try:
             bounds = (nodes if isinstance(nodes, Nodes) else Nodes(nodes))._bounds
             if not bounds or (bounds[0] >= 0 and bounds[-1] <= len(self._layout.nodes)):
-                return bounds
+                return self._layout.cores_of(bounds)
         except TypeError:
             pass
         last = len(self._layout.nodes) - 1
-        raise self._engine.illegal(
-            None, f"named the nodes {nodes!r}; give a collection of numbers from 0 to {last}"
-        )
-
-    def _cores_of(self, nodes: Iterable[int]) -> Bounds:
-        return self._layout.cores_of(self._checked(nodes))
+        raise self._engine.illegal(None, f"named the nodes {nodes!r}; give a collection of numbers from 0 to {last}")
 
     def _nodes_of(self, cores: Bounds) -> Nodes:
         return nodes_within(self._layout.touched_nodes(cores))
@@ -365,3 +368,8 @@ class View:
 
 def _as_reason(reason: Reason | str) -> Reason:
     return reason if isinstance(reason, Reason) else Reason(str(reason))
+
+
+def _flat(nodes: NodeList) -> Iterable[int]:
+    """Each node once, in the order given."""
+    return dict.fromkeys(node for part in nodes for node in (part if isinstance(part, range) else [part]))

@@ -24,12 +24,12 @@ class WaitLog:
         self.own: dict[Job, tuple[Reason, Cohort]] = {}
         self.fresh: set[Job] = set()
         """The jobs explained one by one in this decision."""
-        self._shared: Reason | None = UNEXPLAINED
+        self.shared: Reason | None = UNEXPLAINED
         """The reason of every cohort, if they agree."""
 
     def cohort(self, key: Hashable, now: float) -> Cohort:
         if key not in self.cohorts:
-            reason = self._shared or UNEXPLAINED
+            reason = self.shared or UNEXPLAINED
             self.cohorts[key] = Cohort(reason, [(now, reason)])
         return self.cohorts[key]
 
@@ -41,7 +41,6 @@ class WaitLog:
             self.fresh.discard(job)
 
     def explain(self, job: Job, cohort: Cohort, now: float, reason: Reason) -> None:
-        self.fresh.add(job)
         if job not in self.own or self.own[job][0] != reason:
             self.own[job] = (reason, cohort)
             self.changes += (job.row, now, reason)
@@ -51,9 +50,9 @@ class WaitLog:
             for job, (_, cohort) in list(self.own.items()):
                 if job not in self.fresh and (only is None or cohort is only):
                     self.note(job, now, cohort)
-        if reason == self._shared:
+        if reason == self.shared:
             return
-        self._shared = reason if only is None else None
+        self.shared = reason if only is None else None
         for cohort in self.cohorts.values() if only is None else (only,):
             if cohort.reason != reason:
                 cohort.reason = reason

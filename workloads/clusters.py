@@ -43,9 +43,7 @@ def read_cluster(source: Any) -> tuple[Cluster, list[str]]:
     if isinstance(source, str | int) and (shape := _SHAPE.fullmatch(str(source))):
         return _uniform(int(shape[1]), int(shape[2] or 1)), []
     if isinstance(source, str) and not Path(source).suffix and not Path(source).exists():
-        raise InputError(
-            f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4"
-        )
+        raise InputError(f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4")
     table = load_table(source, NODES)
     notes = table.report.build().findings()
     for column in (name for name in table.cells.columns if name not in NODES.columns):
@@ -72,9 +70,7 @@ def cluster_in_header(workload: Workload) -> Cluster:
 
 def _nodes(table: Table) -> list[Node]:
     count = np.nan_to_num(table.numbers("count"), nan=1)
-    table.refuse(
-        (count < 1) | (count % 1 != 0), "count", "is not a number of nodes; give a whole number from 1 up"
-    )
+    table.refuse((count < 1) | (count % 1 != 0), "count", "is not a number of nodes; give a whole number from 1 up")
     if count.sum() > MAX_NODES:
         raise InputError(f"{table.source}: over the limit of {MAX_NODES:,} nodes; lower the counts")
     columns: dict[str, Any] = {name: table.numbers(name) for name in ("cores", "sockets", "gpus", "speed")}
@@ -82,9 +78,7 @@ def _nodes(table: Table) -> list[Node]:
     columns |= {name: table.texts(name) for name in ("name", "kind", "groups", "packages")}
     nodes = []
     for at, row in enumerate(zip(*columns.values(), strict=True)):
-        given = {
-            name: _field(name, cell) for name, cell in zip(columns, row, strict=True) if not pd.isna(cell)
-        }
+        given = {name: _field(name, cell) for name, cell in zip(columns, row, strict=True) if not pd.isna(cell)}
         if missing := next((name for name in NODES.required if name not in given), None):
             raise table.error(at, missing, "empty; every node needs one")
         name = given.pop("name")

@@ -41,9 +41,7 @@ def parse_dates(texts: "pd.Series[str]") -> "pd.Series[Any]":
     dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
     if dates.isna().any():
         others = texts[dates.isna()]
-        spelled = pd.to_datetime(
-            others, format="mixed", dayfirst=_day_first(others), utc=True, errors="coerce"
-        )
+        spelled = pd.to_datetime(others, format="mixed", dayfirst=_day_first(others), utc=True, errors="coerce")
         dates = pd.concat([dates.dropna().dt.as_unit("us"), spelled.dt.as_unit("us")]).sort_index()
     if dates.isna().any():
         raise DateError(texts, dates.isna(), "is not a date")

@@ -32,9 +32,7 @@ def load_table(source: Any, schema: Schema) -> Table:
     return Table.from_frame(source, schema)
 
 
-def parse_delimited(
-    text: str, source: str, schema: Schema, renames: Mapping[str, str] | None = None
-) -> Table:
+def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
     if not text.strip():
         raise InputError(f"{source}: the file is empty; a {schema.what} needs a header and rows")
     headings, stream = Headings(schema, renames), StringIO(text)
@@ -51,12 +49,8 @@ def parse_delimited(
     lines, rows = _data_rows(records, header, source, report)
     cells = pd.DataFrame(rows, columns=range(len(header)), dtype=object)
     used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
-    names, units = headings.resolve(
-        [header[at] or f"column_{at + 1}" for at in used], f"{source}, line {above + 1}"
-    )
-    table = Table(
-        cells[used].set_axis(names, axis="columns"), np.array(lines, dtype=np.int64), source, report
-    )
+    names, units = headings.resolve([header[at] or f"column_{at + 1}" for at in used], f"{source}, line {above + 1}")
+    table = Table(cells[used].set_axis(names, axis="columns"), np.array(lines, dtype=np.int64), source, report)
     table.units, table.points_may_group = units, separator == ";"
     return table
 
@@ -95,7 +89,7 @@ def _data_rows(
     lines, rows, width = [], [], len(header)
     for line, row in records:
         first = row[0].lower()
-        if first.startswith("#") and not any(row[1:2]) or first.startswith("# "):
+        if (first.startswith("#") and not any(row[1:2])) or first.startswith("# "):
             report.add([line], "skipped", "a comment")
         elif row == header:
             report.add([line], "skipped", "a repeat of the header")

@@ -29,9 +29,7 @@ class Headings:
         """`renames` maps our column names to the table's own."""
         self._schema = schema
         self._exact = {_squeezed(name): name for name in schema.columns}
-        self._aliases = {
-            _squeezed(alias): name for name, more in schema.columns.items() for alias in more.split()
-        }
+        self._aliases = {_squeezed(alias): name for name, more in schema.columns.items() for alias in more.split()}
         self._renames = dict(renames or {})
         for ours in self._renames:
             if ours not in schema.columns and not ours.startswith(schema.prefixes):
@@ -56,9 +54,7 @@ class Headings:
             else:
                 names.append(f"{heading.strip()}_original" if heading.strip() == name else heading.strip())
         if twice := next((name for name in names if names.count(name) > 1), None):
-            same = " and ".join(
-                repr(head) for head, name in zip(headings, names, strict=True) if name == twice
-            )
+            same = " and ".join(repr(head) for head, name in zip(headings, names, strict=True) if name == twice)
             raise InputError(f"{where}: the columns {same} both stand for {twice}; rename or remove one")
         if missing := [name for name in self._schema.required if name not in names]:
             raise InputError(

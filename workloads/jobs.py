@@ -49,9 +49,7 @@ _NAMES = ("user", "group", "queue", "workflow", "package")
 def check_jobs(table: Table) -> tuple[pd.DataFrame, pd.Timestamp | None]:
     """The usable rows in standard columns and types and, if `submit` held dates, the date of time 0."""
     if not any(column in table for column in _SIZES):
-        raise InputError(
-            f"{table.source}: no column for a job's size; add cores or nodes, or rename one to that"
-        )
+        raise InputError(f"{table.source}: no column for a job's size; add cores or nodes, or rename one to that")
     origin = _drop_unusable(table)
     jobs: dict[str, Any] = {"job_id": _ids(table)}
     for column in ("submit", "runtime"):
@@ -88,9 +86,7 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
         cause = cause[cause != name]
     if not len(table):
         findings = "; ".join(table.report.build().findings()) or "there are no rows"
-        raise InputError(
-            f"{table.source}: no usable job ({findings}); each needs a submit time, run time and size"
-        )
+        raise InputError(f"{table.source}: no usable job ({findings}); each needs a submit time, run time and size")
     return origin
 
 
@@ -107,9 +103,7 @@ def _known_column(table: Table, column: str, ids: "pd.Series[Any]") -> Any:
         return priority
     if column == "walltime":
         seconds = table.durations(column)
-        table.report.add(
-            table.lines[(seconds >= 0) & (seconds < 1e-6)], "changed", "a limit of 0 read as no limit"
-        )
+        table.report.add(table.lines[(seconds >= 0) & (seconds < 1e-6)], "changed", "a limit of 0 read as no limit")
         return _if_known(seconds, least=1e-6)
     if column in ("cput", "work"):
         return _if_known(table.durations(column), least=0)
@@ -151,9 +145,7 @@ def _ids(table: Table) -> "pd.Series[Any]":
             raise table.error(int(ids.isna().argmax()), "job_id", "empty; give every job an id")
         if ids.str.fullmatch(r"0|[1-9][0-9]{0,17}").all():
             ids = ids.astype(np.int64)
-    table.refuse(
-        ids.duplicated().to_numpy(), "job_id", "is already used by an earlier row; make the ids unique"
-    )
+    table.refuse(ids.duplicated().to_numpy(), "job_id", "is already used by an earlier row; make the ids unique")
     return ids
 
 
@@ -166,9 +158,7 @@ def _parents(table: Table, ids: "pd.Series[Any]") -> "pd.Series[str]":
         parts = [part.strip() for part in re.split("[;,|]", cell)]
         parents = [word for part in parts for word in ([part] if part in positions else part.split())]
         if unknown := next((parent for parent in parents if parent not in positions), None):
-            raise table.error(
-                at, "after", f"there is no usable job {unknown!r}; correct the id or add that job"
-            )
+            raise table.error(at, "after", f"there is no usable job {unknown!r}; correct the id or add that job")
         graph[names[at]] = list(dict.fromkeys(parents))
     try:
         TopologicalSorter(graph).prepare()

@@ -27,9 +27,7 @@ DEMO_HEADER = {"maxnodes": str(DEMO_NODES), "maxprocs": str(DEMO_CORES)}
 def lublin_jobs(random: Generator, count: int, processors: int) -> pd.DataFrame:
     """`submit`, `runtime` and `cores` as the model gives them."""
     cores = _sizes(random, count, processors)
-    return pd.DataFrame(
-        {"submit": _arrivals(random, count), "runtime": _runtimes(random, cores), "cores": cores}
-    )
+    return pd.DataFrame({"submit": _arrivals(random, count), "runtime": _runtimes(random, cores), "cores": cores})
 
 
 def demo_jobs(seed: int) -> pd.DataFrame:

@@ -32,6 +32,8 @@ class Report:
 
     def findings(self) -> list[str]:
         """One sentence for each reason."""
+        if self.rows.empty:
+            return []
         lines = self.rows.groupby(["action", "reason"], sort=False)["line"].agg(["size", "min"])
         return [
             f"{count:,} {'row' if count == 1 else 'rows'} {action}: {reason} (first at line {first})"
@@ -39,9 +41,7 @@ class Report:
         ]
 
     def __repr__(self) -> str:
-        totals = (
-            f"{self.read:,} rows read: {self.used:,} used, {self.skipped:,} skipped, {self.changed:,} changed"
-        )
+        totals = f"{self.read:,} rows read: {self.used:,} used, {self.skipped:,} skipped, {self.changed:,} changed"
         return "\n".join([totals, *self.findings(), *self.notes])
 
 
@@ -57,13 +57,8 @@ class ReportBuilder:
 
     def build(self) -> Report:
         rows = pd.concat(
-            [
-                pd.DataFrame({"line": lines, "action": action, "reason": why})
-                for lines, action, why in self._entries
-            ]
+            [pd.DataFrame({"line": lines, "action": action, "reason": why}) for lines, action, why in self._entries]
         )
         skipped = rows["action"] == "skipped"
         rows = rows[skipped | ~rows["line"].isin(rows["line"][skipped])]
-        return Report(
-            self.read, rows.sort_values("line", kind="stable", ignore_index=True), tuple(self.notes)
-        )
+        return Report(self.read, rows.sort_values("line", kind="stable", ignore_index=True), tuple(self.notes))

@@ -53,9 +53,7 @@ def _fields(rows: list[str], numbers: list[int], source: str, report: ReportBuil
         numeric = raw.shape == (len(rows), width) and all(kind.kind in "if" for kind in standard.dtypes)
         if numeric and np.isfinite(standard).all(axis=None) and raw.iloc[:, -1].notna().all():
             if width > len(FIELDS):
-                report.notes.append(
-                    f"rows have {width} fields; those after the standard {len(FIELDS)} are left out"
-                )
+                report.notes.append(f"rows have {width} fields; those after the standard {len(FIELDS)} are left out")
             return standard.set_axis(FIELDS, axis="columns")
     raise _first_fault(rows, numbers, source, max(width, len(FIELDS)))
 
@@ -72,9 +70,7 @@ def _first_fault(rows: list[str], numbers: list[int], source: str, width: int) -
                 return InputError(
                     f"{source}, line {number}, {field}: {cell[:80]!r} is not a number; write -1 if it is unknown"
                 )
-    return InputError(
-        f"{source}: not in the Standard Workload Format; give 18 numbers a line, separated by spaces"
-    )
+    return InputError(f"{source}: not in the Standard Workload Format; give 18 numbers a line, separated by spaces")
 
 
 def _join_pieces(table: Table) -> None:

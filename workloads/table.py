@@ -43,9 +43,7 @@ class Table:
         self._unit = unit
 
     @classmethod
-    def from_frame(
-        cls, frame: pd.DataFrame, schema: Schema, renames: Mapping[str, str] | None = None
-    ) -> "Table":
+    def from_frame(cls, frame: pd.DataFrame, schema: Schema, renames: Mapping[str, str] | None = None) -> "Table":
         source = f"the {schema.what}"
         if frame.index.name is not None and frame.index.name not in frame:
             frame = frame.reset_index()
@@ -90,9 +88,7 @@ class Table:
         else:
             seconds = self._parsed(column, parse_duration, self._scale(column, parse_duration))
         too_long = np.isfinite(seconds) & (seconds > MAX_SECONDS)
-        self.refuse(
-            too_long, column, f"is over the limit of {MAX_SECONDS:,.0f} s; give seconds, not a finer unit"
-        )
+        self.refuse(too_long, column, f"is over the limit of {MAX_SECONDS:,.0f} s; give seconds, not a finer unit")
         return seconds
 
     def dates(self, column: str) -> "pd.Series[Any] | None":
@@ -114,9 +110,7 @@ class Table:
         """Stripped text, with whole numbers written without a point and empty cells missing."""
         cells = self.cells[column] if column in self else pd.Series([None] * len(self), dtype=object)
         codes, distinct = pd.factorize(cells.map(_joined) if cells.dtype == object else cells)
-        words = [
-            f"{value:.0f}" if isinstance(value, float) and value % 1 == 0 else value for value in distinct
-        ]
+        words = [f"{value:.0f}" if isinstance(value, float) and value % 1 == 0 else value for value in distinct]
         choices = pd.Series([*(str(word).strip() or None for word in words), None], dtype="string")
         return choices.take(codes).reset_index(drop=True)
 
@@ -124,9 +118,7 @@ class Table:
         try:
             return parse(f"1{self.units.get(column, '').lower().removesuffix('ytes')}")
         except ValueError:
-            raise InputError(
-                f"{self.source}, {column}: unknown unit {self.units[column]!r}; remove it"
-            ) from None
+            raise InputError(f"{self.source}, {column}: unknown unit {self.units[column]!r}; remove it") from None
 
     def _parsed(self, column: str, parse: Callable[[object], float], scale: float) -> Floats:
         """NaN for an empty cell and infinity for a word such as UNLIMITED."""
@@ -175,11 +167,7 @@ def _cell_value(cell: object, parse: Callable[[object], float], scale: float) ->
         raise ValueError(_ambiguous(text))
     if _COMMA_GROUPS.fullmatch(text):
         return float(text.replace(",", "")) * scale
-    if (
-        _SPACED.fullmatch(text)
-        or _POINT_GROUPS.fullmatch(text)
-        or re.fullmatch(r"-?\d*,\d+([eE][-+]?\d+)?", text)
-    ):
+    if _SPACED.fullmatch(text) or _POINT_GROUPS.fullmatch(text) or re.fullmatch(r"-?\d*,\d+([eE][-+]?\d+)?", text):
         digits = text.replace(".", "") if _POINT_GROUPS.fullmatch(text) else text
         return float(re.sub(r"[^-+\deE.]", "", digits.replace(",", "."))) * scale
     return parse(cell)

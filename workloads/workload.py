@@ -33,9 +33,7 @@ class Workload:
         self.origin: pd.Timestamp | None = origin
         """The date of time 0, where submissions were given as dates."""
         self._checked = jobs.copy()
-        self._sha256 = (
-            sha256 or hashlib.sha256(jobs.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
-        )
+        self._sha256 = sha256 or hashlib.sha256(jobs.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
 
     def _as_it_is_now(self) -> "Workload":
         """Users may edit `jobs`; what they made of it is then checked and hashed afresh."""

@@ -34,9 +34,7 @@ class Estimation(Policy):
         Heuristic,
         Field(description="Which job is planned next; fallback plans nothing and always falls back"),
     ] = "min_min"
-    window: Annotated[
-        int, Field(ge=1, description="How many jobs from the head of the queue are planned")
-    ] = 32
+    window: Annotated[int, Field(ge=1, description="How many jobs from the head of the queue are planned")] = 32
     estimator: EstimatorChoice = "model"
 
     def setup(self, view: View) -> None:

@@ -105,9 +105,7 @@ class Planner:
             if self._by_node:
                 nodes = list(self._view.eligible(job))
                 node = nodes[random.integers(len(nodes))]
-                slot = self._profile.earliest(
-                    job, duration=self._view.estimate(job, node), among=Nodes([node])
-                )
+                slot = self._profile.earliest(job, duration=self._view.estimate(job, node), among=Nodes([node]))
             if slot := slot or self._best(job):
                 self._profile.reserve(slot)
                 yield slot

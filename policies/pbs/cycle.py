@@ -38,17 +38,13 @@ class Pbs(Policy):
         Words,
         Field(description="The sorts of multi_sort, joined by +"),
     ] = ()
-    strict_fifo: Annotated[bool, Field(description="A job that cannot run blocks the rest of its queue")] = (
-        False
-    )
+    strict_fifo: Annotated[bool, Field(description="A job that cannot run blocks the rest of its queue")] = False
     help_starving_jobs: Annotated[bool, Field(description="Start nothing else while a job starves")] = True
     max_starve: Annotated[Duration, Field(description="A job that has waited longer is starving")] = 86_400.0
     round_robin: Annotated[bool, Field(description="Offer one job from each queue in turn")] = False
     by_queue: Annotated[bool, Field(description="Exhaust each queue before the next")] = True
     sort_queues: Annotated[bool, Field(description="Take queues by their priority")] = True
-    ignore_queue: Annotated[
-        tuple[str, ...], Words, Field(description="Queues to leave out, joined by +")
-    ] = ()
+    ignore_queue: Annotated[tuple[str, ...], Words, Field(description="Queues to leave out, joined by +")] = ()
     scheduler_iteration: Annotated[Period, Field(description="The longest time between cycles")] = 600.0
     max_running: Annotated[CountLimit, Field(description="The server's limit on running jobs")] = None
     max_user_run: Annotated[CountLimit, Field(description="The same, for each user")] = None
@@ -56,14 +52,10 @@ class Pbs(Policy):
     resources_available: Annotated[
         Resources, Field(description="The server's mem, ncpus and nodect; by default those of the nodes up")
     ] = Resources()
-    resources_max: Annotated[Resources, Field(description="The most mem, ncpus and nodect for one job")] = (
-        Resources()
-    )
+    resources_max: Annotated[Resources, Field(description="The most mem, ncpus and nodect for one job")] = Resources()
     queues: Annotated[
         dict[str, QueueOptions],
-        Field(
-            description="By name: priority, started, type and the five limits above, as in queues.long.priority=5"
-        ),
+        Field(description="By name: priority, started, type and the five limits above, as in queues.long.priority=5"),
     ] = {}  # noqa: RUF012 - options are copied for each instance
 
     def __init__(self, **options: Any) -> None:
@@ -73,9 +65,7 @@ class Pbs(Policy):
 
     def setup(self, view: View) -> None:
         limits = Limits(**{name: getattr(self, name) for name in Limits.model_fields})
-        self._server = Account(
-            limits, (codes.SERVER_JOB_LIMIT, codes.SERVER_USER_LIMIT, codes.SERVER_GROUP_LIMIT)
-        )
+        self._server = Account(limits, (codes.SERVER_JOB_LIMIT, codes.SERVER_USER_LIMIT, codes.SERVER_GROUP_LIMIT))
         self._sorts = self.keys or (() if self.sort_by == "no_sort" else (self.sort_by,))
         nodes = view.cluster.nodes
         self._memory = [(kind, nodes[next(iter(kind))].memory or 0) for kind in view.kinds]
@@ -100,11 +90,7 @@ class Pbs(Policy):
         if job.queue not in self._queues:
             self._define(job.queue or DEFAULT_QUEUE, QueueOptions())
         queue = self._queues[job.queue]
-        return (
-            (queue, job.user, job.group)
-            if self._server.limits_people or queue.account.limits_people
-            else queue
-        )
+        return (queue, job.user, job.group) if self._server.limits_people or queue.account.limits_people else queue
 
     def on_queue(self, view: View, job: Job) -> None:
         key = tuple([sort_value(job, sort) for sort in self._sorts])

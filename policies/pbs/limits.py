@@ -46,9 +46,7 @@ class Account:
         self._available = tuple(amount for _, amount in limits.resources_available)
         self._per_job = tuple(amount for _, amount in limits.resources_max)
         self.limits_people = self._counts[1:] != (None, None)
-        self.limits_anything = any(
-            limit is not None for limit in self._counts + self._available + self._per_job
-        )
+        self.limits_anything = any(limit is not None for limit in self._counts + self._available + self._per_job)
         self._running: Counter[tuple[int, str | None]] = Counter()
         self._assigned = [0, 0, 0]
 

@@ -30,9 +30,7 @@ class SortedJobs:
 class PbsQueue:
     def __init__(self, options: QueueOptions, ignored: bool) -> None:
         self.priority = options.priority
-        self.account = Account(
-            options, (codes.QUEUE_JOB_LIMIT, codes.QUEUE_USER_LIMIT, codes.QUEUE_GROUP_LIMIT)
-        )
+        self.account = Account(options, (codes.QUEUE_JOB_LIMIT, codes.QUEUE_USER_LIMIT, codes.QUEUE_GROUP_LIMIT))
         self.refusal: Reason | None = None
         """Why the whole queue sits out every cycle."""
         if options.type != "execution":

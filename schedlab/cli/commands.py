@@ -14,9 +14,7 @@ from sim.errors import InputError, suggest
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-Source = Annotated[
-    str, typer.Argument(metavar="[WORKLOAD]", help="A trace (SWF or CSV), a scenario (TOML), or demo.")
-]
+Source = Annotated[str, typer.Argument(metavar="[WORKLOAD]", help="A trace (SWF or CSV), a scenario (TOML), or demo.")]
 Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written by --out.")]
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]
@@ -32,9 +30,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _about(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Replay cluster workloads through scheduling policies. Start with: schedlab compare"""
 
@@ -143,9 +139,7 @@ def inspect(workload: Source = "demo", as_json: Json = False, **settings: Any) -
 @app.command()
 def export(
     result: Saved,
-    table: Annotated[
-        str, typer.Option(metavar="NAME", help="jobs, attempts, waits, ledger or summary.")
-    ] = "jobs",
+    table: Annotated[str, typer.Option(metavar="NAME", help="jobs, attempts, waits, ledger or summary.")] = "jobs",
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,

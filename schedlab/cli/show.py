@@ -37,11 +37,7 @@ def result(run: Result) -> None:
             left=(0, 2),
         )
     if capacity := sum(run.ledger.values()):
-        rows = (
-            [name, f"{part / capacity:.1%}", f"{part / 3600:,.1f}"]
-            for name, part in run.ledger.items()
-            if part
-        )
+        rows = ([name, f"{part / capacity:.1%}", f"{part / 3600:,.1f}"] for name, part in run.ledger.items() if part)
         _table(["capacity", "share", "core-hours"], rows)
 
 
@@ -50,19 +46,13 @@ def comparison(runs: Mapping[str, Result]) -> None:
     summaries = {label: run.summary for label, run in runs.items()}
     _table(
         ["policy", *(_SHORT.get(name, name).replace("_", "\n").replace(" ", "\n") for name in _HEADLINE)],
-        (
-            [label, *(_format(name, summary[name]) for name in _HEADLINE)]
-            for label, summary in summaries.items()
-        ),
+        ([label, *(_format(name, summary[name]) for name in _HEADLINE)] for label, summary in summaries.items()),
     )
     # States that no job reached are named below the table, to keep it narrow.
     states = [state for state in STATES if any(summary[state] for summary in summaries.values())]
     _table(
         ["policy", *states, "main wait reason"],
-        (
-            [label, *(f"{run.summary[state]:,}" for state in states), _main_reason(run)]
-            for label, run in runs.items()
-        ),
+        ([label, *(f"{run.summary[state]:,}" for state in states), _main_reason(run)] for label, run in runs.items()),
         left=(0, len(states) + 1),
     )
     if absent := [state for state in STATES if state not in states]:
@@ -85,9 +75,7 @@ def policy(chosen: Policy) -> None:
     rows = []
     for name, field in options_model(type(chosen)).model_fields.items():
         choices = (
-            ", ".join(getattr(field.annotation, "__args__", ()))
-            if "Literal[" in str(field.annotation)[:16]
-            else ""
+            ", ".join(getattr(field.annotation, "__args__", ())) if "Literal[" in str(field.annotation)[:16] else ""
         )
         meaning = ". ".join(filter(None, [field.description, choices and f"One of: {choices}"]))
         rows.append([name, _as_typed(getattr(chosen, name, None)), meaning])
@@ -123,13 +111,7 @@ def _as_typed(value: object) -> str:
         value = value.model_dump(exclude_defaults=True)
     if value is None or (isinstance(value, dict | tuple) and not value):
         return "none"
-    return (
-        f"{value:g}"
-        if isinstance(value, float)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
+    return f"{value:g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _format(name: str, value: Any) -> str:

@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from schedlab.cli import main
+
+pytest.register_assert_rewrite("tests.invariants")
+
+settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=600, derandomize=False)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("SCHEDLAB_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set SCHEDLAB_TEST_DATA to the folder of real traces and reference schedules")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        return (exit.value.code, *capsys.readouterr())
+
+    return run

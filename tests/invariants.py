@@ -1,0 +1,78 @@
+"""What must hold of any result, checked from its tables alone."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+import pandas as pd
+from pytest import approx  # noqa: PT013
+
+from tests.support import members
+
+STATES = ["completed", "timeout", "failed", "cancelled", "rejected", "unfinished"]
+
+
+def check(result, workload):
+    assert list(result.jobs["job_id"]) == list(workload["job_id"])
+    assert sum(result.summary[state] for state in STATES) == len(workload)
+    assert (result.jobs["reason"].isna() == (result.jobs["state"] == "completed")).all()
+    check_order(result)
+    check_resources(result)
+    check_accounts(result)
+
+
+def check_order(result):
+    jobs = {str(job["job_id"]): job for job in result.jobs.to_dict("records")}
+    for attempt in result.attempts.itertuples():
+        job = jobs[str(attempt.job_id)]
+        assert job["submit"] <= attempt.start <= attempt.end
+        for parent in job["after"].split(";") if pd.notna(job.get("after")) else ():
+            assert jobs[parent]["state"] == "completed"
+            assert jobs[parent]["end"] <= attempt.start
+
+
+def check_resources(result):
+    nodes = result.cluster.nodes
+    node_of_core = [number for number, node in enumerate(nodes) for _ in range(node.cores)]
+    jobs = {job["job_id"]: job for job in result.jobs.to_dict("records")}
+    by_core, by_node = defaultdict(list), defaultdict(list)
+    for attempt in result.attempts.itertuples():
+        job, cores, used = jobs[attempt.job_id], members(attempt.core_ids), members(attempt.nodes)
+        assert len(cores) == attempt.allocated >= attempt.cores
+        assert sorted({node_of_core[core] for core in cores}) == used
+        if pd.notna(job.get("nodes")):
+            assert attempt.allocated == sum(nodes[number].cores for number in used)
+        if pd.notna(job.get("node_groups")) and any(node.groups for node in nodes):
+            assert all(job["node_groups"] in nodes[number].groups for number in used)
+        for core in cores:
+            by_core[core].append((attempt.start, attempt.end))
+        for number in used:
+            by_node[number].append((attempt, job))
+    for spans in by_core.values():
+        assert all(one[1] <= other[0] for one, other in pairwise(sorted(spans)))
+    for resource in ("memory", "gpus"):
+        if any(getattr(node, resource) is not None for node in nodes):
+            _check_extras(result, jobs, resource)
+
+
+def _check_extras(result, jobs, resource):
+    """At any start, the jobs that lie within one job's nodes ask for no more than those nodes have."""
+    attempts = [(each, set(members(each.nodes))) for each in result.attempts.itertuples()]
+    for attempt, used in attempts:
+        inside = [other for other, theirs in attempts if theirs <= used and other.start <= attempt.start < other.end]
+        asked = [jobs[other.job_id].get(resource) for other in inside]
+        have = sum(getattr(result.cluster.nodes[number], resource) for number in used)
+        # Memory is split between nodes in whole bytes, rounding down.
+        slack = (len(used) - 1) * len(inside) if resource == "memory" else 0
+        assert sum(amount for amount in asked if pd.notna(amount)) <= have + slack
+
+
+def check_accounts(result):
+    assert min(result.ledger.values()) >= 0
+    assert sum(result.ledger.values()) == approx(result.cluster.cores * result.summary["makespan"], rel=1e-9, abs=1e-4)
+    jobs = result.jobs.set_index("job_id")
+    explained = result.waits.groupby("job_id")["seconds"].sum().reindex(jobs.index, fill_value=0)
+    assert list(explained) == approx(list(jobs["queued"]), abs=1e-4)
+    started = jobs[jobs["attempts"] > 0]
+    ran = (result.attempts["end"] - result.attempts["start"]).groupby(result.attempts["job_id"]).sum()
+    present = started["closed"] - (started["start"] - started["wait"])
+    assert list(started["queued"]) == approx(list(present - ran[started.index]), abs=1e-4)

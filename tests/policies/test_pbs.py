@@ -1,0 +1,182 @@
+from collections import defaultdict
+from itertools import zip_longest
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import schedlab as sl
+from tests.support import cluster, column, jobs, starts, story
+
+
+def test_default_sort():
+    workload = jobs(
+        "submit cores cput runtime", A=(0, 3, 300, 100), B=(0, 2, 100, 50), C=(0, 2, 200, 80), D=(0, 1, 400, 10)
+    )
+    result = sl.run(workload, "pbs:resources_available.ncpus=4", "1x8")
+    assert starts(result) == [80, 0, 0, 50]
+    assert result.waits.to_numpy().tolist() == [
+        ["A", "no_cores", 80, 1, "Not Running: Not enough cpus available"],
+        ["D", "no_cores", 50, 1, "Not Running: Not enough cpus available"],
+    ]
+
+
+def test_strict_order():
+    workload = jobs("submit cores runtime", A=(0, 3, 100), B=(1, 2, 50), C=(2, 1, 10))
+    assert starts(sl.run(workload, "pbs:sort_by=no_sort", "4x1")) == [0, 100, 2]
+    result = sl.run(workload, "pbs:sort_by=no_sort,strict_fifo=true", "4x1")
+    assert story(result, "B", "code") == [(1, 100, 1)]
+    assert story(result, "C", "message") == [(2, 100, "Not Running: Strict fifo order")]
+
+
+def test_starvation():
+    workload = jobs("submit cores runtime", A=(0, 2, 300), B=(10, 3, 50), C=(120, 1, 10))
+    result = sl.run(workload, "pbs:sort_by=no_sort,max_starve=00:01:40", "4x1")
+    assert starts(result) == [0, 300, 350]
+    assert story(result, "C", "code") == [(120, 350, 1016)]
+
+
+def test_the_timed_cycle_ends_a_drain():
+    workload = jobs("submit cores runtime", A=(0, 2, 300), B=(10, 3, 5000), C=(120, 1, 10))
+    assert starts(sl.run(workload, "pbs:max_starve=100", "4x1")) == [0, 300, 900]
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ("max_running=1,max_user_run=1", 1007),
+        ("max_user_run=1,max_group_run=1", 1008),
+        ("max_group_run=1,queues.q.max_running=1", 1010),
+        ("queues.q.max_running=1,queues.q.max_user_run=1", 1006),
+        ("queues.q.max_user_run=1,queues.q.max_group_run=1", 1009),
+        ("queues.q.max_group_run=1,resources_available.nodect=1", 1011),
+        ("queues.q.resources_available.nodect=1,resources_available.mem=1kb", 2),
+        ("resources_available.mem=1kb,resources_available.ncpus=1", 0),
+        ("resources_available.ncpus=1,resources_available.nodect=1", 1),
+    ],
+)
+def test_the_first_failed_check_is_the_answer(options, code):
+    row = (0, 1, 1024, 10, "u", "g", "q")
+    result = sl.run(jobs("submit nodes memory time user group queue", A=row, B=row), f"pbs:{options}", "2x1")
+    assert story(result, "B", "code") == [(0, 10, code)]
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [("queues.q.type=Route,queues.q.started=false", 1005), ("queues.q.started=false,ignore_queue=q", 1004),
+     ("ignore_queue=p+q", 1018), ("resources_max.ncpus=1", 1)],
+)  # fmt: skip
+def test_jobs_that_never_run(options, code):
+    workload = jobs("submit cores time queue", A=(0, 2, 10, "q"), B=(90_000, 1, 10, "other"))
+    result = sl.run(workload, f"pbs:{options}", "2x1")
+    assert column(result, "state") == ["unfinished"] * 2
+    assert list(result.waits["code"]) == [code, 1016]
+
+
+def test_node_checks():
+    nodes = cluster(a={"cores": 2, "memory": 4}, b={"cores": 2, "memory": 4})
+    workload = jobs(
+        "submit cores nodes memory time",
+        A=(0, 3, None, 3, 10), B=(1, None, 1, 0, 10), C=(1, 1, None, 4, 10), D=(1, 1, None, 6, 10), E=(1, None, 3, 0, 1),
+    )  # fmt: skip
+    result = sl.run(workload, "pbs", nodes)
+    assert list(result.wait_intervals(at=5)["code"]) == [1015, 1015]
+    assert column(result, "message")[3:] == ["Job could never run"] * 2
+
+
+@pytest.mark.parametrize(
+    ("sort", "order"),
+    [("no_sort", "ABCD"), ("shortest_job_first", "BDCA"), ("longest_job_first", "CBDA"), ("short_walltime_first", "BDCA"),
+     ("large_walltime_first", "CBDA"), ("smallest_memory_first", "ADBC"), ("largest_memory_first", "BDAC"),
+     ("high_priority_first", "DABC"), ("low_priority_first", "CABD"),
+     ("multi_sort,keys=short_walltime_first+high_priority_first", "DBCA")],
+)  # fmt: skip
+def test_sorts(sort, order):
+    workload = jobs(
+        "submit cores runtime walltime memory priority",
+        A=(0, 1, 1, None, 1, 0), B=(0, 1, 1, 5, 3, 0), C=(0, 1, 1, 9, None, -1), D=(0, 1, 1, 5, 2, 1),
+    )  # fmt: skip
+    assert "".join(sl.run(workload, f"pbs:sort_by={sort}", "1x1").attempts["job_id"]) == order
+
+
+@pytest.mark.parametrize(
+    ("options", "order"),
+    [("", "CDAB"), ("sort_queues=false", "ABCD"), ("round_robin=true", "CADB"), ("by_queue=false", "ACBD")],
+)
+def test_offer_order(options, order):
+    workload = jobs("submit cores time queue", A=(0, 1, 1, "x"), B=(0, 1, 3, "x"), C=(0, 1, 2, "y"), D=(0, 1, 4, "y"))
+    result = sl.run(workload, f"pbs:queues.x.priority=1,queues.y.priority=2,{options}", "4x1")
+    assert "".join(result.attempts["job_id"]) == order
+
+
+def plain_pbs(rows, cores, options):
+    """The cycle as documented: every job is visited, and no timed cycle is skipped. Gives starts and waits."""
+    start, code, waits, cycle = {}, {}, defaultdict(int), 0
+    for now in range(2000):
+        running = [job for job in rows if job["job_id"] in start and start[job["job_id"]] + job["runtime"] > now]
+        queued = sorted(
+            (job for job in rows if job["submit"] <= now and job["job_id"] not in start), key=lambda job: job["submit"]
+        )
+        ended = any(start.get(job["job_id"]) == now - job["runtime"] for job in rows)
+        if ended or any(job["submit"] == now for job in rows) or now == cycle + options["scheduler_iteration"]:
+            cycle, blocked = now, set()
+            starving = [
+                job for job in queued if options["help_starving_jobs"] and now - job["submit"] > options["max_starve"]
+            ]
+            if options["sort_by"] != "no_sort":
+                queued = starving + sorted((job for job in queued if job not in starving), key=lambda job: job["cput"])
+            lists = [[job for job in queued if job["queue"] == name] for name in "ab"]
+            if options["round_robin"]:
+                queued = [job for turn in zip_longest(*lists) for job in turn if job]
+            elif options["by_queue"]:
+                queued = lists[0] + lists[1]
+            for job in queued:
+                checks = {
+                    -1: job["queue"] in blocked,
+                    1008: sum(other["user"] == job["user"] for other in running) >= (options["max_user_run"] or 99),
+                    1006: job["queue"] == "b"
+                    and sum(other["queue"] == "b" for other in running) >= (options["b"] or 99),
+                    1016: starving and job is not starving[0],
+                    1: job["cores"] + sum(other["cores"] for other in running) > cores,
+                }
+                code[job["job_id"]] = next((number for number, fails in checks.items() if fails), None)
+                if code[job["job_id"]] is None:
+                    start[job["job_id"]] = now
+                    running.append(job)
+                elif options["strict_fifo"]:
+                    blocked.add(job["queue"])
+        for job in queued:
+            if job["job_id"] not in start:
+                waits[job["job_id"], code[job["job_id"]]] += 1
+        if len(start) == len(rows):
+            return [start[job["job_id"]] for job in rows], dict(waits)
+    raise AssertionError("the plain model did not finish")
+
+
+JOB = {
+    "submit": st.integers(0, 25),
+    "runtime": st.integers(1, 25),
+    "cores": st.integers(1, 4),
+    "cput": st.integers(1, 4),
+    "user": st.sampled_from("uv"),
+    "queue": st.sampled_from("ab"),
+}
+OPTIONS = {
+    **dict.fromkeys(["strict_fifo", "help_starving_jobs", "round_robin", "by_queue"], st.booleans()),
+    **dict.fromkeys(["max_user_run", "b"], st.sampled_from([None, 1, 2])),
+    "sort_by": st.sampled_from(["no_sort", "shortest_job_first"]),
+    "max_starve": st.integers(0, 12),
+    "scheduler_iteration": st.integers(1, 9),
+}
+
+
+@settings(max_examples=settings().max_examples * 5)
+@given(st.lists(st.fixed_dictionaries(JOB), min_size=4, max_size=12), st.fixed_dictionaries(OPTIONS))
+def test_shortcuts_change_no_start_and_no_reason(rows, options):
+    rows = [row | {"job_id": number} for number, row in enumerate(rows)]
+    expected = plain_pbs(rows, 4, options)
+    queues = {"a": {}, "b": {"max_running": options.pop("b")}}
+    result = sl.run(pd.DataFrame(rows), {"name": "pbs", "queues": queues, **options}, "4x1")
+    waits = result.waits.fillna({"code": -1}).set_index(["job_id", "code"])["seconds"].to_dict()
+    assert (starts(result), waits) == expected

@@ -1,0 +1,46 @@
+"""Schedules of real traces, against those that pyss computed."""
+
+import pandas as pd
+import pytest
+
+import schedlab as sl
+from tests.invariants import check_accounts
+from tests.support import FIVE, MY_EASY
+
+
+@pytest.mark.parametrize(
+    ("trace", "file", "policy"),
+    [
+        *((trace, name, name) for trace in ("kth", "ctc", "curie-20k") for name in ("fcfs", "easy")),
+        ("kth", "easy-oracle", "easy:estimator=oracle"),
+        ("kth", "fcfs", "pj"),
+        ("kth", "fcfs", "pbs:strict_fifo=true,sort_by=no_sort,help_starving_jobs=false"),
+        pytest.param("kth", "easy", MY_EASY, id="kth-example"),
+    ],
+)
+def test_every_start(data, trace, file, policy):
+    result = sl.run(data / "reference" / trace / "trace.swf.gz", policy)
+    expected = pd.read_csv(data / "reference" / trace / f"{file}.csv.gz")
+    assert dict(zip(result.jobs["job_id"], result.jobs["start"], strict=True)) == dict(expected.to_numpy().tolist())
+    check_accounts(result)
+
+
+def test_curie_mean_wait(data):
+    summary = sl.run(data / "reference/curie/trace.swf.gz", "easy", "5040x16").summary
+    assert summary["mean_wait"] == pytest.approx(7063.7, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("file", "policy", "cluster"),
+    [
+        *((f"{name}.swf.gz", policy, None) for name in ("KTH-SP2", "NASA-iPSC", "LLNL-Atlas") for policy in FIVE),
+        ("RICC.swf.gz", "easy", None),
+        ("lublin-256.swf.gz", "easy", None),
+        ("MetaCentrum-head.swf", "easy", "20x64"),
+    ],
+)
+def test_archive_traces_run(data, file, policy, cluster):
+    result = sl.run(data / "traces" / file, policy, cluster)
+    assert result.summary["timeout"] == (result.jobs["runtime"] > result.jobs["walltime"]).sum()
+    assert result.summary["completed"] + result.summary["timeout"] == len(result.jobs)
+    check_accounts(result)

@@ -1,0 +1,73 @@
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import schedlab as sl
+from tests import invariants, strategies
+from tests.support import assert_same, jobs
+
+
+@pytest.mark.parametrize("policy", strategies.POLICIES, ids=lambda policy: policy.rpartition("/")[2])
+@given(strategies.clusters(), strategies.workloads(), st.sampled_from(["kill", "run"]))
+def test_invariants(policy, cluster, workload, overrun):
+    result = sl.run(workload, policy, cluster, overrun=overrun)
+    invariants.check(result, workload)
+    assert result.summary["unfinished"] == 0
+    intervals = result.wait_intervals()
+    by_interval = (intervals["end"] - intervals["start"]).groupby([intervals["job_id"], intervals["reason"]]).sum()
+    assert by_interval.to_dict() == pytest.approx(result.waits.groupby(["job_id", "reason"])["seconds"].sum().to_dict())
+
+
+def test_the_invariants_notice_a_double_booking():
+    workload = jobs("submit cores time", A=(0, 1, 10), B=(0, 1, 10))
+    result = sl.run(workload, "fcfs", "1x1")
+    result.attempts.loc[1, "start"] = 5
+    with pytest.raises(AssertionError):
+        invariants.check_resources(result)
+
+
+@given(strategies.clusters(), strategies.workloads(), st.sampled_from(strategies.POLICIES), st.integers(0, 40))
+def test_pausing_anywhere_changes_nothing(cluster, workload, policy, time):
+    simulation = sl.Simulation(workload, policy, cluster)
+    simulation.advance(until=time)
+    simulation.step()
+    assert_same(simulation.finish(), sl.run(workload, policy, cluster))
+
+
+def test_hash_seeds_change_nothing():
+    program = (
+        "import schedlab as sl\n"
+        "jobs = sl.read_workload('demo').jobs[:300]\n"
+        "for policy in ('pj', 'pbs:max_user_run=3', 'estimation:heuristic=random,estimator=noisy', 'easy'):\n"
+        "    result = sl.run(jobs, policy, '32x4')\n"
+        "    print(result.jobs.to_csv(), result.attempts.to_csv(), result.waits.to_csv(), result.summary)\n"
+    )
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in ("1", "2")
+    }
+    assert len(outputs) == 1
+
+
+def test_mmc_agrees_with_erlang_c():
+    servers, load, mean_service, count = 4, 2.8, 100.0, 150_000
+    busy = load**servers / math.factorial(servers) / (1 - load / servers)
+    chance_to_wait = busy / (busy + sum(load**k / math.factorial(k) for k in range(servers)))
+    random = np.random.default_rng(1)
+    submit, runtime = random.exponential(mean_service / load, count).cumsum(), random.exponential(mean_service, count)
+    result = sl.run(pd.DataFrame({"submit": submit, "runtime": runtime, "cores": 1}), "fcfs", "4x1")
+    waits = result.jobs["wait"].to_numpy().reshape(30, -1)
+    for batches, theory in (
+        (waits.mean(axis=1), chance_to_wait * mean_service / (servers - load)),
+        ((waits > 0).mean(axis=1), chance_to_wait),
+    ):
+        error = batches.std(ddof=1) / math.sqrt(len(batches))
+        assert abs(batches.mean() - theory) < 3 * error < 0.1 * theory
+    assert result.summary["utilization"] == pytest.approx(load / servers, rel=0.01)

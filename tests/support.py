@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import pandas as pd
+
+import schedlab as sl
+
+ROOT = Path(__file__).parent.parent
+SHORTEST_FIRST = f"{ROOT}/examples/shortest_first.py:shortest_first"
+MY_EASY = f"{ROOT}/examples/my_easy.py:my_easy"
+FIVE = ["pj", "pbs", "estimation", "fcfs", "easy"]
+
+
+def jobs(columns, **rows):
+    """jobs("submit cores runtime", A=(0, 3, 100)). A `time` column is both run time and limit."""
+    table = pd.DataFrame(list(rows.values()), columns=columns.split())
+    table.insert(0, "job_id", list(rows))
+    if "time" in table:
+        table["runtime"] = table["walltime"] = table.pop("time")
+    return table
+
+
+def cluster(**cores):
+    return sl.Cluster(sl.Node(name, **(n if isinstance(n, dict) else {"cores": n})) for name, n in cores.items())
+
+
+def column(result, name):
+    return [None if pd.isna(value) else value for value in result.jobs[name]]
+
+
+def starts(result):
+    return column(result, "start")
+
+
+def story(result, job_id, what="reason"):
+    """(start, end, reason) of each stretch that the job waited."""
+    intervals = result.wait_intervals(job_id)
+    return [
+        (row.start, row.end, None if pd.isna(getattr(row, what)) else getattr(row, what))
+        for row in intervals.itertuples()
+    ]
+
+
+def spent(result):
+    return {name: seconds for name, seconds in result.ledger.items() if seconds}
+
+
+def members(text):
+    """The numbers in text such as "0-3 7"."""
+    ends = [[int(end) for end in part.split("-")] for part in text.split()]
+    return [number for part in ends for number in range(part[0], part[-1] + 1)]
+
+
+def assert_same(one, other):
+    for name in ("jobs", "attempts", "waits"):
+        pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)
+    assert (one.summary, one.ledger) == (other.summary, other.ledger)
