@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, get_origin, get_type_hints
 
 from pydantic import BeforeValidator, Field, create_model
@@ -44,14 +44,14 @@ class Policy(Scheduler):
 
     def __init__(self, **options: Any) -> None:
         try:
-            checked = options_model(type(self))(**options)
+            checked = options_model(self)(**options)
         except InputError as error:
             raise InputError(f"policy {self._label()}: {error}") from None
         for name, value in checked:
             setattr(self, name, value)
 
     def _options(self) -> dict[str, Any]:
-        fields = options_model(type(self)).model_fields
+        fields = options_model(self).model_fields
         return {name: getattr(self, name) for name in fields if hasattr(self, name)}
 
     def _label(self) -> str:
@@ -61,11 +61,18 @@ class Policy(Scheduler):
         if isinstance(self.estimator, Estimator):
             return self.estimator
         kind = ESTIMATORS[self.estimator]
-        return Noisy(self.estimate_error) if kind is Noisy else kind and kind()
+        if kind is None:
+            return None
+        return Noisy(self.estimate_error) if kind is Noisy else kind()
 
 
-@cache
-def options_model(policy: type[Policy]) -> type[Options]:
+def options_model(policy: Policy) -> type[Options]:
+    kind: type = type(policy)
+    return _options_model(kind)
+
+
+@lru_cache(maxsize=64)
+def _options_model(policy: type) -> type[Options]:
     """The policy's own options first, then those that it inherits."""
     hints = get_type_hints(policy, include_extras=True)
     fields: dict[str, Any] = {

@@ -63,4 +63,5 @@ def _backfill_by_count(view: View, candidates: Iterator[Job], shadow: float, ext
                 continue
             extra -= job.cores
         view.start(job)
-        free -= job.cores
+        if not (free := free - job.cores):
+            return

@@ -111,6 +111,6 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Result:
     def table(name: str) -> pd.DataFrame:
         return pd.read_parquet(folder / f"{name}.parquet")
 
-    parts = {name: manifest[name] for name in _FIGURES} | {name: table(name) for name in TABLES}
+    parts: dict[str, Any] = {name: manifest[name] for name in _FIGURES} | {name: table(name) for name in TABLES}
     history = WaitHistory(*(table(f"wait_{name}") for name in _HISTORY))
     return Result(**parts, cluster=read_cluster(table("nodes"))[0], _history=history)

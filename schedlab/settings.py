@@ -19,6 +19,9 @@ SCENARIO_VERSION = 1
 
 Pairs = BeforeValidator(lambda value: parse_pairs(value) if isinstance(value, str) else value)
 
+_POSITIONAL = ("policy", "policies", "cluster")
+"""For these, None means "not given"; for other settings it can mean "no limit"."""
+
 TABLES = ("workload", "cluster")
 """The settings that can be a path."""
 
@@ -44,8 +47,8 @@ class Settings(Options):
 
 
 def gather(workload: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A scenario file's settings, if `workload` is one, overridden by those given. None means not given."""
-    given = {name: value for name, value in given.items() if value is not None}
+    """A scenario file's settings, if `workload` is one, overridden by those given."""
+    given = {name: value for name, value in given.items() if value is not None or name not in _POSITIONAL}
     if not (isinstance(workload, str | PathLike) and Path(workload).suffix.lower() == ".toml"):
         return given if workload is None else given | {"workload": workload}
     return _read_scenario(Path(workload)) | given

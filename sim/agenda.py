@@ -35,7 +35,7 @@ class Agenda:
         self.due: list[Entry] = []
         """What is left to do at `now`."""
         self._ahead: dict[float, list[Entry]] = {}
-        self._on_timeout = [self._open]
+        self._on_timeout: list[Callable[[Any], None]] = [self._open]
         self._entries = 0
 
     def at(self, time: float, phase: int, action: Callable[[Any], None], subject: object = None) -> None:

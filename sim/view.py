@@ -146,7 +146,7 @@ class View:
         slot: Slot | None = None,
     ) -> bool:
         """Whether `start` would find the resources."""
-        if self._any_cores and among is whole_nodes is slot is None and not self._pool.holds:
+        if self._any_cores and among is whole_nodes is None is slot and not self._pool.holds:
             return job.cores <= self._pool.free_count
         record = self._engine.record_of(job)
         return bool(self._find(record, among, slot) if whole_nodes is None else self._find_whole(record, whole_nodes))
@@ -193,7 +193,7 @@ class View:
             raise engine.illegal(job, f"started it while it is {record.stage}")
         if not engine.deciding:
             raise engine.illegal(job, "started it outside a decision; only decide() may start jobs")
-        simple = record.demand.any_cores and among is whole_nodes is slot is None and not pool.holds
+        simple = record.demand.any_cores and among is whole_nodes is None is slot and not pool.holds
         if simple and job.cores <= pool.free_count:
             pool.free_count -= job.cores
             engine.runner.launch(record, ranges.take_first(pool.free, job.cores), job.cores)

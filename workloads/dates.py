@@ -16,7 +16,7 @@ _REMEDY = "write dates as 2024-03-31 14:05:00"
 
 class DateError(ValueError):
     def __init__(self, texts: "pd.Series[str]", bad: "pd.Series[bool]", what: str) -> None:
-        self.position = int(bad.idxmax())
+        self.position = int(bad.index[int(bad.argmax())])
         super().__init__(f"{texts[self.position][:80]!r} {what}; {_REMEDY}")
 
 

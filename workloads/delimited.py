@@ -51,7 +51,7 @@ def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str
     used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
     names, units = headings.resolve([header[at] or f"column_{at + 1}" for at in used], f"{source}, line {above + 1}")
     table = Table(cells[used].set_axis(names, axis="columns"), np.array(lines, dtype=np.int64), source, report)
-    table.units, table.points_may_group = units, separator == ";"
+    table.units, table.from_spreadsheet, table.points_may_group = units, True, separator == ";"
     return table
 
 

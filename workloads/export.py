@@ -1,5 +1,7 @@
 """Tables as CSV that a spreadsheet will not run."""
 
+from typing import Any
+
 import pandas as pd
 
 from sim.agenda import show
@@ -17,5 +19,5 @@ def to_csv(table: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n", float_format=_in_full)
 
 
-def _in_full(number: float) -> str:
+def _in_full(number: Any) -> str:
     return show(number) if number.is_integer() else repr(float(number))

@@ -73,6 +73,7 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
         submit = (dates - origin).dt.total_seconds().to_numpy(dtype=float)
     else:
         submit = table.durations("submit")
+        _refuse_day_numbers(table, submit)
     runtime, sizes = table.durations("runtime"), [table.numbers(column) for column in _SIZES]
     table.cells = table.cells.assign(submit=submit, runtime=runtime)
     causes = {
@@ -88,6 +89,14 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
         findings = "; ".join(table.report.build().findings()) or "there are no rows"
         raise InputError(f"{table.source}: no usable job ({findings}); each needs a submit time, run time and size")
     return origin
+
+
+def _refuse_day_numbers(table: Table, submit: Floats) -> None:
+    """A spreadsheet can save dates as days since 1900, which would pass for a few seconds of submissions."""
+    known = submit[np.isfinite(submit)]
+    if table.from_spreadsheet and not table.units["submit"] and ((known > 32_000) & (known < 55_000)).all():
+        what = "could be seconds or a spreadsheet's date; head the column 'submit (s)' or 'submit (days)'"
+        table.refuse(submit % 1 > 0, "submit", what)
 
 
 def _known_column(table: Table, column: str, ids: "pd.Series[Any]") -> Any:
@@ -143,8 +152,8 @@ def _ids(table: Table) -> "pd.Series[Any]":
         ids = table.texts("job_id")
         if ids.isna().any():
             raise table.error(int(ids.isna().argmax()), "job_id", "empty; give every job an id")
-        if ids.str.fullmatch(r"0|[1-9][0-9]{0,17}").all():
-            ids = ids.astype(np.int64)
+        if ids.str.fullmatch(r"(?:0|[1-9][0-9]{0,17})(?:[.,]0)?").all():
+            ids = ids.str.replace(r"[.,]0$", "", regex=True).astype(np.int64)
     table.refuse(ids.duplicated().to_numpy(), "job_id", "is already used by an earlier row; make the ids unique")
     return ids
 
@@ -186,9 +195,9 @@ def _further(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     """Numbers if every filled cell is one, else text."""
     if cells.dtype != object:
         return cells
-    texts = cells.astype("string").replace("", pd.NA)
+    texts = cells.astype("string").mask(cells.astype(str) == "")
     if pd.api.types.infer_dtype(cells) == "boolean":
         return cells.astype("boolean")
-    numbers = pd.to_numeric(texts, errors="coerce")
+    numbers: pd.Series[Any] = pd.to_numeric(texts, errors="coerce")
     is_code = texts.str.match(r"0\d|\d{17}").any()
     return texts if is_code or numbers.isna().sum() > texts.isna().sum() else numbers

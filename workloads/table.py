@@ -38,6 +38,7 @@ class Table:
         self.source = source
         self.report = report
         self.units: dict[str, str] = {}
+        self.from_spreadsheet = False
         self.points_may_group = False
         """Whether the file comes from a locale in which 1.234 can be a thousand and more."""
         self._unit = unit
@@ -132,13 +133,13 @@ class Table:
             if len(pointed) and pointed.str.fullmatch(_ONE_GROUP).all():
                 raise self.error(pointed.index[0], column, _ambiguous(pointed.iloc[0]))
         codes, distinct = pd.factorize(cells.map(_joined) if cells.dtype == object else cells)
-        values = np.full(len(distinct) + 1, np.nan)
+        values: Floats = np.full(len(distinct) + 1, np.nan)
         for code, cell in enumerate(distinct):
             try:
                 values[code] = _cell_value(cell, parse, scale)
             except ValueError as error:
                 raise self.error(int((codes == code).argmax()), column, str(error)) from None
-        return values[codes]
+        return np.asarray(values[codes], dtype=np.float64)
 
 
 def _joined(cell: Any) -> Any:
@@ -150,7 +151,7 @@ def _plain_number(cell: object) -> float:
 
 
 def _ambiguous(text: str) -> str:
-    return f"{text!r} could be a fraction or thousands; write {re.sub('[.,]', '', text)} or {text}0"
+    return f"{text!r} could be a fraction or thousands; write {re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
 
 
 def _cell_value(cell: object, parse: Callable[[object], float], scale: float) -> float:

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
@@ -18,7 +19,7 @@ FLAGS = {
     "stall": ("TIME", "Give up after nothing has run for this long (30d)."),
 }
 
-Command = TypeVar("Command", bound=Callable[..., None])
+Command = Callable[..., None]
 
 
 def with_flags(*names: str) -> Callable[[Command], Command]:
@@ -34,8 +35,13 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
             parameters.append(
                 inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
             )
-        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {each.name: each.annotation for each in parameters}
-        return command
+
+        @wraps(command)
+        def with_those_given(**arguments: Any) -> None:
+            command(**{name: value for name, value in arguments.items() if value is not None})
+
+        with_those_given.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        with_those_given.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_those_given
 
     return decorate

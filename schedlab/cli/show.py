@@ -73,7 +73,7 @@ def policy(chosen: Policy) -> None:
     about = (type(chosen).__doc__ or "").strip().partition("\n")[0]
     _line(f"{chosen._label()}: {about}")
     rows = []
-    for name, field in options_model(type(chosen)).model_fields.items():
+    for name, field in options_model(chosen).model_fields.items():
         choices = (
             ", ".join(getattr(field.annotation, "__args__", ())) if "Literal[" in str(field.annotation)[:16] else ""
         )

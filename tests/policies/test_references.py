@@ -25,6 +25,7 @@ def test_every_start(data, trace, file, policy):
     check_accounts(result)
 
 
+@pytest.mark.slow
 def test_curie_mean_wait(data):
     summary = sl.run(data / "reference/curie/trace.swf.gz", "easy", "5040x16").summary
     assert summary["mean_wait"] == pytest.approx(7063.7, abs=0.05)
@@ -34,7 +35,7 @@ def test_curie_mean_wait(data):
     ("file", "policy", "cluster"),
     [
         *((f"{name}.swf.gz", policy, None) for name in ("KTH-SP2", "NASA-iPSC", "LLNL-Atlas") for policy in FIVE),
-        ("RICC.swf.gz", "easy", None),
+        pytest.param("RICC.swf.gz", "easy", None, marks=pytest.mark.slow),
         ("lublin-256.swf.gz", "easy", None),
         ("MetaCentrum-head.swf", "easy", "20x64"),
     ],
