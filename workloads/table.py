@@ -127,7 +127,8 @@ class Table:
             return np.full(len(self), np.nan)
         cells = self.cells[column]
         if pd.api.types.is_numeric_dtype(cells):
-            return cells.to_numpy(dtype=float, na_value=np.nan) * scale
+            plain: Floats = cells.to_numpy(dtype=float, na_value=np.nan)
+            return plain * scale
         if self.points_may_group:
             pointed = cells[cells.str.contains(".", regex=False)]
             if len(pointed) and pointed.str.fullmatch(_ONE_GROUP).all():
@@ -139,7 +140,8 @@ class Table:
                 values[code] = _cell_value(cell, parse, scale)
             except ValueError as error:
                 raise self.error(int((codes == code).argmax()), column, str(error)) from None
-        return np.asarray(values[codes], dtype=np.float64)
+        by_row: Floats = values[codes]
+        return by_row
 
 
 def _joined(cell: Any) -> Any:
