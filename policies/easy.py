@@ -6,10 +6,12 @@ from itertools import chain
 from policies.base import Policy
 from sim.agenda import snap
 from sim.job import Job
+from sim.profile import Profile
 from sim.reasons import NO_CORES, Reason
 from sim.view import View
 
-RESERVATION = Reason("reservation", "Starting now would delay the job at the head of the queue")
+RESERVATION = Reason("reservation", "Starting now would cross a reservation")
+BEFORE_MAINTENANCE = Reason("maintenance", "It would not end before planned maintenance")
 
 
 class Easy(Policy):
@@ -19,12 +21,28 @@ class Easy(Policy):
 
     def decide(self, view: View) -> None:
         jobs = iter(view.queue)
+        if view.maintenance:
+            _around_maintenance(view, jobs)
+            return
         for job in jobs:
             if not view.fits(job):
                 _backfill(view, job, jobs)
                 view.explain_rest(NO_CORES)
                 return
             view.start(job)
+
+
+def _around_maintenance(view: View, jobs: Iterator[Job]) -> None:
+    """Even the head must keep clear of nodes that will go down under it."""
+    profile = view.profile()
+    for job in jobs:
+        if not profile.fits(job):
+            view.explain(job, BEFORE_MAINTENANCE if view.fits(job) else view.shortage(job))
+            profile.reserve(job)
+            _backfill_by_node(view, profile, jobs)
+            view.explain_rest(NO_CORES)
+            return
+        profile.start(job)
 
 
 def _backfill(view: View, head: Job, later: Iterator[Job]) -> None:
@@ -44,7 +62,13 @@ def _backfill(view: View, head: Job, later: Iterator[Job]) -> None:
         return
     if slot:
         profile.reserve(slot)
+    _backfill_by_node(view, profile, candidates)
+
+
+def _backfill_by_node(view: View, profile: Profile, candidates: Iterator[Job]) -> None:
     for job in candidates:
+        if job.cores > view.free_cores:
+            continue
         if profile.fits(job):
             profile.start(job)
         else:

@@ -1,14 +1,25 @@
 """The job scheduler of Alan Kaminsky's Parallel Java."""
 
 from itertools import chain
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from policies.base import Policy
 from sim import reasons
+from sim.actions import Action
 from sim.cluster import Node
 from sim.job import Job
+from sim.leases import Leases
 from sim.nodes import Nodes
 from sim.reasons import Reason
 from sim.view import View
+
+_MESSAGES = {
+    reasons.WALLTIME: "Job exceeded maximum running time",
+    reasons.CLIENT_LOST: "Job frontend lease expired",
+    reasons.USER_CANCEL: "User canceled job",
+}
 
 
 class ParallelJava(Policy):
@@ -16,42 +27,98 @@ class ParallelJava(Policy):
 
     _name = "pj"
 
+    ignore_failures: Annotated[bool, Field(description="Hand out nodes known to be dead, as the original does")] = False
+    wait_for_repairs: Annotated[
+        bool, Field(description="Keep a job that only failed nodes stop from fitting, instead of rejecting it")
+    ] = False
+
     def setup(self, view: View) -> None:
         self._nodes = view.cluster.nodes
         self._cursor = 0
         self._head: Job | None = None
+        self._explained = False
         self._reserved: list[int] = []
         """The head's nodes in rank order."""
         self._reserved_cores = 0
-        samples = [self._nodes[next(iter(kind))] for kind in view.kinds]
+        self._failed: Nodes | None = None
+        self._rank_order: dict[Job, list[int]] = {}
+        """Kept only in native runs, whose messages name a rank."""
+        self._native = view.native
+        self._samples = {kind: self._nodes[next(iter(kind))] for kind in view.kinds}
+        samples = list(self._samples.values())
         alike = len(samples) == 1 and not any(node.groups for node in self._nodes)
-        self._node_size = samples[0].cores if alike else 0
-        self._largest = max(node.cores for node in samples)
+        self._node_size = samples[0].cores if alike and not view.native else 0
         self._has_memory = any(node.memory is not None for node in samples)
         self._extras = self._has_memory or any(node.gpus is not None for node in samples)
+
+    def native_settings(self) -> dict[str, Any]:
+        return {"leases": Leases(renew=60, expire=150, on=("attempt", "client")), "on_failure": "fail"}
+
+    def avoids_failed_nodes(self) -> bool:
+        return not self.ignore_failures
 
     def queue_key(self, job: Job) -> int:
         return 0
 
-    def describe(self, job: Job, reason: Reason) -> str | None:
+    def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
         if reason is reasons.TOO_LARGE:
             return self._refusal(job)
-        if reason is reasons.WALLTIME:
-            return "Job exceeded maximum running time"
         if reason is reasons.MAX_WALLTIME:
             return f"Maximum job time ({job.limit:.0f} seconds) exceeded"
-        return None
+        if node is not None and node in (order := self._rank_order.get(job, [])):
+            count = job.nodes or len(order)
+            rank = sum(_share(job.processes or count, count, position) for position in range(order.index(node)))
+            return f"Job backend process failed (lease expired), node {self._nodes[node].name}, rank {rank}"
+        return _MESSAGES.get(reason)
+
+    def on_nodes_change(self, view: View) -> None:
+        self._failed = None if self.wait_for_repairs else view.failed_nodes or None
+
+    def on_submit(self, view: View, job: Job) -> None:
+        if self._failed:
+            self._refuse_if_short(view, job, self._failed)
+
+    def on_hold_lost(self, view: View, owner: Job | str) -> None:
+        self._make_head(view, None)
+
+    def on_action(self, view: View, action: Action) -> None:
+        view.apply(action)
+        self._explained = False
 
     def decide(self, view: View) -> None:
         for job in view.queue:
-            if is_new := job is not self._head:
-                self._head, self._reserved, self._reserved_cores = job, [], 0
-            if view.free_cores and self._assign(view, job):
+            # A job that the engine requeued has no counterpart in the original, and waits for the repair.
+            if self._failed and not view.attempts(job) and self._refuse_if_short(view, job, self._failed):
                 continue
-            if is_new:
+            if job is not self._head:
+                self._make_head(view, job)
+            if view.free_cores and self._assign(view, job):
+                self._head = None
+                continue
+            if not self._explained:
                 view.explain(job, reasons.NO_NODES)
                 view.explain_rest(reasons.QUEUE_ORDER)
+                self._explained = True
             return
+
+    def _make_head(self, view: View, job: Job | None) -> None:
+        if self._head:
+            view.release(self._head)
+        self._head, self._explained, self._reserved, self._reserved_cores = job, False, [], 0
+        if job and self._native:
+            self._rank_order[job] = self._reserved
+
+    def _refuse_if_short(self, view: View, job: Job, failed: Nodes) -> bool:
+        """Admission again, without the failed nodes. The engine has done it for the healthy cluster."""
+        left = view.eligible(job) - failed
+        if job.nodes:
+            need = _share(job.processes or job.nodes, job.nodes, 0) * (job.threads or 1)
+            short = sum(len(kind & left) for kind, node in self._samples.items() if node.cores >= need) < job.nodes
+        else:
+            short = view.count_cores(left) < job.cores
+        if short:
+            view.reject(job, Reason("too_few_nodes", self._refusal(job)))
+        return short
 
     def _assign(self, view: View, job: Job) -> bool:
         """Visit the idle nodes once from the cursor: start the job, or hold what was found."""
@@ -99,7 +166,7 @@ class ParallelJava(Policy):
         return (lacks_memory and self._has_memory) or (lacks_gpus and bool(node.gpus))
 
     def _refusal(self, job: Job) -> str:
-        count = job.nodes or -(-job.cores // self._largest)
+        count = job.nodes or -(-job.cores // max(node.cores for node in self._samples.values()))
         nodes, processes = _counted(count, "node", "s"), _counted(job.processes or count, "process", "es")
         if not job.threads:
             return f"Too few resources available to assign {nodes} and {processes}"

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from schedlab.warning import ResultWarning
     from sim.cluster import Cluster, Node
     from sim.errors import InputError, PolicyError
+    from sim.failure_model import Failures
     from sim.job import Job
+    from sim.leases import Leases
     from sim.nodes import Nodes
     from sim.reasons import Reason
     from sim.scheduler import Estimator
@@ -29,7 +31,9 @@ _HOMES = {
     "schedlab.simulation": "Simulation compare run",
     "sim.cluster": "Cluster Node",
     "sim.errors": "InputError PolicyError",
+    "sim.failure_model": "Failures",
     "sim.job": "Job",
+    "sim.leases": "Leases",
     "sim.nodes": "Nodes",
     "sim.reasons": "Reason",
     "sim.scheduler": "Estimator",
@@ -40,8 +44,10 @@ _HOMES = {
 __all__ = [
     "Cluster",
     "Estimator",
+    "Failures",
     "InputError",
     "Job",
+    "Leases",
     "Node",
     "Nodes",
     "Policy",

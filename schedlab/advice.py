@@ -28,9 +28,12 @@ def warnings_about(jobs: pd.DataFrame, ledger: dict[str, float]) -> list[str]:
     return warnings
 
 
-def notes_about(summary: dict[str, Any]) -> list[str]:
+def notes_about(summary: dict[str, Any], idle_actions: int) -> list[str]:
+    notes = []
     if summary["oracle"]:
-        return ["the estimator read the jobs' true run times"]
-    if count := summary["jobs_without_limit"]:
-        return [f"{count:,} of {summary['jobs']:,} jobs have no time limit; estimates take it to be 24 h"]
-    return []
+        notes.append("the estimator read the jobs' true run times")
+    elif count := summary["jobs_without_limit"]:
+        notes.append(f"{count:,} of {summary['jobs']:,} jobs have no time limit; estimates take it to be 24 h")
+    if idle_actions:
+        notes.append(f"{idle_actions:,} of the user actions had no effect, given the state of the job at the time")
+    return notes

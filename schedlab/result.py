@@ -12,6 +12,7 @@ import pandas as pd
 
 import schedlab
 from schedlab.folders import replacing
+from schedlab.story import tell
 from sim.cluster import Cluster
 from sim.errors import InputError
 from sim.units import parse_duration
@@ -21,9 +22,9 @@ from workloads.clusters import nodes_table, read_cluster
 FORMAT = 1
 MANIFEST = "result.json"
 
-TABLES = ("jobs", "attempts", "waits")
+TABLES = ("jobs", "attempts", "waits", "outages")
 _HISTORY = ("reasons", "spells", "cohorts")
-_FIGURES = ("summary", "ledger", "settings", "warnings", "notes", "versions")
+_FIGURES = ("summary", "ledger", "lost_work", "settings", "warnings", "notes", "versions")
 FILES = frozenset(
     {
         MANIFEST,
@@ -49,7 +50,9 @@ class Result:
     jobs: pd.DataFrame
     attempts: pd.DataFrame
     waits: pd.DataFrame
+    outages: pd.DataFrame
     ledger: dict[str, float]
+    lost_work: dict[str, float]
     cluster: Cluster
     settings: dict[str, Any]
     warnings: list[str]
@@ -64,6 +67,12 @@ class Result:
         ids = self.jobs["job_id"].loc[intervals.pop("row").to_numpy()]
         intervals.insert(0, "job_id", ids.reset_index(drop=True))
         return intervals
+
+    def explain(self, job_id: int | str) -> str:
+        """One job's story: each wait with its reason, and each attempt with its nodes and its end."""
+        job = self.jobs.loc[self._row_of(job_id)].to_dict()
+        attempts = self.attempts[self.attempts["job_id"] == job["job_id"]]
+        return tell(job, self.wait_intervals(job_id), attempts, self.cluster)
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder that `load` reads. It appears whole or not at all."""

@@ -1,5 +1,6 @@
 """The one set of settings behind flags, scenario files and Python arguments."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from os import PathLike
@@ -9,9 +10,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from schedlab.pairs import parse_pairs
+from sim.agenda import TICK
 from sim.errors import InputError
-from sim.options import AnyCase, Options, Period, TimeLimit
-from sim.rules import Rules
+from sim.failure_model import Failures
+from sim.leases import Leases
+from sim.options import AnyCase, CountLimit, Duration, Options, Period, TimeLimit, lower_case, none_if_unlimited
+from sim.rules import Outage, PlannedAction, Rules
+from sim.units import parse_duration
 from workloads.text import read_text
 from workloads.workload import Workload, read_workload
 
@@ -22,8 +27,33 @@ Pairs = BeforeValidator(lambda value: parse_pairs(value) if isinstance(value, st
 _POSITIONAL = ("policy", "policies", "cluster")
 """For these, None means "not given"; for other settings it can mean "no limit"."""
 
-TABLES = ("workload", "cluster")
+TABLES = ("workload", "cluster", "outages", "actions")
 """The settings that can be a path."""
+
+
+def _several(value: Any) -> Any:
+    """One model or a list of them; as text, `a=1,b=2` for each, joined by semicolons."""
+    if value is None or (isinstance(value, str) and value.strip().lower() == "none"):
+        return ()
+    each = value.split(";") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
+    return [parse_pairs(one) if isinstance(one, str) else one for one in each]
+
+
+def _several_leases(value: Any) -> Any:
+    """`60/150` is short for `renew=60,expire=150`."""
+    if isinstance(value, str):
+        value = re.sub(r"(^|;)([^;,=/]+)/([^;,=/]+)", r"\1renew=\2,expire=\3", value)
+    return _several(value)
+
+
+def _interval(value: Any) -> Any:
+    if (word := lower_case(value)) in ("young", "daly"):
+        return word
+    if none_if_unlimited(value) is None:
+        return None
+    if (seconds := parse_duration(value)) < TICK:
+        raise ValueError(f"{value!r} is not above 0; give a duration, young or daly")
+    return seconds
 
 
 class Settings(Options):
@@ -33,17 +63,70 @@ class Settings(Options):
     cluster: Any = None
     policy: Any = "easy"
     seed: Annotated[int, Field(ge=0)] = 0
+
     overrun: Annotated[Literal["kill", "run"], AnyCase] = "kill"
     max_walltime: TimeLimit = None
     queue_max_walltime: Annotated[dict[str, Period], Pairs] = Field(default_factory=dict)
+    grace: Duration = 0.0
+    startup: Duration = 0.0
+    start_timeout: TimeLimit = None
+    max_wait: TimeLimit = None
     horizon: TimeLimit = None
     stall: Period = 30 * 86_400.0
+
+    outages: Any = None
+    failures: Annotated[tuple[Failures, ...], BeforeValidator(_several)] = ()
+    mtbf: TimeLimit = None
+    repair: Duration | None = None
+    leases: Annotated[tuple[Leases, ...], BeforeValidator(_several_leases)] = ()
+    crash_mtbf: TimeLimit = None
+    crash_probability: Annotated[float, Field(ge=0, le=1)] = 0.0
+    recorded_failures: bool = False
+    client_mtbf: TimeLimit = None
+    actions: Any = None
+
+    native: bool = False
+    on_failure: Annotated[Literal["requeue", "fail"], AnyCase] = "requeue"
+    retries: CountLimit = 3
+    retry_delay: Duration = 0.0
+    requeue_place: Annotated[Literal["old", "new"], AnyCase] = "old"
+    checkpoint_interval: Annotated[float | Literal["young", "daly"] | None, BeforeValidator(_interval)] = None
+    checkpoint_cost: Duration = 0.0
+    restart_cost: Duration = 0.0
 
     def read_workload(self) -> Workload:
         return read_workload(self.workload, format=self.format, columns=self.columns, seed=self.seed)
 
-    def rules(self) -> Rules:
-        return Rules(**{name: getattr(self, name) for name in Rules.__dataclass_fields__})
+    def resolved(self, native: Mapping[str, Any]) -> "Settings":
+        """With shorthands spelled out, and the policy's native settings wherever the user gave none."""
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        if self.repair is not None and "mtbf" not in given:
+            raise InputError("repair: it goes with mtbf; set that too, or give repair inside failures")
+        if self.mtbf:
+            model = Failures(mtbf=self.mtbf) if self.repair is None else Failures(mtbf=self.mtbf, repair=self.repair)
+            given["failures"] = (model, *self.failures)
+        settings = Settings(**(dict(native) if self.native else {}) | given)
+        settings._check_checkpoints()
+        return settings
+
+    def _check_checkpoints(self) -> None:
+        if (
+            self.checkpoint_cost
+            and self.checkpoint_interval is None
+            and "checkpoint_interval" not in self.model_fields_set
+        ):
+            raise InputError("checkpoint_cost: there are no checkpoints; set checkpoint_interval too")
+        if not isinstance(rule := self.checkpoint_interval, str):
+            return
+        if not self.checkpoint_cost:
+            raise InputError(f"checkpoint_interval: {rule} is worked out from the cost; set checkpoint_cost above 0")
+        if not self.failures and not self.crash_mtbf:
+            raise InputError(f"checkpoint_interval: {rule} needs a failure rate; set mtbf, or give a duration")
+
+    def rules(self, outages: tuple[Outage, ...], actions: tuple[PlannedAction, ...]) -> Rules:
+        plain: dict[str, Any] = {name: getattr(self, name) for name in Rules.__dataclass_fields__}
+        plain |= {"outages": outages, "actions": actions}
+        return Rules(**plain)
 
 
 def gather(workload: Any, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Runs simulations: whole, side by side, or decision by decision."""
 
 import gc
+import hashlib
+import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,13 +20,14 @@ from schedlab.settings import TABLES, Settings, gather
 from schedlab.warning import ResultWarning
 from sim.engine import Engine
 from sim.errors import InputError
-from sim.metrics import capacity_ledger, summarize
+from sim.metrics import capacity_ledger, summarize, summarize_outages
 from sim.scheduler import Clairvoyant
-from sim.tables import attempts_table, jobs_table
+from sim.tables import attempts_table, jobs_table, outages_table
 from sim.units import parse_duration
 from sim.view import View
 from sim.wait_history import WaitHistory
 from workloads.clusters import cluster_in_header, read_cluster
+from workloads.events import read_actions, read_outages
 
 DEFAULT_POLICIES = ("pj", "pbs", "pbs:help_starving_jobs=false", "estimation", "fcfs", "easy")
 
@@ -42,6 +45,10 @@ def _rare_collections() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
+def _fingerprint(rows: Sequence[tuple[Any, ...]]) -> dict[str, Any] | None:
+    return {"count": len(rows), "sha256": hashlib.sha256(json.dumps(rows).encode()).hexdigest()} if rows else None
+
+
 class Simulation:
     """A run that can be advanced in pieces and inspected in between. It takes the arguments of `run`."""
 
@@ -51,17 +58,25 @@ class Simulation:
             raise InputError("the scenario lists several policies; compare them, or choose one with policy")
         chosen = Settings(**given)
         policy, described = make_policy(chosen.policy)
+        chosen = chosen.resolved(policy.native_settings())
         jobs = chosen.read_workload()
         machine, findings = (cluster_in_header(jobs), []) if chosen.cluster is None else read_cluster(chosen.cluster)
-        self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()] + findings
+        outages, outage_findings = read_outages(chosen.outages, machine, jobs)
+        actions, action_findings = read_actions(chosen.actions, jobs)
+        self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()]
+        self._findings += findings + outage_findings + action_findings
         self._notes = [f"{jobs.name}: {note}" for note in jobs.report.notes]
+        if chosen.native and not policy.native_settings():
+            self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")
         self._settings: dict[str, Any] = {
             "workload": {"name": jobs.name, "sha256": jobs._sha256},
             "cluster": {"nodes": len(machine.nodes), "cores": machine.cores},
             "policy": described,
-            **to_jsonable_python({name: value for name, value in chosen if name not in (*TABLES, "policy")}),
+            "outages": _fingerprint(outages),
+            "actions": _fingerprint(actions),
+            **chosen.model_dump(mode="json", exclude={*TABLES, "policy", "mtbf", "repair"}),
         }
-        self._engine = Engine(jobs._checked, machine, policy, chosen.rules(), chosen.seed)
+        self._engine = Engine(jobs._checked, machine, policy, chosen.rules(outages, actions), chosen.seed)
         self._result: Result | None = None
         self.policy: Policy = policy
         """This run's own copy."""
@@ -102,11 +117,13 @@ class Simulation:
         engine = self._engine
         attempts = attempts_table(engine)
         jobs = jobs_table(engine, attempts)
-        ledger = capacity_ledger(jobs, attempts, engine.meter.totals())
+        outages = outages_table(engine)
+        ledger, lost_work = capacity_ledger(jobs, attempts, engine.meter.totals())
         history = WaitHistory.of(engine.wait_log)
         waits = history.totals()
         waits.insert(0, "job_id", jobs["job_id"].take(waits.pop("row").to_numpy()).reset_index(drop=True))
         summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
+        summary |= summarize_outages(outages, engine.health.false_alarms) | {"retries": engine.runner.retries}
         summary["jobs_without_limit"] = sum(record.job.limit is None for record in engine.records)
         summary["oracle"] = isinstance(engine.estimates.estimator, Clairvoyant)
         if clash := summary.keys() & engine.counters.keys():
@@ -116,11 +133,13 @@ class Simulation:
             jobs=jobs,
             attempts=attempts.drop(columns="row"),
             waits=waits,
+            outages=outages,
             ledger=ledger,
+            lost_work=lost_work,
             cluster=engine.layout.cluster,
             settings=self._settings,
             warnings=self._findings + advice.warnings_about(jobs, ledger),
-            notes=self._notes + advice.notes_about(summary),
+            notes=self._notes + advice.notes_about(summary, engine.actions.without_effect + engine.actions.too_late),
             _history=history,
         )
 

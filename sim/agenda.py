@@ -11,7 +11,7 @@ TICK = 1e-6
 
 END, LIMIT, HORIZON, FAILURE, REPAIR, EXPIRY, ACTION, ARRIVAL, WAKE = range(9)
 
-Entry = tuple[int, int, Callable[[Any], None], Any]
+Entry = tuple[int, int, Callable[[Any], object], Any]
 
 
 def snap(time: float) -> float:
@@ -38,7 +38,7 @@ class Agenda:
         self._on_timeout: list[Callable[[Any], None]] = [self._open]
         self._entries = 0
 
-    def at(self, time: float, phase: int, action: Callable[[Any], None], subject: object = None) -> None:
+    def at(self, time: float, phase: int, action: Callable[[Any], object], subject: object = None) -> None:
         if not time.is_integer():
             time = round(time, 6)
         self._entries += 1

@@ -8,16 +8,21 @@ from typing import Any
 import pandas as pd
 
 from sim import reasons
+from sim.actions import Actions
 from sim.agenda import HORIZON, TICK, WAKE, Agenda, show, snap
 from sim.cluster import Cluster
+from sim.crashes import Crashes
+from sim.detector import Detector
 from sim.errors import InputError, PolicyError
 from sim.estimates import Estimates
+from sim.health import Health
 from sim.intake import make_records, node_names_in, parents_by_row
 from sim.job import Job
 from sim.job_queue import Queue
 from sim.layout import Layout
 from sim.lifecycle import Lifecycle
 from sim.meter import Meter
+from sim.outages import Outages
 from sim.pool import Pool
 from sim.reasons import Reason
 from sim.records import DONE, Record
@@ -59,6 +64,11 @@ class Engine:
         self.estimates: Estimates = Estimates(self)
         self.lifecycle: Lifecycle = Lifecycle(self, parents_by_row(table))
         self.runner: Runner = Runner(self)
+        self.health: Health = Health(self)
+        self.detector: Detector = Detector(self)
+        self.outages: Outages = Outages(self)
+        self.crashes: Crashes = Crashes(self)
+        self.actions: Actions = Actions(self)
         self.meter = Meter(self)
         self.view: View = View(self)
         if rules.horizon is not None:
@@ -109,12 +119,12 @@ class Engine:
                     return True
         return False
 
-    def expect(self, time: float, phase: int, action: Callable[[Any], None], subject: object = None) -> None:
+    def expect(self, time: float, phase: int, action: Callable[[Any], object], subject: object = None) -> None:
         """Schedule an event that the run must not end before."""
         self.ahead += 1
         self.agenda.at(time, phase, self._expected, (action, subject))
 
-    def _expected(self, call: tuple[Callable[[Any], None], object]) -> None:
+    def _expected(self, call: tuple[Callable[[Any], object], object]) -> None:
         self.ahead -= 1
         call[0](call[1])
 
@@ -162,8 +172,10 @@ class Engine:
             pass
         raise self.illegal(None, f"named {job!r}, which is no job of this run; take jobs from view.queue")
 
-    def in_its_words(self, record: Record, reason: Reason) -> Reason:
-        words = self.scheduler.describe(record.job, reason)
+    def in_its_words(self, record: Record, reason: Reason, node: int | None = None) -> Reason:
+        words = self.scheduler.describe(record.job, reason, node)
+        if words is None and node is not None:
+            words = f"{reason.message}: {self.layout.nodes[node].name}"
         return reason if words is None else reason._replace(message=words)
 
     def illegal(self, job: Job | None, what: str) -> PolicyError:

@@ -71,9 +71,10 @@ class Estimates:
         elif not (isinstance(seconds, float | Real) and 0 <= seconds < inf):
             raise self._engine.illegal(job, f"estimated {seconds!r}, which is not a number of seconds")
         if record.kill_after is not None and seconds > record.kill_after - record.spent:
-            seconds = max(record.kill_after - record.spent, 0.0)
+            seconds = record.time_left or 0.0
         return snap(float(seconds))
 
     def _time_needed(self, job: Job, node: Node) -> float:
         record = self._engine.records[job.row]
-        return true_runtime(record, node) * record.remaining
+        runtime = true_runtime(record, node)
+        return self._engine.runner.timeline(record, runtime, [0, min(job.cores, self._layout.cluster.cores)]).length

@@ -75,8 +75,7 @@ def make_records(table: pd.DataFrame, layout: Layout, rules: Rules) -> list[Reco
     maximum = np.full(len(table), rules.max_walltime or np.nan)
     if rules.queue_max_walltime and "queue" in table:
         maximum = np.fmin(maximum, table["queue"].map(rules.queue_max_walltime).to_numpy(dtype=float))
-    limit = np.fmin(walltime, maximum)
-    limits = _optional(limit)
+    limit = on_the_clock(np.fmin(walltime, maximum))
     demands = _demands(table, layout)
     further = [name for name in table.columns if name not in _FIELDS and not name.startswith(_HIDDEN_PREFIXES)]
     jobs = make_jobs(
@@ -86,7 +85,7 @@ def make_records(table: pd.DataFrame, layout: Layout, rules: Rules) -> list[Reco
         [demand.cores for demand in demands],
         [demand.nodes or None for demand in demands],
         _optional(walltime),
-        limits,
+        _optional(limit),
         np.nan_to_num(limit, nan=ASSUMED_LIMIT).tolist(),
         submit,
         np.nan_to_num(numbers(table, "priority")).tolist(),
@@ -95,7 +94,7 @@ def make_records(table: pd.DataFrame, layout: Layout, rules: Rules) -> list[Reco
     )
     runtime = on_the_clock(numbers(table, "runtime")).tolist()
     runtimes = _rows(table, [name for name in table.columns if name.startswith(RUNTIME_PREFIX)])
-    kill_after = limits if rules.overrun == "kill" else _optional(maximum)
+    kill_after = _optional(on_the_clock((limit if rules.overrun == "kill" else maximum) + rules.grace))
     return list(map(Record, jobs, demands, runtime, runtimes, kill_after))
 
 

@@ -1,11 +1,12 @@
 """A job's way from submission through the queue to its final state."""
 
 from collections import Counter
+from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from sim import reasons
-from sim.agenda import ARRIVAL
+from sim.agenda import ACTION, ARRIVAL, LIMIT
 from sim.job import update_job
 from sim.placement import place
 from sim.reasons import Reason
@@ -29,6 +30,7 @@ class Lifecycle:
         self._queue_key = overridden(scheduler, "queue_key")
         self._cohort = overridden(scheduler, "cohort")
         self._everyone = None if self._cohort else self._log.cohort(None, self._agenda.now)
+        self._max_wait = engine.rules.max_wait
         self._estimated = engine.estimates.estimator is not None
 
         self.open = len(records)
@@ -57,6 +59,8 @@ class Lifecycle:
 
     def _admit(self, record: Record) -> None:
         engine = self._engine
+        if record.stage is not EXPECTED:
+            return
         engine.changed = True
         record.ready = self._agenda.now
         if self._estimated:
@@ -67,6 +71,8 @@ class Lifecycle:
             return
         if record.demand in self.too_large:
             self.close(record, "rejected", engine.in_its_words(record, reasons.TOO_LARGE))
+        elif record.blocks:
+            self._set_aside(record)
         else:
             self._enqueue(record)
 
@@ -74,16 +80,18 @@ class Lifecycle:
         job, now = record.job, self._agenda.now
         record.stage = QUEUED
         record.waiting_since = now
-        record.queue_key = (
-            self._queue_key(job) if self._queue_key else -job.priority,
-            job.queued_at,
-            job.row,
-        )
-        self._queue._add(job, record.queue_key)
+        self._take_place(record)
         record.cohort = self._everyone or self._log.cohort(self._cohort(job), now)
         self._log.changes += (job.row, now, record.cohort)
+        if self._max_wait:
+            self._agenda.at(now + self._max_wait, LIMIT, self._wait_expires, (record, now))
         if self._on_queue:
             self._on_queue(self._engine.view, job)
+
+    def _take_place(self, record: Record) -> None:
+        job = record.job
+        record.queue_key = (self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.row)
+        self._queue._add(job, record.queue_key)
 
     def stop_waiting(self, record: Record, stage: str) -> None:
         job, now, was = record.job, self._agenda.now, record.stage
@@ -96,29 +104,57 @@ class Lifecycle:
             if self._on_leave:
                 self._on_leave(self._engine.view, job)
 
-    def set_aside(self, record: Record, reason: Reason, delay: float | None = None) -> None:
-        """Keep a job out of the queue, for `delay` seconds or until it is brought back."""
-        self.stop_waiting(record, SET_ASIDE)
-        if record.job in self._engine.pool.holds:
-            self._engine.pool.release(record.job)
-        record.waiting_since = now = self._agenda.now
-        record.aside = reason
-        self._log.note(record.job, now, reason)
-        self._engine.changed = True
+    def block(self, record: Record, reason: Reason, delay: float | None = None) -> None:
+        """Keep a job out of the queue, for `delay` seconds or until unblocked. A running job runs on."""
+        if reason not in record.blocks:
+            record.blocks += (reason,)
         if delay is not None:
-            self.bring_back(record, delay)
+            self._engine.expect(self._agenda.now + delay, ARRIVAL, partial(self.unblock, record), reason)
+        is_running = record.attempt is not None and record.attempt.end is None
+        if record.stage is not EXPECTED and not is_running:
+            self._set_aside(record)
 
-    def bring_back(self, record: Record, delay: float = 0.0) -> None:
+    def unblock(self, record: Record, reason: Reason) -> None:
+        record.blocks = tuple(block for block in record.blocks if block is not reason)
         # By way of the agenda, so that the queue never grows under a policy that is looping over it.
-        self._engine.expect(self._agenda.now + delay, ARRIVAL, self._return, (record, record.aside))
+        self._agenda.at(self._agenda.now, ARRIVAL, self._reconsider, record)
 
-    def _return(self, awaited: tuple[Record, Reason]) -> None:
-        record, reason = awaited
-        if record.stage is SET_ASIDE and record.aside is reason:
-            record.aside = None
+    def _set_aside(self, record: Record) -> None:
+        engine, job = self._engine, record.job
+        self.stop_waiting(record, SET_ASIDE)
+        record.waiting_since = now = self._agenda.now
+        self._log.note(job, now, record.blocks[0])
+        if job in engine.pool.holds:
+            engine.pool.release(job)
+            engine.scheduler.on_hold_lost(engine.view, job)
+
+    def _reconsider(self, record: Record) -> None:
+        if record.stage is SET_ASIDE and record.blocks:
+            self._set_aside(record)
+        elif record.stage is SET_ASIDE:
             self.stop_waiting(record, EXPECTED)
             self._engine.estimates.refresh(record)
             self._enqueue(record)
+            self._engine.changed = True
+
+    def change_priority(self, record: Record, priority: float) -> None:
+        self._agenda.at(self._agenda.now, ACTION, partial(self._reorder, record), priority)
+
+    def _reorder(self, record: Record, priority: float) -> None:
+        engine, job = self._engine, record.job
+        if record.stage is QUEUED:
+            self._queue._gone[job] = record.queue_key
+            engine.scheduler.on_leave(engine.view, job)
+        update_job(job, "priority", priority)
+        if record.stage is QUEUED:
+            self._take_place(record)
+            engine.scheduler.on_queue(engine.view, job)
+        engine.changed = True
+
+    def _wait_expires(self, stay: tuple[Record, float]) -> None:
+        record, since = stay
+        if record.stage is QUEUED and record.waiting_since == since:
+            self.close(record, "timeout", self._engine.in_its_words(record, reasons.MAX_WAIT))
             self._engine.changed = True
 
     def close(self, record: Record, state: str, reason: Reason | None) -> None:
@@ -151,11 +187,7 @@ class Lifecycle:
             self._missing_parents[child] -= 1
             if not self._missing_parents[child]:
                 update_job(child.job, "queued_at", time)
-                self._engine.expect(time, ARRIVAL, self._admit_child, child)
-
-    def _admit_child(self, record: Record) -> None:
-        if record.stage is EXPECTED:
-            self._admit(record)
+                self._engine.expect(time, ARRIVAL, self._admit, child)
 
     def _abandon(self, record: Record) -> None:
         if record.stage is EXPECTED:

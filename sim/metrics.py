@@ -4,26 +4,43 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sim.records import STATES
 
-
-def capacity_ledger(jobs: pd.DataFrame, attempts: pd.DataFrame, metered: dict[str, float]) -> dict[str, float]:
-    """Core-seconds by class. Work that an attempt saved shares the fate of its job."""
-    cores, saved = attempts["cores"].to_numpy(), attempts["saved"].to_numpy()
-    seconds = (attempts["end"] - attempts["start"]).to_numpy()
-    own_fate = _fates(attempts["outcome"])
-    job_fate = _fates(jobs["state"])[attempts["row"].to_numpy()]
-    work = np.bincount(own_fate, cores * (seconds - saved), 3) + np.bincount(job_fate, cores * saved, 3)
-    ledger = dict(zip(("useful", "timed_out", "lost"), work, strict=True))
-    ledger["overhead"] = 0.0
-    ledger["padding"] = ((attempts["allocated"].to_numpy() - cores) * seconds).sum()
-    return {name: round(float(value), 6) for name, value in (ledger | metered).items()}
+_USEFUL, _TIMED_OUT, _LOST = range(3)
 
 
-def _fates(ends: "pd.Series[str]") -> Any:
-    """0 for useful, 1 for timed out, 2 for lost. Work cut off by the horizon has not been wasted."""
-    return np.select([ends.isin(["completed", "unfinished"]).to_numpy(), (ends == "timeout").to_numpy()], [0, 1], 2)
+def capacity_ledger(
+    jobs: pd.DataFrame, attempts: pd.DataFrame, metered: dict[str, float]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Core-seconds by class, and the lost ones by cause. Work that an attempt saved shares its job's fate."""
+    cores, saved, overhead = (attempts[name].to_numpy() for name in ("cores", "saved", "overhead"))
+    alive = (attempts["died"].fillna(attempts["end"]) - attempts["start"]).to_numpy()
+    rows = attempts["row"].to_numpy()
+    own_fate = np.where(attempts["died"].notna(), _LOST, _fates(attempts["outcome"]))
+    fate = np.concatenate([own_fate, _fates(jobs["state"])[rows]])
+    work = np.concatenate([cores * (alive - overhead - saved), cores * saved])
+    ledger = dict(zip(("useful", "timed_out", "lost"), np.bincount(fate, work, 3), strict=True))
+    ledger["overhead"] = (cores * overhead).sum()
+    ledger["padding"] = ((attempts["allocated"].to_numpy() - cores) * alive).sum()
+
+    by_cause = {}
+    if (lost := fate == _LOST).any():
+        causes = pd.concat([attempts["cause"].fillna(attempts["reason"]), jobs["reason"].take(rows)]).to_numpy()
+        by_cause = pd.Series(work[lost]).groupby(causes[lost]).sum().sort_values(ascending=False).to_dict()
+    return _rounded(ledger | metered), {cause: amount for cause, amount in _rounded(by_cause).items() if amount}
+
+
+def _rounded(amounts: dict[Any, Any]) -> dict[str, float]:
+    # Float error can leave a class that is really empty just below zero.
+    return {name: round(float(amount), 6) if abs(amount) > 1e-6 else 0.0 for name, amount in amounts.items()}
+
+
+def _fates(ends: "pd.Series[str]") -> NDArray[Any]:
+    """Work cut off by the horizon has not been wasted."""
+    kept, timed_out = ends.isin(["completed", "unfinished"]).to_numpy(), (ends == "timeout").to_numpy()
+    return np.select([kept, timed_out], [_USEFUL, _TIMED_OUT], _LOST)
 
 
 def summarize(
@@ -41,12 +58,22 @@ def summarize(
         "makespan": makespan,
         "utilization": busy / capacity if capacity else None,
         "goodput": ledger["useful"] / capacity if capacity else None,
+        "availability": 1 - ledger["down"] / capacity if capacity else None,
         "mean_wait": _figure(wait.mean()),
         "median_wait": _figure(wait.median()),
         "p95_wait": _figure(wait.quantile(0.95)),
         "max_wait": _figure(wait.max()),
         "mean_bounded_slowdown": _figure(jobs["bounded_slowdown"].mean()),
         "main_wait_reason": str(by_reason.idxmax()) if len(by_reason) else None,
+    }
+
+
+def summarize_outages(outages: pd.DataFrame, false_alarms: int) -> dict[str, Any]:
+    failures = outages[outages["kind"] == "failure"]
+    return {
+        "node_failures": len(failures),
+        "false_alarms": false_alarms,
+        "mean_detection_delay": _figure((failures["noticed"] - failures["down"]).mean()),
     }
 
 

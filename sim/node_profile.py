@@ -1,6 +1,7 @@
 """The profile for jobs that cannot use just any cores: every slot is pinned to its resources."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from sim import ranges
@@ -33,8 +34,14 @@ class NodeProfile(Profile):
             for attempt in engine.runner.running
             if (cores := engine.runner.returning(attempt))
         ]
+        self._booked = [
+            Claim(window.start, window.end, self._layout.cores_of(window.nodes._bounds))
+            for window in engine.health.maintenance
+        ]
+        if self._booked:
+            # Cores in maintenance count as returned, and as booked until it ends.
+            self._returns.append(Claim(self._now, self._now, engine.health.only_in_maintenance()))
         self._returns.sort(key=lambda claim: claim.end)
-        self._booked: list[Claim] = []
 
     def earliest(
         self,
@@ -79,7 +86,7 @@ class NodeProfile(Profile):
         """Each time at which more may fit, with what running jobs have left free by then."""
         cores, used = self._free[:], dict(self._used)
         count, returned = ranges.size(cores), 0
-        for time in sorted({self._now, *(claim.end for claim in self._returns + self._booked)}):
+        for time in sorted({self._now, *(claim.end for claim in self._returns + self._booked)} - {inf}):
             while returned < len(self._returns) and (claim := self._returns[returned]).end <= time:
                 ranges.toggle(cores, claim.cores)
                 charge(used, claim.extras, -1)

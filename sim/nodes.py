@@ -86,3 +86,6 @@ def nodes_within(bounds: Bounds) -> Nodes:
     nodes = object.__new__(Nodes)
     nodes._bounds = bounds
     return nodes
+
+
+NO_NODES = Nodes()

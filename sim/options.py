@@ -12,7 +12,7 @@ MAX_SECONDS = 8e9
 """About 250 years; beyond it a float cannot tell microseconds apart."""
 
 
-def _none_if_unlimited(value: object) -> object:
+def none_if_unlimited(value: object) -> object:
     return None if str(value).strip().lower() in NO_LIMIT else value
 
 
@@ -23,10 +23,12 @@ def lower_case(value: object) -> object:
 Duration = Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(parse_duration)]
 Period = Annotated[float, Field(ge=1e-6, le=MAX_SECONDS), BeforeValidator(parse_duration)]
 """A duration above zero."""
-TimeLimit = Annotated[Period | None, BeforeValidator(_none_if_unlimited)]
-CountLimit = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_none_if_unlimited)]
+TimeLimit = Annotated[Period | None, BeforeValidator(none_if_unlimited)]
+CountLimit = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(none_if_unlimited)]
 Size = Annotated[int, Field(ge=0), BeforeValidator(parse_size)]
 AnyCase = BeforeValidator(lower_case)
+Words = BeforeValidator(lambda value: value.replace("+", " ").split() if isinstance(value, str) else value)
+"""Lets a list be typed as `a+b`."""
 
 
 class Options(BaseModel):
@@ -43,7 +45,7 @@ class Options(BaseModel):
 
 def first_fault(error: ValidationError, known: Iterable[str]) -> str:
     fault = error.errors()[0]
-    where = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+    where = ".".join(str(part) for part in fault["loc"] if isinstance(part, str) and "[" not in part)
     if fault["type"] == "extra_forbidden":
         return f"unknown option {where!r}; {suggest(where, known)}"
     if fault["type"] == "missing":

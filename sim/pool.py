@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from sim import ranges
 from sim.job import Job
 from sim.layout import Layout
+from sim.nodes import NO_NODES, Nodes
 from sim.placement import Demand, Placement, Usage, place, split_by_preference
 from sim.ranges import Bounds
 
@@ -19,6 +20,8 @@ class Hold:
     count: int = 0
     grants: list[tuple[float, Bounds]] = field(default_factory=list)
     """When each part was taken, since leases on those nodes count from then."""
+    lost_nodes: Nodes = NO_NODES
+    """Those that have died since, where the job has leases on them."""
 
 
 class Pool:
@@ -101,15 +104,17 @@ class Pool:
         self._resize(hold, cores, -count)
         self.give_back(cores, count)
 
-    def withdraw(self, cores: Bounds) -> None:
-        """Take cores out of service; holds lose them."""
+    def withdraw(self, cores: Bounds) -> list[Owner]:
+        """Take cores out of service. Returns the owners whose holds lose some."""
         ranges.toggle(self.withdrawn, cores)
         idle = ranges.intersection(self.free, cores)
         ranges.toggle(self.free, idle)
         self.free_count -= ranges.size(idle)
         self._park(idle)
-        for owner, hold in self.holds.items():
-            self.release(owner, ranges.intersection(hold.cores, cores))
+        losses = {owner: ranges.intersection(hold.cores, cores) for owner, hold in self.holds.items()}
+        for owner, lost in losses.items():
+            self.release(owner, lost)
+        return [owner for owner, lost in losses.items() if lost]
 
     def restore(self, cores: Bounds) -> None:
         ranges.toggle(self.withdrawn, cores)

@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from sim.agenda import snap
 from sim.job import Job
+from sim.nodes import NO_NODES, Nodes
 from sim.placement import Demand, Extras
 from sim.ranges import Bounds
 from sim.reasons import Reason
+
+if TYPE_CHECKING:
+    from sim.checkpoints import Timeline
+    from sim.pool import Hold
 
 STATES = ("completed", "timeout", "failed", "cancelled", "rejected", "unfinished")
 
@@ -24,7 +30,7 @@ class Record:
     runtimes: Mapping[str, float]
     """True run times on particular kinds of node."""
     kill_after: float | None
-    """The least of the limits that are enforced."""
+    """The least of the limits that are enforced, with the grace period."""
     stage: str = EXPECTED
     state: str = "unfinished"
     reason: Reason | None = None
@@ -43,13 +49,20 @@ class Record:
     """The share of its work that no attempt has saved."""
     spent: float = 0.0
     """The part of its time limit used up before a pause."""
-    aside: Reason | None = None
+    blocks: tuple[Reason, ...] = ()
+    """What keeps it out of the queue."""
+    failures: int = 0
+    fails_at_end: bool = False
+
+    @property
+    def time_left(self) -> float | None:
+        """How long its next attempt may run."""
+        return None if self.kill_after is None else max(snap(self.kill_after - self.spent), 0.0)
 
 
 @dataclass(slots=True, eq=False)
 class Attempt:
     record: Record
-    previous: "Attempt | None"
     number: int
     start: float
     expected_end: float
@@ -63,3 +76,13 @@ class Attempt:
     reason: Reason | None = None
     saved: float = 0.0
     """The seconds of its work that a later attempt need not repeat."""
+    timeline: "Timeline | None" = None
+    """None where it is the whole job and all work."""
+    hold: "Hold | None" = None
+    died: float | None = None
+    cause: tuple[Reason, int | None] | None = None
+    """Of its death, with the node."""
+    lost_nodes: Nodes = NO_NODES
+
+    def alive_for(self, now: float) -> float:
+        return snap((now if self.died is None else self.died) - self.start)

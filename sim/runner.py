@@ -1,11 +1,14 @@
-"""Starts attempts and ends them."""
+"""Starts attempts, ends them, and decides what follows a failure."""
 
 from typing import TYPE_CHECKING
 
 from sim import ranges, reasons
 from sim.agenda import END, LIMIT, snap
+from sim.checkpoints import Timeline, checkpoint_interval
 from sim.estimates import true_runtime
+from sim.job import update_job
 from sim.placement import Extras, charge
+from sim.pool import Hold
 from sim.profile import Releases
 from sim.ranges import Bounds
 from sim.reasons import Reason
@@ -16,13 +19,7 @@ from sim.scheduler import overridden
 if TYPE_CHECKING:
     from sim.engine import Engine
 
-STOPS = {
-    "requeue": "preempted",
-    "pause": "paused",
-    "cancel": "cancelled",
-    "fail": "failed",
-    "timeout": "timeout",
-}
+STOPS = {"requeue": "preempted", "pause": "paused", "cancel": "cancelled", "fail": "failed", "timeout": "timeout"}
 """What may follow the stopping of an attempt, and the attempt's outcome."""
 
 
@@ -33,37 +30,73 @@ class Runner:
         self._pool = engine.pool
         self._lifecycle = engine.lifecycle
         self._estimates = engine.estimates
+        self._rules = rules = engine.rules
         self._on_end = overridden(engine.scheduler, "on_end")
         kinds = engine.layout.kinds
         self._one_pace = len(kinds) == 1 and kinds[0].sample.speed == 1 and not engine.singled_out
+        self._has_overheads = bool(rules.checkpoint_interval or rules.startup or "startup" in engine.table)
+        self._nodes_fail = bool(rules.outages or rules.failures)
+        self._jobs_crash = bool(rules.crash_mtbf or rules.crash_probability or rules.client_mtbf or rules.actions)
         self.attempts: list[Attempt] = []
         self.running: dict[Attempt, None] = {}
+        self.dead: dict[Attempt, None] = {}
+        """Those of them that have died without the scheduler knowing."""
         self.last_end: float | None = None
+        self.retries = 0
         self.releases: Releases | None = None
         """Kept up to date only once a policy has asked for a profile."""
 
-    def launch(self, record: Record, cores: Bounds, count: int, extras: Extras = ()) -> None:
-        """Run a job on cores already taken from the pool."""
+    # Starting
+
+    def launch(self, record: Record, cores: Bounds, count: int, extras: Extras = (), hold: Hold | None = None) -> None:
+        """Run a job on cores already taken from the pool, and out of `hold` if it had one."""
         now, previous = self._agenda.now, record.attempt
-        runtime = record.runtime if self._one_pace else true_runtime(record, self._estimates.slowest(record, cores))
+        length = record.runtime if self._one_pace else true_runtime(record, self._estimates.slowest(record, cores))
         expected = now + (self._estimates.on(record, cores) if record.estimates else record.job.estimate)
         if not expected.is_integer():
             expected = snap(expected)
         number = previous.number + 1 if previous else 1
-        record.attempt = attempt = Attempt(record, previous, number, now, expected, cores, count, extras, runtime)
+        record.attempt = attempt = Attempt(record, number, now, expected, cores, count, extras, length)
         self.attempts.append(attempt)
         self.running[attempt] = None
         if self.releases:
             self.releases.change(expected, count)
         allowed = record.kill_after
-        if previous:
-            runtime = snap(runtime * record.remaining)
-            allowed = allowed and max(snap(allowed - record.spent), 0.0)
-        if allowed is None or runtime <= allowed:
-            self._agenda.at(now + runtime, END, self._complete, attempt)
+        if previous or self._has_overheads:
+            attempt.timeline = self.timeline(record, length, cores)
+            length, allowed = attempt.timeline.length, record.time_left
+            if self._startup(record) > (self._rules.start_timeout or length):
+                self._watch_start(attempt)
+        if allowed is None or length <= allowed:
+            self._agenda.at(now + length, END, self._complete, attempt)
         else:
             self._agenda.at(now + allowed, LIMIT, self._time_out, attempt)
         self._lifecycle.stop_waiting(record, RUNNING)
+        if self._nodes_fail:
+            attempt.hold = hold
+            self._engine.detector.attempt_started(attempt)
+        if self._jobs_crash:
+            self._engine.crashes.attempt_started(attempt, length)
+
+    def timeline(self, record: Record, runtime: float, cores: Bounds) -> Timeline:
+        """How the job's next attempt would go on these cores, where the whole job takes `runtime`."""
+        rules, rate = self._rules, 0.0
+        if isinstance(rules.checkpoint_interval, str):
+            rate = self._engine.outages.rate(self._engine.layout.touched_nodes(cores))
+            rate += 1 / rules.crash_mtbf if rules.crash_mtbf else 0
+        setup = self._startup(record) + (rules.restart_cost if record.remaining < 1 else 0)
+        work = snap(runtime * record.remaining)
+        return Timeline(setup, work, checkpoint_interval(rules, rate), rules.checkpoint_cost)
+
+    def _startup(self, record: Record) -> float:
+        seconds: float = record.job.extra.get("startup", self._rules.startup)
+        return seconds
+
+    def _watch_start(self, attempt: Attempt) -> None:
+        if self._rules.start_timeout:
+            self._agenda.at(attempt.start + self._rules.start_timeout, LIMIT, self._start_overdue, attempt)
+
+    # What the scheduler expects
 
     def returning(self, attempt: Attempt) -> Bounds:
         """The attempt's cores that will be free once it ends."""
@@ -77,40 +110,121 @@ class Runner:
             self.releases = Releases((time, cores) for time, cores in returns if cores)
         return self.releases
 
+    # Ends and limits
+
     def _complete(self, attempt: Attempt) -> None:
-        if attempt.end is not None:
+        if attempt.end is not None or attempt.died is not None:
+            return
+        record = attempt.record
+        if record.fails_at_end:
+            self.stop(attempt, "fail", self._engine.in_its_words(record, reasons.RECORDED_FAILURE))
             return
         self.end(attempt, "completed", None)
-        self._lifecycle.close(attempt.record, "completed", None)
+        self._lifecycle.close(record, "completed", None)
         if self._on_end:
-            self._on_end(self._engine.view, attempt.record.job, "completed")
-        if self._estimates.estimator and attempt.record.remaining == 1:
-            self._estimates.learn_from(attempt, attempt.runtime)
+            self._on_end(self._engine.view, record.job, "completed")
+        if self._estimates.estimator and record.remaining == 1:
+            self._estimates.learn_from(attempt, self._agenda.now - attempt.start)
 
     def _time_out(self, attempt: Attempt) -> None:
-        if attempt.end is None:
-            record = attempt.record
-            reason = reasons.WALLTIME if record.kill_after == record.job.walltime else reasons.MAX_WALLTIME
-            self.stop(attempt, "timeout", self._engine.in_its_words(record, reason))
+        walltime = attempt.record.job.walltime
+        is_its_own = self._rules.overrun == "kill" and walltime is not None and walltime == attempt.record.job.limit
+        self._limit_falls(attempt, reasons.WALLTIME if is_its_own else reasons.MAX_WALLTIME)
 
-    def stop(self, attempt: Attempt, then: str, reason: Reason, keep_progress: bool = False) -> None:
-        """End an attempt early. `then` is a key of STOPS."""
-        record, outcome = attempt.record, STOPS[then]
-        if keep_progress and attempt.runtime:
-            attempt.saved = self._agenda.now - attempt.start
-            record.remaining = max(record.remaining - attempt.saved / attempt.runtime, 0.0)
-        record.spent = record.spent + attempt.saved if keep_progress else 0.0
-        self.end(attempt, outcome, reason)
-        if then not in ("requeue", "pause"):
-            self._lifecycle.close(record, outcome, reason)
-        elif attempt.number >= MAX_ATTEMPTS:
-            self._lifecycle.close(record, "failed", reasons.ATTEMPT_LIMIT)
-        elif then == "pause":
-            self._lifecycle.set_aside(record, reasons.PAUSED)
+    def _start_overdue(self, attempt: Attempt) -> None:
+        self._limit_falls(attempt, reasons.START_TIMEOUT)
+
+    def _limit_falls(self, attempt: Attempt, reason: Reason) -> None:
+        if attempt.end is None:
+            self.stop(attempt, "timeout", self._engine.in_its_words(attempt.record, reason))
+
+    # Failures
+
+    def kill(self, attempt: Attempt, cause: Reason, node: int | None = None) -> None:
+        """The attempt makes no more progress, but keeps its resources until the scheduler finds out."""
+        if attempt.died is not None:
+            return
+        now, record = self._agenda.now, attempt.record
+        attempt.died, attempt.cause = now, (cause, node)
+        self.dead[attempt] = None
+        if (allowed := record.time_left) is not None:
+            self._agenda.at(attempt.start + allowed, LIMIT, self._time_out, attempt)
+        if now == attempt.start or now < snap(attempt.start + self._startup(record)):
+            self._watch_start(attempt)
+
+    def fail(self, attempt: Attempt, cause: Reason = reasons.NODE_FAILURE, node: int | None = None) -> None:
+        """The scheduler gives the attempt up. One that was already dead keeps its true cause."""
+        record, (cause, node) = attempt.record, attempt.cause or (cause, node)
+        reason = self._engine.in_its_words(record, cause, node)
+        if cause is reasons.CLIENT_LOST:
+            self.stop(attempt, "cancel", reason)
+            return
+        self._save_progress(attempt, keep_all=False)
+        self.end(attempt, "failed", reason)
+        self._recover(record, reason)
+        if self._on_end:
+            self._on_end(self._engine.view, record.job, "failed")
+
+    def fail_while_waiting(self, record: Record, cause: Reason, node: int) -> None:
+        """The job's lease on a node that it holds has lapsed."""
+        self._recover(record, self._engine.in_its_words(record, cause, node))
+        self._engine.changed = True
+
+    def _recover(self, record: Record, reason: Reason) -> None:
+        rules = self._rules
+        record.failures += 1
+        if rules.on_failure == "fail" or rules.retries == 0:
+            self._lifecycle.close(record, "failed", reason)
+        elif rules.retries is not None and record.failures > rules.retries:
+            words = f"{reasons.RETRY_LIMIT.message} ({rules.retries}); the last failure: {reason.message}"
+            self._lifecycle.close(record, "failed", reasons.RETRY_LIMIT._replace(message=words))
         else:
-            self._lifecycle.set_aside(record, reasons.RETRY_DELAY, delay=0.0)
+            self.retries += self._requeue(record, reasons.RETRY_DELAY, rules.retry_delay, rules.requeue_place == "new")
+
+    # Stopping
+
+    def cancel(self, record: Record, reason: Reason) -> None:
+        if record.attempt and record.stage is RUNNING:
+            self.stop(record.attempt, "cancel", reason)
+        else:
+            self._lifecycle.close(record, "cancelled", reason)
+            self._engine.changed = True
+
+    def stop(
+        self, attempt: Attempt, then: str, reason: Reason, keep_progress: bool = False, new_place: bool = False
+    ) -> None:
+        """End an attempt early. `then` is a key of STOPS."""
+        if then == "timeout" and attempt.died is not None:
+            self.fail(attempt)
+            return
+        record, outcome = attempt.record, STOPS[then]
+        self._save_progress(attempt, keep_all=keep_progress and attempt.died is None)
+        self.end(attempt, outcome, reason)
+        if then == "pause":
+            self._requeue(record, reasons.PAUSED, None, new_place)
+        elif then == "requeue":
+            self._requeue(record, reasons.RETRY_DELAY, 0.0, new_place)
+        else:
+            self._lifecycle.close(record, outcome, reason)
         if self._on_end:
             self._on_end(self._engine.view, record.job, outcome)
+
+    def _requeue(self, record: Record, meanwhile: Reason, delay: float | None, new_place: bool) -> bool:
+        if max(record.failures, record.attempt.number if record.attempt else 0) >= MAX_ATTEMPTS:
+            self._lifecycle.close(record, "failed", reasons.ATTEMPT_LIMIT)
+            return False
+        if new_place:
+            update_job(record.job, "queued_at", snap(self._agenda.now + (delay or 0)))
+        self._lifecycle.block(record, meanwhile, delay)
+        return True
+
+    def _save_progress(self, attempt: Attempt, keep_all: bool) -> None:
+        record, elapsed = attempt.record, attempt.alive_for(self._agenda.now)
+        worked, checkpointed = attempt.timeline.progress(elapsed) if attempt.timeline else (elapsed, 0.0)
+        attempt.saved = worked if keep_all else checkpointed
+        if attempt.saved:
+            record.remaining = max(record.remaining - attempt.saved / attempt.runtime, 0.0)
+        record.spent = record.spent + elapsed if keep_all else 0.0
 
     def end(self, attempt: Attempt, outcome: str, reason: Reason | None) -> None:
         """The one place where an attempt gives its resources back."""
@@ -118,6 +232,8 @@ class Runner:
         attempt.end = self.last_end = self._agenda.now
         attempt.outcome, attempt.reason = outcome, reason
         del self.running[attempt]
+        if attempt.died is not None:
+            del self.dead[attempt]
         if self.releases:
             count = ranges.size(self.returning(attempt)) if pool.withdrawn else attempt.count
             if count:

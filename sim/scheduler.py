@@ -10,6 +10,7 @@ from sim.reasons import Reason
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+    from sim.actions import Action
     from sim.view import View
 
 
@@ -55,6 +56,16 @@ class Scheduler:
     def on_end(self, view: "View", job: Job, outcome: str) -> None:
         """An attempt of the job has ended, and its resources are back."""
 
+    def on_action(self, view: "View", action: "Action") -> None:
+        """A user asks for something. By default it is done at once."""
+        view.apply(action)
+
+    def on_nodes_change(self, view: "View") -> None:
+        """Nodes have gone out of service or come back, as far as the scheduler knows."""
+
+    def on_hold_lost(self, view: "View", owner: Job | str) -> None:
+        """The engine took some or all of a hold away: its nodes left service, or its job was set aside."""
+
     def queue_key(self, job: Job) -> Any:
         """`view.queue` is sorted by this, as it was when the job joined, and then by arrival."""
         return -job.priority
@@ -63,9 +74,17 @@ class Scheduler:
         """Jobs with equal values here can be given a reason together, by `explain_rest(..., like=job)`."""
         return None
 
-    def describe(self, job: Job, reason: Reason) -> str | None:
+    def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
         """The policy's own words for an end that the engine brought about; None keeps the engine's."""
         return None
+
+    def native_settings(self) -> dict[str, Any]:
+        """The leases and recovery of the policy's original system, which `native=True` applies."""
+        return {}
+
+    def avoids_failed_nodes(self) -> bool:
+        """False keeps nodes in service although they are known to be down."""
+        return True
 
     def _label(self) -> str:
         return type(self).__name__

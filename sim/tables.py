@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sim.engine import Engine
 from sim.intake import numbers, on_the_clock
 from sim.reasons import Reason
+from sim.records import Attempt
 
 SLOWDOWN_BOUND = 10.0
 
@@ -55,6 +56,34 @@ def attempts_table(engine: Engine) -> pd.DataFrame:
             "cores": np.fmin(asked[rows], allocated).astype(np.int64),
             "allocated": allocated,
             "saved": _array(attempts, "saved").round(6),
+            **_troubles(attempts),
+        }
+    )
+
+
+def _troubles(attempts: list[Attempt]) -> dict[str, Any]:
+    """The columns that are empty for an attempt that only worked."""
+    overhead, died = np.zeros(len(attempts)), np.full(len(attempts), np.nan)
+    causes: list[str | None] = [None] * len(attempts)
+    for at, attempt in enumerate(attempts):
+        if attempt.cause:
+            died[at], causes[at] = attempt.died, attempt.cause[0].name
+        if attempt.timeline and attempt.end is not None:
+            alive = attempt.alive_for(attempt.end)
+            overhead[at] = round(alive - attempt.timeline.progress(alive)[0], 6)
+    return {"overhead": overhead, "died": died, "cause": _texts(causes)}
+
+
+def outages_table(engine: Engine) -> pd.DataFrame:
+    """One row per node and outage that began during the run, with overlaps of one kind merged."""
+    episodes = engine.health.episodes
+    return pd.DataFrame(
+        {
+            "node": _texts([engine.layout.nodes[episode.node].name for episode in episodes]),
+            "down": _array(episodes, "down"),
+            "up": _array(episodes, "up"),
+            "kind": _texts([episode.kind for episode in episodes]),
+            "noticed": _array(episodes, "noticed"),
         }
     )
 

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Literal
 from numpy.random import Generator
 
 from sim import ranges, reasons
+from sim.actions import Action
 from sim.agenda import LIMIT, show
 from sim.chance import stream
 from sim.cluster import Cluster
+from sim.health import Maintenance
 from sim.job import Job
 from sim.job_queue import Queue
 from sim.node_profile import NodeProfile
@@ -63,6 +65,9 @@ class View:
         self._log = engine.wait_log
         self.cluster: Cluster = layout.cluster
         self.queue: Queue = engine.queue
+        self.maintenance: tuple[Maintenance, ...] = engine.health.maintenance
+        """The planned outages under way or ahead, in order of start."""
+        self.native: bool = engine.rules.native
         demands = engine.demands - engine.lifecycle.too_large
         self._any_cores = all(demand.any_cores for demand in demands)
         self._countable = self._any_cores or (
@@ -104,6 +109,11 @@ class View:
         in_service = ranges.difference(self._layout.all_cores, self._pool.withdrawn)
         return nodes_within(self._layout.whole_nodes(in_service))
 
+    @property
+    def failed_nodes(self) -> Nodes:
+        """Nodes out of service because the scheduler believes them dead."""
+        return nodes_within(self._engine.health.failed_nodes)
+
     @cached_property
     def kinds(self) -> tuple[Nodes, ...]:
         """The nodes, split into sets within which hardware, run times and estimates are the same."""
@@ -131,6 +141,11 @@ class View:
     def estimate(self, job: Job, node: int) -> float:
         """The job's estimated run time on that node."""
         return self._engine.estimates.on(self._engine.record_of(job), self._cores_of([node]))
+
+    def attempts(self, job: Job) -> int:
+        """How many times the job has been started."""
+        attempt = self._engine.record_of(job).attempt
+        return attempt.number if attempt else 0
 
     def held(self, owner: Owner) -> Nodes:
         """The nodes on which a job or workflow holds idle cores."""
@@ -168,7 +183,7 @@ class View:
 
     def profile(self, *, by_node: bool = False) -> Profile:
         """A fresh plan of the future. It counts cores where that is exact, unless `by_node` is set."""
-        if by_node or not self._countable or self._pool.holds:
+        if by_node or not self._countable or self._pool.holds or self.maintenance:
             return NodeProfile(self._engine)
         return CountedProfile(self._engine, self._engine.runner.expected_releases())
 
@@ -200,17 +215,18 @@ class View:
             return
         if (among is not None) + (whole_nodes is not None) + (slot is not None) > 1:
             raise engine.illegal(job, "gave more than one of among, whole_nodes and slot")
+        hold = pool.holds.get(job)
         if whole_nodes is not None:
             if grant := self._find_whole(record, whole_nodes):
                 new, new_count, cores, count = grant
                 pool.allocate(job, new, new_count, with_hold=True)
-                engine.runner.launch(record, cores, count)
+                engine.runner.launch(record, cores, count, (), hold)
                 return
         elif placement := self._find(record, among, slot):
             count = ranges.size(placement.cores)
             pool.allocate(job, placement.cores, count, with_hold=False)
             charge(pool.used, placement.extras, +1)
-            engine.runner.launch(record, placement.cores, count, placement.extras)
+            engine.runner.launch(record, placement.cores, count, placement.extras, hold)
             return
         raise engine.illegal(job, "started it on resources that are busy or too few; ask view.fits() first")
 
@@ -256,9 +272,18 @@ class View:
     def resume(self, job: Job) -> None:
         """Return a paused job to its old place in the queue."""
         record = self._engine.record_of(job)
-        if record.stage is not SET_ASIDE or record.aside is not reasons.PAUSED:
+        if reasons.PAUSED not in record.blocks:
             raise self._engine.illegal(job, "resumed it although it is not paused")
-        self._engine.lifecycle.bring_back(record)
+        self._engine.lifecycle.unblock(record, reasons.PAUSED)
+
+    def apply(self, action: Action) -> None:
+        """Do what a user asked, which `on_action` may have put off."""
+        self._engine.actions.apply(action)
+
+    def restart_renewals(self, node: int) -> None:
+        """Have the node renew its lease now and count its interval from now. A silent node does not hear."""
+        self._cores_of([node])
+        self._engine.detector.restart_renewals(node)
 
     def hold(self, owner: Owner, nodes: NodeList, *, cores: int | None = None) -> None:
         """Add these idle nodes, or so many of their free cores, to the hold of a queued job or a workflow.
@@ -278,6 +303,8 @@ class View:
         if free != wanted if cores is None else not 0 < cores <= ranges.size(free):
             raise engine.illegal(job, f"held resources for {owner!r} that are not free")
         self._pool.hold(owner, free if cores is None else ranges.take_first(free, cores), self._agenda.now)
+        if job and engine.health.silent_cores:
+            engine.detector.hold_granted(engine.records[job.row], self._pool.holds[job])
 
     def release(self, owner: Owner, nodes: NodeList | None = None, *, cores: int | None = None) -> None:
         """End a hold, or only give back its idle cores on these nodes, or so many of them."""

@@ -18,6 +18,24 @@ def check(result, workload):
     check_order(result)
     check_resources(result)
     check_accounts(result)
+    check_outages(result)
+
+
+def check_outages(result):
+    """No attempt works on a dead node, and `down` is what the table of outages adds up to."""
+    first = result.jobs["submit"].min()
+    last, down = first + result.summary["makespan"], 0
+    dead = result.outages[result.outages["kind"].isin(["failure", "maintenance"])].fillna({"up": float("inf")})
+    for number, node in enumerate(result.cluster.nodes):
+        covered = first
+        for outage in dead[dead["node"] == node.name].sort_values("down").itertuples():
+            down += node.cores * max(min(outage.up, last) - max(outage.down, covered), 0)
+            covered = max(covered, outage.up)
+            for attempt in result.attempts.itertuples():
+                alive_until = attempt.end if pd.isna(attempt.died) else attempt.died
+                if number in members(attempt.nodes) and attempt.start < alive_until:
+                    assert alive_until <= outage.down or outage.up <= attempt.start
+    assert result.ledger["down"] == approx(down, abs=1e-4)
 
 
 def check_order(result):
@@ -69,6 +87,7 @@ def _check_extras(result, jobs, resource):
 def check_accounts(result):
     assert min(result.ledger.values()) >= 0
     assert sum(result.ledger.values()) == approx(result.cluster.cores * result.summary["makespan"], rel=1e-9, abs=1e-4)
+    assert sum(result.lost_work.values()) == approx(result.ledger["lost"], abs=1e-4)
     jobs = result.jobs.set_index("job_id")
     explained = result.waits.groupby("job_id")["seconds"].sum().reindex(jobs.index, fill_value=0)
     assert list(explained) == approx(list(jobs["queued"]), abs=1e-4)

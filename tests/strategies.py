@@ -4,7 +4,7 @@ import pandas as pd
 from hypothesis import strategies as st
 
 import schedlab as sl
-from tests.support import MY_EASY, SHORTEST_FIRST
+from tests.support import MY_EASY, SHORTEST_FIRST, actions, outages
 
 POLICIES = [
     "fcfs",
@@ -12,6 +12,7 @@ POLICIES = [
     "easy:estimator=noisy",
     "easy:estimator=history",
     "pj",
+    "pj:ignore_failures=true",
     "pbs:max_starve=8,scheduler_iteration=7",
     "pbs:strict_fifo=true,round_robin=true,max_user_run=2",
     "pbs:by_queue=false,sort_by=high_priority_first,queues.b.max_running=1",
@@ -72,3 +73,54 @@ def workloads(draw, plain=False):
             row["after"] = draw(st.sampled_from([None] * 3 * (number + 1) + [str(parent) for parent in range(number)]))
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+@st.composite
+def leases(draw, on=("node", "attempt", "client")):
+    renew = draw(st.integers(1, 5))
+    holders = draw(st.lists(st.sampled_from(on), min_size=1, unique=True))
+    return sl.Leases(
+        renew=renew, expire=renew + draw(st.integers(1, 6)), sweep=draw(maybe(st.integers(1, 7))), on=holders
+    )
+
+
+@st.composite
+def listed_outages(draw, nodes, kinds=("failure", "failure", "partition", "maintenance", "drain"), least=0):
+    rows = st.tuples(st.integers(0, nodes - 1), st.integers(0, 40), st.integers(least, 15), st.sampled_from(kinds))
+    return outages(
+        *((f"n{node}", down, down + length, kind) for node, down, length, kind in draw(st.lists(rows, max_size=6)))
+    )
+
+
+@st.composite
+def troubles(draw, cluster, workload):
+    """Settings with failures, leases, limits, checkpoints and user actions."""
+    names = ["cancel", "hold", "release", "requeue", "priority", "pause", "resume", "disconnect"]
+    asked = st.tuples(st.integers(0, len(workload) - 1), st.integers(0, 15), st.sampled_from(names), st.integers(-1, 2))
+    rows = [
+        (workload["submit"][job] + after, job, name, value)
+        for job, after, name, value in draw(st.lists(asked, max_size=6))
+    ]
+    optional = {
+        "leases": st.lists(leases(), max_size=2),
+        "failures": st.sampled_from(["mtbf=30,repair=4", "mtbf=20,repair=3,kind=partition,shape=0.7"]),
+        "native": st.booleans(),
+        "on_failure": st.sampled_from(["requeue", "fail"]),
+        "retry_delay": st.integers(0, 3),
+        "requeue_place": st.just("new"),
+        "crash_probability": st.just(0.3),
+        "client_mtbf": st.just(60),
+        "grace": st.integers(0, 2),
+        "startup": st.integers(0, 2),
+        "start_timeout": st.integers(1, 4),
+        "max_wait": st.integers(5, 40),
+        "restart_cost": st.integers(0, 2),
+        "horizon": st.integers(21, 80),
+    }
+    settings = draw(st.fixed_dictionaries({}, optional=optional))
+    if draw(st.booleans()):
+        settings |= {
+            "checkpoint_interval": draw(st.sampled_from([0.3, 2, 5])),
+            "checkpoint_cost": draw(st.integers(0, 1)),
+        }
+    return settings | {"outages": draw(listed_outages(len(cluster.nodes))), "actions": actions(*rows), "stall": 200}

@@ -19,6 +19,19 @@ def jobs(columns, **rows):
     return table
 
 
+def outages(*rows):
+    return [dict(zip(("node", "down", "up", "kind"), row, strict=False)) for row in rows]
+
+
+def actions(*rows):
+    return [dict(zip(("time", "job_id", "action", "priority"), row, strict=False)) for row in rows]
+
+
+def runs(result):
+    """(start, end, outcome) of each attempt."""
+    return [(row.start, row.end, row.outcome) for row in result.attempts.itertuples()]
+
+
 def cluster(**cores):
     return sl.Cluster(sl.Node(name, **(n if isinstance(n, dict) else {"cores": n})) for name, n in cores.items())
 
@@ -51,6 +64,6 @@ def members(text):
 
 
 def assert_same(one, other):
-    for name in ("jobs", "attempts", "waits"):
+    for name in ("jobs", "attempts", "waits", "outages"):
         pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)
-    assert (one.summary, one.ledger) == (other.summary, other.ledger)
+    assert (one.summary, one.ledger, one.lost_work) == (other.summary, other.ledger, other.lost_work)

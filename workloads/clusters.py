@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sim.cluster import MAX_NODES, Cluster, Node
-from sim.errors import InputError, suggest
+from sim.errors import InputError
 from workloads.delimited import load_table
 from workloads.headings import Schema
 from workloads.table import Table
@@ -45,12 +45,9 @@ def read_cluster(source: Any) -> tuple[Cluster, list[str]]:
     if isinstance(source, str) and not Path(source).suffix and not Path(source).exists():
         raise InputError(f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4")
     table = load_table(source, NODES)
-    notes = table.report.build().findings()
-    for column in (name for name in table.cells.columns if name not in NODES.columns):
-        notes.append(f"the column {column!r} is not used; {suggest(column, NODES.columns)}")
     nodes = _nodes(table)
     try:
-        return Cluster(nodes), [f"{table.source}: {note}" for note in notes]
+        return Cluster(nodes), table.findings(NODES)
     except InputError as error:
         raise InputError(f"{table.source}: {error}") from None
 

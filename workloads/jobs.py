@@ -38,6 +38,7 @@ JOBS = Schema(
         "package": "",
         "cput": "",
         "work": "",
+        "startup": "",
     },
     required=("submit", "runtime"),
     prefixes=(RUNTIME_PREFIX, ESTIMATE_PREFIX, "recorded_"),
@@ -72,8 +73,7 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
         origin = dates.min()
         submit = (dates - origin).dt.total_seconds().to_numpy(dtype=float)
     else:
-        submit = table.durations("submit")
-        _refuse_day_numbers(table, submit)
+        submit = table.moments("submit")
     runtime, sizes = table.durations("runtime"), [table.numbers(column) for column in _SIZES]
     table.cells = table.cells.assign(submit=submit, runtime=runtime)
     causes = {
@@ -91,14 +91,6 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
     return origin
 
 
-def _refuse_day_numbers(table: Table, submit: Floats) -> None:
-    """A spreadsheet can save dates as days since 1900, which would pass for a few seconds of submissions."""
-    known = submit[np.isfinite(submit)]
-    if table.from_spreadsheet and not table.units["submit"] and ((known > 32_000) & (known < 55_000)).all():
-        what = "could be seconds or a spreadsheet's date; head the column 'submit (s)' or 'submit (days)'"
-        table.refuse(submit % 1 > 0, "submit", what)
-
-
 def _known_column(table: Table, column: str, ids: "pd.Series[Any]") -> Any:
     if column in _NAMES:
         return table.texts(column)
@@ -114,7 +106,7 @@ def _known_column(table: Table, column: str, ids: "pd.Series[Any]") -> Any:
         seconds = table.durations(column)
         table.report.add(table.lines[(seconds >= 0) & (seconds < 1e-6)], "changed", "a limit of 0 read as no limit")
         return _if_known(seconds, least=1e-6)
-    if column in ("cput", "work"):
+    if column in ("cput", "work", "startup"):
         return _if_known(table.durations(column), least=0)
     if column == "memory":
         return _counts(table, column, table.sizes(column).round(), most=2**62)

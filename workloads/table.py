@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.errors import InputError
+from sim.errors import InputError, suggest
 from sim.options import MAX_SECONDS
 from sim.units import NO_LIMIT, parse_duration, parse_size
 from workloads.dates import DateError, looks_like_date, parse_dates
@@ -77,6 +77,12 @@ class Table:
             self.report.add(self.lines[unusable], "skipped", reason)
             self.cells, self.lines = self.cells[~unusable].reset_index(drop=True), self.lines[~unusable]
 
+    def findings(self, schema: Schema) -> list[str]:
+        """The rows skipped or changed, and the columns of which nothing is made."""
+        unused = (name for name in self.cells.columns if name not in schema.columns)
+        findings = [f"the column {name!r} is not used; {suggest(name, schema.columns)}" for name in unused]
+        return [f"{self.source}: {finding}" for finding in self.report.build().findings() + findings]
+
     def numbers(self, column: str) -> Floats:
         return self._parsed(column, _plain_number, scale=1.0)
 
@@ -90,6 +96,15 @@ class Table:
             seconds = self._parsed(column, parse_duration, self._scale(column, parse_duration))
         too_long = np.isfinite(seconds) & (seconds > MAX_SECONDS)
         self.refuse(too_long, column, f"is over the limit of {MAX_SECONDS:,.0f} s; give seconds, not a finer unit")
+        return seconds
+
+    def moments(self, column: str) -> Floats:
+        """Seconds on a clock. A spreadsheet can save dates as days since 1900, which would pass for those."""
+        seconds = self.durations(column)
+        known = seconds[np.isfinite(seconds)]
+        if self.from_spreadsheet and not self.units[column] and ((known > 32_000) & (known < 55_000)).all():
+            what = f"could be seconds or a spreadsheet's date; write dates in full, or head the column '{column} (s)'"
+            self.refuse(np.isfinite(seconds) & (seconds != np.floor(seconds)), column, what)
         return seconds
 
     def dates(self, column: str) -> "pd.Series[Any] | None":

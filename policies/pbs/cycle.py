@@ -13,11 +13,11 @@ from policies.base import Policy
 from policies.pbs import codes
 from policies.pbs.limits import Account, Limits, QueueOptions, Resources
 from policies.pbs.queues import PbsQueue
-from policies.pbs.sorts import SortBy, SortKey, Words, sort_value
+from policies.pbs.sorts import SortBy, SortKey, sort_value
 from sim import reasons
 from sim.errors import InputError
 from sim.job import Job
-from sim.options import AnyCase, CountLimit, Duration, Period
+from sim.options import AnyCase, CountLimit, Duration, Period, Words
 from sim.reasons import Reason
 from sim.view import View
 
@@ -102,7 +102,7 @@ class Pbs(Policy):
     def on_end(self, view: View, job: Job, outcome: str) -> None:
         self._charge(job, -1)
 
-    def describe(self, job: Job, reason: Reason) -> str | None:
+    def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
         return "Job could never run" if reason is reasons.TOO_LARGE else None
 
     def decide(self, view: View) -> None:

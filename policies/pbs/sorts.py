@@ -4,8 +4,6 @@ from collections.abc import Callable
 from math import inf
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator
-
 from sim.job import Job
 from sim.options import AnyCase
 
@@ -20,9 +18,6 @@ SortKey = Literal[
     "low_priority_first",
 ]
 SortBy = Annotated[Literal["no_sort", "multi_sort", SortKey], AnyCase]
-
-Words = BeforeValidator(lambda value: value.replace("+", " ").split() if isinstance(value, str) else value)
-"""Lets a list be typed as `a+b`."""
 
 
 def cput(job: Job) -> float | None:

@@ -137,9 +137,19 @@ def inspect(workload: Source = "demo", as_json: Json = False, **settings: Any) -
 
 
 @app.command()
+def explain(result: Saved, job: Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]) -> None:
+    """Tell one job's story: each wait and each attempt."""
+    from schedlab.cli import show
+
+    show.text(schedlab.load(result).explain(job))
+
+
+@app.command()
 def export(
     result: Saved,
-    table: Annotated[str, typer.Option(metavar="NAME", help="jobs, attempts, waits, ledger or summary.")] = "jobs",
+    table: Annotated[
+        str, typer.Option(metavar="NAME", help="jobs, attempts, waits, outages, ledger, lost_work or summary.")
+    ] = "jobs",
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,
@@ -151,7 +161,7 @@ def export(
     from schedlab.result import TABLES
     from workloads.export import to_csv
 
-    known = (*TABLES, "ledger", "summary")
+    known = (*TABLES, "ledger", "lost_work", "summary")
     if (table := table.lower()) not in known:
         raise InputError(f"table: unknown table {table!r}; {suggest(table, known)}")
     content = getattr(schedlab.load(result), table)

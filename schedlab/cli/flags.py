@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-FLAGS = {
+FLAGS: dict[str, tuple[str | None, str]] = {
     "cluster": ("NxC|FILE", "Nodes x cores, or a CSV of nodes. By default, what the trace's header says."),
     "format": ("swf|csv", "The workload's format, if its name does not tell."),
     "columns": ("OURS=THEIRS,..", "The workload's own names for our columns."),
@@ -15,8 +15,30 @@ FLAGS = {
     "overrun": ("kill|run", "What happens to a job at its walltime (kill)."),
     "max_walltime": ("TIME", "The longest that any job may run."),
     "queue_max_walltime": ("QUEUE=TIME,..", "The same, by queue."),
+    "grace": ("TIME", "How long past its limit a job is killed (0)."),
+    "startup": ("TIME", "How long each attempt takes to start up (0)."),
+    "start_timeout": ("TIME", "The longest that starting up may take."),
+    "max_wait": ("TIME", "The longest that a job stays in the queue."),
     "horizon": ("TIME", "Stop at this time on the workload's clock."),
     "stall": ("TIME", "Give up after nothing has run for this long (30d)."),
+    "mtbf": ("TIME", "Each node fails at random, after this long on average."),
+    "repair": ("TIME", "With --mtbf: the mean time to repair (2h)."),
+    "failures": ("MODEL", "A fuller model, such as mtbf=30d,repair=2h,shape=0.7,groups=rack*."),
+    "outages": ("FILE", "A CSV of node, down, up and optionally kind."),
+    "leases": ("RENEW/EXPIRE", "Such as 60/150. Without leases, failures are noticed at once."),
+    "crash_mtbf": ("TIME", "A running job crashes after this long on average."),
+    "crash_probability": ("P", "The chance that an attempt crashes."),
+    "recorded_failures": (None, "Jobs fail as the trace records."),
+    "client_mtbf": ("TIME", "A job's client dies after this long on average."),
+    "actions": ("FILE", "A CSV of time, job_id, action and optionally priority."),
+    "native": (None, "Use the leases and recovery of the policy's original system."),
+    "on_failure": ("requeue|fail", "What happens to a job whose attempt fails (requeue)."),
+    "retries": ("N|unlimited", "How often it is requeued (3)."),
+    "retry_delay": ("TIME", "How long after the failure is noticed (0)."),
+    "requeue_place": ("old|new", "Its place in the queue (old)."),
+    "checkpoint_interval": ("TIME|young|daly", "The work between checkpoints."),
+    "checkpoint_cost": ("TIME", "How long a checkpoint takes (0)."),
+    "restart_cost": ("TIME", "How long it takes to restart from saved work (0)."),
 }
 
 Command = Callable[..., None]
@@ -30,8 +52,10 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
         parameters = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
         for name in names or FLAGS:
             metavar, text = FLAGS[name]
-            option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-            annotation = Annotated[str | None, option]
+            flag = name.replace("_", "-")
+            annotation: object = Annotated[str | None, typer.Option(f"--{flag}", metavar=metavar, help=text)]
+            if metavar is None:
+                annotation = Annotated[bool | None, typer.Option(f"--{flag}/--no-{flag}", help=text)]
             parameters.append(
                 inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
             )

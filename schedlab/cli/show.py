@@ -19,35 +19,46 @@ from sim.units import format_duration
 from workloads.workload import Workload
 
 _DURATIONS = re.compile(r"makespan|span|(mean|median|p95|max)_(wait|runtime|detection_delay)")
-_SHARES = ("utilization", "goodput", "offered_load", "median_limit_used", "availability")
+_SHARES = ("utilization", "goodput", "offered_load", "median_limit_used")
 _HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown", "makespan")
-_SHORT = {"utilization": "util.", "mean_bounded_slowdown": "mean slowdown"}
+_TROUBLES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
+_SHORT = {
+    "utilization": "util.",
+    "mean_bounded_slowdown": "mean\nslowdown",
+    "availability": "avail.",
+    "mean_detection_delay": "noticed\nafter",
+}
 
 
 def result(run: Result) -> None:
-    _line(f"{run.settings['policy']['name']} on {_setting(run)}")
-    hidden = ("jobs", "main_wait_reason", "jobs_without_limit", "oracle")
+    text(f"{run.settings['policy']['name']} on {_setting(run)}")
+    hidden: tuple[str, ...] = ("jobs", "main_wait_reason", "jobs_without_limit", "oracle")
+    if not _had_trouble(run):
+        hidden += _TROUBLES
     _figures({name: value for name, value in run.summary.items() if name not in hidden})
     waited = run.waits.groupby(["reason", "message"])["seconds"].sum().sort_values(ascending=False)
     if len(waited):
         shares = (waited / waited.sum()).reset_index().itertuples(index=False)
         _table(
             ["waiting for", "share", ""],
-            ([reason, f"{share:.1%}", text] for reason, text, share in shares),
+            ([reason, f"{share:.1%}", words] for reason, words, share in shares),
             left=(0, 2),
         )
     if capacity := sum(run.ledger.values()):
         rows = ([name, f"{part / capacity:.1%}", f"{part / 3600:,.1f}"] for name, part in run.ledger.items() if part)
         _table(["capacity", "share", "core-hours"], rows)
+    if run.lost_work:
+        _table(
+            ["work lost to", "core-hours"], ([cause, f"{lost / 3600:,.1f}"] for cause, lost in run.lost_work.items())
+        )
 
 
 def comparison(runs: Mapping[str, Result]) -> None:
-    _line(_setting(next(iter(runs.values()))))
+    text(_setting(next(iter(runs.values()))))
     summaries = {label: run.summary for label, run in runs.items()}
-    _table(
-        ["policy", *(_SHORT.get(name, name).replace("_", "\n").replace(" ", "\n") for name in _HEADLINE)],
-        ([label, *(_format(name, summary[name]) for name in _HEADLINE)] for label, summary in summaries.items()),
-    )
+    _side_by_side(summaries, _HEADLINE)
+    if any(map(_had_trouble, runs.values())):
+        _side_by_side(summaries, ("goodput", *_TROUBLES))
     # States that no job reached are named below the table, to keep it narrow.
     states = [state for state in STATES if any(summary[state] for summary in summaries.values())]
     _table(
@@ -56,22 +67,33 @@ def comparison(runs: Mapping[str, Result]) -> None:
         left=(0, len(states) + 1),
     )
     if absent := [state for state in STATES if state not in states]:
-        _line("Under every policy: " + ", ".join(f"0 {state}" for state in absent))
+        text("Under every policy: " + ", ".join(f"0 {state}" for state in absent))
+
+
+def _side_by_side(summaries: Mapping[str, Mapping[str, Any]], names: Sequence[str]) -> None:
+    _table(
+        ["policy", *(_SHORT.get(name, name.replace("_", "\n")) for name in names)],
+        ([label, *(_format(name, summary[name]) for name in names)] for label, summary in summaries.items()),
+    )
+
+
+def _had_trouble(run: Result) -> bool:
+    return bool(len(run.outages) or run.summary["retries"] or run.lost_work or run.ledger["overhead"])
 
 
 def advice(runs: Mapping[str, Result]) -> None:
     """Each warning and note once, with the policy's label unless it holds for all."""
     for kind in ("warning", "note"):
         by_label = {label: getattr(run, f"{kind}s") for label, run in runs.items()}
-        for text in dict.fromkeys(text for texts in by_label.values() for text in texts):
-            labels = [label for label, texts in by_label.items() if text in texts]
+        for remark in dict.fromkeys(each for texts in by_label.values() for each in texts):
+            labels = [label for label, texts in by_label.items() if remark in texts]
             scope = "" if len(labels) == len(runs) else f" ({', '.join(labels)})"
-            print(_printable(f"{kind}{scope}: {text}"), file=sys.stderr)
+            print(_printable(f"{kind}{scope}: {remark}"), file=sys.stderr)
 
 
 def policy(chosen: Policy) -> None:
     about = (type(chosen).__doc__ or "").strip().partition("\n")[0]
-    _line(f"{chosen._label()}: {about}")
+    text(f"{chosen._label()}: {about}")
     rows = []
     for name, field in options_model(chosen).model_fields.items():
         choices = (
@@ -80,15 +102,15 @@ def policy(chosen: Policy) -> None:
         meaning = ". ".join(filter(None, [field.description, choices and f"One of: {choices}"]))
         rows.append([name, _as_typed(getattr(chosen, name, None)), meaning])
     _table(["option", "default", "meaning"], rows, left=(0, 1, 2), wrap=True)
-    _line("")
+    text("")
 
 
 def workload(jobs: Workload, cluster: Cluster | None, figures: Mapping[str, Any]) -> None:
-    _line(jobs.name + (f" on {_machine(cluster)}" if cluster else ""))
+    text(jobs.name + (f" on {_machine(cluster)}" if cluster else ""))
     _figures(figures)
-    _line("\ncolumns: " + ", ".join(jobs.jobs.columns))
+    text("\ncolumns: " + ", ".join(jobs.jobs.columns))
     for line in (*jobs.report.findings(), *jobs.report.notes):
-        _line(line)
+        text(line)
 
 
 def _setting(run: Result) -> str:
@@ -119,6 +141,8 @@ def _format(name: str, value: Any) -> str:
         return "-"
     if _DURATIONS.fullmatch(name):
         return format_duration(value)
+    if name == "availability":
+        return f"{value:.2%}"
     if name in _SHARES:
         return f"{value:.1%}"
     return f"{value:,.0f}" if value % 1 == 0 and "slowdown" not in name else f"{value:,.1f}"
@@ -146,8 +170,8 @@ def _table(
     print("\n" + "\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def _line(text: str) -> None:
-    print("\n".join(map(_printable, text.split("\n"))))
+def text(lines: str) -> None:
+    print("\n".join(map(_printable, lines.split("\n"))))
 
 
 def _printable(text: str) -> str:

@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 import schedlab as sl
+from schedlab.cli.flags import FLAGS
+from schedlab.settings import Settings
+from tests.support import assert_same
 
 JOBS = "job_id,submit,cores,runtime,walltime\nA,0,3,100,100\nB,1,4,50,50\nC,2,1,200,200\n=D,3,1,50,50\n"
 POLICY = """\
@@ -163,3 +166,46 @@ def test_help_imports_nothing_slow():
     )
     assert "compare" in run.stdout
     assert not {"pandas", "numpy", "pydantic", "simpy"} & {line.split()[-1] for line in run.stderr.splitlines()}
+
+
+def test_failures_by_flags_scenario_and_arguments(cli):
+    Path("a.csv").write_text("time,job_id,action\n5,B,cancel\n")
+    Path("s.toml").write_text(
+        'workload = "w.csv"\ncluster = "4x1"\nactions = "a.csv"\nnative = true\npolicy = "pj"\n'
+        'outages = [{ node = "n0", down = 20, up = "1m" }]\n'
+        '[failures]\nmtbf = "5m"\nrepair = "10s"\n[[leases]]\nrenew = 6\nexpire = 15\n'
+    )
+    Path("o.csv").write_text("node,down,up\nn0,20,60\n")
+    flags = "w.csv --cluster 4x1 -p pj --native --actions a.csv --outages o.csv --mtbf 5m --repair 10s --leases 6/15"
+    cli("run", *flags.split(), "--out", "flags")
+    cli("run", "s.toml", "--out", "scenario")
+    arguments = {"failures": sl.Failures(mtbf=300, repair=10), "leases": sl.Leases(renew=6, expire=15)}
+    result = sl.run("w.csv", "pj", "4x1", native=True, actions="a.csv", outages="o.csv", **arguments)
+    assert result.summary["failed"] > 0
+    for folder in ("flags", "scenario"):
+        assert_same(sl.load(folder), result)
+        assert sl.load(folder).settings == result.settings
+    assert json.loads(cli("run", "s.toml", "--no-native", "--json")[1])["retries"] > 0
+
+
+def test_every_setting_has_a_flag():
+    assert set(FLAGS) == set(Settings.model_fields) - {"workload", "policy"}
+
+
+def test_explain(cli):
+    Path("w.csv").write_text("job_id,submit,cores,runtime\nA,0,2,100\n")
+    Path("o.csv").write_text("node,down,up\nn1,70,500\n")
+    flags = "w.csv -p pbs --cluster 2x1 --outages o.csv --leases 60/150 --checkpoint-interval 1m --out out"
+    cli("run", *flags.split())
+    assert [" ".join(line.split()) for line in cli("explain", "out", "A")[1].splitlines()] == [
+        "Job A: 2 cores, submitted at 0",
+        "from to for",
+        "0 210 3.5 min attempt 1 on n0..n1, failed: node_failure (A node failed: n1)",
+        "it died at 70, which went unnoticed for 2.33 min",
+        "60 s of its work was saved",
+        "210 500 4.83 min waited: no_cores (code 1, Not Running: Not enough cpus available)",
+        "500 540 40 s attempt 2 on n0..n1, completed",
+        "Completed at 540, after 4.83 min of waiting",
+    ]
+    status, _, errors = cli("explain", "out", "B")
+    assert (status, "there is no job 'B'" in errors) == (2, True)

@@ -25,6 +25,20 @@ def test_invariants(policy, cluster, workload, overrun):
     assert by_interval.to_dict() == pytest.approx(result.waits.groupby(["job_id", "reason"])["seconds"].sum().to_dict())
 
 
+@pytest.mark.parametrize("policy", strategies.POLICIES, ids=lambda policy: policy.rpartition("/")[2])
+@given(strategies.clusters(), strategies.workloads(), st.data())
+def test_invariants_with_failures_leases_and_actions(policy, cluster, workload, data):
+    settings = data.draw(strategies.troubles(cluster, workload))
+    result = sl.run(workload, policy, cluster, **settings)
+    invariants.check(result, workload)
+    done = result.jobs[result.jobs["state"] == "completed"]
+    if all(node.speed == 1 for node in cluster.nodes) and "horizon" not in settings and "nodes" not in workload:
+        assert result.ledger["useful"] == pytest.approx((done["cores"] * done["runtime"]).sum(), abs=1e-4)
+    kept_back = any(row["action"] in ("hold", "pause") for row in settings["actions"])
+    if not kept_back and "failures" not in settings:
+        assert "stalled" not in set(result.jobs["reason"].dropna())
+
+
 def test_the_invariants_notice_a_double_booking():
     workload = jobs("submit cores time", A=(0, 1, 10), B=(0, 1, 10))
     result = sl.run(workload, "fcfs", "1x1")
@@ -35,10 +49,11 @@ def test_the_invariants_notice_a_double_booking():
 
 @given(strategies.clusters(), strategies.workloads(), st.sampled_from(strategies.POLICIES), st.integers(0, 40))
 def test_pausing_anywhere_changes_nothing(cluster, workload, policy, time):
-    simulation = sl.Simulation(workload, policy, cluster)
+    settings = {"mtbf": 40, "repair": 3, "leases": "2/5", "stall": 200}
+    simulation = sl.Simulation(workload, policy, cluster, **settings)
     simulation.advance(until=time)
     simulation.step()
-    assert_same(simulation.finish(), sl.run(workload, policy, cluster))
+    assert_same(simulation.finish(), sl.run(workload, policy, cluster, **settings))
 
 
 def test_hash_seeds_change_nothing():
@@ -46,7 +61,7 @@ def test_hash_seeds_change_nothing():
         "import schedlab as sl\n"
         "jobs = sl.read_workload('demo').jobs[:300]\n"
         "for policy in ('pj', 'pbs:max_user_run=3', 'estimation:heuristic=random,estimator=noisy', 'easy'):\n"
-        "    result = sl.run(jobs, policy, '32x4')\n"
+        "    result = sl.run(jobs, policy, '32x4', mtbf='2d', leases='60/150', crash_mtbf='1d')\n"
         "    print(result.jobs.to_csv(), result.attempts.to_csv(), result.waits.to_csv(), result.summary)\n"
     )
     outputs = {

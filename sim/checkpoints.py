@@ -1,0 +1,48 @@
+"""How an attempt spends its time, worked out by arithmetic and not by an event per checkpoint."""
+
+from dataclasses import dataclass
+from math import ceil, floor, inf, sqrt
+
+from sim.agenda import TICK, snap
+from sim.rules import Rules
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """Set-up, then stretches of work with a checkpoint after each but the last."""
+
+    setup: float
+    work: float
+    interval: float = inf
+    cost: float = 0.0
+
+    @property
+    def checkpoints(self) -> int:
+        return max(ceil((self.work - TICK / 2) / self.interval) - 1, 0)
+
+    @property
+    def length(self) -> float:
+        return snap(self.setup + self.work + self.checkpoints * self.cost)
+
+    def progress(self, elapsed: float) -> tuple[float, float]:
+        """The seconds of work done by then, and how many of them finished checkpoints hold."""
+        running = max(elapsed - self.setup, 0.0)
+        done = min(floor((running + TICK / 2) / (self.interval + self.cost)), self.checkpoints)
+        saved = done * self.interval if done else 0.0
+        since = max(running - saved - done * self.cost, 0.0)
+        return snap(min(saved + min(since, self.interval), self.work)), snap(saved)
+
+
+def checkpoint_interval(rules: Rules, failure_rate: float) -> float:
+    """The work between checkpoints, for an attempt that fails so many times a second."""
+    if isinstance(rules.checkpoint_interval, float):
+        return rules.checkpoint_interval
+    if rules.checkpoint_interval is None or not failure_rate:
+        return inf
+    mtbf, cost = 1 / failure_rate, rules.checkpoint_cost
+    young = sqrt(2 * cost * mtbf)
+    if rules.checkpoint_interval == "young":
+        return max(snap(young), TICK)
+    # Daly's higher-order estimate (Future Generation Computer Systems 22, 2006).
+    ratio = cost / (2 * mtbf)
+    return max(snap(young * (1 + sqrt(ratio) / 3 + ratio / 9) - cost if ratio < 1 else mtbf), TICK)

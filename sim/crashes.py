@@ -1,0 +1,82 @@
+"""Jobs that crash by themselves, and clients that die."""
+
+from math import log1p
+from typing import TYPE_CHECKING
+
+from sim import reasons
+from sim.agenda import ARRIVAL, EXPIRY, FAILURE, snap
+from sim.chance import stream
+from sim.errors import InputError
+from sim.leases import held_by, noticed_at
+from sim.records import DONE, Attempt, Record
+
+if TYPE_CHECKING:
+    from sim.engine import Engine
+
+_BLOCK = 256
+
+
+class Crashes:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._agenda = engine.agenda
+        self._rules = rules = engine.rules
+        self._client_leases = held_by(rules.leases, "client")
+        self._draws: dict[tuple[int, int], list[list[float]]] = {}
+        self._dead_clients: set[Record] = set()
+        if rules.recorded_failures:
+            self._mark_recorded_failures()
+        if rules.client_mtbf:
+            lives = stream(engine.seed, "client").exponential(rules.client_mtbf, len(engine.records))
+            for record, life in zip(engine.records, lives.tolist(), strict=True):
+                self._agenda.at(record.job.submit, ARRIVAL, self._plan_client_death, (record, life))
+
+    def _mark_recorded_failures(self) -> None:
+        table = self._engine.table
+        if "recorded_status" in table:
+            failed = table["recorded_status"].astype("string").isin(["0", "0.0"])
+        elif "recorded_state" in table:
+            failed = table["recorded_state"].astype("string").str.lower().isin(["failed"])
+        else:
+            raise InputError("recorded_failures: the workload records no outcomes; add a state column, or leave it out")
+        for record, fails in zip(self._engine.records, failed.tolist(), strict=True):
+            record.fails_at_end = fails
+
+    def attempt_started(self, attempt: Attempt, length: float) -> None:
+        rules, record = self._rules, attempt.record
+        if record in self._dead_clients:
+            self._engine.runner.kill(attempt, reasons.CLIENT_LOST)
+        if not rules.crash_mtbf and not rules.crash_probability:
+            return
+        # Drawn by row and attempt, so that every policy meets the same crashes.
+        block, at = divmod(record.job.row, _BLOCK)
+        if (key := (attempt.number, block)) not in self._draws:
+            rows = min(_BLOCK, len(self._engine.records))
+            self._draws[key] = stream(self._engine.seed, "crash", *key).random((rows, 3)).tolist()
+        whether, where, when = self._draws[key][at]
+        after = [where * length] if whether < rules.crash_probability else []
+        after += [-rules.crash_mtbf * log1p(-when)] if rules.crash_mtbf else []
+        if after and snap(min(after)) < length:
+            self._agenda.at(attempt.start + min(after), FAILURE, self._crash, attempt)
+
+    def _crash(self, attempt: Attempt) -> None:
+        if attempt.end is None and attempt.died is None:
+            self._engine.runner.fail(attempt, reasons.CRASH)
+
+    def _plan_client_death(self, planned: tuple[Record, float]) -> None:
+        self._agenda.at(self._agenda.now + planned[1], FAILURE, self.kill_client, planned[0])
+
+    def kill_client(self, record: Record) -> bool:
+        """The job keeps its place or its nodes until the client's lease lapses."""
+        if record.stage is DONE or record in self._dead_clients:
+            return False
+        self._dead_clients.add(record)
+        if record.attempt and record.attempt.end is None:
+            self._engine.runner.kill(record.attempt, reasons.CLIENT_LOST)
+        time = noticed_at(self._client_leases, record.job.submit, record.job.submit, self._agenda.now)
+        self._engine.expect(time, EXPIRY, self._client_expires, record)
+        return True
+
+    def _client_expires(self, record: Record) -> None:
+        if record.stage is not DONE:
+            self._engine.runner.cancel(record, self._engine.in_its_words(record, reasons.CLIENT_LOST))

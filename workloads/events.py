@@ -1,0 +1,108 @@
+"""Tables of outages and of user actions."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sim import ranges
+from sim.agenda import show
+from sim.cluster import Cluster
+from sim.errors import suggest
+from sim.intake import numbers, on_the_clock
+from sim.rules import ACTIONS, OUTAGE_KINDS, Outage, PlannedAction
+from workloads.delimited import load_table
+from workloads.headings import Schema
+from workloads.table import Floats, Table
+from workloads.workload import Workload
+
+OUTAGES = Schema(
+    "table of outages",
+    {"node": "nodes host name", "down": "start from", "up": "end to until", "kind": "type"},
+    required=("node", "down", "up"),
+)
+USER_ACTIONS = Schema(
+    "table of actions",
+    {"time": "at", "job_id": "job id", "action": "", "priority": "value"},
+    required=("time", "job_id", "action"),
+)
+_OTHER_NAMES = {"change_priority": "priority", "set_priority": "priority"}
+
+
+def read_outages(source: Any, cluster: Cluster, workload: Workload) -> tuple[tuple[Outage, ...], list[str]]:
+    """In time order, with simultaneous rows joined; and what the user should know about the reading."""
+    if source is None:
+        return (), []
+    table = load_table(source, OUTAGES)
+    down, up = _times(table, "down", workload), np.nan_to_num(_times(table, "up", workload), nan=np.inf, posinf=np.inf)
+    table.refuse(~np.isfinite(down), "down", "is not a time; say when the outage begins")
+    table.refuse(up < down, "up", "is a repair before its failure; make it later than down, or leave it empty")
+    kinds = _words(table, "kind", OUTAGE_KINDS, default="failure")
+
+    members: dict[str, list[int]] = {"all": list(range(len(cluster.nodes)))}
+    groups: dict[str, list[int]] = {}
+    for number, node in enumerate(cluster.nodes):
+        for group in node.groups:
+            groups.setdefault(group, []).append(number)
+    members |= groups | {node.name: [number] for number, node in enumerate(cluster.nodes)}
+    spans: dict[tuple[float, float, str], list[tuple[int, int]]] = {}
+    for at, name in enumerate(table.texts("node").fillna("")):
+        is_position = name.isascii() and name.isdigit() and len(name) < 9 and int(name) < len(cluster.nodes)
+        if not (nodes := members.get(name) or (is_position and [int(name)])):
+            raise table.error(at, "node", f"the cluster has no node or group {name!r}; {suggest(name, members)}")
+        spans.setdefault((float(down[at]), float(up[at]), kinds[at]), []).extend((node, node + 1) for node in nodes)
+
+    first = float(workload.jobs["submit"].min())
+    table.report.add(table.lines[(up <= first) & (down < first)], "skipped", "over before the first job is submitted")
+    outages = tuple(Outage(*key, ranges.merge(nodes)) for key, nodes in sorted(spans.items()))
+    return outages, table.findings(OUTAGES)
+
+
+def read_actions(source: Any, workload: Workload) -> tuple[tuple[PlannedAction, ...], list[str]]:
+    """In the table's order, which settles ties."""
+    if source is None:
+        return (), []
+    table = load_table(source, USER_ACTIONS)
+    times, names, priority = (
+        _times(table, "time", workload),
+        _words(table, "action", ACTIONS),
+        table.numbers("priority"),
+    )
+    table.refuse(~np.isfinite(times), "time", "is not a time; say when the action happens")
+    rows = {str(job_id): row for row, job_id in enumerate(workload.jobs["job_id"].tolist())}
+    submits = on_the_clock(numbers(workload.jobs, "submit"))
+    actions = []
+    for at, job_id in enumerate(table.texts("job_id").fillna("")):
+        if (row := rows.get(job_id, rows.get(re.sub(r"[.,]0$", "", job_id)))) is None:
+            raise table.error(at, "job_id", f"the workload has no usable job {job_id!r}; correct the id")
+        if times[at] < submits[row]:
+            what = f"{show(times[at])} is before job {job_id} is submitted, at {show(submits[row])}; make it later"
+            raise table.error(at, "time", what)
+        if names[at] == "priority" and not np.isfinite(priority[at]):
+            raise table.error(at, "priority", "empty; give the job's new priority in a column of that name")
+        value = float(priority[at]) if names[at] == "priority" else None
+        actions.append(PlannedAction(float(times[at]), row, names[at], value))
+    return tuple(actions), table.findings(USER_ACTIONS)
+
+
+def _times(table: Table, column: str, workload: Workload) -> Floats:
+    """Seconds on the workload's clock."""
+    if (dates := table.dates(column)) is None:
+        return on_the_clock(table.moments(column))
+    origin = workload.origin
+    if origin is None and re.fullmatch(r"[1-9]\d{0,9}", start := workload.header.get("unixstarttime", "")):
+        origin = pd.Timestamp(int(start), unit="s", tz="UTC")
+    if origin is None:
+        raise table.error(0, column, "a date, but the workload's clock has none; give seconds on that clock")
+    seconds: Floats = (dates - origin).dt.total_seconds().to_numpy(dtype=np.float64)
+    return on_the_clock(seconds)
+
+
+def _words(table: Table, column: str, known: tuple[str, ...], default: str = "") -> list[str]:
+    words = [re.sub(r"[\s-]+", "_", word.lower().rstrip(".")) for word in table.texts(column).fillna(default)]
+    words = [_OTHER_NAMES.get(word, word) for word in words]
+    for at, word in enumerate(words):
+        if word not in known:
+            raise table.error(at, column, f"unknown {column} {word!r}; {suggest(word, known)}")
+    return words
