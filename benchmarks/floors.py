@@ -47,6 +47,7 @@ def main() -> None:
     parser.add_argument("--cluster")
     parser.add_argument("-p", "--policy", action="append")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--failures", action="store_true", help="also time easy with node failures and leases")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", sl.ResultWarning)
 
@@ -55,6 +56,9 @@ def main() -> None:
     cases: dict[str, Callable[[], object]] = {"floor": partial(replay_bare, jobs)}
     for policy in arguments.policy or POLICIES:
         cases[policy] = partial(sl.run, workload, policy, arguments.cluster)
+    for leases in ("60/150", "1/150") if arguments.failures else ():
+        failing = partial(sl.run, workload, "easy", arguments.cluster, mtbf="30d", repair="2h", retries=3)
+        cases[f"easy, failures, leases {leases}"] = partial(failing, leases=leases)
     times = best_cpu_times(cases, arguments.repeats)
     floor = times.pop("floor")
     print(f"{workload.name}: {len(jobs):,} jobs, floor {floor:.3f} s")

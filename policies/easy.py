@@ -1,7 +1,8 @@
 """EASY backfilling."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from math import inf
 
 from policies.base import Policy
 from sim.agenda import snap
@@ -19,73 +20,77 @@ class Easy(Policy):
 
     _name = "easy"
 
+    def setup(self, view: View) -> None:
+        self._head: Job | None = None
+        self._settled_until = -inf
+        """Until then, arrivals alone cannot help a job that has been passed over."""
+        self._passed_over: list[Job] = []
+        """The jobs that fit the free cores but may not start."""
+
     def decide(self, view: View) -> None:
-        jobs = iter(view.queue)
-        if view.maintenance:
-            _around_maintenance(view, jobs)
+        if view.only_arrivals and self._head and view.queue[0] is self._head and view.now < self._settled_until:
+            if self._backfill(view, self._head, _in_queue_order(view.only_arrivals)):
+                self._explain(view, self._head)
             return
+        jobs, profile = iter(view.queue), view.profile() if view.maintenance else None
+        self._head, self._passed_over, self._settled_until = None, [], inf
         for job in jobs:
-            if not view.fits(job):
-                _backfill(view, job, jobs)
-                view.explain_rest(NO_CORES)
+            if not (profile or view).fits(job):
+                self._head = job
+                self._backfill(view, job, jobs, profile)
+                self._explain(view, job)
                 return
-            view.start(job)
+            (profile or view).start(job)
 
-
-def _around_maintenance(view: View, jobs: Iterator[Job]) -> None:
-    """Even the head must keep clear of nodes that will go down under it."""
-    profile = view.profile()
-    for job in jobs:
-        if not profile.fits(job):
-            view.explain(job, BEFORE_MAINTENANCE if view.fits(job) else view.shortage(job))
-            profile.reserve(job)
-            _backfill_by_node(view, profile, jobs)
-            view.explain_rest(NO_CORES)
-            return
-        profile.start(job)
-
-
-def _backfill(view: View, head: Job, later: Iterator[Job]) -> None:
-    free = view.free_cores
-    if head.cores <= free:
-        view.explain(head, view.shortage(head))
-    for first in later if free else ():
-        if first.cores <= free:
-            break
-    else:
-        return
-    candidates = chain([first], later)
-    profile = view.profile()
-    slot = profile.earliest(head)
-    if slot and slot.nodes is None:
-        _backfill_by_count(view, candidates, slot.start, profile.free_cores(slot.start) - head.cores)
-        return
-    if slot:
-        profile.reserve(slot)
-    _backfill_by_node(view, profile, candidates)
-
-
-def _backfill_by_node(view: View, profile: Profile, candidates: Iterator[Job]) -> None:
-    for job in candidates:
-        if job.cores > view.free_cores:
-            continue
-        if profile.fits(job):
-            profile.start(job)
+    def _backfill(self, view: View, head: Job, later: Iterator[Job], profile: Profile | None = None) -> bool:
+        """Returns whether any job was worth a look."""
+        free = view.free_cores
+        for first in later if free else ():
+            if first.cores <= free:
+                break
         else:
-            view.explain(job, RESERVATION if view.fits(job) else view.shortage(job))
+            self._settled_until = -inf if profile else self._settled_until
+            return False
+        profile = profile or view.profile()
+        slot = profile.earliest(head)
+        if slot and slot.nodes is None:
+            self._settled_until = slot.start
+            self._by_count(view, chain([first], later), slot.start, profile.free_cores(slot.start) - head.cores)
+            return True
+        self._settled_until = -inf
+        if slot:
+            profile.reserve(slot)
+        for job in chain([first], later):
+            if profile.fits(job):
+                profile.start(job)
+            elif job.cores <= free:
+                self._passed_over.append(job)
+        return True
 
-
-def _backfill_by_count(view: View, candidates: Iterator[Job], shadow: float, extra: int) -> None:
-    """Where any cores will do: a job must end by the head's start, or use only cores that the head leaves."""
-    free, time_left = view.free_cores, snap(shadow - view.now)
-    for job in candidates:
-        if job.cores > free:
-            continue
-        if job.estimate > time_left or not time_left:
-            if job.cores > extra:
-                view.explain(job, RESERVATION)
+    def _by_count(self, view: View, candidates: Iterable[Job], shadow: float, extra: int) -> None:
+        """Where any cores will do: a job must end by the head's start, or use only cores that the head leaves."""
+        free, time_left, pass_over = view.free_cores, snap(shadow - view.now), self._passed_over.append
+        for job in candidates:
+            if job.cores > free:
                 continue
-            extra -= job.cores
-        view.start(job)
-        if not (free := free - job.cores):
-            return
+            if job.estimate > time_left or not time_left:
+                if job.cores > extra:
+                    pass_over(job)
+                    continue
+                extra -= job.cores
+            view.start(job)
+            if not (free := free - job.cores):
+                return
+
+    def _explain(self, view: View, head: Job) -> None:
+        free, by_count = view.free_cores, self._settled_until > -inf
+        if head.cores <= free:
+            view.explain(head, BEFORE_MAINTENANCE if view.fits(head) else view.shortage(head))
+        for job in self._passed_over if free else ():
+            if job.cores <= free:
+                view.explain(job, RESERVATION if by_count or view.fits(job) else view.shortage(job))
+        view.explain_rest(NO_CORES)
+
+
+def _in_queue_order(arrivals: tuple[Job, ...]) -> Iterator[Job]:
+    return iter(arrivals if len(arrivals) == 1 else sorted(arrivals, key=lambda job: (-job.priority, job.row)))

@@ -86,6 +86,8 @@ class ParallelJava(Policy):
         self._explained = False
 
     def decide(self, view: View) -> None:
+        if view.only_arrivals and self._head and self._explained and not view.free_cores:
+            return
         for job in view.queue:
             # A job that the engine requeued has no counterpart in the original, and waits for the repair.
             if self._failed and not view.attempts(job) and self._refuse_if_short(view, job, self._failed):

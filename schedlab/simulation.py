@@ -124,7 +124,7 @@ class Simulation:
         waits.insert(0, "job_id", jobs["job_id"].take(waits.pop("row").to_numpy()).reset_index(drop=True))
         summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
         summary |= summarize_outages(outages, engine.health.false_alarms) | {"retries": engine.runner.retries}
-        summary["jobs_without_limit"] = sum(record.job.limit is None for record in engine.records)
+        summary["jobs_without_limit"] = [record.job.limit for record in engine.records].count(None)
         summary["oracle"] = isinstance(engine.estimates.estimator, Clairvoyant)
         if clash := summary.keys() & engine.counters.keys():
             raise engine.illegal(None, f"counted {min(clash)!r}, which the summary already has")

@@ -47,7 +47,8 @@ class Engine:
         self.first_submit = snap(float(table["submit"].min()))
 
         self.changed = False
-        """Whether something that the scheduler knows has changed since its last decision."""
+        """Whether something that the scheduler knows, other than `arrived`, has changed since its last decision."""
+        self.arrived: list[Job] = []
         self.ahead = 0
         """Events to come that rule out a stall: arrivals, retries, listed repairs and user actions."""
         self.deciding = False
@@ -89,7 +90,7 @@ class Engine:
             self.meter,
             self.wait_log.fresh,
         )
-        decide = self.scheduler.decide
+        decide, arrived = self.scheduler.decide, self.arrived
         while not self.over:
             if not agenda.due:
                 if running or self.ahead:
@@ -107,13 +108,16 @@ class Engine:
                 action(subject)
             if not lifecycle.open:
                 self.over = True
-            elif self.changed:
+            elif self.changed or arrived:
+                view.only_arrivals = () if self.changed else tuple(arrived)
+                arrived.clear()
                 if queue._gone:
                     queue._settle()
                 self.deciding = True
                 decide(view)
                 self.deciding = self.changed = False
-                fresh.clear()
+                if fresh:
+                    fresh.clear()
                 decisions -= 1
                 if not decisions:
                     return True

@@ -61,7 +61,6 @@ class Lifecycle:
         engine = self._engine
         if record.stage is not EXPECTED:
             return
-        engine.changed = True
         record.ready = self._agenda.now
         if self._estimated:
             engine.estimates.refresh(record)
@@ -74,6 +73,7 @@ class Lifecycle:
         elif record.blocks:
             self._set_aside(record)
         else:
+            engine.arrived.append(record.job)
             self._enqueue(record)
 
     def _enqueue(self, record: Record) -> None:
@@ -124,6 +124,7 @@ class Lifecycle:
         self.stop_waiting(record, SET_ASIDE)
         record.waiting_since = now = self._agenda.now
         self._log.note(job, now, record.blocks[0])
+        engine.changed = True
         if job in engine.pool.holds:
             engine.pool.release(job)
             engine.scheduler.on_hold_lost(engine.view, job)
@@ -155,7 +156,6 @@ class Lifecycle:
         record, since = stay
         if record.stage is QUEUED and record.waiting_since == since:
             self.close(record, "timeout", self._engine.in_its_words(record, reasons.MAX_WAIT))
-            self._engine.changed = True
 
     def close(self, record: Record, state: str, reason: Reason | None) -> None:
         """Give a job that is not running its final state."""
@@ -164,6 +164,7 @@ class Lifecycle:
             record.stage = DONE
         else:
             self.stop_waiting(record, DONE)
+            self._engine.changed = True
         record.state, record.reason, record.closed = state, reason, self._agenda.now
         self.open -= 1
         if job in pool.holds:
@@ -192,4 +193,3 @@ class Lifecycle:
     def _abandon(self, record: Record) -> None:
         if record.stage is EXPECTED:
             self.close(record, "failed", self._engine.in_its_words(record, reasons.PARENT_NOT_COMPLETED))
-            self._engine.changed = True

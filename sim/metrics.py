@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sim.reasons import STALLED
 from sim.records import STATES
 
 _USEFUL, _TIMED_OUT, _LOST = range(3)
@@ -19,7 +20,8 @@ def capacity_ledger(
     alive = (attempts["died"].fillna(attempts["end"]) - attempts["start"]).to_numpy()
     rows = attempts["row"].to_numpy()
     own_fate = np.where(attempts["died"].notna(), _LOST, _fates(attempts["outcome"]))
-    fate = np.concatenate([own_fate, _fates(jobs["state"])[rows]])
+    job_fate = np.where(jobs["reason"].isin([STALLED.name]), _LOST, _fates(jobs["state"]))
+    fate = np.concatenate([own_fate, job_fate[rows]])
     work = np.concatenate([cores * (alive - overhead - saved), cores * saved])
     ledger = dict(zip(("useful", "timed_out", "lost"), np.bincount(fate, work, 3), strict=True))
     ledger["overhead"] = (cores * overhead).sum()

@@ -168,7 +168,6 @@ class Runner:
     def fail_while_waiting(self, record: Record, cause: Reason, node: int) -> None:
         """The job's lease on a node that it holds has lapsed."""
         self._recover(record, self._engine.in_its_words(record, cause, node))
-        self._engine.changed = True
 
     def _recover(self, record: Record, reason: Reason) -> None:
         rules = self._rules
@@ -188,7 +187,6 @@ class Runner:
             self.stop(record.attempt, "cancel", reason)
         else:
             self._lifecycle.close(record, "cancelled", reason)
-            self._engine.changed = True
 
     def stop(
         self, attempt: Attempt, then: str, reason: Reason, keep_progress: bool = False, new_place: bool = False

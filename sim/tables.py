@@ -27,8 +27,8 @@ JOB_COLUMNS = (
 def attempts_table(engine: Engine) -> pd.DataFrame:
     """One row per attempt in the order they started; `row` is the job's position in the workload."""
     attempts, table = engine.runner.attempts, engine.table
-    rows = _array(attempts, "record.job.row", np.int64)
-    allocated = _array(attempts, "count", np.int64)
+    fields = _arrays(attempts, number=np.int64, count=np.int64, start=float, end=float, saved=float)
+    rows, allocated = _array(attempts, "record.job.row", np.int64), fields["count"]
     by_rank = numbers(table, "processes") * numbers(table, "threads")
     asked = numbers(table, "cores")
     asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)
@@ -46,16 +46,16 @@ def attempts_table(engine: Engine) -> pd.DataFrame:
         {
             "row": rows,
             "job_id": table["job_id"].take(rows).reset_index(drop=True),
-            "attempt": _array(attempts, "number", np.int64),
-            "start": _array(attempts, "start"),
-            "end": _array(attempts, "end"),
+            "attempt": fields["number"],
+            "start": fields["start"],
+            "end": fields["end"],
             "outcome": _texts([attempt.outcome for attempt in attempts]),
             **_reason_columns([attempt.reason for attempt in attempts]),
             "nodes": nodes,
             "core_ids": core_ids,
             "cores": np.fmin(asked[rows], allocated).astype(np.int64),
             "allocated": allocated,
-            "saved": _array(attempts, "saved").round(6),
+            "saved": fields["saved"].round(6),
             **_troubles(attempts),
         }
     )
@@ -100,6 +100,7 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
         values[rows[which]] = attempts[column].to_numpy()[which]
         return values
 
+    fields = _arrays(records, ready=float, queued=float, closed=float)
     submit = on_the_clock(numbers(table, "submit"))
     start, end = of_attempt(first, "start"), of_attempt(last, "end")
     state = _texts([record.state for record in records])
@@ -110,15 +111,15 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
             "submit": submit,
             "start": start,
             "end": end,
-            "wait": (start - _array(records, "ready")).round(6),
-            "queued": _array(records, "queued").round(6),
+            "wait": (start - fields["ready"]).round(6),
+            "queued": fields["queued"].round(6),
             "state": state,
             **_reason_columns([record.reason for record in records]),
             "attempts": count,
             "cores": of_attempt(last, "cores", _array(records, "job.cores", np.int64)),
             "bounded_slowdown": np.where(state.isin(["completed", "timeout"]), slowdown, np.nan),
             "estimate": _array(records, "job.estimate"),
-            "closed": _array(records, "closed"),
+            "closed": fields["closed"],
         }
     )
     for column, cells in engine.notes.items():
@@ -130,6 +131,11 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
 
 def _array(objects: Sequence[object], attribute: str, dtype: type = float) -> NDArray[Any]:
     return np.fromiter(map(attrgetter(attribute), objects), dtype, len(objects))
+
+
+def _arrays(objects: Sequence[object], **types: type) -> NDArray[Any]:
+    """Several attributes in one pass, as the objects lie scattered in memory."""
+    return np.fromiter(map(attrgetter(*types), objects), np.dtype(list(types.items())), len(objects))
 
 
 def _texts(values: Any) -> "pd.Series[str]":

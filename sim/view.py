@@ -67,6 +67,8 @@ class View:
         self.queue: Queue = engine.queue
         self.maintenance: tuple[Maintenance, ...] = engine.health.maintenance
         """The planned outages under way or ahead, in order of start."""
+        self.only_arrivals: tuple[Job, ...] = ()
+        """The jobs that have just joined the queue, if that is all that has happened since the last decision."""
         self.native: bool = engine.rules.native
         demands = engine.demands - engine.lifecycle.too_large
         self._any_cores = all(demand.any_cores for demand in demands)

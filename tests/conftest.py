@@ -2,16 +2,16 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from schedlab.cli import main
 
 pytest.register_assert_rewrite("tests.invariants")
 
-settings.register_profile(
-    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
-settings.register_profile("thorough", settings.get_profile("quick"), max_examples=600, derandomize=False)
+_common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+# Shrinking a failed scenario takes minutes, so only the thorough profile does it.
+settings.register_profile("quick", max_examples=40, derandomize=True, phases=[Phase.generate], **_common)
+settings.register_profile("thorough", max_examples=600, derandomize=False, phases=list(Phase), **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 

@@ -1,10 +1,10 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import schedlab as sl
 from tests import strategies
-from tests.support import MY_EASY, cluster, jobs, starts, story
+from tests.support import MY_EASY, cluster, jobs, runs, starts, story
 
 KNOWN = jobs("submit cores time", A=(0, 3, 100), B=(1, 4, 50), C=(2, 1, 200), D=(3, 1, 50))
 
@@ -15,8 +15,12 @@ def test_known_schedule(policy, expected):
 
 
 def test_explanation():
-    # At 3, C is looked at before D takes the last core, and nothing looks again until 53.
-    assert story(sl.run(KNOWN, "easy", "4x1"), "C") == [(2, 100, "reservation"), (100, 150, "no_cores")]
+    assert story(sl.run(KNOWN, "easy", "4x1"), "C") == [
+        (2, 3, "reservation"),
+        (3, 53, "no_cores"),
+        (53, 100, "reservation"),
+        (100, 150, "no_cores"),
+    ]
 
 
 @pytest.mark.parametrize(("length", "expected"), [(9, [0, 10, 1]), (10, [0, 10, 15])])
@@ -39,6 +43,15 @@ def test_the_reservation_protects_whole_nodes():
 def test_the_reservation_protects_memory():
     workload = jobs("submit cores memory time", A=(0, 1, 4, 10), B=(1, 1, 8, 5), C=(2, 1, 1, 99), D=(2, 1, 1, 8))
     assert starts(sl.run(workload, "easy", cluster(a={"cores": 8, "memory": 8}))) == [0, 10, 15, 2]
+
+
+@settings(max_examples=settings().max_examples * 2)
+@given(strategies.clusters(), strategies.workloads(), st.data())
+def test_shortcuts_change_no_start(cluster, workload, data):
+    troubles = data.draw(strategies.troubles(cluster, workload))
+    troubles["outages"] = [row for row in troubles["outages"] if row["kind"] != "maintenance"]
+    quick, plain = (sl.run(workload, policy, cluster, **troubles) for policy in ("easy", MY_EASY))
+    assert runs(quick) == runs(plain)
 
 
 @given(strategies.workloads(plain=True), st.integers(2, 7), st.sampled_from(["kill", "run"]))

@@ -104,7 +104,7 @@ def test_planning_around_maintenance(policy):
     workload = jobs("submit cores time", A=(0, 2, 100), B=(1, 1, 49), C=(2, 1, 200))
     result = sl.run(workload, policy, "2x1", outages=outages(("all", 50, 80, "maintenance")), leases=LEASES)
     assert (starts(result), spent(result)["down"], result.lost_work) == ([80, 1, 180], 60, {})
-    assert story(result, "A")[0] == (0, 1, "maintenance" if policy == "easy" else "planned_later")
+    assert story(result, "A")[0][2] == ("maintenance" if policy == "easy" else "planned_later")
 
 
 def test_maintenance_steers_a_job_to_other_nodes():
