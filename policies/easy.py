@@ -7,7 +7,7 @@ from math import inf
 from policies.base import Policy
 from sim.agenda import snap
 from sim.job import Job
-from sim.profile import Profile
+from sim.profile import Profile, Slot
 from sim.reasons import NO_CORES, Reason
 from sim.view import View
 
@@ -23,7 +23,11 @@ class Easy(Policy):
     def setup(self, view: View) -> None:
         self._head: Job | None = None
         self._settled_until = -inf
-        """Until then, arrivals alone cannot help a job that has been passed over."""
+        """Until then, arrivals alone cannot help a job that has been passed over.
+
+        It is the head's shadow time; infinite until that is needed, and in the past where counts will not do.
+        """
+        self._extra = 0
         self._passed_over: list[Job] = []
         """The jobs that fit the free cores but may not start."""
 
@@ -51,33 +55,40 @@ class Easy(Policy):
         else:
             self._settled_until = -inf if profile else self._settled_until
             return False
-        profile = profile or view.profile()
-        slot = profile.earliest(head)
-        if slot and slot.nodes is None:
-            self._settled_until = slot.start
-            self._by_count(view, chain([first], later), slot.start, profile.free_cores(slot.start) - head.cores)
-            return True
-        self._settled_until = -inf
-        if slot:
-            profile.reserve(slot)
-        for job in chain([first], later):
-            if profile.fits(job):
-                profile.start(job)
-            elif job.cores <= free:
-                self._passed_over.append(job)
+        candidates = chain((first,), later)
+        if self._settled_until == inf:
+            profile = profile or view.profile()
+            slot = profile.earliest(head)
+            if slot is None or slot.nodes is not None:
+                self._by_profile(profile, slot, candidates, free)
+                return True
+            self._settled_until, self._extra = slot.start, profile.free_cores(slot.start) - head.cores
+        self._by_count(view, candidates, free)
         return True
 
-    def _by_count(self, view: View, candidates: Iterable[Job], shadow: float, extra: int) -> None:
+    def _by_profile(self, profile: Profile, reservation: Slot | None, candidates: Iterable[Job], free: int) -> None:
+        self._settled_until = -inf
+        if reservation:
+            profile.reserve(reservation)
+        for job in candidates:
+            if job.cores > free:
+                continue
+            if profile.fits(job):
+                profile.start(job)
+            else:
+                self._passed_over.append(job)
+
+    def _by_count(self, view: View, candidates: Iterable[Job], free: int) -> None:
         """Where any cores will do: a job must end by the head's start, or use only cores that the head leaves."""
-        free, time_left, pass_over = view.free_cores, snap(shadow - view.now), self._passed_over.append
+        time_left = snap(self._settled_until - view.now)
         for job in candidates:
             if job.cores > free:
                 continue
             if job.estimate > time_left or not time_left:
-                if job.cores > extra:
-                    pass_over(job)
+                if job.cores > self._extra:
+                    self._passed_over.append(job)
                     continue
-                extra -= job.cores
+                self._extra -= job.cores
             view.start(job)
             if not (free := free - job.cores):
                 return

@@ -94,7 +94,7 @@ class ParallelJava(Policy):
                 continue
             if job is not self._head:
                 self._make_head(view, job)
-            if view.free_cores and self._assign(view, job):
+            if (free := view.free_cores) and self._assign(view, job, free):
                 self._head = None
                 continue
             if not self._explained:
@@ -122,12 +122,12 @@ class ParallelJava(Policy):
             view.reject(job, Reason("too_few_nodes", self._refusal(job)))
         return short
 
-    def _assign(self, view: View, job: Job) -> bool:
+    def _assign(self, view: View, job: Job, free: int) -> bool:
         """Visit the idle nodes once from the cursor: start the job, or hold what was found."""
         if job.processes or not self._node_size or (self._extras and (job.memory or job.gpus)):
             return self._assign_node_by_node(view, job)
         missing = job.cores - self._reserved_cores
-        if (free := view.free_cores) < missing:
+        if free < missing:
             view.hold(job, view.idle_nodes)
             self._reserved_cores += free
             return False

@@ -1,8 +1,12 @@
 """What a reader of a result's figures should be told."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
+
+from sim.cluster import Cluster
+from sim.intake import node_names_in
 
 FEW_WAIT = 0.01
 MUCH_TIMED_OUT = 0.05
@@ -25,6 +29,20 @@ def warnings_about(jobs: pd.DataFrame, ledger: dict[str, float]) -> list[str]:
         if len(lost := jobs.loc[jobs["state"] == state, ["job_id", "reason", "message"]]):
             job_id, reason, message = lost.iloc[0]
             warnings.append(f"{len(lost):,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}")
+    return warnings
+
+
+def unmatched_names(jobs: pd.DataFrame, cluster: Cluster, queues: Iterable[str]) -> list[str]:
+    """A misspelt name would otherwise change the figures unnoticed."""
+    warnings = []
+    if named := node_names_in(jobs):
+        known = {name.lower() for node in cluster.nodes for name in (node.name, node.kind) if name}
+        warnings += [
+            f"no node or kind is named {name!r}, so its columns are not used" for name in sorted(named - known)
+        ]
+    for queue in queues:
+        if "queue" not in jobs or not (jobs["queue"] == queue).any():
+            warnings.append(f"no job is in the queue {queue!r}, so its maximum time is not used")
     return warnings
 
 

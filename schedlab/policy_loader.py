@@ -1,6 +1,7 @@
 """Makes a fresh policy from a name, a file, a function, a class or an instance."""
 
 import hashlib
+import inspect
 import re
 import sys
 from collections.abc import Mapping
@@ -35,19 +36,29 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
         options = parse_pairs(typed, nested=True) | options
     options = {name.lower().replace("-", "_"): value for name, value in options.items()}
 
+    # Copies, so that nothing one run leaves in a policy or its estimator reaches the next.
+    choice, options = deepcopy((choice, options))
     if isinstance(choice, type) and issubclass(choice, Policy):
+        _check_call(choice, f"cannot be made with the options {', '.join(options) or '(none)'}", **options)
         policy = choice(**options)
     elif isinstance(choice, Policy) and not options:
         policy = choice
     elif callable(choice) and not isinstance(choice, type):
+        _check_call(choice, "must take one argument, the view", None)
         policy = FunctionPolicy(choice, **options)
     else:
         raise InputError(f"policy: {choice!r} cannot be used; give a name, a function, or a subclass of Policy")
     if type(policy).decide is Policy.decide:
         raise InputError(f"policy {policy._label()}: there is no decide(self, view); add it")
     values = to_jsonable_python(policy._options(), fallback=lambda value: type(value).__name__)
-    # A copy, so that nothing one run leaves in the policy or its estimator reaches the next.
-    return deepcopy(policy), {"name": policy._label(), "options": values, **origin}
+    return policy, {"name": policy._label(), "options": values, **origin}
+
+
+def _check_call(callee: Any, complaint: str, /, *arguments: Any, **options: Any) -> None:
+    try:
+        inspect.signature(callee).bind(*arguments, **options)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"policy {label_of(callee)}: it {complaint} ({error}); correct its signature") from None
 
 
 def label_of(choice: Any) -> str:

@@ -65,6 +65,7 @@ class Simulation:
         actions, action_findings = read_actions(chosen.actions, jobs)
         self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()]
         self._findings += findings + outage_findings + action_findings
+        self._findings += advice.unmatched_names(jobs.jobs, machine, chosen.queue_max_walltime)
         self._notes = [f"{jobs.name}: {note}" for note in jobs.report.notes]
         if chosen.native and not policy.native_settings():
             self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")

@@ -1,5 +1,6 @@
 """Jobs that crash by themselves, and clients that die."""
 
+from functools import lru_cache
 from math import log1p
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,14 @@ from sim.records import DONE, Attempt, Record
 if TYPE_CHECKING:
     from sim.engine import Engine
 
-_BLOCK = 256
+_BLOCK = 64
+
+
+@lru_cache(maxsize=256)
+def _draws(seed: int, attempt: int, block: int) -> list[list[float]]:
+    """Three numbers for each of a block of rows, so that every policy meets the same crashes."""
+    numbers: list[list[float]] = stream(seed, "crash", attempt, block).random((_BLOCK, 3)).tolist()
+    return numbers
 
 
 class Crashes:
@@ -22,7 +30,6 @@ class Crashes:
         self._agenda = engine.agenda
         self._rules = rules = engine.rules
         self._client_leases = held_by(rules.leases, "client")
-        self._draws: dict[tuple[int, int], list[list[float]]] = {}
         self._dead_clients: set[Record] = set()
         if rules.recorded_failures:
             self._mark_recorded_failures()
@@ -48,12 +55,8 @@ class Crashes:
             self._engine.runner.kill(attempt, reasons.CLIENT_LOST)
         if not rules.crash_mtbf and not rules.crash_probability:
             return
-        # Drawn by row and attempt, so that every policy meets the same crashes.
         block, at = divmod(record.job.row, _BLOCK)
-        if (key := (attempt.number, block)) not in self._draws:
-            rows = min(_BLOCK, len(self._engine.records))
-            self._draws[key] = stream(self._engine.seed, "crash", *key).random((rows, 3)).tolist()
-        whether, where, when = self._draws[key][at]
+        whether, where, when = _draws(self._engine.seed, attempt.number, block)[at]
         after = [where * length] if whether < rules.crash_probability else []
         after += [-rules.crash_mtbf * log1p(-when)] if rules.crash_mtbf else []
         if after and snap(min(after)) < length:

@@ -40,11 +40,9 @@ class Engine:
         self.scheduler = scheduler
         self.rules = rules
         self.seed = seed
-        self.singled_out = node_names_in(table)
-        self.layout = Layout(cluster, self.singled_out)
+        self.layout = Layout(cluster, node_names_in(table))
         self.records = make_records(table, self.layout, rules)
-        self.demands = {record.demand for record in self.records}
-        self.first_submit = snap(float(table["submit"].min()))
+        first_submit = snap(float(table["submit"].min()))
 
         self.changed = False
         """Whether something that the scheduler knows, other than `arrived`, has changed since its last decision."""
@@ -52,13 +50,13 @@ class Engine:
         self.ahead = 0
         """Events to come that rule out a stall: arrivals, retries, listed repairs and user actions."""
         self.deciding = False
-        self.over = False
         self.notes: dict[str, dict[int, object]] = {}
         self.counters: dict[str, float] = {}
+        self._awaited = 0
         self._alarm: float | None = None
         self._quiet: tuple[float, int] | None = None
 
-        self.agenda = Agenda(self.first_submit)
+        self.agenda = Agenda(first_submit)
         self.pool = Pool(self.layout)
         self.queue = Queue()
         self.wait_log = WaitLog()
@@ -73,42 +71,33 @@ class Engine:
         self.meter = Meter(self)
         self.view: View = View(self)
         if rules.horizon is not None:
-            if rules.horizon <= self.first_submit:
+            if rules.horizon <= first_submit:
                 raise InputError(
                     f"horizon: {show(rules.horizon)} is not after the first submission, at "
-                    f"{show(self.first_submit)}; give a time on the workload's own clock"
+                    f"{show(first_submit)}; give a time on the workload's own clock"
                 )
             self.agenda.at(rules.horizon, HORIZON, self._finish, reasons.HORIZON)
         scheduler.setup(self.view)
 
-    def advance(self, until: float = inf, decisions: float = inf) -> bool:
-        """Run through `until`, or for so many decisions. Returns whether it stopped at a decision."""
-        agenda, env, queue, view = self.agenda, self.agenda.env, self.queue, self.view
-        lifecycle, running, meter, fresh = (
-            self.lifecycle,
-            self.runner.running,
-            self.meter,
-            self.wait_log.fresh,
-        )
-        decide, arrived = self.scheduler.decide, self.arrived
-        while not self.over:
-            if not agenda.due:
-                if running or self.ahead:
-                    self._quiet = None
-                else:
-                    self._watch_for_stall()
-                if until < inf and snap(env.peek()) > until:
+    def advance(self, until: float = inf, decisions: int = 0) -> bool:
+        """Run through `until`, or for so many decisions (0: any number). Returns whether it stopped at a decision."""
+        agenda, queue, view, lifecycle = self.agenda, self.queue, self.view, self.lifecycle
+        running, arrived, fresh = self.runner.running, self.arrived, self.wait_log.fresh
+        next_instant, measure, decide = agenda.env.step, self.meter.advance, self.scheduler.decide
+        due, bounded = agenda.due, until < inf
+        while lifecycle.open:
+            if not due and not running and not self.ahead:
+                self._watch_for_stall()
+            if not due:
+                if bounded and snap(agenda.env.peek()) > until:
                     return False
-                if not agenda.due:
-                    env.step()
-                    meter.advance(agenda.now)
-            due = agenda.due
+                next_instant()
+                measure(agenda.now)
+                due = agenda.due
             while due:
                 _, _, action, subject = heappop(due)
                 action(subject)
-            if not lifecycle.open:
-                self.over = True
-            elif self.changed or arrived:
+            if (self.changed or arrived) and lifecycle.open:
                 view.only_arrivals = () if self.changed else tuple(arrived)
                 arrived.clear()
                 if queue._gone:
@@ -118,14 +107,14 @@ class Engine:
                 self.deciding = self.changed = False
                 if fresh:
                     fresh.clear()
-                decisions -= 1
-                if not decisions:
+                if decisions and not (decisions := decisions - 1):
                     return True
         return False
 
     def expect(self, time: float, phase: int, action: Callable[[Any], object], subject: object = None) -> None:
         """Schedule an event that the run must not end before."""
         self.ahead += 1
+        self._awaited += 1
         self.agenda.at(time, phase, self._expected, (action, subject))
 
     def _expected(self, call: tuple[Callable[[Any], object], object]) -> None:
@@ -145,9 +134,10 @@ class Engine:
             self.changed = True
 
     def _watch_for_stall(self) -> None:
-        started = len(self.runner.attempts)
-        if self._quiet is None or self._quiet[1] != started:
-            self._quiet = (self.agenda.now, started)
+        # The quiet is broken by any attempt or awaited event since the last look.
+        activity = len(self.runner.attempts) + self._awaited
+        if self._quiet is None or self._quiet[1] != activity:
+            self._quiet = (self.agenda.now, activity)
         deadline = snap(self._quiet[0] + self.rules.stall)
         if snap(self.agenda.env.peek()) > deadline:
             self.agenda.at(deadline, HORIZON, self._finish, reasons.STALLED)

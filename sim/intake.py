@@ -86,9 +86,9 @@ def make_records(table: pd.DataFrame, layout: Layout, rules: Rules) -> list[Reco
         [demand.nodes or None for demand in demands],
         _optional(walltime),
         _optional(limit),
-        np.nan_to_num(limit, nan=ASSUMED_LIMIT).tolist(),
+        _optional(np.nan_to_num(limit, nan=ASSUMED_LIMIT)),
         submit,
-        np.nan_to_num(numbers(table, "priority")).tolist(),
+        _optional(np.nan_to_num(numbers(table, "priority"))),
         *(_values(table, name) for name in _AS_GIVEN),
         _rows(table, further),
     )
@@ -123,12 +123,20 @@ def _demands(table: pd.DataFrame, layout: Layout) -> list[Demand]:
 def _values(table: pd.DataFrame, column: str, empty: Any = None) -> list[Any]:
     if column not in table:
         return [empty] * len(table)
-    values: list[Any] = table[column].to_numpy(dtype=object, na_value=empty).tolist()
+    cells = table[column]
+    if isinstance(cells.dtype, pd.StringDtype):
+        codes, distinct = pd.factorize(cells)
+        values: list[Any] = np.array([*distinct, empty], dtype=object)[codes].tolist()
+    else:
+        values = cells.to_numpy(dtype=object, na_value=empty).tolist()
     return values
 
 
 def _optional(values: NDArray[np.float64]) -> list[float | None]:
-    return [None if value != value else value for value in values.tolist()]
+    """None for NaN. Limits and priorities repeat a great deal, so equal values share one object."""
+    codes, distinct = pd.factorize(values)
+    shared: list[float | None] = np.array([*distinct.tolist(), None], dtype=object)[codes].tolist()
+    return shared
 
 
 def _rows(table: pd.DataFrame, columns: list[str]) -> Iterable[Mapping[str, Any]]:

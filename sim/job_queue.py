@@ -11,16 +11,17 @@ from sim.job import Job
 class Queue:
     """A live, read-only sequence of the jobs that may start. Jobs may be started while looping over it."""
 
-    __slots__ = ("_gone", "_jobs", "_keys")
+    __slots__ = ("_gone", "_is_gone", "_jobs", "_keys")
 
     def __init__(self) -> None:
         self._jobs: list[Job] = []
         self._keys: list[Any] = []
         # Jobs leave the lists only between decisions, so that no loop needs a copy.
         self._gone: dict[Job, Any] = {}
+        self._is_gone = self._gone.__contains__
 
     def __iter__(self) -> Iterator[Job]:
-        return filterfalse(self._gone.__contains__, self._jobs)
+        return filterfalse(self._is_gone, self._jobs)
 
     def __len__(self) -> int:
         return len(self._jobs) - len(self._gone)
@@ -43,9 +44,12 @@ class Queue:
         if self._gone:
             self._settle()
         keys = self._keys
-        at = len(keys) if not keys or keys[-1] < key else bisect_left(keys, key)
-        keys.insert(at, key)
-        self._jobs.insert(at, job)
+        if not keys or keys[-1] < key:
+            keys.append(key)
+            self._jobs.append(job)
+        else:
+            keys.insert(at := bisect_left(keys, key), key)
+            self._jobs.insert(at, job)
 
     def _settle(self) -> None:
         jobs, keys = self._jobs, self._keys

@@ -21,6 +21,7 @@ class Layout:
     def __init__(self, cluster: Cluster, singled_out: Collection[str] = ()) -> None:
         """`singled_out` holds the names for which jobs give a run time or an estimate of their own."""
         self.cluster = cluster
+        self.singled_out = singled_out
         self.nodes = cluster.nodes
         self.offsets = cluster._offsets
         self.all_cores = [0, cluster.cores]

@@ -34,7 +34,8 @@ class Lifecycle:
         self._estimated = engine.estimates.estimator is not None
 
         self.open = len(records)
-        self.too_large = {each for each in engine.demands if not place(layout, each, [layout.all_cores], {})}
+        demands = {record.demand for record in records}
+        self.feasible = {demand for demand in demands if place(layout, demand, [layout.all_cores], {})}
         self._open_tasks = Counter(engine.table["workflow"].dropna() if "workflow" in engine.table else ())
         self._missing_parents = {records[row]: len(rows) for row, rows in parents.items()}
         self._children: dict[Record, list[Record]] = {}
@@ -68,7 +69,7 @@ class Lifecycle:
             self._on_submit(engine.view, record.job)
         if record.stage is not EXPECTED:
             return
-        if record.demand in self.too_large:
+        if record.demand not in self.feasible:
             self.close(record, "rejected", engine.in_its_words(record, reasons.TOO_LARGE))
         elif record.blocks:
             self._set_aside(record)
@@ -80,18 +81,14 @@ class Lifecycle:
         job, now = record.job, self._agenda.now
         record.stage = QUEUED
         record.waiting_since = now
-        self._take_place(record)
-        record.cohort = self._everyone or self._log.cohort(self._cohort(job), now)
-        self._log.changes += (job.row, now, record.cohort)
+        record.queue_key = key = (self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.row)
+        self._queue._add(job, key)
+        record.cohort = cohort = self._everyone or self._log.cohort(self._cohort(job), now)
+        self._log.changes += (job.row, now, cohort)
         if self._max_wait:
             self._agenda.at(now + self._max_wait, LIMIT, self._wait_expires, (record, now))
         if self._on_queue:
             self._on_queue(self._engine.view, job)
-
-    def _take_place(self, record: Record) -> None:
-        job = record.job
-        record.queue_key = (self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.row)
-        self._queue._add(job, record.queue_key)
 
     def stop_waiting(self, record: Record, stage: str) -> None:
         job, now, was = record.job, self._agenda.now, record.stage
@@ -100,7 +97,7 @@ class Lifecycle:
             record.queued += now - record.waiting_since
             self._log.note(job, now, None)
         if was is QUEUED:
-            self._queue._gone[job] = record.queue_key
+            self._queue._gone[job], record.queue_key = record.queue_key, None
             if self._on_leave:
                 self._on_leave(self._engine.view, job)
 
@@ -148,7 +145,8 @@ class Lifecycle:
             engine.scheduler.on_leave(engine.view, job)
         update_job(job, "priority", priority)
         if record.stage is QUEUED:
-            self._take_place(record)
+            record.queue_key = (engine.scheduler.queue_key(job), job.queued_at, job.row)
+            self._queue._add(job, record.queue_key)
             engine.scheduler.on_queue(engine.view, job)
         engine.changed = True
 

@@ -20,9 +20,10 @@ class Meter:
         self._at_last_end = (0.0, 0.0, 0.0, 0.0)
 
     def advance(self, now: float) -> None:
-        if self._runner.last_end == self._since:
+        since, pool = self._since, self._pool
+        if self._runner.last_end == since:
             self._at_last_end = (self._held, self._stale, self._down, self._idle)
-        seconds, pool = now - self._since, self._pool
+        seconds = now - since
         self._since = now
         if self._health.dead_count or self._runner.dead:
             self._advance_with_failures(seconds)

@@ -44,7 +44,7 @@ class Nodes:
         except IndexError:
             raise ValueError(f"cannot take {count} of {len(self)} nodes") from None
         if after <= start:
-            taken = ranges.merge(ranges.pairs(taken))
+            taken = bounds[:] if after == start and at % 2 else sorted(taken)
         return nodes_within(taken), after
 
     def __len__(self) -> int:

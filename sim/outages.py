@@ -60,7 +60,7 @@ class Outages:
         engine = self._engine
         span = min(float((engine.table["submit"] + engine.table["runtime"]).max()), engine.rules.horizon or inf)
         expected = sum(
-            len(groups or engine.layout.nodes) * (span - engine.first_submit) / (model.mtbf + model.repair)
+            len(groups or engine.layout.nodes) * (span - engine.agenda.now) / (model.mtbf + model.repair)
             for model, groups in zip(engine.rules.failures, self._groups, strict=True)
         )
         if expected > MAX_RANDOM_FAILURES:

@@ -1,6 +1,6 @@
 """Who has which cores, as far as the scheduler knows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from sim import ranges
 from sim.job import Job
@@ -15,10 +15,10 @@ Owner = Job | str
 
 @dataclass(slots=True, eq=False)
 class Hold:
-    cores: Bounds = field(default_factory=list)
+    cores: Bounds
     """The held cores on which nothing runs."""
-    count: int = 0
-    grants: list[tuple[float, Bounds]] = field(default_factory=list)
+    count: int
+    grants: list[tuple[float, Bounds]]
     """When each part was taken, since leases on those nodes count from then."""
     lost_nodes: Nodes = NO_NODES
     """Those that have died since, where the job has leases on them."""
@@ -52,7 +52,7 @@ class Pool:
 
     def beyond_hold(self, job: Job, cores: Bounds) -> Bounds | None:
         """Those of these cores that the job does not hold yet, or None if it cannot have them all."""
-        source = self.holds[job.workflow].cores if job.workflow in self.holds else self.free
+        source = self.holds[job.workflow].cores if job.workflow and job.workflow in self.holds else self.free
         if ranges.covers(source, cores):
             return cores
         if job in self.holds and ranges.covers(source, rest := ranges.difference(cores, self.holds[job].cores)):
@@ -66,7 +66,7 @@ class Pool:
                 self.held_count -= self.holds.pop(job).count
             else:
                 self.release(job)
-        if job.workflow in self.holds:
+        if job.workflow and job.workflow in self.holds:
             self._resize(self.holds[job.workflow], cores, -count)
         else:
             ranges.toggle(self.free, cores)
@@ -84,16 +84,18 @@ class Pool:
             self.free_count += count
 
     def hold(self, owner: Owner, cores: Bounds, now: float) -> None:
-        if (hold := self.holds.get(owner)) is None:
-            hold = self.holds[owner] = Hold()
         if cores == self.free:
             count, self.free = self.free_count, []
         else:
             count = ranges.size(cores)
             ranges.toggle(self.free, cores)
         self.free_count -= count
-        self._resize(hold, cores, count)
-        hold.grants.append((now, cores))
+        if hold := self.holds.get(owner):
+            self._resize(hold, cores, count)
+            hold.grants.append((now, cores))
+        else:
+            self.holds[owner] = Hold(cores[:], count, [(now, cores)])
+            self.held_count += count
 
     def release(self, owner: Owner, cores: Bounds | None = None) -> None:
         """Shrink a hold by the given cores, or end it."""

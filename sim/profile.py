@@ -111,9 +111,10 @@ class CountedProfile(Profile):
 
     def __init__(self, engine: "Engine", releases: Releases) -> None:
         super().__init__(engine)
-        overdue = bisect_right(releases.times, self._now)
-        self._times = [self._now, *releases.times[overdue:]]
-        self._free = list(accumulate(releases.cores, initial=engine.pool.free_count))[overdue:]
+        self._times = times = [self._now, *releases.times]
+        self._free = list(accumulate([engine.pool.free_count, *releases.cores]))
+        if overdue := bisect_right(times, self._now) - 1:
+            del times[1 : overdue + 1], self._free[:overdue]
         self._rising = True
 
     def earliest(

@@ -25,6 +25,8 @@ def contains(bounds: Bounds, member: int) -> bool:
 
 
 def covers(bounds: Bounds, part: Bounds) -> bool:
+    if part == bounds:
+        return True
     for at in range(0, len(part), 2):
         end = bisect_right(bounds, part[at])
         if not end % 2 or bounds[end] < part[at + 1]:
@@ -50,9 +52,9 @@ def toggle(bounds: Bounds, other: Bounds) -> None:
         bounds += other
         return
     for edge in other:
-        at = bisect_left(bounds, edge)
-        if at < len(bounds) and bounds[at] == edge:
-            del bounds[at]
+        at = bisect_right(bounds, edge)
+        if at and bounds[at - 1] == edge:
+            del bounds[at - 1]
         else:
             bounds.insert(at, edge)
 

@@ -33,7 +33,7 @@ class Runner:
         self._rules = rules = engine.rules
         self._on_end = overridden(engine.scheduler, "on_end")
         kinds = engine.layout.kinds
-        self._one_pace = len(kinds) == 1 and kinds[0].sample.speed == 1 and not engine.singled_out
+        self._one_pace = len(kinds) == 1 and kinds[0].sample.speed == 1 and not engine.layout.singled_out
         self._has_overheads = bool(rules.checkpoint_interval or rules.startup or "startup" in engine.table)
         self._nodes_fail = bool(rules.outages or rules.failures)
         self._jobs_crash = bool(rules.crash_mtbf or rules.crash_probability or rules.client_mtbf or rules.actions)

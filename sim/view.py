@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING, Literal
 
@@ -69,8 +68,11 @@ class View:
         """The planned outages under way or ahead, in order of start."""
         self.only_arrivals: tuple[Job, ...] = ()
         """The jobs that have just joined the queue, if that is all that has happened since the last decision."""
+        self.kinds: tuple[Nodes, ...] = tuple(nodes_within(kind.nodes) for kind in layout.kinds)
+        """The nodes, split into sets within which hardware, run times and estimates are the same."""
+        self.random: Generator = stream(engine.seed, "policy")
         self.native: bool = engine.rules.native
-        demands = engine.demands - engine.lifecycle.too_large
+        demands = engine.lifecycle.feasible
         self._any_cores = all(demand.any_cores for demand in demands)
         self._countable = self._any_cores or (
             layout.equal_sizes and all(demand.nodes and demand.usable is None for demand in demands)
@@ -81,11 +83,6 @@ class View:
     @property
     def now(self) -> float:
         return self._agenda.now
-
-    @cached_property
-    def random(self) -> Generator:
-        """The policy's own seeded stream."""
-        return stream(self._engine.seed, "policy")
 
     @property
     def running(self) -> list[Running]:
@@ -103,7 +100,8 @@ class View:
     @property
     def idle_nodes(self) -> Nodes:
         """Nodes all of whose cores are free."""
-        return nodes_within(self._layout.whole_nodes(self._pool.free))
+        layout, free = self._layout, self._pool.free
+        return nodes_within(free[:] if layout.one_core_nodes else layout.whole_nodes(free))
 
     @property
     def up_nodes(self) -> Nodes:
@@ -115,11 +113,6 @@ class View:
     def failed_nodes(self) -> Nodes:
         """Nodes out of service because the scheduler believes them dead."""
         return nodes_within(self._engine.health.failed_nodes)
-
-    @cached_property
-    def kinds(self) -> tuple[Nodes, ...]:
-        """The nodes, split into sets within which hardware, run times and estimates are the same."""
-        return tuple(nodes_within(kind.nodes) for kind in self._layout.kinds)
 
     def free(self, node: int) -> Free:
         cores = self._cores_of([node])
@@ -380,7 +373,7 @@ class View:
         try:
             bounds = (nodes if isinstance(nodes, Nodes) else Nodes(nodes))._bounds
             if not bounds or (bounds[0] >= 0 and bounds[-1] <= len(self._layout.nodes)):
-                return self._layout.cores_of(bounds)
+                return bounds[:] if self._layout.one_core_nodes else self._layout.cores_of(bounds)
         except TypeError:
             pass
         last = len(self._layout.nodes) - 1

@@ -95,8 +95,7 @@ def _times(table: Table, column: str, workload: Workload) -> Floats:
         origin = pd.Timestamp(int(start), unit="s", tz="UTC")
     if origin is None:
         raise table.error(0, column, "a date, but the workload's clock has none; give seconds on that clock")
-    seconds: Floats = (dates - origin).dt.total_seconds().to_numpy(dtype=np.float64)
-    return on_the_clock(seconds)
+    return on_the_clock(np.array((dates - origin).dt.total_seconds(), dtype=np.float64))
 
 
 def _words(table: Table, column: str, known: tuple[str, ...], default: str = "") -> list[str]:

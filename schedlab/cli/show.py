@@ -26,6 +26,7 @@ _SHORT = {
     "utilization": "util.",
     "mean_bounded_slowdown": "mean\nslowdown",
     "availability": "avail.",
+    "node_failures": "nodes\nfailed",
     "mean_detection_delay": "noticed\nafter",
 }
 

@@ -43,6 +43,7 @@ def test_compare_takes_labels():
         ({"policy": 3}, "give a name"),
         ({"policy": sl.Policy}, "no decide"),
         ({"sead": 1}, "'seed'"),
+        ({"policy": lambda: None}, "must take one argument"),
     ],
 )
 def test_bad_arguments(arguments, message):

@@ -33,3 +33,12 @@ def test_warnings(cluster, runtime, warning):
 
 def test_an_ordinary_run_has_no_warning():
     assert sl.run(jobs("submit cores time", A=(0, 1, 10), B=(0, 1, 10)), "fcfs", "1x1").warnings == []
+
+
+def test_names_that_match_nothing_are_warned_of():
+    workload = jobs("submit cores time queue runtime_on_n7", A=(0, 1, 10, "long", 1), B=(0, 1, 10, None, 1))
+    warnings = sl.run(workload, "fcfs", "1x1", queue_max_walltime="long=1h,lnog=5").warnings
+    assert [warning.split(",")[0] for warning in warnings] == [
+        "no node or kind is named 'n7'",
+        "no job is in the queue 'lnog'",
+    ]
