@@ -7,7 +7,7 @@ import pandas as pd
 
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-](?:\d{4}|\d{2})\b"
 _DATE = re.compile(
-    rf"{_DAY_AND_MONTH}|^\d{{4}}[./-]\d\d?[./-]\d|^\d{{8}}T\d|[a-zA-Z]{{3}}.*\b\d{{4}}\b|^\d\d?-[a-zA-Z]{{3}}-\d\d"
+    rf"{_DAY_AND_MONTH}|^\d{{4}}[./-]\d\d?[./-]\d|^\d{{8}}T\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\b\d{{4}}\b|^\d\d?-[a-zA-Z]{{3}}-\d\d"
 )
 _ZONED = r"\d:\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 _NAMED_ZONE = r"\d:\d\d.*\b(?!UTC|GMT)[A-Z]{2,4}T\b"

@@ -144,11 +144,9 @@ class Table:
         if pd.api.types.is_numeric_dtype(cells):
             plain: Floats = cells.to_numpy(dtype=float, na_value=np.nan)
             return plain * scale
-        if self.points_may_group:
-            pointed = cells[cells.str.contains(".", regex=False)]
-            if len(pointed) and pointed.str.fullmatch(_ONE_GROUP).all():
-                raise self.error(pointed.index[0], column, _ambiguous(pointed.iloc[0]))
         codes, distinct = pd.factorize(cells.map(_joined) if cells.dtype == object else cells)
+        if self.from_spreadsheet and (doubtful := _doubtful_point(list(distinct), self.points_may_group)):
+            raise self.error(int((cells == doubtful).argmax()), column, _ambiguous(doubtful))
         values: Floats = np.full(len(distinct) + 1, np.nan)
         for code, cell in enumerate(distinct):
             try:
@@ -165,6 +163,14 @@ def _joined(cell: Any) -> Any:
 
 def _plain_number(cell: object) -> float:
     raise ValueError(f"{str(cell)[:80]!r} is not a number; correct it or leave the cell empty")
+
+
+def _doubtful_point(texts: list[str], locale_may_group: bool) -> str | None:
+    """A cell such as 1.500, in a column where a point is never plainly decimal and could group thousands."""
+    pointed = [text for text in texts if "." in text and re.fullmatch(r"-?\d*\.\d+", text)]
+    if not pointed or not all(re.fullmatch(_ONE_GROUP, text) for text in pointed):
+        return None
+    return pointed[0] if locale_may_group or any(re.search(r",\d+$", text) for text in texts) else None
 
 
 def _ambiguous(text: str) -> str:

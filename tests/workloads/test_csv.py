@@ -83,6 +83,11 @@ def test_files_as_people_save_them(read, text):
         (CLEAN.replace(",0,", ",2024-01-02,"), "line 3, submit: '1500' is not a date"),
         (CLEAN.replace(",0,", ",2024-01-02,").replace("1500", "2024-02-30"), "line 3, submit: .* is not a date"),
         (CLEAN.replace(",0,", ",45356.5,").replace("1500", "45357"), "line 2, submit: .* a spreadsheet's date"),
+        (
+            CLEAN.replace(",", "\t").replace("90.5", "1.090,5").replace("5400", "5.400"),
+            "line 3, runtime: '5.400' could",
+        ),
+        (CLEAN.replace(",0,", ",about 1200,"), "line 2, submit: 'about 1200' is not a duration"),
         (CLEAN.encode("utf-16"), "line 1: not UTF-8"),
         ("job_id,submit,runtime,cores,after\na,0,1,1,b\n", "line 2, after: there is no usable job 'b'"),
         ("job_id,submit,runtime,cores,after\na,0,1,1,b\nb,0,1,1,a\n", "after: jobs wait for each other .a -> b -> a"),
