@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-](?:\d{4}|\d{2})\b"
-_DATE = re.compile(
-    rf"{_DAY_AND_MONTH}|^\d{{4}}[./-]\d\d?[./-]\d|^\d{{8}}T\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\b\d{{4}}\b|^\d\d?-[a-zA-Z]{{3}}-\d\d"
-)
+_YEAR_FIRST = r"^\d{4}[./-]\d\d?[./-]\d|^\d{8}T\d"
+_MONTH_NAMED = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:.*\b\d{4}\b|-\d\d\b)"
+_DATE = re.compile(f"{_DAY_AND_MONTH}|{_YEAR_FIRST}|{_MONTH_NAMED}")
 _ZONED = r"\d:\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 _NAMED_ZONE = r"\d:\d\d.*\b(?!UTC|GMT)[A-Z]{2,4}T\b"
 _REMEDY = "write dates as 2024-03-31 14:05:00"
