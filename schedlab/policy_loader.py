@@ -37,12 +37,12 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     options = {name.lower().replace("-", "_"): value for name, value in options.items()}
 
     # Copies, so that nothing one run leaves in a policy or its estimator reaches the next.
-    choice, options = deepcopy((choice, options))
+    options = deepcopy(options)
     if isinstance(choice, type) and issubclass(choice, Policy):
         _check_call(choice, f"cannot be made with the options {', '.join(options) or '(none)'}", **options)
         policy = choice(**options)
     elif isinstance(choice, Policy) and not options:
-        policy = choice
+        policy = deepcopy(choice)
     elif callable(choice) and not isinstance(choice, type):
         _check_call(choice, "must take one argument, the view", None)
         policy = FunctionPolicy(choice, **options)

@@ -144,7 +144,11 @@ class Detector:
 
     def _attempts_on(self, nodes: Bounds) -> list[tuple[Attempt, Nodes]]:
         cores = self._layout.cores_of(nodes)
-        hit = [attempt for attempt in self._runner.running if ranges.intersection(attempt.cores, cores)]
+        if not cores or ranges.covers(self._engine.pool.free, cores):
+            return []
+        low, high = cores[0], cores[-1]
+        near = [each for each in self._runner.running if each.cores[0] < high and low < each.cores[-1]]
+        hit = [attempt for attempt in near if ranges.intersection(attempt.cores, cores)]
         return [(attempt, self._nodes_in(attempt.cores, cores)) for attempt in hit]
 
     def _holds_on(self, nodes: Bounds) -> Iterator[tuple[Record, Hold, Nodes]]:

@@ -1,4 +1,8 @@
+import re
+from functools import partial
+
 import pytest
+from tqdm import tqdm
 
 import schedlab as sl
 from tests.support import assert_same, jobs
@@ -49,3 +53,18 @@ def test_compare_takes_labels():
 def test_bad_arguments(arguments, message):
     with pytest.raises(sl.InputError, match=message):
         sl.run(**arguments)
+
+
+def test_a_callable_keeps_its_own_state():
+    times = []
+    sl.run(jobs("submit cores time", A=(4, 1, 5)), partial(lambda seen, view: seen.append(view.now), times), "1x1")
+    assert times == [4]
+
+
+def test_the_progress_bar_counts_jobs(monkeypatch, capsys):
+    monkeypatch.setattr(
+        "tqdm.tqdm", lambda **options: tqdm(**options | {"delay": 0, "mininterval": 0, "disable": False})
+    )
+    result = sl.run("demo", "fcfs", progress=True)
+    assert re.search(r"fcfs: .* [1-9]\d+/2000", capsys.readouterr().err)
+    assert_same(result, sl.run("demo", "fcfs"))
