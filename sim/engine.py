@@ -25,7 +25,7 @@ from sim.meter import Meter
 from sim.outages import Outages
 from sim.pool import Pool
 from sim.reasons import Reason
-from sim.records import DONE, Record
+from sim.records import DONE, QUEUED, Record
 from sim.rules import Rules
 from sim.runner import Runner
 from sim.scheduler import Scheduler
@@ -161,6 +161,8 @@ class Engine:
         try:
             record = self.records[job.row]
             if record.job is job:
+                if self.queue._on_visit and record.stage is QUEUED:
+                    self.estimates.up_to_date(job)
                 return record
         except (AttributeError, IndexError):
             pass

@@ -26,6 +26,8 @@ class Estimates:
         self._engine = engine
         self._layout = engine.layout
         self._samples = [kind.sample for kind in engine.layout.kinds]
+        self._current: set[Job] = set()
+        """The jobs estimated since the estimator last changed its mind."""
         self.estimator = engine.scheduler._make_estimator()
         if isinstance(self.estimator, Clairvoyant):
             self.estimator.reveal(self._time_needed, stream(engine.seed, "estimator"))
@@ -37,6 +39,13 @@ class Estimates:
             record.estimates = tuple(self._estimate(record, node) for node in self._samples)
             estimate = self.on(record, self._layout.cores_of(record.demand.eligible))
         update_job(record.job, "estimate", estimate)
+        if self._engine.queue._on_visit:
+            self._current.add(record.job)
+
+    def up_to_date(self, job: Job) -> Job:
+        if job not in self._current:
+            self.refresh(self._engine.records[job.row])
+        return job
 
     def on(self, record: Record, cores: Bounds) -> float:
         """The estimate for the slowest of these cores."""
@@ -56,8 +65,8 @@ class Estimates:
         engine, record = self._engine, attempt.record
         if not self.estimator.observe(record.job, self.slowest(record, attempt.cores), seconds):
             return
-        for job in engine.queue:
-            self.refresh(engine.records[job.row])
+        self._current.clear()
+        engine.queue._on_visit = self.up_to_date
         for other in engine.runner.running:
             self.refresh(other.record)
             other.expected_end = snap(other.start + self.on(other.record, other.cores))

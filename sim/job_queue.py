@@ -1,7 +1,7 @@
 """The waiting jobs, in the policy's order."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import filterfalse, islice
 from typing import Any, overload
 
@@ -11,7 +11,7 @@ from sim.job import Job
 class Queue:
     """A live, read-only sequence of the jobs that may start. Jobs may be started while looping over it."""
 
-    __slots__ = ("_gone", "_is_gone", "_jobs", "_keys")
+    __slots__ = ("_gone", "_is_gone", "_jobs", "_keys", "_on_visit")
 
     def __init__(self) -> None:
         self._jobs: list[Job] = []
@@ -19,9 +19,12 @@ class Queue:
         # Jobs leave the lists only between decisions, so that no loop needs a copy.
         self._gone: dict[Job, Any] = {}
         self._is_gone = self._gone.__contains__
+        self._on_visit: Callable[[Job], Job] | None = None
+        """Brings a job's estimate up to date, so that a refit need not go through the whole queue."""
 
     def __iter__(self) -> Iterator[Job]:
-        return filterfalse(self._is_gone, self._jobs)
+        jobs = filterfalse(self._is_gone, self._jobs)
+        return jobs if self._on_visit is None else map(self._on_visit, jobs)
 
     def __len__(self) -> int:
         return len(self._jobs) - len(self._gone)
@@ -31,7 +34,7 @@ class Queue:
     @overload
     def __getitem__(self, at: slice) -> list[Job]: ...
     def __getitem__(self, at: int | slice) -> Job | list[Job]:
-        if not self._gone:
+        if not self._gone and self._on_visit is None:
             return self._jobs[at]
         if isinstance(at, int) and at >= 0:
             return list(islice(self, at + 1))[at]

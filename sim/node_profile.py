@@ -1,7 +1,8 @@
 """The profile for jobs that cannot use just any cores: every slot is pinned to its resources."""
 
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right, insort
 from math import inf
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from sim import ranges
@@ -27,7 +28,6 @@ class NodeProfile(Profile):
         super().__init__(engine)
         pool = engine.pool
         self._layout = engine.layout
-        self._free = pool.free[:]
         self._used = dict(pool.used)
         self._returns = [
             Claim(self._now, max(attempt.expected_end, self._now), cores, attempt.extras)
@@ -41,7 +41,15 @@ class NodeProfile(Profile):
         if self._booked:
             # Cores in maintenance count as returned, and as booked until it ends.
             self._returns.append(Claim(self._now, self._now, engine.health.only_in_maintenance()))
-        self._returns.sort(key=lambda claim: claim.end)
+        self._returns.sort(key=attrgetter("end"))
+        self._return_times = [claim.end for claim in self._returns]
+        self._some_return_now = self._now in self._return_times[:1]
+        self._left = [(pool.free[:], pool.free_count, self._used)]
+        """What is left after so many of the returns; worked out as far as it is needed."""
+        self._times = sorted({self._now, *self._return_times, *(claim.end for claim in self._booked)} - {inf})
+        """When more may fit."""
+        self._answers: dict[object, float] = {}
+        """Bookings only delay a slot, so a repeated search starts where the last one ended."""
 
     def earliest(
         self,
@@ -55,56 +63,59 @@ class NodeProfile(Profile):
         allowed = self._layout.all_cores if among is None else self._layout.cores_of(among._bounds)
         if avoiding and avoiding._placement:
             allowed = ranges.difference(allowed, avoiding._placement.cores)
-        for start, cores, count, used in self._futures():
+        question = (job, duration, among, avoiding)
+        not_before = self._answers.get(question, self._now)
+        for start in self._times[bisect_left(self._times, not_before) :]:
+            cores, count, used = self._left_at(start)
             if count < job.cores:
                 continue
             end = self._end(job, start, duration)
             placement = None
-            if start == self._now:
+            if start == self._now and job.cores <= self._engine.pool.free_count:
                 free = ranges.intersection(self._engine.pool.free, allowed)
                 placement = self._place(demand, start, end, free, self._used)
-            placement = placement or self._place(demand, start, end, ranges.intersection(cores, allowed), used)
+            if not placement and (start > self._now or self._some_return_now):
+                placement = self._place(demand, start, end, ranges.intersection(cores, allowed), used)
             if placement:
-                nodes = nodes_within(self._layout.touched_nodes(placement.cores))
-                return Slot(job, start, end, nodes, placement)
+                self._answers[question] = start
+                return Slot(job, start, end, nodes_within(self._layout.touched_nodes(placement.cores)), placement)
         return None
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
         return self._slot_now(job, duration) is not None
 
     def free_cores(self, time: float) -> int:
-        cores = self._free[:]
-        for claim in self._returns:
-            if claim.end <= time:
-                ranges.toggle(cores, claim.cores)
+        cores = self._left_at(time)[0]
         for claim in self._booked:
             if claim.start <= time < claim.end:
                 cores = ranges.difference(cores, claim.cores)
         return ranges.size(cores)
 
-    def _futures(self) -> Iterator[tuple[float, Bounds, int, Usage]]:
-        """Each time at which more may fit, with what running jobs have left free by then."""
-        cores, used = self._free[:], dict(self._used)
-        count, returned = ranges.size(cores), 0
-        for time in sorted({self._now, *(claim.end for claim in self._returns + self._booked)} - {inf}):
-            while returned < len(self._returns) and (claim := self._returns[returned]).end <= time:
-                ranges.toggle(cores, claim.cores)
-                charge(used, claim.extras, -1)
-                count += ranges.size(claim.cores)
-                returned += 1
-            yield time, cores, count, used
+    def _left_at(self, time: float) -> tuple[Bounds, int, Usage]:
+        """The cores that running jobs leave by then, their number, and the memory and GPUs still in use."""
+        returned = bisect_right(self._return_times, time)
+        while len(self._left) <= returned:
+            (cores, count, used), claim = self._left[-1], self._returns[len(self._left) - 1]
+            cores, used = cores[:], dict(used) if claim.extras else used
+            ranges.toggle(cores, claim.cores)
+            charge(used, claim.extras, -1)
+            self._left.append((cores, count + ranges.size(claim.cores), used))
+        return self._left[returned]
 
     def _place(self, demand: Demand, start: float, end: float, cores: Bounds, used: Usage) -> Placement | None:
         in_the_way = [claim for claim in self._booked if claim.start < end and start < claim.end]
         for claim in in_the_way:
             cores = ranges.difference(cores, claim.cores)
+        if ranges.size(cores) < demand.cores:
+            return None
         if demand.memory or demand.gpus:
             used = dict(used)
             for claim in in_the_way:
                 charge(used, claim.extras, +1)
         # A slot that has to wait takes what is busy until then, leaving what is free now for others.
         busy = ranges.difference(cores, self._engine.pool.free)
-        return place(self._layout, demand, split_by_preference(self._layout, demand, cores, busy), used)
+        offered = split_by_preference(self._layout, demand, cores, busy) if busy else [cores]
+        return place(self._layout, demand, offered, used)
 
     def _slot_now(self, job: Job, duration: float | None) -> Slot | None:
         pool = self._engine.pool
@@ -119,6 +130,8 @@ class NodeProfile(Profile):
         if slot._placement is None:
             raise self._engine.illegal(slot.job, "reserved a slot that comes from another profile")
         self._booked.append(Claim(slot.start, slot.end, *slot._placement))
+        if slot.end not in self._times:
+            insort(self._times, slot.end)
 
     def _start(self, job: Job) -> None:
         slot = self._slot_now(job, None)

@@ -102,7 +102,7 @@ class Runner:
         """The attempt's cores that will be free once it ends."""
         if attempt.record.job.workflow in self._pool.holds:
             return []
-        return ranges.difference(attempt.cores, self._pool.withdrawn)
+        return ranges.difference(attempt.cores, self._pool.withdrawn) if self._pool.withdrawn else attempt.cores
 
     def expected_releases(self) -> Releases:
         if self.releases is None:

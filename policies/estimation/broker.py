@@ -74,8 +74,13 @@ class Estimation(Policy):
         """The slots that begin now, and whether any job was planned for later."""
         if self.heuristic == "fallback":
             raise PlannerError("there is no planner")
-        serial = self._one_core_nodes and all(job.cores == 1 for job in window)
-        planner = Planner(view, window, by_node=not self._one_kind or serial)
+        by_node = not self._one_kind
+        profile = view.profile(by_node=by_node)
+        if not by_node and self._one_core_nodes and all(job.cores == 1 for job in window):
+            # Alike nodes need telling apart only to give the original's answer when a task is overdue.
+            by_node = self.heuristic == "random" or profile.free_cores(view.now) != view.free_cores
+            profile = view.profile(by_node=True) if by_node else profile
+        planner = Planner(view, window, profile, by_node)
         now, runs, postpones = view.now, [], False
         for slot in planner.plan(self.heuristic):
             if slot.start == now:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from heapq import heapify, heappop, heapreplace
 from math import inf
 
+from sim.agenda import TICK
 from sim.job import Job
 from sim.nodes import Nodes
-from sim.profile import Slot
+from sim.profile import Profile, Slot
 from sim.view import View
 
-Option = tuple[float, Nodes | None]
-"""A duration, and the nodes on which the job takes no longer (None where that is all of them)."""
+Option = tuple[float, Nodes]
+"""A duration, and the nodes on which the job takes no longer."""
 
 
 class PlannerError(Exception):
@@ -18,11 +19,11 @@ class PlannerError(Exception):
 
 
 class Planner:
-    def __init__(self, view: View, jobs: list[Job], by_node: bool) -> None:
+    def __init__(self, view: View, jobs: list[Job], profile: Profile, by_node: bool) -> None:
         self._view = view
         self._jobs = jobs
         self._by_node = by_node
-        self._profile = view.profile(by_node=by_node)
+        self._profile = profile
         self._options = {job: self._options_of(job) for job in jobs} if by_node else {}
 
     def plan(self, heuristic: str) -> Iterator[Slot]:
@@ -35,7 +36,10 @@ class Planner:
 
     def could_start(self, job: Job) -> bool:
         """False once nothing that is booked later can give the job a start now."""
-        return self._profile.fits(job, duration=self._options[job][0][0] if self._by_node else None)
+        return self._profile.fits(job, duration=self._shortest(job))
+
+    def _shortest(self, job: Job) -> float:
+        return self._options[job][0][0] if self._by_node else job.estimate
 
     def _options_of(self, job: Job) -> list[Option]:
         view, eligible = self._view, self._view.eligible(job)
@@ -54,12 +58,18 @@ class Planner:
     def _best(self, job: Job, avoiding: Slot | None = None) -> Slot | None:
         if not self._by_node:
             return self._profile.earliest(job, avoiding=avoiding)
-        slots = (self._earliest(job, duration, nodes, avoiding) for duration, nodes in self._options[job])
-        return min(filter(None, slots), key=lambda slot: (slot.end, _first_node(slot)), default=None)
+        best = None
+        for duration, nodes in self._options[job]:
+            if best and self._view.now + duration - TICK > best.end:
+                break
+            slot = self._earliest(job, duration, nodes, avoiding)
+            if slot and (not best or (slot.end, _first_node(slot)) < (best.end, _first_node(best))):
+                best = slot
+        return best
 
-    def _earliest(self, job: Job, duration: float, nodes: Nodes | None, avoiding: Slot | None) -> Slot | None:
+    def _earliest(self, job: Job, duration: float, nodes: Nodes, avoiding: Slot | None) -> Slot | None:
         slot = self._profile.earliest(job, duration=duration, among=nodes, avoiding=avoiding)
-        if slot and nodes and job.cores == 1 and slot.start == self._view.now:
+        if slot and job.cores == 1 and slot.start == self._view.now:
             # The original cannot tell an idle node from one whose task is overdue, and takes the first.
             earlier = nodes & Nodes(range(_first_node(slot)))
             rival = self._profile.earliest(job, duration=duration, among=earlier, avoiding=avoiding)
@@ -68,18 +78,19 @@ class Planner:
         return slot
 
     def _min_min(self) -> Iterator[Slot]:
-        # Bookings only ever delay a finish, so an old one is a lower bound and only the least is refreshed.
-        heap = [(slot.end, at, 0, slot) for at, slot in enumerate(map(self._best, self._jobs)) if slot]
+        # Bookings only ever delay a finish, so an old one is a lower bound and only the least is worked out anew.
+        now, booked = self._view.now, 0
+        heap: list[tuple[float, int, int, Slot | None]]
+        heap = [(now + self._shortest(job) - TICK, at, -1, None) for at, job in enumerate(self._jobs)]
         heapify(heap)
-        booked = 0
         while heap:
             _, at, as_of, slot = heap[0]
-            if as_of == booked:
+            if slot and as_of == booked:
                 heappop(heap)
                 self._profile.reserve(slot)
                 booked += 1
                 yield slot
-            elif fresh := self._best(slot.job):
+            elif fresh := self._best(self._jobs[at]):
                 heapreplace(heap, (fresh.end, at, booked, fresh))
             else:
                 heappop(heap)

@@ -72,6 +72,7 @@ class Pbs(Policy):
         if any(node.memory is None for node in nodes):
             self._memory = []
         self._queues: dict[str | None, PbsQueue] = {}
+        self._whole_node_jobs = 0
         self._order: list[PbsQueue] = []
         self._unlimited = not self._server.limits_anything and not self._memory
         for name, options in self.queues.items():
@@ -94,9 +95,11 @@ class Pbs(Policy):
 
     def on_queue(self, view: View, job: Job) -> None:
         key = tuple([sort_value(job, sort) for sort in self._sorts])
+        self._whole_node_jobs += bool(job.nodes)
         self._queues[job.queue].add(job, key, self.cohort(job))
 
     def on_leave(self, view: View, job: Job) -> None:
+        self._whole_node_jobs -= bool(job.nodes)
         self._queues[job.queue].remove(job, self.cohort(job))
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
@@ -148,7 +151,9 @@ class Pbs(Policy):
 
     def _open_cycle(self, view: View, queues: list[PbsQueue]) -> None:
         free, unlimited = view.free_cores, self._unlimited
-        for job in self._offers(view, [queue.by_sort.jobs[:] for queue in queues]):
+        for job in self._offers(view, [queue.by_sort for queue in queues]):
+            if not free and unlimited and not self._whole_node_jobs:
+                break
             if unlimited and job.cores > free and not job.nodes:
                 continue
             if refusal := self._try_to_start(view, job, None):

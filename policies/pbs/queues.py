@@ -1,7 +1,7 @@
 """One PBS queue: its waiting jobs in the orders that a cycle needs."""
 
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from policies.pbs import codes
@@ -21,6 +21,14 @@ class SortedJobs:
         self._sorted_keys.insert(at, key)
         self.jobs.insert(at, job)
         self.keys[job] = key
+
+    def __iter__(self) -> Iterator[Job]:
+        """Each job once, although the one just given may be removed; a long queue is not copied whole."""
+        jobs, at = self.jobs, 0
+        while chunk := jobs[at : at + 256]:
+            before = len(jobs)
+            yield from chunk
+            at += len(chunk) - (before - len(jobs))
 
     def remove(self, job: Job) -> None:
         at = bisect_left(self._sorted_keys, self.keys.pop(job))

@@ -180,3 +180,9 @@ def test_shortcuts_change_no_start_and_no_reason(rows, options):
     result = sl.run(pd.DataFrame(rows), {"name": "pbs", "queues": queues, **options}, "4x1")
     waits = result.waits.fillna({"code": -1}).set_index(["job_id", "code"])["seconds"].to_dict()
     assert (starts(result), waits) == expected
+
+
+def test_a_long_queue_is_offered_whole():
+    workload = pd.DataFrame({"submit": 0, "cores": [1, 1000] * 400, "runtime": 10, "cput": range(800)})
+    result = sl.run(workload, "pbs", "1000x1")
+    assert list(result.attempts["job_id"][result.attempts["start"] == 0]) == list(range(1, 800, 2))
