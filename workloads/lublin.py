@@ -24,31 +24,24 @@ DEMO_JOBS, DEMO_NODES, DEMO_CORES, DEMO_USERS, DEMO_LOAD = 2000, 64, 128, 24, 0.
 DEMO_HEADER = {"maxnodes": str(DEMO_NODES), "maxprocs": str(DEMO_CORES)}
 
 
-def lublin_jobs(random: Generator, count: int, processors: int) -> pd.DataFrame:
-    """`submit`, `runtime` and `cores` as the model gives them."""
+def lublin_jobs(random: Generator, count: int, processors: int, load: float | None = None) -> pd.DataFrame:
+    """`submit`, `runtime` and `cores`. With `load`, arrivals are stretched to offer that share of the machine."""
     cores = _sizes(random, count, processors)
-    return pd.DataFrame({"submit": _arrivals(random, count), "runtime": _runtimes(random, cores), "cores": cores})
+    runtime = _runtimes(random, cores)
+    span = load and float(cores @ runtime) / (processors * load)
+    return pd.DataFrame({"submit": _arrivals(random, count, span), "runtime": runtime, "cores": cores})
 
 
 def demo_jobs(seed: int) -> pd.DataFrame:
     random = stream(seed, "workload")
-    cores = _sizes(random, DEMO_JOBS, DEMO_CORES)
-    runtime = _runtimes(random, cores)
-    span = float(cores @ runtime) / (DEMO_CORES * DEMO_LOAD)
+    jobs = lublin_jobs(random, DEMO_JOBS, DEMO_CORES, DEMO_LOAD)
     # A few users submit most of the jobs, and each has a habit of overestimating by so much.
     activity = 1 / np.arange(1, DEMO_USERS + 1)
     user = random.choice(DEMO_USERS, DEMO_JOBS, p=activity / activity.sum())
     margin = 1 + random.lognormal(0.5, 1.0, DEMO_USERS)[user] * random.lognormal(0, 0.8, DEMO_JOBS)
-    limit = np.searchsorted(_ROUND_LIMITS, runtime * margin).clip(max=len(_ROUND_LIMITS) - 1)
-    return pd.DataFrame(
-        {
-            "job_id": np.arange(1, DEMO_JOBS + 1),
-            "submit": _arrivals(random, DEMO_JOBS, span),
-            "runtime": runtime,
-            "cores": cores,
-            "walltime": _ROUND_LIMITS[limit],
-            "user": [f"u{number + 1:02}" for number in user],
-        }
+    limit = np.searchsorted(_ROUND_LIMITS, jobs["runtime"].to_numpy() * margin).clip(max=len(_ROUND_LIMITS) - 1)
+    return jobs.assign(
+        job_id=np.arange(1, DEMO_JOBS + 1), walltime=_ROUND_LIMITS[limit], user=[f"u{each + 1:02}" for each in user]
     )
 
 

@@ -199,3 +199,23 @@ def test_a_policy_adds_its_own_columns_and_figures():
 
     result = sl.run(TWO, policy, "3x1")
     assert (column(result, "seen"), column(result, "reason"), result.summary["refusals"]) == ([7, 7], ["no", "no"], 2)
+
+
+def test_holds_attempts_and_arrivals_as_the_policy_sees_them():
+    seen = []
+
+    def policy(view):
+        head = view.queue[0] if view.queue else None
+        if view.now == 0:
+            view.start(head)
+        elif view.now == 1:
+            view.hold(head, view.idle_nodes)
+        elif head and view.fits(head):
+            view.start(head)
+        if head:
+            arrivals = [job.job_id for job in view.only_arrivals]
+            seen.append((view.now, arrivals, list(view.held(head)), view.attempts(head)))
+
+    result = sl.run(jobs("submit cores time", A=(0, 1, 10), B=(1, 3, 5), C=(10, 1, 1)), policy, "3x1")
+    assert seen == [(0, ["A"], [], 1), (1, ["B"], [1, 2], 0), (10, [], [], 1), (15, [], [], 1)]
+    assert result.ledger["held"] == 2 * 9
