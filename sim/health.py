@@ -153,10 +153,11 @@ class Health:
         planned = Nodes(node for node in nodes if states[node].episodes.keys() & {"maintenance", "drain"})
         failed = Nodes(node for node in nodes if states[node].suspected and self._avoids_failed)
         failed -= Nodes(node for node in nodes if "maintenance" in states[node].episodes)
-        self.failed_nodes = self._revised(self.failed_nodes, Nodes(nodes)._bounds, failed._bounds)
+        were_failed = self.failed_nodes
+        self.failed_nodes = self._revised(were_failed, Nodes(nodes)._bounds, failed._bounds)
         out = self._layout.cores_of((planned | failed)._bounds)
         was_out = ranges.intersection(pool.withdrawn, self._cores(nodes))
-        if out == was_out:
+        if out == was_out and self.failed_nodes == were_failed:
             return
         pool.restore(ranges.difference(was_out, out))
         losers = pool.withdraw(ranges.difference(out, was_out))

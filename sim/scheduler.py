@@ -61,7 +61,7 @@ class Scheduler:
         view.apply(action)
 
     def on_nodes_change(self, view: "View") -> None:
-        """Nodes have gone out of service or come back, as far as the scheduler knows."""
+        """Nodes have left service, come back, or joined or left `view.failed_nodes`, as far as the scheduler knows."""
 
     def on_hold_lost(self, view: "View", owner: Job | str) -> None:
         """The engine took some or all of a hold away: its nodes left service, or its job was set aside."""

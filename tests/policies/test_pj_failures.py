@@ -67,3 +67,10 @@ def test_a_requeued_job_takes_the_reservations_of_the_one_it_passes():
     workload = jobs("submit nodes runtime", A=(0, 2, 100), B=(1, 3, 5))
     result = sl.run(workload, "pj:wait_for_repairs=true", "3x1", outages=outages(("n0", 10, 50)))
     assert runs(result) == [(0, 10, "failed"), (10, 110, "completed"), (110, 115, "completed")]
+
+
+@pytest.mark.parametrize(("failure", "expected"), [((5, 20), [0, 100]), ((20, 40), [0, None])])
+def test_admission_follows_a_failure_on_a_drained_node(failure, expected):
+    workload = jobs("submit nodes runtime", A=(0, 1, 1), B=(30, 2, 5))
+    result = sl.run(workload, "pj", "2x1", outages=outages(("n1", 10, 100, "drain"), ("n1", *failure)))
+    assert starts(result) == expected
