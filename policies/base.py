@@ -41,6 +41,10 @@ class Policy(Scheduler):
     ] = 0.5
 
     _name: ClassVar[str | None] = None
+    _files: ClassVar[tuple[str, ...]] = ()
+    """The options that can be a path."""
+    _native_only: ClassVar[tuple[str, ...]] = ()
+    """The options that go into `native_settings` and nowhere else."""
 
     def __init__(self, **options: Any) -> None:
         try:
@@ -53,6 +57,11 @@ class Policy(Scheduler):
     def _options(self) -> dict[str, Any]:
         fields = options_model(self).model_fields
         return {name: getattr(self, name) for name in fields if hasattr(self, name)}
+
+    def _warn_unless_native(self, view: View) -> None:
+        for name in () if view.native else self._native_only:
+            if getattr(self, name) != getattr(type(self), name):
+                view.warn(f"{name} applies only in native runs; set native too")
 
     def _label(self) -> str:
         return vars(type(self)).get("_name") or type(self).__name__

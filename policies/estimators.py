@@ -1,6 +1,7 @@
 """The built-in sources of run time estimates."""
 
 from collections import defaultdict, deque
+from collections.abc import Collection
 from dataclasses import dataclass
 from math import exp, floor
 
@@ -62,6 +63,25 @@ class Model(Estimator):
             return listed
         work: float = job.extra.get("work", job.limit or ASSUMED_LIMIT)
         return work / node.speed
+
+
+class PartialModel(Model):
+    """CLAVIRE's placeholder stands in for packages without a model: 1.337 s, and 1 s per letter of the node's name."""
+
+    def __init__(self, unmodelled: Collection[str]) -> None:
+        super().__init__()
+        self._unmodelled = unmodelled
+
+    def estimate(self, job: Job, node: Node) -> float:
+        if job.extra.get("package") in self._unmodelled:
+            return 1.337 + self._tells_apart(node)
+        return super().estimate(job, node)
+
+    def observe(self, job: Job, node: Node, seconds: float) -> bool:
+        return job.extra.get("package") not in self._unmodelled and super().observe(job, node, seconds)
+
+    def _tells_apart(self, node: Node) -> int:
+        return len(node.name.split(".", 1)[-1])
 
 
 class Oracle(Clairvoyant):

@@ -1,12 +1,20 @@
 """The built-in policies by name."""
 
+from collections.abc import Callable
+
 from policies.base import Policy
 from policies.easy import Easy
 from policies.estimation import Estimation
 from policies.fcfs import Fcfs
-from policies.pbs import Pbs
-from policies.pj import ParallelJava
+from policies.hive import Hive
+from policies.hpc_pack import HpcPack
+from policies.pbs import Pbs, qstat
+from policies.pj import ParallelJava, pages
+from sim.moment import Run, Status
 
 POLICIES: dict[str, type[Policy]] = {
-    str(policy._name): policy for policy in (ParallelJava, Pbs, Estimation, Fcfs, Easy)
+    str(policy._name): policy for policy in (ParallelJava, Pbs, Estimation, HpcPack, Hive, Fcfs, Easy)
 }
+
+STATUS_PAGES: dict[str, Callable[[Run, float], Status]] = {"pj": pages.status, "pbs": qstat.status}
+LOGS: dict[str, Callable[[Run], list[str]]] = {"pj": pages.log}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from schedlab.result import Result, load
     from schedlab.simulation import Simulation, compare, run
     from schedlab.warning import ResultWarning
+    from sim.checkpoints import Overheads
     from sim.cluster import Cluster, Node
     from sim.errors import InputError, PolicyError
     from sim.failure_model import Failures
@@ -29,6 +30,7 @@ _HOMES = {
     "schedlab.warning": "ResultWarning",
     "schedlab.result": "Result load",
     "schedlab.simulation": "Simulation compare run",
+    "sim.checkpoints": "Overheads",
     "sim.cluster": "Cluster Node",
     "sim.errors": "InputError PolicyError",
     "sim.failure_model": "Failures",
@@ -50,6 +52,7 @@ __all__ = [
     "Leases",
     "Node",
     "Nodes",
+    "Overheads",
     "Policy",
     "PolicyError",
     "Reason",

@@ -40,6 +40,10 @@ def unmatched_names(jobs: pd.DataFrame, cluster: Cluster, queues: Iterable[str])
         warnings += [
             f"no node or kind is named {name!r}, so its columns are not used" for name in sorted(named - known)
         ]
+    for column in (name for name in ("allowed_nodes", "excluded_nodes") if name in jobs):
+        known = {name for node in cluster.nodes for name in (node.name, *node.groups)}
+        listed = {name for cell in jobs[column].dropna().unique() for name in cell.split()}
+        warnings += [f"no node or group is named {name!r}, which {column} lists" for name in sorted(listed - known)]
     for queue in queues:
         if "queue" not in jobs or not (jobs["queue"] == queue).any():
             warnings.append(f"no job is in the queue {queue!r}, so its maximum time is not used")

@@ -14,9 +14,9 @@ from pydantic_core import to_jsonable_python
 
 from policies.base import FunctionPolicy, Policy
 from policies.registry import POLICIES
-from schedlab.pairs import parse_pairs
 from sim.errors import InputError, suggest
-from workloads.text import read_text
+from sim.pairs import parse_pairs
+from sim.text import read_text
 
 MODULE_PREFIX = "_schedlab_policy_"
 
@@ -64,12 +64,30 @@ def _check_call(callee: Any, complaint: str, /, *arguments: Any, **options: Any)
 def label_of(choice: Any) -> str:
     """What a comparison calls it."""
     if isinstance(choice, Mapping):
-        options = ",".join(f"{key}={value}" for key, value in choice.items() if key != "name")
+        options = ",".join(f"{key}={_as_typed(value)}" for key, value in choice.items() if key != "name")
         return f"{label_of(choice.get('name'))}:{options}".rstrip(":")
     if isinstance(choice, str):
         from_file = _FROM_FILE.fullmatch(choice)
         return choice.replace(from_file["file"], Path(from_file["file"]).name, 1) if from_file else choice
     return choice._label() if isinstance(choice, Policy) else getattr(choice, "__name__", type(choice).__name__)
+
+
+def _as_typed(value: object) -> object:
+    return value.name if isinstance(value, Path) else value
+
+
+def files_among(name: object, options: Mapping[str, Any]) -> dict[str, str]:
+    """The options of a built-in policy that name a file."""
+    policy = POLICIES.get(_plain(str(name).partition(":")[0]))
+    return {
+        key: value
+        for key, value in options.items()
+        if policy and key.lower().replace("-", "_") in policy._files and isinstance(value, str)
+    }
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower().replace("_", "-")
 
 
 def _look_up(text: str) -> tuple[Any, str, dict[str, str]]:
@@ -79,7 +97,7 @@ def _look_up(text: str) -> tuple[Any, str, dict[str, str]]:
         origin = {"file": path.name, "sha256": hashlib.sha256(source.encode()).hexdigest()}
         return _defined_in(path, source, from_file["name"] or ""), from_file["options"] or "", origin
     name, _, options = text.partition(":")
-    if (name := name.strip().lower()) not in POLICIES:
+    if (name := _plain(name)) not in POLICIES:
         raise InputError(f"unknown policy {name!r}; {suggest(name, POLICIES)} (or give file.py:function)")
     return POLICIES[name], options, {}
 

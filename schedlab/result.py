@@ -3,6 +3,7 @@
 import json
 import platform
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -11,18 +12,22 @@ from typing import Any
 import pandas as pd
 
 import schedlab
+from policies.registry import LOGS, STATUS_PAGES
 from schedlab.folders import replacing
 from schedlab.story import tell
 from sim.cluster import Cluster
 from sim.errors import InputError
+from sim.moment import Status, plain_status
+from sim.options import MAX_SECONDS
 from sim.units import parse_duration
 from sim.wait_history import WaitHistory
+from sim.workflow_table import workflows_table
 from workloads.clusters import nodes_table, read_cluster
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "result.json"
 
-TABLES = ("jobs", "attempts", "waits", "outages")
+TABLES = ("jobs", "attempts", "waits", "outages", "holds")
 _HISTORY = ("reasons", "spells", "cohorts")
 _FIGURES = ("summary", "ledger", "lost_work", "settings", "warnings", "notes", "versions")
 FILES = frozenset(
@@ -51,6 +56,7 @@ class Result:
     attempts: pd.DataFrame
     waits: pd.DataFrame
     outages: pd.DataFrame
+    holds: pd.DataFrame
     ledger: dict[str, float]
     lost_work: dict[str, float]
     cluster: Cluster
@@ -59,6 +65,11 @@ class Result:
     notes: list[str]
     versions: dict[str, str] = field(default_factory=_VERSIONS.copy)
     _history: WaitHistory
+
+    @cached_property
+    def workflows(self) -> pd.DataFrame:
+        """One row per workflow, with its makespan."""
+        return workflows_table(self.jobs)
 
     def wait_intervals(self, job_id: int | str | None = None, *, at: float | str | None = None) -> pd.DataFrame:
         """The stretches behind `waits`: those of one job, or those that cover one moment."""
@@ -73,6 +84,22 @@ class Result:
         job = self.jobs.loc[self._row_of(job_id)].to_dict()
         attempts = self.attempts[self.attempts["job_id"] == job["job_id"]]
         return tell(job, self.wait_intervals(job_id), attempts, self.cluster)
+
+    def status(self, at: float | str) -> Status:
+        """The `nodes` and `jobs` at one moment: as the original system shows them, under `pj` and `pbs`."""
+        return STATUS_PAGES.get(self._built_in_policy, plain_status)(self, _moment(at))
+
+    def log(self) -> list[str]:
+        """The lines that the original system would have logged."""
+        if self._built_in_policy not in LOGS:
+            raise InputError(f"only {', '.join(LOGS)} has a log; use explain for one job, or status for one moment")
+        return LOGS[self._built_in_policy](self)
+
+    @property
+    def _built_in_policy(self) -> str:
+        policy = self.settings["policy"]
+        # A user's function of the same name has only the options that all policies share.
+        return str(policy["name"]) if "file" not in policy and len(policy["options"]) > 2 else ""
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder that `load` reads. It appears whole or not at all."""
@@ -99,6 +126,16 @@ class Result:
         return f"<Result of {policy} on {workload}: {self.summary['completed']:,} of {len(self.jobs):,} jobs completed>"
 
 
+def _moment(time: float | str) -> float:
+    try:
+        seconds = parse_duration(time)
+    except ValueError as error:
+        raise InputError(f"time: {error}") from None
+    if not 0 <= seconds <= 2 * MAX_SECONDS:
+        raise InputError(f"time: {time} is not on the workload's clock; give a time from 0 up, within the run")
+    return seconds
+
+
 def load(folder: str | PathLike[str]) -> Result:
     """Open a saved result."""
     folder = Path(folder)
@@ -118,8 +155,10 @@ def load(folder: str | PathLike[str]) -> Result:
 
 def _read(folder: Path, manifest: dict[str, Any]) -> Result:
     def table(name: str) -> pd.DataFrame:
+        if name == "holds" and manifest["format"] == 1:
+            return pd.DataFrame(columns=["job_id", "workflow", "start", "end", "nodes", "core_ids"])
         return pd.read_parquet(folder / f"{name}.parquet")
 
     parts: dict[str, Any] = {name: manifest[name] for name in _FIGURES} | {name: table(name) for name in TABLES}
     history = WaitHistory(*(table(f"wait_{name}") for name in _HISTORY))
-    return Result(**parts, cluster=read_cluster(table("nodes"))[0], _history=history)
+    return Result(**parts, cluster=read_cluster(table("nodes")).cluster, _history=history)

@@ -3,21 +3,24 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from schedlab.pairs import parse_pairs
+from schedlab.policy_loader import files_among
 from sim.agenda import TICK
 from sim.errors import InputError
 from sim.failure_model import Failures
 from sim.leases import Leases
 from sim.options import AnyCase, CountLimit, Duration, Options, Period, TimeLimit, lower_case, none_if_unlimited
-from sim.rules import Outage, PlannedAction, Rules
+from sim.pairs import parse_pairs
+from sim.rules import Rules
+from sim.text import read_text
 from sim.units import parse_duration
-from workloads.text import read_text
+from workloads.generators import is_generated
 from workloads.workload import Workload, read_workload
 
 SCENARIO_VERSION = 1
@@ -27,7 +30,7 @@ Pairs = BeforeValidator(lambda value: parse_pairs(value) if isinstance(value, st
 _POSITIONAL = ("policy", "policies", "cluster")
 """For these, None means "not given"; for other settings it can mean "no limit"."""
 
-TABLES = ("workload", "cluster", "outages", "actions")
+TABLES = ("workload", "workflows", "cluster", "outages", "actions")
 """The settings that can be a path."""
 
 
@@ -60,6 +63,8 @@ class Settings(Options):
     workload: Any = "demo"
     format: str | None = None
     columns: Annotated[dict[str, str] | None, Pairs] = None
+    workflows: Any = None
+    origin: str | datetime | date | None = None
     cluster: Any = None
     policy: Any = "easy"
     seed: Annotated[int, Field(ge=0)] = 0
@@ -88,6 +93,7 @@ class Settings(Options):
     native: bool = False
     on_failure: Annotated[Literal["requeue", "fail"], AnyCase] = "requeue"
     retries: CountLimit = 3
+    retry_crashes: bool = True
     retry_delay: Duration = 0.0
     requeue_place: Annotated[Literal["old", "new"], AnyCase] = "old"
     checkpoint_interval: Annotated[float | Literal["young", "daly"] | None, BeforeValidator(_interval)] = None
@@ -95,7 +101,9 @@ class Settings(Options):
     restart_cost: Duration = 0.0
 
     def read_workload(self) -> Workload:
-        return read_workload(self.workload, format=self.format, columns=self.columns, seed=self.seed)
+        return read_workload(
+            self.workload, format=self.format, columns=self.columns, seed=self.seed, workflows=self.workflows
+        )
 
     def resolved(self, native: Mapping[str, Any]) -> "Settings":
         """With shorthands spelled out, and the policy's native settings wherever the user gave none."""
@@ -105,7 +113,7 @@ class Settings(Options):
         if self.mtbf:
             model = Failures(mtbf=self.mtbf) if self.repair is None else Failures(mtbf=self.mtbf, repair=self.repair)
             given["failures"] = (model, *self.failures)
-        settings = Settings(**(dict(native) if self.native else {}) | given)
+        settings = Settings(**dict(native) | given)
         settings._check_checkpoints()
         return settings
 
@@ -123,10 +131,9 @@ class Settings(Options):
         if not self.failures and not self.crash_mtbf:
             raise InputError(f"checkpoint_interval: {rule} needs a failure rate; set mtbf, or give a duration")
 
-    def rules(self, outages: tuple[Outage, ...], actions: tuple[PlannedAction, ...]) -> Rules:
-        plain: dict[str, Any] = {name: getattr(self, name) for name in Rules.__dataclass_fields__}
-        plain |= {"outages": outages, "actions": actions}
-        return Rules(**plain)
+    def rules(self, **read: Any) -> Rules:
+        """`read` has what was made of the settings that name a table or a date."""
+        return Rules(**{name: getattr(self, name) for name in Rules.__dataclass_fields__} | read)
 
 
 def gather(workload: Any, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -149,7 +156,9 @@ def _read_scenario(path: Path) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for name in TABLES:
-        if isinstance(value := scenario.get(name), str) and (Path(value).suffix or (path.parent / value).is_file()):
+        if not isinstance(value := scenario.get(name), str) or (name == "workload" and is_generated(value)):
+            continue
+        if Path(value).suffix or (path.parent / value).is_file():
             scenario[name] = str(path.parent / value)
     if "policy" in scenario:
         scenario["policy"] = _beside(path, scenario["policy"])
@@ -159,10 +168,18 @@ def _read_scenario(path: Path) -> dict[str, Any]:
 
 
 def _beside(scenario: Path, policy: Any) -> Any:
-    """A policy's file is found from the scenario's folder."""
+    """A policy's file, and the files that its options name, are found from the scenario's folder."""
     if isinstance(policy, dict) and "name" in policy:
-        return policy | {"name": _beside(scenario, policy["name"])}
+        named = _beside(scenario, policy["name"])
+        options = {key: value for key, value in policy.items() if key != "name"}
+        files = files_among(policy["name"], options)
+        found = {key: scenario.parent / value for key, value in files.items()}
+        return (named if isinstance(named, dict) else {"name": named}) | options | found
     if isinstance(policy, str) and ".py" in policy:
         file, rest = policy.split(".py", 1)
         return f"{scenario.parent / file}.py{rest}"
+    if isinstance(policy, str):
+        name, _, typed = policy.partition(":")
+        if files_among(name, options := parse_pairs(typed, nested=True)):
+            return _beside(scenario, {"name": name, **options})
     return policy

@@ -10,24 +10,23 @@ from math import inf
 from typing import Any
 
 import pandas as pd
-from pydantic_core import to_jsonable_python
 
 from policies.base import Policy
 from schedlab import advice
+from schedlab.outcome import build_result
 from schedlab.policy_loader import label_of, make_policy
 from schedlab.result import Result
 from schedlab.settings import TABLES, Settings, gather
 from schedlab.warning import ResultWarning
+from sim.dates import origin_text
 from sim.engine import Engine
 from sim.errors import InputError
-from sim.metrics import capacity_ledger, summarize, summarize_outages
-from sim.scheduler import Clairvoyant
-from sim.tables import attempts_table, jobs_table, outages_table
 from sim.units import parse_duration
 from sim.view import View
-from sim.wait_history import WaitHistory
-from workloads.clusters import cluster_in_header, read_cluster
+from workloads.clusters import Site, cluster_in_header, read_cluster
 from workloads.events import read_actions, read_outages
+from workloads.groups import workflow_rules
+from workloads.origin import origin_of
 
 DEFAULT_POLICIES = ("pj", "pbs", "pbs:help_starving_jobs=false", "estimation", "fcfs", "easy")
 
@@ -45,7 +44,7 @@ def _rare_collections() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _fingerprint(rows: Sequence[tuple[Any, ...]]) -> dict[str, Any] | None:
+def _fingerprint(rows: Sequence[Any]) -> dict[str, Any] | None:
     return {"count": len(rows), "sha256": hashlib.sha256(json.dumps(rows).encode()).hexdigest()} if rows else None
 
 
@@ -58,26 +57,32 @@ class Simulation:
             raise InputError("the scenario lists several policies; compare them, or choose one with policy")
         chosen = Settings(**given)
         policy, described = make_policy(chosen.policy)
-        chosen = chosen.resolved(policy.native_settings())
         jobs = chosen.read_workload()
-        machine, findings = (cluster_in_header(jobs), []) if chosen.cluster is None else read_cluster(chosen.cluster)
-        outages, outage_findings = read_outages(chosen.outages, machine, jobs)
-        actions, action_findings = read_actions(chosen.actions, jobs)
+        site = Site(cluster_in_header(jobs)) if chosen.cluster is None else read_cluster(chosen.cluster)
+        if site.max_walltime:
+            chosen = Settings(**{"max_walltime": site.max_walltime} | given)
+        chosen, machine = chosen.resolved(policy.native_settings() if chosen.native else {}), site.cluster
+        origin, workflows = origin_of(jobs, chosen.origin), workflow_rules(jobs.workflows)
+        outages, outage_findings = read_outages(chosen.outages, machine, jobs, origin)
+        actions, action_findings = read_actions(chosen.actions, jobs, origin)
         self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()]
-        self._findings += findings + outage_findings + action_findings
-        self._findings += advice.unmatched_names(jobs.jobs, machine, chosen.queue_max_walltime)
+        self._findings += [*jobs._findings, *site.findings, *outage_findings, *action_findings]
+        self._findings += advice.unmatched_names(jobs._checked, machine, chosen.queue_max_walltime)
         self._notes = [f"{jobs.name}: {note}" for note in jobs.report.notes]
         if chosen.native and not policy.native_settings():
             self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")
         self._settings: dict[str, Any] = {
             "workload": {"name": jobs.name, "sha256": jobs._sha256},
+            "workflows": _fingerprint(jobs.workflows.set_index("workflow").dropna(how="all").to_csv().splitlines()[1:]),
+            "origin": origin and origin_text(origin),
             "cluster": {"nodes": len(machine.nodes), "cores": machine.cores},
             "policy": described,
             "outages": _fingerprint(outages),
             "actions": _fingerprint(actions),
-            **chosen.model_dump(mode="json", exclude={*TABLES, "policy", "mtbf", "repair"}),
+            **chosen.model_dump(mode="json", exclude={*TABLES, "origin", "policy", "mtbf", "repair"}),
         }
-        self._engine = Engine(jobs._checked, machine, policy, chosen.rules(outages, actions), chosen.seed)
+        rules = chosen.rules(outages=outages, actions=actions, origin=origin, workflows=workflows)
+        self._engine = Engine(jobs._checked, machine, policy, rules, chosen.seed)
         self._result: Result | None = None
         self.policy: Policy = policy
         """This run's own copy."""
@@ -101,7 +106,7 @@ class Simulation:
             if progress:
                 self._show_progress()
             self._engine.advance()
-            self._result = self._build_result()
+            self._result = build_result(self._engine, self._settings, self._findings, self._notes)
             for warning in self._result.warnings:
                 warnings.warn(warning, ResultWarning, stacklevel=3)
         return self._result
@@ -113,36 +118,6 @@ class Simulation:
         with tqdm(total=len(engine.records), desc=label, unit=" jobs", delay=1, leave=False, disable=None) as bar:
             while engine.advance(inf, _DECISIONS_PER_UPDATE):
                 bar.update(len(engine.records) - engine.lifecycle.open - bar.n)
-
-    def _build_result(self) -> Result:
-        engine = self._engine
-        attempts = attempts_table(engine)
-        jobs = jobs_table(engine, attempts)
-        outages = outages_table(engine)
-        ledger, lost_work = capacity_ledger(jobs, attempts, engine.meter.totals())
-        history = WaitHistory.of(engine.wait_log)
-        waits = history.totals()
-        waits.insert(0, "job_id", jobs["job_id"].take(waits.pop("row").to_numpy()).reset_index(drop=True))
-        summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
-        summary |= summarize_outages(outages, engine.health.false_alarms) | {"retries": engine.runner.retries}
-        summary["jobs_without_limit"] = [record.job.limit for record in engine.records].count(None)
-        summary["oracle"] = isinstance(engine.estimates.estimator, Clairvoyant)
-        if clash := summary.keys() & engine.counters.keys():
-            raise engine.illegal(None, f"counted {min(clash)!r}, which the summary already has")
-        return Result(
-            summary=summary | to_jsonable_python(engine.counters, fallback=float),
-            jobs=jobs,
-            attempts=attempts.drop(columns="row"),
-            waits=waits,
-            outages=outages,
-            ledger=ledger,
-            lost_work=lost_work,
-            cluster=engine.layout.cluster,
-            settings=self._settings,
-            warnings=self._findings + advice.warnings_about(jobs, ledger),
-            notes=self._notes + advice.notes_about(summary, engine.actions.without_effect + engine.actions.too_late),
-            _history=history,
-        )
 
 
 def run(

@@ -18,6 +18,11 @@ def snap(time: float) -> float:
     return time if time.is_integer() else round(time, 6)
 
 
+def ticks(time: float) -> int:
+    """For arithmetic that must be exact."""
+    return round(time * 1_000_000)
+
+
 def show(time: float) -> str:
     """A time as messages give it: in full, with no exponent or trailing zeros."""
     return f"{time:.6f}".rstrip("0").rstrip(".")

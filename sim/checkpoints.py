@@ -7,6 +7,19 @@ from sim.agenda import TICK, snap
 from sim.rules import Rules
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Overheads:
+    """Seconds that a policy's system adds to an attempt. They do not count against the job's limit."""
+
+    before: float = 0.0
+    after: float = 0.0
+    handover: float = 0.0
+    """From freeing its resources until a completed job counts as such, or a paused one can go on."""
+
+
+NO_OVERHEADS = Overheads()
+
+
 @dataclass(frozen=True, slots=True)
 class Timeline:
     """Set-up, then stretches of work with a checkpoint after each but the last."""
@@ -15,18 +28,23 @@ class Timeline:
     work: float
     interval: float = inf
     cost: float = 0.0
+    overheads: Overheads = NO_OVERHEADS
 
     @property
     def checkpoints(self) -> int:
         return max(ceil((self.work - TICK / 2) / self.interval) - 1, 0)
 
     @property
-    def length(self) -> float:
+    def own_length(self) -> float:
         return snap(self.setup + self.work + self.checkpoints * self.cost)
+
+    @property
+    def length(self) -> float:
+        return snap(self.overheads.before + self.own_length + self.overheads.after)
 
     def progress(self, elapsed: float) -> tuple[float, float]:
         """The seconds of work done by then, and how many of them finished checkpoints hold."""
-        running = max(elapsed - self.setup, 0.0)
+        running = max(elapsed - self.overheads.before - self.setup, 0.0)
         done = min(floor((running + TICK / 2) / (self.interval + self.cost)), self.checkpoints)
         saved = done * self.interval if done else 0.0
         since = max(running - saved - done * self.cost, 0.0)

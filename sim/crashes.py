@@ -34,7 +34,7 @@ class Crashes:
         if rules.recorded_failures:
             self._mark_recorded_failures()
         if rules.client_mtbf:
-            lives = stream(engine.seed, "client").exponential(rules.client_mtbf, len(engine.records))
+            lives = stream(engine.seed, "client").exponential(rules.client_mtbf, len(engine.workload))[engine.source]
             for record, life in zip(engine.records, lives.tolist(), strict=True):
                 self._agenda.at(record.job.submit, ARRIVAL, self._plan_client_death, (record, life))
 
@@ -80,6 +80,9 @@ class Crashes:
         self._engine.expect(time, EXPIRY, self._client_expires, record)
         return True
 
+    def replace_client(self, record: Record) -> None:
+        self._dead_clients.discard(record)
+
     def _client_expires(self, record: Record) -> None:
-        if record.stage is not DONE:
+        if record.stage is not DONE and record in self._dead_clients:
             self._engine.runner.cancel(record, self._engine.in_its_words(record, reasons.CLIENT_LOST))

@@ -5,6 +5,7 @@ from heapq import heappop
 from math import inf
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sim import reasons
@@ -12,11 +13,12 @@ from sim.actions import Actions
 from sim.agenda import HORIZON, TICK, WAKE, Agenda, show, snap
 from sim.cluster import Cluster
 from sim.crashes import Crashes
+from sim.dependencies import Dependencies
 from sim.detector import Detector
 from sim.errors import InputError, PolicyError
 from sim.estimates import Estimates
 from sim.health import Health
-from sim.intake import make_records, node_names_in, parents_by_row
+from sim.intake import make_records, node_names_in
 from sim.job import Job
 from sim.job_queue import Queue
 from sim.layout import Layout
@@ -28,20 +30,35 @@ from sim.reasons import Reason
 from sim.records import DONE, QUEUED, Record
 from sim.rules import Rules
 from sim.runner import Runner
-from sim.scheduler import Scheduler
+from sim.scheduler import Scheduler, overridden
+from sim.splitting import count_parts, parts_table
 from sim.view import View
 from sim.wait_log import WaitLog
+from sim.workflows import Workflows
 
 
 class Engine:
+    # Without slots, CPython slows every access once an instance has 30 attributes.
+    __slots__ = (
+        "_alarm", "_awaited", "_quiet", "actions", "agenda", "ahead", "arrived", "changed", "counters", "crashes",
+        "deciding", "dependencies", "detector", "estimates", "health", "layout", "lifecycle", "meter", "notes",
+        "outages", "pool", "queue", "records", "rules", "runner", "scheduler", "seed", "source", "table", "view",
+        "wait_log", "warnings", "workflows", "workload",
+    )  # fmt: skip
+
     def __init__(self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, rules: Rules, seed: int) -> None:
         """`table` is a checked workload of at least one job."""
-        self.table = table
+        self.workload = self.table = table
         self.scheduler = scheduler
         self.rules = rules
         self.seed = seed
-        self.layout = Layout(cluster, node_names_in(table))
-        self.records = make_records(table, self.layout, rules)
+        estimator = scheduler._make_estimator()
+        self.layout = Layout(cluster, node_names_in(table), estimator._tells_apart if estimator else None)
+        self.records = make_records(table, self.layout, rules, scheduler.priority_when_missing())
+        self.source = np.arange(len(table))
+        """For each row of `table` and each record, its row in `workload`; they differ where jobs are split."""
+        if split := overridden(scheduler, "split_into_parts"):
+            self._split(count_parts(table, self.records, self.layout, split, scheduler._label()))
         first_submit = snap(float(table["submit"].min()))
 
         self.changed = False
@@ -52,16 +69,19 @@ class Engine:
         self.deciding = False
         self.notes: dict[str, dict[int, object]] = {}
         self.counters: dict[str, float] = {}
+        self.warnings: list[str] = []
         self._awaited = 0
         self._alarm: float | None = None
         self._quiet: tuple[float, int] | None = None
 
         self.agenda = Agenda(first_submit)
-        self.pool = Pool(self.layout)
+        self.pool = Pool(self.layout, self.agenda)
         self.queue = Queue()
         self.wait_log = WaitLog()
-        self.estimates: Estimates = Estimates(self)
-        self.lifecycle: Lifecycle = Lifecycle(self, parents_by_row(table))
+        self.estimates: Estimates = Estimates(self, estimator)
+        self.workflows: Workflows = Workflows(self)
+        self.dependencies: Dependencies = Dependencies(self)
+        self.lifecycle: Lifecycle = Lifecycle(self)
         self.runner: Runner = Runner(self)
         self.health: Health = Health(self)
         self.detector: Detector = Detector(self)
@@ -78,6 +98,11 @@ class Engine:
                 )
             self.agenda.at(rules.horizon, HORIZON, self._finish, reasons.HORIZON)
         scheduler.setup(self.view)
+
+    def _split(self, counts: Any) -> None:
+        if counts.max() > 1:
+            self.source, self.table = np.repeat(self.source, counts), parts_table(self.table, counts)
+            self.records = make_records(self.table, self.layout, self.rules, self.scheduler.priority_when_missing())
 
     def advance(self, until: float = inf, decisions: int = 0) -> bool:
         """Run through `until`, or for so many decisions (0: any number). Returns whether it stopped at a decision."""
@@ -148,13 +173,14 @@ class Engine:
         for record in self.records:
             if record.stage is not DONE:
                 self.lifecycle.close(record, "unfinished", reason)
+        self.lifecycle.open = 0
         self.agenda.due.clear()
 
     def dismantle(self) -> None:
         """Free the records now; the garbage collector would take five times as long over their cycles."""
         for record in self.records:
             record.attempt = None
-        for collection in (self.records, self.runner.attempts, self.wait_log.changes):
+        for collection in (self.records, self.runner.attempts, self.wait_log.changes, self.pool.past_holds):
             collection.clear()
 
     def record_of(self, job: Job) -> Record:

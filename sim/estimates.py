@@ -10,7 +10,7 @@ from sim.cluster import Node
 from sim.job import ASSUMED_LIMIT, RUNTIME_PREFIX, Job, for_node, update_job
 from sim.ranges import Bounds
 from sim.records import Attempt, Record
-from sim.scheduler import Clairvoyant
+from sim.scheduler import Clairvoyant, Estimator
 
 if TYPE_CHECKING:
     from sim.engine import Engine
@@ -22,13 +22,13 @@ def true_runtime(record: Record, node: Node) -> float:
 
 
 class Estimates:
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(self, engine: "Engine", estimator: Estimator | None) -> None:
         self._engine = engine
         self._layout = engine.layout
         self._samples = [kind.sample for kind in engine.layout.kinds]
         self._current: set[Job] = set()
         """The jobs estimated since the estimator last changed its mind."""
-        self.estimator = engine.scheduler._make_estimator()
+        self.estimator = estimator
         if isinstance(self.estimator, Clairvoyant):
             self.estimator.reveal(self._time_needed, stream(engine.seed, "estimator"))
 
@@ -86,4 +86,4 @@ class Estimates:
     def _time_needed(self, job: Job, node: Node) -> float:
         record = self._engine.records[job.row]
         runtime = true_runtime(record, node)
-        return self._engine.runner.timeline(record, runtime, [0, min(job.cores, self._layout.cluster.cores)]).length
+        return self._engine.runner.timeline(record, runtime, [0, min(job.cores, self._layout.cluster.cores)]).own_length

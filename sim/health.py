@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sim import ranges, reasons
+from sim.agenda import REPAIR
 from sim.nodes import Nodes, nodes_within
 from sim.ranges import Bounds
 from sim.rules import Outage
@@ -36,12 +37,23 @@ class Episode:
 
 
 @dataclass(slots=True, eq=False)
+class Silence:
+    """One unbroken stretch in which a node renews nothing. Expiries set during an earlier one are stale."""
+
+    since: float
+    deadly: bool = False
+    """Whether the node has been dead during it."""
+
+
+@dataclass(slots=True, eq=False)
 class NodeState:
     episodes: dict[str, Episode] = field(default_factory=dict)
     """Those under way, by kind."""
-    silence: object = None
-    """A token for the present silence; expiries set during an earlier one are stale."""
-    silent_since: float = 0.0
+    silence: Silence | None = None
+    awaits_renewal: bool = False
+    """It is back, but will not be heard before its next renewal."""
+    unreported: list[Episode] = field(default_factory=list)
+    """Failures that were over before they were noticed."""
     suspected: bool = False
     """The scheduler has concluded that it is down."""
 
@@ -51,7 +63,7 @@ class NodeState:
 
     @property
     def silent(self) -> bool:
-        return self.dead or "partition" in self.episodes
+        return self.dead or self.awaits_renewal or "partition" in self.episodes
 
 
 class Health:
@@ -88,8 +100,10 @@ class Health:
                 self.episodes.append(episode)
             state.episodes[outage.kind].causes += 1
         hushed = [node for node in nodes if self.states[node].silent and not self.states[node].silence]
-        for node in hushed:
-            self.states[node].silence, self.states[node].silent_since = object(), outage.down
+        for state in (self.states[node] for node in nodes):
+            if state.silent:
+                state.silence = state.silence or Silence(outage.down)
+                state.silence.deadly |= state.dead
         self._update_truth(nodes)
         if outage.kind in ("failure", "maintenance"):
             detector.nodes_died(outage.nodes, reasons.MAINTENANCE if outage.kind == "maintenance" else None)
@@ -97,7 +111,7 @@ class Health:
         self._update_service(nodes)
 
     def finish(self, outage: Outage) -> None:
-        now, nodes, returned = self._agenda.now, list(nodes_within(outage.nodes)), []
+        now, nodes = self._agenda.now, list(nodes_within(outage.nodes))
         for node in nodes:
             state = self.states[node]
             episode = state.episodes[outage.kind]
@@ -105,17 +119,28 @@ class Health:
             if not episode.causes:
                 episode.up = now
                 del state.episodes[outage.kind]
+                if state.silence and not state.silent and (heard := self._engine.detector.heard_again_at(node)) > now:
+                    state.awaits_renewal = True
+                    self._engine.expect(heard, REPAIR, self._renew, node)
                 if outage.kind == "failure" and episode.noticed is None and self._engine.detector.hears_nodes:
-                    episode.noticed = None if state.silent else now
-            if state.silence and not state.silent:
-                state.silence, state.suspected = None, False
-                returned.append(node)
-        self._update_truth(nodes)
+                    state.unreported.append(episode)
         if outage.kind == "maintenance":
             self._engine.view.maintenance = self.maintenance = tuple(
                 window for window in self.maintenance if window.end > now
             )
             self._engine.changed = True
+        self._hear(nodes)
+
+    def _renew(self, node: int) -> None:
+        self.states[node].awaits_renewal = False
+        self._hear([node])
+
+    def _hear(self, nodes: list[int]) -> None:
+        returned = [node for node in nodes if self.states[node].silence and not self.states[node].silent]
+        for state in (self.states[node] for node in returned):
+            state.silence, state.suspected = None, False
+            self._notice(state.unreported)
+        self._update_truth(nodes)
         self._engine.detector.nodes_returned(returned)
         self._update_service(nodes)
 
@@ -125,10 +150,14 @@ class Health:
             state = self.states[node]
             self.false_alarms += not state.dead and not state.suspected
             state.suspected = True
-            for episode in state.episodes.values():
-                if episode.noticed is None:
-                    episode.noticed = self._agenda.now
+            self._notice(list(state.episodes.values()))
+            self._notice(state.unreported)
         self._update_service(nodes)
+
+    def _notice(self, episodes: list[Episode]) -> None:
+        while episodes:
+            if (episode := episodes.pop()).noticed is None:
+                episode.noticed = self._agenda.now
 
     def only_in_maintenance(self) -> Bounds:
         """The idle cores that the scheduler expects back when their maintenance ends."""

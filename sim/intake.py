@@ -17,7 +17,7 @@ from sim.rules import Rules
 
 _AS_GIVEN = ("processes", "threads", "memory", "gpus", "user", "group", "queue", "workflow")
 _FIELDS = {"job_id", "submit", "runtime", "cores", "nodes", "walltime", "priority", *_AS_GIVEN}
-_HIDDEN_PREFIXES = ("recorded_", RUNTIME_PREFIX)
+_HIDDEN_PREFIXES = ("recorded_", RUNTIME_PREFIX, "spawn_at")
 
 
 class _Cells(Mapping[str, Any]):
@@ -69,7 +69,7 @@ def on_the_clock(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
     return rounded
 
 
-def make_records(table: pd.DataFrame, layout: Layout, rules: Rules) -> list[Record]:
+def make_records(table: pd.DataFrame, layout: Layout, rules: Rules, default_priority: float) -> list[Record]:
     submit = on_the_clock(numbers(table, "submit")).tolist()
     walltime = on_the_clock(numbers(table, "walltime"))
     maximum = np.full(len(table), rules.max_walltime or np.nan)
@@ -84,11 +84,12 @@ def make_records(table: pd.DataFrame, layout: Layout, rules: Rules) -> list[Reco
         submit,
         [demand.cores for demand in demands],
         [demand.nodes or None for demand in demands],
+        [demand.sockets or None for demand in demands],
         _optional(walltime),
         _optional(limit),
         _optional(np.nan_to_num(limit, nan=ASSUMED_LIMIT)),
         submit,
-        _optional(np.nan_to_num(numbers(table, "priority"))),
+        _optional(np.nan_to_num(numbers(table, "priority"), nan=default_priority)),
         *(_values(table, name) for name in _AS_GIVEN),
         _rows(table, further),
     )
@@ -106,16 +107,20 @@ def _demands(table: pd.DataFrame, layout: Layout) -> list[Demand]:
     processes = numbers(table, "processes")
     nodes = np.fmin(np.nan_to_num(numbers(table, "nodes")), processes)
     rank_cores = np.ceil(processes / np.maximum(nodes, 1)) * np.fmax(numbers(table, "threads"), 1)
+    sockets = np.where((nodes > 0) | (numbers(table, "cores") > 0), 0, np.nan_to_num(numbers(table, "sockets")))
     return list(
         map(
             cache(partial(make_demand, layout)),
             _values(table, "cores", 0),
             nodes.astype(np.int64).tolist(),
+            sockets.astype(np.int64).tolist(),
             np.nan_to_num(rank_cores).astype(np.int64).tolist(),
             asked("memory", layout.has_memory, 0),
             asked("gpus", layout.has_gpus, 0),
             asked("node_groups", layout.has_groups, ""),
             asked("package", layout.has_packages, ""),
+            asked("allowed_nodes", "allowed_nodes" in table, ""),
+            asked("excluded_nodes", "excluded_nodes" in table, ""),
         )
     )
 
@@ -145,10 +150,12 @@ def _rows(table: pd.DataFrame, columns: list[str]) -> Iterable[Mapping[str, Any]
     return map(_Cells, repeat({name: _values(table, name) for name in columns}), range(len(table)))
 
 
-def parents_by_row(table: pd.DataFrame) -> dict[int, list[int]]:
-    """The rows that each row waits for. In `after`, ids are joined by semicolons."""
-    if "after" not in table:
+def rows_named_in(table: pd.DataFrame, column: str) -> dict[int, list[int]]:
+    """For each row, the rows whose ids its cell joins with semicolons. The parts of a split job share an id."""
+    if column not in table:
         return {}
-    rows = {str(job_id): row for row, job_id in enumerate(table["job_id"].tolist())}
-    after = enumerate(_values(table, "after"))
-    return {row: [rows[parent] for parent in parents.split(";")] for row, parents in after if parents}
+    rows: dict[str, list[int]] = {}
+    for row, job_id in enumerate(table["job_id"].tolist()):
+        rows.setdefault(str(job_id), []).append(row)
+    cells = enumerate(_values(table, column))
+    return {row: [each for name in names.split(";") for each in rows[name]] for row, names in cells if names}

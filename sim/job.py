@@ -20,9 +20,11 @@ class _Request:
     job_id: int | str
     submit: float
     cores: int
-    """The cores it needs; for a job given in nodes, the fewest that those nodes can have."""
+    """The cores it needs; for a job given in nodes or sockets, the fewest that those can have."""
     nodes: int | None
     """The whole nodes it needs, or None if it may share nodes."""
+    sockets: int | None
+    """The whole sockets it needs, if it is given in those."""
     walltime: float | None
     limit: float | None
     """The least of its walltime and the maxima of its queue and the cluster."""

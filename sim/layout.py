@@ -1,7 +1,8 @@
 """Translation between nodes and the cluster-wide core numbers that the engine allocates."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from sim import ranges
@@ -18,14 +19,20 @@ class Kind(NamedTuple):
 
 
 class Layout:
-    def __init__(self, cluster: Cluster, singled_out: Collection[str] = ()) -> None:
-        """`singled_out` holds the names for which jobs give a run time or an estimate of their own."""
+    def __init__(
+        self, cluster: Cluster, singled_out: Collection[str] = (), tell_apart: Callable[[Node], Hashable] | None = None
+    ) -> None:
+        """`singled_out` holds the names for which jobs give a run time or an estimate of their own.
+
+        `tell_apart` is what else the estimator goes by.
+        """
+        self._tell_apart = tell_apart
         self.cluster = cluster
         self.singled_out = singled_out
         self.nodes = cluster.nodes
         self.offsets = cluster._offsets
         self.all_cores = [0, cluster.cores]
-        self._runs = list(self._runs_of_alike_nodes(singled_out))
+        self._runs = list(self._runs_of_alike_nodes())
         samples = [node for node, _, _ in self._runs]
         self.one_core_nodes = cluster.cores == len(self.nodes)
         self.equal_sizes = len({node.cores for node in samples}) == 1
@@ -36,13 +43,18 @@ class Layout:
 
         members: dict[tuple[object, ...], list[tuple[int, int]]] = {}
         for node, low, high in self._runs:
-            members.setdefault(_kind_key(node, singled_out), []).append((low, high))
+            members.setdefault(self._kind_key(node), []).append((low, high))
         self.kinds = [
             Kind(self.nodes[nodes[0]], nodes, self.cores_of(nodes)) for nodes in map(ranges.merge, members.values())
         ]
 
-    def _runs_of_alike_nodes(self, singled_out: Collection[str]) -> Iterator[tuple[Node, int, int]]:
-        keys = [(_kind_key(node, singled_out), node.groups) for node in self.nodes]
+    def _kind_key(self, node: Node) -> tuple[object, ...]:
+        own_name = node.name if self.singled_out and node.name.lower() in self.singled_out else None
+        other = self._tell_apart and self._tell_apart(node)
+        return node.cores, node.speed, node.memory, node.gpus, node.packages, node.kind, own_name, other
+
+    def _runs_of_alike_nodes(self) -> Iterator[tuple[Node, int, int]]:
+        keys = [(self._kind_key(node), node.groups, node.sockets) for node in self.nodes]
         low = 0
         for high in range(1, len(keys) + 1):
             if high == len(keys) or keys[high] != keys[low]:
@@ -52,6 +64,27 @@ class Layout:
     def select(self, wanted: Callable[[Node], bool]) -> Bounds:
         """The nodes that pass a test which ignores their names."""
         return ranges.merge((low, high) for node, low, high in self._runs if wanted(node))
+
+    def samples(self, nodes: Bounds) -> list[Node]:
+        """For each run of alike nodes that has some of these, one that stands for them."""
+        return [node for node, low, high in self._runs if ranges.clip(nodes, low, high)]
+
+    def named(self, names: list[str]) -> Bounds:
+        """The nodes with one of these names, or in one of these groups."""
+        listed = ranges.merge((self._numbers[name], self._numbers[name] + 1) for name in names if name in self._numbers)
+        return ranges.union(listed, self.select(lambda node: not set(names).isdisjoint(node.groups)))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {node.name: number for number, node in enumerate(self.nodes)}
+
+    def whole_sockets(self, low: int, high: int) -> Iterator[tuple[int, int, int]]:
+        """The node and the span of each socket within a span of cores. A node that declares none is one socket."""
+        for number in range(bisect_right(self.offsets, low) - 1, bisect_left(self.offsets, high)):
+            first, size = self.offsets[number], socket_size(self.nodes[number])
+            for start in range(first, self.offsets[number + 1], size):
+                if low <= start and start + size <= high:
+                    yield number, start, start + size
 
     def cores_of(self, nodes: Bounds) -> Bounds:
         return nodes[:] if self.one_core_nodes else [self.offsets[edge] for edge in nodes]
@@ -78,6 +111,5 @@ class Layout:
         return [number for number, kind in enumerate(self.kinds) if ranges.intersection(kind.cores, cores)]
 
 
-def _kind_key(node: Node, singled_out: Collection[str]) -> tuple[object, ...]:
-    own_name = node.name if singled_out and node.name.lower() in singled_out else None
-    return node.cores, node.speed, node.memory, node.gpus, node.packages, node.kind, own_name
+def socket_size(node: Node) -> int:
+    return node.cores // (node.sockets or 1)

@@ -1,16 +1,18 @@
 """A job's way from submission through the queue to its final state."""
 
-from collections import Counter
 from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from sim import reasons
-from sim.agenda import ACTION, ARRIVAL, LIMIT
+from sim.agenda import ACTION, ARRIVAL, END, LIMIT
+from sim.intake import numbers, on_the_clock
 from sim.job import update_job
-from sim.placement import place
+from sim.placement import is_feasible
 from sim.reasons import Reason
-from sim.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Record
+from sim.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt, Record
 from sim.scheduler import overridden
 
 if TYPE_CHECKING:
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Lifecycle:
-    def __init__(self, engine: "Engine", parents: dict[int, list[int]]) -> None:
+    def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self._agenda = engine.agenda
         self._queue = engine.queue
@@ -33,17 +35,16 @@ class Lifecycle:
         self._max_wait = engine.rules.max_wait
         self._estimated = engine.estimates.estimator is not None
 
-        self.open = len(records)
+        self.open: int = len(records)
         demands = {record.demand for record in records}
-        self.feasible = {demand for demand in demands if place(layout, demand, [layout.all_cores], {})}
-        self._open_tasks = Counter(engine.table["workflow"].dropna() if "workflow" in engine.table else ())
-        self._missing_parents = {records[row]: len(rows) for row, rows in parents.items()}
-        self._children: dict[Record, list[Record]] = {}
-        for row, rows in parents.items():
-            for parent in rows:
-                self._children.setdefault(records[parent], []).append(records[row])
+        self.feasible = {demand for demand in demands if is_feasible(layout, demand)}
+        self._awaited = engine.dependencies.awaited
+        not_before = on_the_clock(numbers(engine.table, "not_before"))
+        for row in np.flatnonzero(not_before > numbers(engine.table, "submit")):
+            records[row].blocks = (reasons.NOT_BEFORE,)
+            engine.expect(float(not_before[row]), ARRIVAL, partial(self.unblock, records[row]), reasons.NOT_BEFORE)
         # Last first, so that the next arrival is popped off the end.
-        self._arrivals = [record for record in records if record not in self._missing_parents]
+        self._arrivals = [record for record in records if record not in engine.dependencies.missing]
         self._arrivals.sort(key=attrgetter("job.submit"))
         self._arrivals.reverse()
         engine.ahead += 1
@@ -55,10 +56,10 @@ class Lifecycle:
             if (submit := arrivals[-1].job.submit) > now:
                 self._agenda.at(submit, ARRIVAL, self._arrive)
                 return
-            self._admit(arrivals.pop())
+            self.admit(arrivals.pop())
         self._engine.ahead -= 1
 
-    def _admit(self, record: Record) -> None:
+    def admit(self, record: Record) -> None:
         engine = self._engine
         if record.stage is not EXPECTED:
             return
@@ -168,26 +169,34 @@ class Lifecycle:
         if job in pool.holds:
             pool.release(job)
         if job.workflow:
-            self._open_tasks[job.workflow] -= 1
-            if not self._open_tasks[job.workflow] and job.workflow in pool.holds:
-                pool.release(job.workflow)
-        if record in self._children:
-            self._tell_children(record)
+            self._engine.workflows.task_closed(job.workflow)
+        if record in self._awaited:
+            self._engine.dependencies.closed(record)
 
-    def has_open_tasks(self, workflow: str) -> bool:
-        return self._open_tasks[workflow] > 0
+    def hand_over(self, record: Record, seconds: float) -> None:
+        """The job has done its work and freed its resources, and completes after so long."""
+        self.block(record, reasons.HANDOVER)
+        self._engine.expect(self._agenda.now + seconds, END, self._handed_over, record.attempt)
 
-    def _tell_children(self, parent: Record) -> None:
-        for child in self._children[parent]:
-            time = max(self._agenda.now, child.job.submit)
-            if parent.state != "completed":
-                self._engine.expect(time, ARRIVAL, self._abandon, child)
-                continue
-            self._missing_parents[child] -= 1
-            if not self._missing_parents[child]:
-                update_job(child.job, "queued_at", time)
-                self._engine.expect(time, ARRIVAL, self._admit, child)
+    def _handed_over(self, attempt: Attempt) -> None:
+        record = attempt.record
+        if record.attempt is attempt and record.stage is SET_ASIDE and reasons.HANDOVER in record.blocks:
+            self.close(record, "completed", None)
 
-    def _abandon(self, record: Record) -> None:
-        if record.stage is EXPECTED:
-            self.close(record, "failed", self._engine.in_its_words(record, reasons.PARENT_NOT_COMPLETED))
+    def reopen(self, record: Record) -> None:
+        """Give a job that ended without completing another life."""
+        engine, job = self._engine, record.job
+        self.open += 1
+        record.stage, record.state, record.reason, record.closed = EXPECTED, "unfinished", None, None
+        record.failures, record.spent = 0, 0.0
+        engine.crashes.replace_client(record)
+        record.blocks = tuple(block for block in record.blocks if block in (reasons.NOT_BEFORE, reasons.CHILDREN))
+        if job.workflow:
+            engine.workflows.task_reopened(job.workflow)
+        if engine.dependencies.missing.get(record):
+            engine.dependencies.recheck(record)
+        elif record.ready is None:
+            engine.expect(max(self._agenda.now, job.submit), ARRIVAL, self.admit, record)
+        else:
+            record.stage, record.waiting_since = SET_ASIDE, self._agenda.now
+            self._agenda.at(self._agenda.now, ARRIVAL, self._reconsider, record)

@@ -21,6 +21,8 @@ def capacity_ledger(
     rows = attempts["row"].to_numpy()
     own_fate = np.where(attempts["died"].notna(), _LOST, _fates(attempts["outcome"]))
     job_fate = np.where(jobs["reason"].isin([STALLED.name]), _LOST, _fates(jobs["state"]))
+    # A completed attempt may be one part of a job that did not complete.
+    own_fate = np.where(attempts["outcome"] == "completed", job_fate[rows], own_fate)
     fate = np.concatenate([own_fate, job_fate[rows]])
     work = np.concatenate([cores * (alive - overhead - saved), cores * saved])
     ledger = dict(zip(("useful", "timed_out", "lost"), np.bincount(fate, work, 3), strict=True))
@@ -29,7 +31,9 @@ def capacity_ledger(
 
     by_cause = {}
     if (lost := fate == _LOST).any():
-        causes = pd.concat([attempts["cause"].fillna(attempts["reason"]), jobs["reason"].take(rows)]).to_numpy()
+        of_job = jobs["reason"].take(rows).set_axis(attempts.index)
+        own = attempts["cause"].fillna(attempts["reason"]).mask(attempts["outcome"] == "completed", of_job)
+        causes = pd.concat([own, of_job]).to_numpy()
         by_cause = pd.Series(work[lost]).groupby(causes[lost]).sum().sort_values(ascending=False).to_dict()
     return _rounded(ledger | metered), {cause: amount for cause, amount in _rounded(by_cause).items() if amount}
 
@@ -67,6 +71,20 @@ def summarize(
         "max_wait": _figure(wait.max()),
         "mean_bounded_slowdown": _figure(jobs["bounded_slowdown"].mean()),
         "main_wait_reason": str(by_reason.idxmax()) if len(by_reason) else None,
+    }
+
+
+def summarize_estimates(attempts: pd.DataFrame) -> dict[str, Any]:
+    """Over the attempts that did a whole job from beginning to end, leaving out their overheads."""
+    rows = attempts["row"].to_numpy()
+    resumed = np.isin(rows, rows[attempts["saved"].to_numpy() > 0])
+    whole = (attempts["outcome"] == "completed").to_numpy() & attempts["reason"].isna().to_numpy() & ~resumed
+    estimate = attempts["estimate"].to_numpy()[whole]
+    actual = (attempts["end"] - attempts["start"] - attempts["overhead"]).to_numpy()[whole].round(6)
+    ratios = estimate[actual > 0] / actual[actual > 0]
+    return {
+        "mean_estimate_error": float(np.abs(estimate - actual).mean()) if len(actual) else None,
+        "median_estimate_ratio": float(np.median(ratios)) if len(ratios) else None,
     }
 
 

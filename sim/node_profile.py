@@ -1,6 +1,8 @@
 """The profile for jobs that cannot use just any cores: every slot is pinned to its resources."""
 
 from bisect import bisect_left, bisect_right, insort
+from collections import Counter
+from collections.abc import Mapping
 from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,8 +26,9 @@ class Claim(NamedTuple):
 
 
 class NodeProfile(Profile):
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(self, engine: "Engine", max_jobs: Mapping[int, int] | None = None) -> None:
         super().__init__(engine)
+        self._max_jobs = max_jobs
         pool = engine.pool
         self._layout = engine.layout
         self._used = dict(pool.used)
@@ -73,7 +76,7 @@ class NodeProfile(Profile):
             placement = None
             if start == self._now and job.cores <= self._engine.pool.free_count:
                 free = ranges.intersection(self._engine.pool.free, allowed)
-                placement = self._place(demand, start, end, free, self._used)
+                placement = self._place(demand, start, end, free, self._used, overdue_stay=True)
             if not placement and (start > self._now or self._some_return_now):
                 placement = self._place(demand, start, end, ranges.intersection(cores, allowed), used)
             if placement:
@@ -102,10 +105,15 @@ class NodeProfile(Profile):
             self._left.append((cores, count + ranges.size(claim.cores), used))
         return self._left[returned]
 
-    def _place(self, demand: Demand, start: float, end: float, cores: Bounds, used: Usage) -> Placement | None:
+    def _place(
+        self, demand: Demand, start: float, end: float, cores: Bounds, used: Usage, overdue_stay: bool = False
+    ) -> Placement | None:
         in_the_way = [claim for claim in self._booked if claim.start < end and start < claim.end]
         for claim in in_the_way:
             cores = ranges.difference(cores, claim.cores)
+        if self._max_jobs:
+            staying = self._returns[0 if overdue_stay else bisect_right(self._return_times, start) :]
+            cores = ranges.difference(cores, self._full_nodes(in_the_way + staying, self._max_jobs))
         if ranges.size(cores) < demand.cores:
             return None
         if demand.memory or demand.gpus:
@@ -117,13 +125,20 @@ class NodeProfile(Profile):
         offered = split_by_preference(self._layout, demand, cores, busy) if busy else [cores]
         return place(self._layout, demand, offered, used)
 
+    def _full_nodes(self, claims: list[Claim], max_jobs: Mapping[int, int]) -> Bounds:
+        """Their cores."""
+        jobs = Counter(node for claim in claims for node in nodes_within(self._layout.touched_nodes(claim.cores)))
+        full = Nodes(node for node, count in jobs.items() if count >= max_jobs.get(node, inf))
+        return self._layout.cores_of(full._bounds)
+
     def _slot_now(self, job: Job, duration: float | None) -> Slot | None:
         pool = self._engine.pool
         if job.cores > pool.free_count:
             return None
         end = self._end(job, self._now, duration)
         # Jobs started since this profile was made are booked, so the pool's own usage would count them twice.
-        placement = self._place(self._engine.record_of(job).demand, self._now, end, pool.free, self._used)
+        demand = self._engine.record_of(job).demand
+        placement = self._place(demand, self._now, end, pool.free, self._used, overdue_stay=True)
         return placement and Slot(job, self._now, end, None, placement)
 
     def _book(self, slot: Slot) -> None:

@@ -31,6 +31,9 @@ Words = BeforeValidator(lambda value: value.replace("+", " ").split() if isinsta
 """Lets a list be typed as `a+b`."""
 
 
+Names = Annotated[tuple[str, ...], Words]
+
+
 class Options(BaseModel):
     """A frozen group of settings that raises `InputError`."""
 

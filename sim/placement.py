@@ -2,14 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 from sim import ranges
 from sim.cluster import Node
-from sim.layout import Layout
+from sim.layout import Layout, socket_size
 from sim.ranges import Bounds
 
 Span = tuple[int, int]
@@ -30,6 +30,7 @@ class Demand:
 
     cores: int
     nodes: int
+    sockets: int
     memory: int
     gpus: int
     eligible: Bounds
@@ -41,7 +42,17 @@ class Demand:
 
 
 def make_demand(
-    layout: Layout, cores: int, nodes: int, rank_cores: int, memory: int, gpus: int, groups: str, package: str
+    layout: Layout,
+    cores: int,
+    nodes: int,
+    sockets: int,
+    rank_cores: int,
+    memory: int,
+    gpus: int,
+    groups: str,
+    package: str,
+    allowed: str,
+    excluded: str,
 ) -> Demand:
     """Zero or an empty string is "not asked for". `rank_cores` is what the processes on one node need."""
 
@@ -52,7 +63,13 @@ def make_demand(
         return not nodes or (node.cores * nodes >= cores and has_memory and (node.gpus or 0) * nodes >= gpus)
 
     eligible = layout.select(is_eligible)
+    if allowed:
+        eligible = ranges.intersection(eligible, layout.named(allowed.split()))
+    if excluded:
+        eligible = ranges.difference(eligible, layout.named(excluded.split()))
     usable = layout.cores_of(eligible)
+    if sockets:
+        cores = sockets * min(map(socket_size, layout.samples(eligible)), default=1)
     if nodes:
         roomy = layout.select(lambda node: node.cores >= rank_cores)
         usable = ranges.intersection(usable, layout.cores_of(roomy))
@@ -60,8 +77,20 @@ def make_demand(
         cores = nodes * min(sizes) if sizes else max(cores, nodes)
         memory = gpus = 0
     everywhere = usable == layout.all_cores
-    any_cores = everywhere and not memory and not gpus and (not nodes or layout.one_core_nodes)
-    return Demand(cores, nodes, memory, gpus, eligible, None if everywhere else usable, any_cores)
+    any_cores = everywhere and not memory and not gpus and (not (nodes or sockets) or layout.one_core_nodes)
+    return Demand(cores, nodes, sockets, memory, gpus, eligible, None if everywhere else usable, any_cores)
+
+
+def narrowed(layout: Layout, demand: Demand, nodes: Bounds) -> Demand:
+    if ranges.covers(nodes, demand.eligible):
+        return demand
+    usable = ranges.intersection(layout.all_cores if demand.usable is None else demand.usable, layout.cores_of(nodes))
+    return replace(demand, eligible=ranges.intersection(demand.eligible, nodes), usable=usable, any_cores=False)
+
+
+def is_feasible(layout: Layout, demand: Demand) -> bool:
+    """Whether it fits the empty, healthy cluster."""
+    return place(layout, demand, [layout.all_cores], {}) is not None
 
 
 def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage) -> Placement | None:
@@ -71,6 +100,8 @@ def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage
     spans = (span for cores in offered for span in ranges.pairs(cores))
     if demand.nodes:
         return _place_whole_nodes(layout, demand.nodes, spans)
+    if demand.sockets:
+        return _place_sockets(layout, demand, spans, used)
     if demand.memory or demand.gpus:
         return _place_with_extras(layout, demand, spans, used)
     taken = _take(spans, demand.cores)
@@ -79,7 +110,7 @@ def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage
 
 def split_by_preference(layout: Layout, demand: Demand, cores: Bounds, preferred: Bounds) -> list[Bounds]:
     """Offer the preferred cores first. Demands that are fitted node by node need each node in one piece."""
-    if demand.nodes or demand.memory or demand.gpus:
+    if demand.nodes or demand.sockets or demand.memory or demand.gpus:
         preferred = layout.cores_of(layout.touched_nodes(preferred))
     return [ranges.intersection(cores, preferred), ranges.difference(cores, preferred)]
 
@@ -131,6 +162,29 @@ def _place_whole_nodes(layout: Layout, count: int, spans: Iterable[Span]) -> Pla
     idle = (run for span in spans for run in ranges.pairs(layout.whole_nodes(list(span))))
     nodes = _take(idle, count)
     return None if nodes is None else Placement(layout.cores_of(nodes))
+
+
+def _place_sockets(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Placement | None:
+    """Each socket comes with an even share of the job's memory and GPUs."""
+    taken: list[Span] = []
+    extras: Extras = ()
+    used = dict(used)
+    for node, low, high in (socket for span in spans for socket in layout.whole_sockets(*span)):
+        if demand.memory or demand.gpus:
+            memory, gpus = (share(total, demand.sockets, len(taken)) for total in (demand.memory, demand.gpus))
+            if not has_room(layout, extra := ((node, memory, gpus),), used):
+                continue
+            charge(used, extra, +1)
+            extras += extra
+        taken.append((low, high))
+        if len(taken) == demand.sockets:
+            return Placement(ranges.merge(taken), extras)
+    return None
+
+
+def share(total: int, parts: int, position: int) -> int:
+    """An even split in which the first parts take the remainder."""
+    return total // parts + (position < total % parts)
 
 
 class _Room(NamedTuple):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sim import ranges
+from sim.agenda import Agenda
 from sim.job import Job
 from sim.layout import Layout
 from sim.nodes import NO_NODES, Nodes
@@ -15,11 +16,12 @@ Owner = Job | str
 
 @dataclass(slots=True, eq=False)
 class Hold:
+    owner: Owner
     cores: Bounds
     """The held cores on which nothing runs."""
     count: int
     grants: list[tuple[float, Bounds]]
-    """When each part was taken, since leases on those nodes count from then."""
+    """Those cores by when they came to be held, since leases on their nodes count from then."""
     lost_nodes: Nodes = NO_NODES
     """Those that have died since, where the job has leases on them."""
 
@@ -27,24 +29,28 @@ class Hold:
 class Pool:
     """Every core is free, held, parked (out of service and unallocated) or in an attempt."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, agenda: Agenda) -> None:
         self.layout = layout
+        self._agenda = agenda
         self.free: Bounds = layout.all_cores[:]
         self.free_count = layout.cluster.cores
         self.used: Usage = {}
         self.holds: dict[Owner, Hold] = {}
         self.held_count = 0
+        self.past_holds: list[tuple[Owner, list[tuple[float, Bounds]], float]] = []
+        """Grants, and when they ended."""
         self.withdrawn: Bounds = []
         """Cores out of service. Those that an attempt still has are parked when it ends."""
         self.parked: Bounds = []
         self.parked_count = 0
 
-    def find(self, job: Job, demand: Demand, among: list[Bounds] | None = None) -> Placement | None:
-        """Where the job would go: inside its workflow's hold, else in its own hold and the free cores."""
+    def find(self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool) -> Placement | None:
+        """Where the job would go: in its hold first, and beyond its workflow's hold only if that may grow."""
         offered = [self.free]
-        if job.workflow in self.holds:
-            offered = [self.holds[job.workflow].cores]
-        elif own := self.holds.get(job):
+        own = self.holds.get(job.workflow if job.workflow and job.workflow in self.holds else job)
+        if own and own.owner is not job and not grow:
+            offered = [own.cores]
+        elif own and own.cores:
             offered = split_by_preference(self.layout, demand, ranges.union(self.free, own.cores), own.cores)
         if among is not None:
             offered = [ranges.intersection(cores, part) for cores in offered for part in among]
@@ -63,14 +69,16 @@ class Pool:
         """Take cores for an attempt. The job's own hold ends: as part of the attempt, or by release."""
         if job in self.holds:
             if with_hold:
-                self.held_count -= self.holds.pop(job).count
+                self._end(job)
             else:
                 self.release(job)
         if job.workflow and job.workflow in self.holds:
-            self._resize(self.holds[job.workflow], cores, -count)
-        else:
-            ranges.toggle(self.free, cores)
-            self.free_count -= count
+            hold = self.holds[job.workflow]
+            if inside := ranges.intersection(hold.cores, cores):
+                self._shrink(hold, inside)
+                cores, count = ranges.difference(cores, inside), count - ranges.size(inside)
+        ranges.toggle(self.free, cores)
+        self.free_count -= count
 
     def give_back(self, cores: Bounds, count: int, workflow: str | None = None) -> None:
         """Return an attempt's cores, to its workflow's hold if there is one."""
@@ -78,33 +86,29 @@ class Pool:
             self._park(gone)
             cores, count = ranges.difference(cores, gone), count - ranges.size(gone)
         if workflow is not None and workflow in self.holds:
-            self._resize(self.holds[workflow], cores, count)
+            self._grow(self.holds[workflow], cores, count)
         else:
             ranges.toggle(self.free, cores)
             self.free_count += count
 
-    def hold(self, owner: Owner, cores: Bounds, now: float) -> None:
+    def hold(self, owner: Owner, cores: Bounds) -> None:
         if cores == self.free:
             count, self.free = self.free_count, []
         else:
             count = ranges.size(cores)
             ranges.toggle(self.free, cores)
         self.free_count -= count
-        if hold := self.holds.get(owner):
-            self._resize(hold, cores, count)
-            hold.grants.append((now, cores))
-        else:
-            self.holds[owner] = Hold(cores[:], count, [(now, cores)])
-            self.held_count += count
+        if owner not in self.holds:
+            self.holds[owner] = Hold(owner, [], 0, [])
+        self._grow(self.holds[owner], cores, count)
 
     def release(self, owner: Owner, cores: Bounds | None = None) -> None:
         """Shrink a hold by the given cores, or end it."""
-        hold = self.holds[owner]
         if cores is None:
-            cores = self.holds.pop(owner).cores[:]
-        count = ranges.size(cores)
-        self._resize(hold, cores, -count)
-        self.give_back(cores, count)
+            cores = self._end(owner).cores
+        else:
+            self._shrink(self.holds[owner], cores)
+        self.give_back(cores, ranges.size(cores))
 
     def withdraw(self, cores: Bounds) -> list[Owner]:
         """Take cores out of service. Returns the owners whose holds lose some."""
@@ -125,10 +129,26 @@ class Pool:
         self.parked_count -= ranges.size(idle)
         self.give_back(idle, ranges.size(idle))
 
-    def _resize(self, hold: Hold, cores: Bounds, change: int) -> None:
+    def _grow(self, hold: Hold, cores: Bounds, count: int) -> None:
         ranges.toggle(hold.cores, cores)
-        hold.count += change
-        self.held_count += change
+        hold.count += count
+        self.held_count += count
+        if cores:
+            hold.grants.append((self._agenda.now, cores))
+
+    def _shrink(self, hold: Hold, cores: Bounds) -> None:
+        ranges.toggle(hold.cores, cores)
+        hold.count -= (count := ranges.size(cores))
+        self.held_count -= count
+        ended = [(since, part) for since, granted in hold.grants if (part := ranges.intersection(granted, cores))]
+        hold.grants = [(since, part) for since, granted in hold.grants if (part := ranges.difference(granted, cores))]
+        self.past_holds.append((hold.owner, ended, self._agenda.now))
+
+    def _end(self, owner: Owner) -> Hold:
+        hold = self.holds.pop(owner)
+        self.held_count -= hold.count
+        self.past_holds.append((owner, hold.grants, self._agenda.now))
+        return hold
 
     def _park(self, cores: Bounds) -> None:
         ranges.toggle(self.parked, cores)

@@ -53,6 +53,8 @@ class Record:
     """What keeps it out of the queue."""
     failures: int = 0
     fails_at_end: bool = False
+    after_spawn: float | None = None
+    """Until it has spawned its children: the share of its work that comes after that."""
 
     @property
     def time_left(self) -> float | None:
@@ -65,6 +67,8 @@ class Attempt:
     record: Record
     number: int
     start: float
+    estimate: float
+    """As it stood at the start, for these nodes."""
     expected_end: float
     cores: Bounds
     count: int
@@ -83,6 +87,13 @@ class Attempt:
     cause: tuple[Reason, int | None] | None = None
     """Of its death, with the node."""
     lost_nodes: Nodes = NO_NODES
+    doom: tuple[str, Reason] | None = None
+    """How it will be stopped once its grace period is over."""
+
+    @property
+    def launched(self) -> float:
+        """When the policy's overhead is over and the job's own time begins."""
+        return snap(self.start + self.timeline.overheads.before) if self.timeline else self.start
 
     def alive_for(self, now: float) -> float:
         return snap((now if self.died is None else self.died) - self.start)

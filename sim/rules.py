@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from sim.failure_model import Failures
@@ -12,7 +13,7 @@ MAX_ATTEMPTS = 100_000
 """No job gets more, so that every run ends."""
 
 OUTAGE_KINDS = ("failure", "partition", "maintenance", "drain")
-ACTIONS = ("cancel", "hold", "release", "requeue", "priority", "pause", "resume", "disconnect")
+ACTIONS = ("cancel", "force_cancel", "stop", "hold", "release", "requeue", "priority", "pause", "resume", "disconnect")
 
 
 class Outage(NamedTuple):
@@ -25,14 +26,25 @@ class Outage(NamedTuple):
 
 class PlannedAction(NamedTuple):
     time: float
-    row: int
+    target: int | str
+    """A row of the workload, or a workflow."""
     name: str
     priority: float | None
+    message: str | None
+
+
+class WorkflowRules(NamedTuple):
+    minimum: int | None = None
+    maximum: int | None = None
+    limit: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     """docs/settings.md describes each of them."""
+
+    origin: datetime | None
+    workflows: Mapping[str, WorkflowRules]
 
     overrun: Literal["kill", "run"]
     horizon: float | None
@@ -56,6 +68,7 @@ class Rules:
     native: bool
     on_failure: Literal["requeue", "fail"]
     retries: int | None
+    retry_crashes: bool
     retry_delay: float
     requeue_place: Literal["old", "new"]
     checkpoint_interval: float | Literal["young", "daly"] | None

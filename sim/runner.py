@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from sim import ranges, reasons
 from sim.agenda import END, LIMIT, snap
-from sim.checkpoints import Timeline, checkpoint_interval
+from sim.checkpoints import NO_OVERHEADS, Timeline, checkpoint_interval
 from sim.estimates import true_runtime
 from sim.job import update_job
+from sim.options import MAX_SECONDS
 from sim.placement import Extras, charge
 from sim.pool import Hold
 from sim.profile import Releases
@@ -19,7 +20,14 @@ from sim.scheduler import overridden
 if TYPE_CHECKING:
     from sim.engine import Engine
 
-STOPS = {"requeue": "preempted", "pause": "paused", "cancel": "cancelled", "fail": "failed", "timeout": "timeout"}
+STOPS = {
+    "requeue": "preempted",
+    "pause": "paused",
+    "cancel": "cancelled",
+    "fail": "failed",
+    "timeout": "timeout",
+    "complete": "completed",
+}
 """What may follow the stopping of an attempt, and the attempt's outcome."""
 
 
@@ -34,7 +42,11 @@ class Runner:
         self._on_end = overridden(engine.scheduler, "on_end")
         kinds = engine.layout.kinds
         self._one_pace = len(kinds) == 1 and kinds[0].sample.speed == 1 and not engine.layout.singled_out
-        self._has_overheads = bool(rules.checkpoint_interval or rules.startup or "startup" in engine.table)
+        self._overheads = overridden(engine.scheduler, "attempt_overheads")
+        self._has_timelines = bool(
+            rules.checkpoint_interval or rules.startup or {"startup", "spawn_at"} & set(engine.table.columns)
+        )
+        self._clocks = engine.workflows.clocks
         self._nodes_fail = bool(rules.outages or rules.failures)
         self._jobs_crash = bool(rules.crash_mtbf or rules.crash_probability or rules.client_mtbf or rules.actions)
         self.attempts: list[Attempt] = []
@@ -52,19 +64,22 @@ class Runner:
         """Run a job on cores already taken from the pool, and out of `hold` if it had one."""
         now, previous = self._agenda.now, record.attempt
         length = record.runtime if self._one_pace else true_runtime(record, self._estimates.slowest(record, cores))
-        expected = now + (self._estimates.on(record, cores) if record.estimates else record.job.estimate)
+        estimate = self._estimates.on(record, cores) if record.estimates else record.job.estimate
+        expected = now + estimate
         if not expected.is_integer():
             expected = snap(expected)
         number = previous.number + 1 if previous else 1
-        record.attempt = attempt = Attempt(record, number, now, expected, cores, count, extras, length)
+        record.attempt = attempt = Attempt(record, number, now, estimate, expected, cores, count, extras, length)
         self.attempts.append(attempt)
         self.running[attempt] = None
         if self.releases:
             self.releases.change(expected, count)
         allowed = record.kill_after
-        if previous or self._has_overheads:
-            attempt.timeline = self.timeline(record, length, cores)
-            length, allowed = attempt.timeline.length, record.time_left
+        if previous or self._has_timelines or (self._overheads and self._overheads(record.job) is not NO_OVERHEADS):
+            attempt.timeline = timeline = self.timeline(record, length, cores)
+            length, allowed = timeline.length, record.time_left
+            if allowed is not None:
+                allowed = None if timeline.own_length <= allowed else timeline.overheads.before + allowed
             if self._startup(record) > (self._rules.start_timeout or length):
                 self._watch_start(attempt)
         if allowed is None or length <= allowed:
@@ -72,6 +87,8 @@ class Runner:
         else:
             self._agenda.at(now + allowed, LIMIT, self._time_out, attempt)
         self._lifecycle.stop_waiting(record, RUNNING)
+        if self._clocks:
+            self._engine.workflows.count_running(record.job.workflow, +1)
         if self._nodes_fail:
             attempt.hold = hold
             self._engine.detector.attempt_started(attempt)
@@ -85,8 +102,11 @@ class Runner:
             rate = self._engine.outages.rate(self._engine.layout.touched_nodes(cores))
             rate += 1 / rules.crash_mtbf if rules.crash_mtbf else 0
         setup = self._startup(record) + (rules.restart_cost if record.remaining < 1 else 0)
-        work = snap(runtime * record.remaining)
-        return Timeline(setup, work, checkpoint_interval(rules, rate), rules.checkpoint_cost)
+        work = snap(runtime * max(record.remaining - (record.after_spawn or 0), 0.0))
+        overheads = self._overheads(record.job) if self._overheads else NO_OVERHEADS
+        if not all(0 <= seconds < MAX_SECONDS for seconds in (overheads.before, overheads.after, overheads.handover)):
+            raise self._engine.illegal(record.job, f"gave {overheads}; each must be a number of seconds")
+        return Timeline(setup, work, checkpoint_interval(rules, rate), rules.checkpoint_cost, overheads)
 
     def _startup(self, record: Record) -> float:
         seconds: float = record.job.extra.get("startup", self._rules.startup)
@@ -94,7 +114,7 @@ class Runner:
 
     def _watch_start(self, attempt: Attempt) -> None:
         if self._rules.start_timeout:
-            self._agenda.at(attempt.start + self._rules.start_timeout, LIMIT, self._start_overdue, attempt)
+            self._agenda.at(attempt.launched + self._rules.start_timeout, LIMIT, self._start_overdue, attempt)
 
     # What the scheduler expects
 
@@ -113,18 +133,29 @@ class Runner:
     # Ends and limits
 
     def _complete(self, attempt: Attempt) -> None:
-        if attempt.end is not None or attempt.died is not None:
+        if attempt.end is not None or attempt.died is not None or attempt.doom:
             return
-        record = attempt.record
+        record, timeline = attempt.record, attempt.timeline
+        if timeline and record.after_spawn is not None:
+            self._spawn(attempt)
+            return
         if record.fails_at_end:
             self.stop(attempt, "fail", self._engine.in_its_words(record, reasons.RECORDED_FAILURE))
             return
         self.end(attempt, "completed", None)
-        self._lifecycle.close(record, "completed", None)
+        if timeline and timeline.overheads.handover:
+            self._lifecycle.hand_over(record, timeline.overheads.handover)
+        else:
+            self._lifecycle.close(record, "completed", None)
         if self._on_end:
             self._on_end(self._engine.view, record.job, "completed")
         if self._estimates.estimator and record.remaining == 1:
-            self._estimates.learn_from(attempt, self._agenda.now - attempt.start)
+            self._estimates.learn_from(attempt, timeline.own_length if timeline else self._agenda.now - attempt.start)
+
+    def _spawn(self, attempt: Attempt) -> None:
+        if self._engine.dependencies.spawn(attempt.record):
+            self._lifecycle.block(attempt.record, reasons.CHILDREN)
+        self.stop(attempt, "requeue", reasons.CHILDREN, keep_progress=True)
 
     def _time_out(self, attempt: Attempt) -> None:
         walltime = attempt.record.job.walltime
@@ -135,7 +166,7 @@ class Runner:
         self._limit_falls(attempt, reasons.START_TIMEOUT)
 
     def _limit_falls(self, attempt: Attempt, reason: Reason) -> None:
-        if attempt.end is None:
+        if attempt.end is None and not attempt.doom:
             self.stop(attempt, "timeout", self._engine.in_its_words(attempt.record, reason))
 
     # Failures
@@ -148,8 +179,8 @@ class Runner:
         attempt.died, attempt.cause = now, (cause, node)
         self.dead[attempt] = None
         if (allowed := record.time_left) is not None:
-            self._agenda.at(attempt.start + allowed, LIMIT, self._time_out, attempt)
-        if now == attempt.start or now < snap(attempt.start + self._startup(record)):
+            self._agenda.at(max(attempt.launched + allowed, now), LIMIT, self._time_out, attempt)
+        if now == attempt.launched or attempt.launched < now < snap(attempt.launched + self._startup(record)):
             self._watch_start(attempt)
 
     def fail(self, attempt: Attempt, cause: Reason = reasons.NODE_FAILURE, node: int | None = None) -> None:
@@ -158,6 +189,9 @@ class Runner:
         reason = self._engine.in_its_words(record, cause, node)
         if cause is reasons.CLIENT_LOST:
             self.stop(attempt, "cancel", reason)
+            return
+        if attempt.doom and attempt.doom[0] not in ("timeout", "complete"):
+            self.stop(attempt, *attempt.doom)
             return
         self._save_progress(attempt, keep_all=False)
         self.end(attempt, "failed", reason)
@@ -172,7 +206,8 @@ class Runner:
     def _recover(self, record: Record, reason: Reason) -> None:
         rules = self._rules
         record.failures += 1
-        if rules.on_failure == "fail" or rules.retries == 0:
+        is_final = reason.name == reasons.CRASH.name and not rules.retry_crashes
+        if is_final or rules.on_failure == "fail" or rules.retries == 0 or not record.job.extra.get("rerunnable", True):
             self._lifecycle.close(record, "failed", reason)
         elif rules.retries is not None and record.failures > rules.retries:
             words = f"{reasons.RETRY_LIMIT.message} ({rules.retries}); the last failure: {reason.message}"
@@ -192,20 +227,36 @@ class Runner:
         self, attempt: Attempt, then: str, reason: Reason, keep_progress: bool = False, new_place: bool = False
     ) -> None:
         """End an attempt early. `then` is a key of STOPS."""
-        if then == "timeout" and attempt.died is not None:
+        if then in ("timeout", "complete") and attempt.died is not None:
             self.fail(attempt)
             return
-        record, outcome = attempt.record, STOPS[then]
-        self._save_progress(attempt, keep_all=keep_progress and attempt.died is None)
+        record, outcome = attempt.record, "paused" if reason is reasons.CHILDREN else STOPS[then]
+        keeps = keep_progress and attempt.died is None
+        handover = attempt.timeline.overheads.handover if attempt.timeline else 0
+        self._save_progress(attempt, keep_all=keeps)
         self.end(attempt, outcome, reason)
-        if then == "pause":
+        if handover and keeps and then in ("pause", "requeue"):
+            self._lifecycle.block(record, reasons.HANDOVER, handover)
+        if then == "complete" and handover:
+            self._lifecycle.hand_over(record, handover)
+        elif then == "pause":
             self._requeue(record, reasons.PAUSED, None, new_place)
         elif then == "requeue":
             self._requeue(record, reasons.RETRY_DELAY, 0.0, new_place)
         else:
-            self._lifecycle.close(record, outcome, reason)
+            self._lifecycle.close(record, outcome, None if then == "complete" else reason)
         if self._on_end:
             self._on_end(self._engine.view, record.job, outcome)
+
+    def stop_after_grace(self, attempt: Attempt, then: str, reason: Reason, end: float) -> None:
+        """The attempt can no longer complete, but keeps its resources until `end`."""
+
+        def stop(_: None) -> None:
+            if attempt.end is None and attempt.doom:
+                self.stop(attempt, *attempt.doom)
+
+        attempt.doom = (then, reason)
+        self._agenda.at(end, LIMIT, stop)
 
     def _requeue(self, record: Record, meanwhile: Reason, delay: float | None, new_place: bool) -> bool:
         if max(record.failures, record.attempt.number if record.attempt else 0) >= MAX_ATTEMPTS:
@@ -222,7 +273,7 @@ class Runner:
         attempt.saved = worked if keep_all else checkpointed
         if attempt.saved:
             record.remaining = max(record.remaining - attempt.saved / attempt.runtime, 0.0)
-        record.spent = record.spent + elapsed if keep_all else 0.0
+        record.spent = record.spent + max(elapsed - (attempt.launched - attempt.start), 0.0) if keep_all else 0.0
 
     def end(self, attempt: Attempt, outcome: str, reason: Reason | None) -> None:
         """The one place where an attempt gives its resources back."""
@@ -239,4 +290,6 @@ class Runner:
         pool.give_back(attempt.cores, attempt.count, attempt.record.job.workflow)
         if attempt.extras:
             charge(pool.used, attempt.extras, -1)
+        if self._clocks:
+            self._engine.workflows.count_running(attempt.record.job.workflow, -1)
         self._engine.changed = True

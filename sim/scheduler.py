@@ -1,8 +1,9 @@
 """What the engine asks of a policy and of an estimator."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from sim.checkpoints import NO_OVERHEADS, Overheads
 from sim.cluster import Node
 from sim.job import Job
 from sim.reasons import Reason
@@ -24,6 +25,10 @@ class Estimator:
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
         """Learn from a completed job. Return True to have all queued and running jobs estimated again."""
         return False
+
+    def _tells_apart(self, node: Node) -> Hashable:
+        """What it goes by besides a node's hardware, packages and kind."""
+        return None
 
 
 class Clairvoyant(Estimator):
@@ -85,6 +90,22 @@ class Scheduler:
     def avoids_failed_nodes(self) -> bool:
         """False keeps nodes in service although they are known to be down."""
         return True
+
+    def requeues_ended_jobs(self) -> bool:
+        """True lets a user's requeue bring back a job that has failed, timed out or been cancelled."""
+        return False
+
+    def priority_when_missing(self) -> float:
+        """The priority of jobs that give none."""
+        return 0.0
+
+    def split_into_parts(self, job: Job, nodes: Sequence[Node]) -> int:
+        """Into how many independent parts to split the job, before the run. `nodes` stand for those it may use."""
+        return 1
+
+    def attempt_overheads(self, job: Job) -> Overheads:
+        """What the policy's system adds to each attempt of the job."""
+        return NO_OVERHEADS
 
     def _label(self) -> str:
         return type(self).__name__

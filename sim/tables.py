@@ -13,8 +13,11 @@ from numpy.typing import NDArray
 
 from sim.engine import Engine
 from sim.intake import numbers, on_the_clock
+from sim.ranges import Bounds
 from sim.reasons import Reason
 from sim.records import Attempt
+from sim.splitting import join_parts, positions
+from sim.wait_history import WaitHistory
 
 SLOWDOWN_BOUND = 10.0
 
@@ -25,38 +28,64 @@ JOB_COLUMNS = (
 
 
 def attempts_table(engine: Engine) -> pd.DataFrame:
-    """One row per attempt in the order they started; `row` is the job's position in the workload."""
+    """One row per attempt in the order they started; `row` is its record's."""
     attempts, table = engine.runner.attempts, engine.table
-    fields = _arrays(attempts, number=np.int64, count=np.int64, start=float, end=float, saved=float)
+    fields = _arrays(attempts, number=np.int64, count=np.int64, start=float, end=float, saved=float, estimate=float)
     rows, allocated = _array(attempts, "record.job.row", np.int64), fields["count"]
     by_rank = numbers(table, "processes") * numbers(table, "threads")
     asked = numbers(table, "cores")
     asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)
 
-    allocations = [attempt.cores for attempt in attempts]
-    bounds = np.fromiter(chain.from_iterable(allocations), np.int64)
-    owners = np.repeat(np.arange(len(attempts)), np.fromiter(map(len, allocations), np.int64) // 2)
-    low, high = bounds[::2], bounds[1::2] - 1
-    core_ids = _range_texts(owners, low, high)
-    nodes = core_ids
-    if not engine.layout.one_core_nodes:
-        low, high = np.searchsorted(engine.layout.offsets, [low, high], side="right") - 1
-        nodes = _range_texts(owners, low, high)
+    parts = {"part": positions(engine.source)[rows] + 1} if table is not engine.workload else {}
     return pd.DataFrame(
         {
             "row": rows,
             "job_id": table["job_id"].take(rows).reset_index(drop=True),
+            **parts,
             "attempt": fields["number"],
             "start": fields["start"],
             "end": fields["end"],
             "outcome": _texts([attempt.outcome for attempt in attempts]),
             **_reason_columns([attempt.reason for attempt in attempts]),
-            "nodes": nodes,
-            "core_ids": core_ids,
+            **_places(engine, [attempt.cores for attempt in attempts]),
             "cores": np.fmin(asked[rows], allocated).astype(np.int64),
             "allocated": allocated,
             "saved": fields["saved"].round(6),
             **_troubles(attempts),
+            "estimate": fields["estimate"],
+        }
+    )
+
+
+def _places(engine: Engine, allocations: list[Bounds]) -> "dict[str, pd.Series[str]]":
+    bounds = np.fromiter(chain.from_iterable(allocations), np.int64)
+    owners = np.repeat(np.arange(len(allocations)), np.fromiter(map(len, allocations), np.int64) // 2)
+    low, high = bounds[::2], bounds[1::2] - 1
+    core_ids = nodes = _range_texts(owners, low, high)
+    if not engine.layout.one_core_nodes:
+        low, high = np.searchsorted(engine.layout.offsets, [low, high], side="right") - 1
+        nodes = _range_texts(owners, low, high)
+    return {"nodes": nodes, "core_ids": core_ids}
+
+
+def holds_table(engine: Engine) -> pd.DataFrame:
+    """One row per stretch in which cores lay idle in the hold of a job, or else of a workflow."""
+    stretches = [
+        (owner, since, end, cores)
+        for owner, grants, end in engine.pool.past_holds
+        for since, cores in grants
+        if since < end or type(owner) is not str
+    ]
+    owners, starts, ends, cores = zip(*stretches, strict=True) if stretches else ((), (), (), ())
+    rows = np.array([-1 if type(owner) is str else owner.row for owner in owners], dtype=np.int64)
+    ids = engine.table["job_id"].convert_dtypes().array
+    return pd.DataFrame(
+        {
+            "job_id": ids.take(rows, allow_fill=True),
+            "workflow": _texts([owner if type(owner) is str else None for owner in owners]),
+            "start": np.array(starts, dtype=float),
+            "end": np.array(ends, dtype=float),
+            **_places(engine, list(cores)),
         }
     )
 
@@ -88,10 +117,28 @@ def outages_table(engine: Engine) -> pd.DataFrame:
     )
 
 
-def jobs_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
+def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> pd.DataFrame:
     """One row per job, in the workload's order."""
-    records, table = engine.records, engine.table
-    rows = attempts["row"].to_numpy()
+    table, facts = engine.workload, _records_table(engine, attempts)
+    if table is not engine.table:
+        facts = join_parts(facts, engine.source).assign(queued=history.seconds_by_row(len(table)))
+    submit = on_the_clock(numbers(table, "submit"))
+    slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["end"] - facts["last_start"], SLOWDOWN_BOUND))
+    jobs = facts.assign(
+        job_id=table["job_id"],
+        submit=submit,
+        wait=(facts["start"] - facts["ready"]).round(6),
+        bounded_slowdown=np.where(facts["state"].isin(["completed", "timeout"]), slowdown, np.nan),
+    )[[*JOB_COLUMNS, *(["split_into"] if "split_into" in facts else [])]]
+    for column, cells in engine.notes.items():
+        if column in jobs or column in table:
+            raise engine.illegal(None, f"annotated the column {column!r}, which the results already have")
+        jobs[column] = pd.Series(dict(zip(engine.source[list(cells)].tolist(), cells.values(), strict=True)))
+    return pd.concat([jobs, table[[name for name in table.columns if name not in jobs]]], axis="columns")
+
+
+def _records_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
+    records, rows = engine.records, attempts["row"].to_numpy()
     count = np.bincount(rows, minlength=len(records))
     first, last = attempts["attempt"].to_numpy() == 1, attempts["attempt"].to_numpy() == count[rows]
 
@@ -101,32 +148,21 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
         return values
 
     fields = _arrays(records, ready=float, queued=float, closed=float)
-    submit = on_the_clock(numbers(table, "submit"))
-    start, end = of_attempt(first, "start"), of_attempt(last, "end")
-    state = _texts([record.state for record in records])
-    slowdown = np.maximum(1, (end - submit) / np.maximum(end - of_attempt(last, "start"), SLOWDOWN_BOUND))
-    jobs = pd.DataFrame(
+    return pd.DataFrame(
         {
-            "job_id": table["job_id"],
-            "submit": submit,
-            "start": start,
-            "end": end,
-            "wait": (start - fields["ready"]).round(6),
+            "ready": fields["ready"],
+            "start": of_attempt(first, "start"),
+            "last_start": of_attempt(last, "start"),
+            "end": of_attempt(last, "end"),
             "queued": fields["queued"].round(6),
-            "state": state,
+            "state": _texts([record.state for record in records]),
             **_reason_columns([record.reason for record in records]),
             "attempts": count,
             "cores": of_attempt(last, "cores", _array(records, "job.cores", np.int64)),
-            "bounded_slowdown": np.where(state.isin(["completed", "timeout"]), slowdown, np.nan),
             "estimate": _array(records, "job.estimate"),
             "closed": fields["closed"],
         }
     )
-    for column, cells in engine.notes.items():
-        if column in jobs or column in table:
-            raise engine.illegal(None, f"annotated the column {column!r}, which the results already have")
-        jobs[column] = pd.Series(cells)
-    return pd.concat([jobs, table[[name for name in table.columns if name not in jobs]]], axis="columns")
 
 
 def _array(objects: Sequence[object], attribute: str, dtype: type = float) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """The wait log as tables, from which totals and intervals are worked out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,17 @@ class WaitHistory:
                 }
             ),
         )
+
+    def joined(self, source: NDArray[np.int64]) -> "WaitHistory":
+        """With rows renumbered by `source`. A split job waits while any part does, for the longest waiter's reason."""
+        spells = self.spells.assign(row=source[self.spells["row"].to_numpy()])
+        spells = spells.sort_values(["row", "start", "end"], ascending=[True, True, False])
+        covered = spells.groupby("row")["end"].cummax().groupby(spells["row"]).shift()
+        spells["start"] = np.fmax(spells["start"], covered)
+        return replace(self, spells=spells[spells["start"] < spells["end"]].reset_index(drop=True))
+
+    def seconds_by_row(self, rows: int) -> NDArray[np.float64]:
+        return np.bincount(self.spells["row"], self.spells["end"] - self.spells["start"], rows).astype(float).round(6)
 
     def totals(self) -> pd.DataFrame:
         """`row`, `reason`, `seconds`, `code`, `message`, without expanding any cohort's intervals."""

@@ -16,10 +16,20 @@ POLICIES = [
     "pbs:max_starve=8,scheduler_iteration=7",
     "pbs:strict_fifo=true,round_robin=true,max_user_run=2",
     "pbs:by_queue=false,sort_by=high_priority_first,queues.b.max_running=1",
+    "pbs:fair_share=true,half_life=6,load_balancing=true,sort_by=fair_share",
     "estimation",
     "estimation:heuristic=max_min,window=3,estimator=noisy",
     "estimation:heuristic=sufferage,estimator=oracle",
     "estimation:heuristic=random,estimator=history",
+    "estimation:one_task_per_node=true,send_all_tasks=true,overheads.provider=1,overheads.output_files_copy=1",
+    "estimation:max_tasks=2,period=3",
+    "hpc-pack",
+    "hpc-pack:preemption=immediate,grace_period=0,grow_by_preemption=true",
+    "hpc-pack:preemption=immediate,grace_period=2,shrink=false,preempt_tasks=false,heartbeat_interval=2",
+    "hpc-pack:mode=balanced,grace_period=0,rebalancing_interval=3",
+    "hpc-pack:mode=balanced,grace_period=1,priority_bias=high",
+    "hive",
+    "hive:heartbeat_interval=3,checkpoint_after=4,checkpoint_check=2,download_time=1,upload_time=1,cleanup_interval=5,worker_timeout=4,calculating_timeout=7,transferring_timeout=9",
     SHORTEST_FIRST,
     MY_EASY,
 ]
@@ -37,7 +47,8 @@ def clusters(draw):
     return sl.Cluster(
         sl.Node(
             f"n{number}",
-            draw(st.integers(1, 4)),
+            cores := draw(st.integers(1, 4)),
+            sockets=draw(st.sampled_from([None, 1, 2 - cores % 2])),
             memory=draw(st.sampled_from([4, 8, 16])),
             gpus=draw(st.integers(0, 2)),
             speed=draw(st.sampled_from([1, 1, 2, 0.3])),
@@ -51,6 +62,7 @@ def clusters(draw):
 def workloads(draw, plain=False):
     step = draw(st.sampled_from([1, 1, 0.1]))
     rich = not plain and draw(st.booleans())
+    grouped = not plain and draw(st.booleans())
     rows = []
     for number in range(draw(st.integers(1, 12))):
         row = {
@@ -63,24 +75,52 @@ def workloads(draw, plain=False):
         }
         if rich and draw(st.booleans()):
             row |= {"nodes": draw(st.integers(1, 3)), "processes": draw(maybe(st.integers(1, 4)))}
+        elif rich and not draw(st.integers(0, 4)):
+            row["sockets"] = draw(st.integers(1, 3))
         else:
             row["cores"] = draw(st.integers(1, 5))
         if rich:
             row["memory"] = draw(maybe(st.integers(1, 12)))
             row["gpus"] = draw(st.sampled_from([0, 0, 1, 2]))
             row["node_groups"] = draw(st.sampled_from([None, None, None, "g"]))
-            row["priority"] = draw(st.sampled_from([0, 0, 1]))
+            row["priority"] = draw(st.sampled_from([0, 0, 1, 2000]))
+            row["excluded_nodes"] = draw(st.sampled_from([None] * 5 + ["n0"]))
+            row["not_before"] = draw(st.sampled_from([None] * 5 + [10 * step]))
             row["after"] = draw(st.sampled_from([None] * 3 * (number + 1) + [str(parent) for parent in range(number)]))
+        if grouped:
+            row["workflow"] = draw(st.sampled_from([None, "w", "w", "x"]))
+            row["priority"] = draw(st.sampled_from([0, 2000, 4000]))
+            row["urgent"] = not draw(st.integers(0, 7))
         rows.append(row)
+    if grouped and len(rows) > 2 and draw(st.booleans()):
+        parent = rows[-1] | {"spawn_at": draw(st.sampled_from([None, 0, rows[-1]["runtime"] / 2])), "after": None}
+        rows[-3:] = [row | {"child_of": parent["job_id"]} for row in rows[-3:-1]] + [parent]
     return pd.DataFrame(rows)
+
+
+@st.composite
+def workflow_tables(draw, workload):
+    names = workload["workflow"].dropna().unique() if "workflow" in workload else []
+    bounds = {
+        "minimum": maybe(st.integers(1, 3)),
+        "maximum": maybe(st.integers(3, 6)),
+        "limit": maybe(st.integers(5, 30)),
+    }
+    return [{"workflow": name} | draw(st.fixed_dictionaries(bounds)) for name in names]
 
 
 @st.composite
 def leases(draw, on=("node", "attempt", "client")):
     renew = draw(st.integers(1, 5))
     holders = draw(st.lists(st.sampled_from(on), min_size=1, unique=True))
+    expire = renew + draw(st.integers(1, 6))
     return sl.Leases(
-        renew=renew, expire=renew + draw(st.integers(1, 6)), sweep=draw(maybe(st.integers(1, 7))), on=holders
+        renew=renew,
+        expire=expire,
+        sweep=draw(maybe(st.integers(1, 7))),
+        on=holders,
+        expire_jobs=draw(maybe(st.just(expire + 3))),
+        rejoin=draw(st.sampled_from(["at_once", "next_renewal"])),
     )
 
 
@@ -95,16 +135,32 @@ def listed_outages(draw, nodes, kinds=("failure", "failure", "partition", "maint
 @st.composite
 def troubles(draw, cluster, workload):
     """Settings with failures, leases, limits, checkpoints and user actions."""
-    names = ["cancel", "hold", "release", "requeue", "priority", "pause", "resume", "disconnect"]
+    names = [
+        "cancel",
+        "force_cancel",
+        "stop",
+        "hold",
+        "release",
+        "requeue",
+        "priority",
+        "pause",
+        "resume",
+        "disconnect",
+    ]
     asked = st.tuples(st.integers(0, len(workload) - 1), st.integers(0, 15), st.sampled_from(names), st.integers(-1, 2))
     rows = [
         (workload["submit"][job] + after, job, name, value)
         for job, after, name, value in draw(st.lists(asked, max_size=6))
     ]
+    if "workflow" in workload and (workload["workflow"] == "w").any():
+        rows += draw(
+            st.lists(st.tuples(st.integers(20, 40), st.just("w"), st.sampled_from(names), st.just(0)), max_size=3)
+        )
     optional = {
         "leases": st.lists(leases(), max_size=2),
         "failures": st.sampled_from(["mtbf=30,repair=4", "mtbf=20,repair=3,kind=partition,shape=0.7"]),
         "native": st.booleans(),
+        "workflows": workflow_tables(workload),
         "on_failure": st.sampled_from(["requeue", "fail"]),
         "retry_delay": st.integers(0, 3),
         "requeue_place": st.just("new"),

@@ -8,6 +8,7 @@ ROOT = Path(__file__).parent.parent
 SHORTEST_FIRST = f"{ROOT}/examples/shortest_first.py:shortest_first"
 MY_EASY = f"{ROOT}/examples/my_easy.py:my_easy"
 FIVE = ["pj", "pbs", "estimation", "fcfs", "easy"]
+SYSTEMS = ["pj", "pbs", "estimation", "hpc-pack", "hive"]
 
 
 def jobs(columns, **rows):

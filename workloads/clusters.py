@@ -1,17 +1,20 @@
 """A cluster from text such as 25x4, from a table of nodes, or from a trace's header."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sim.cluster import MAX_NODES, Cluster, Node
 from sim.errors import InputError
-from workloads.delimited import load_table
+from sim.text import read_text
+from workloads.delimited import load_table, parse_delimited
 from workloads.headings import Schema
+from workloads.pj_config import is_pj_config, parse_pj_config
 from workloads.table import Table
 from workloads.workload import Workload
 
@@ -36,18 +39,30 @@ _SHAPE = re.compile(r"\s*(\d{1,18})\s*(?:[x*\u00d7]\s*(\d{1,18})\s*)?", re.IGNOR
 _uniform = lru_cache(maxsize=4)(Cluster.uniform)
 
 
-def read_cluster(source: Any) -> tuple[Cluster, list[str]]:
-    """The cluster, and what the user should know about how it was read."""
+class Site(NamedTuple):
+    cluster: Cluster
+    findings: Sequence[str] = ()
+    """What the user should know about how it was read."""
+    max_walltime: float | None = None
+
+
+def read_cluster(source: Any) -> Site:
     if isinstance(source, Cluster):
-        return source, []
+        return Site(source)
     if isinstance(source, str | int) and (shape := _SHAPE.fullmatch(str(source))):
-        return _uniform(int(shape[1]), int(shape[2] or 1)), []
+        return Site(_uniform(int(shape[1]), int(shape[2] or 1)))
     if isinstance(source, str) and not Path(source).suffix and not Path(source).exists():
         raise InputError(f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4")
-    table = load_table(source, NODES)
+    if not isinstance(source, str | Path):
+        table = load_table(source, NODES)
+    elif is_pj_config(text := read_text(Path(source)), Path(source).suffix):
+        cluster, jobtime = parse_pj_config(text, str(source))
+        return Site(cluster, max_walltime=jobtime)
+    else:
+        table = parse_delimited(text, str(source), NODES)
     nodes = _nodes(table)
     try:
-        return Cluster(nodes), table.findings(NODES)
+        return Site(Cluster(nodes), table.findings(NODES))
     except InputError as error:
         raise InputError(f"{table.source}: {error}") from None
 

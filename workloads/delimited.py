@@ -4,6 +4,7 @@ import csv
 from collections.abc import Mapping
 from io import StringIO
 from itertools import islice
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from sim.errors import InputError
+from sim.text import read_text
 from workloads.headings import Headings, Schema
 from workloads.report import ReportBuilder
 from workloads.table import Table
-from workloads.text import read_text
 
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
@@ -23,7 +24,7 @@ _MAX_COLUMNS = 1000
 
 def load_table(source: Any, schema: Schema) -> Table:
     """From a path, a DataFrame or a list of dicts."""
-    if isinstance(source, str | Path):
+    if isinstance(source, str | PathLike):
         return parse_delimited(read_text(Path(source)), str(source), schema)
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
         source = pd.DataFrame(list(source), columns=None if source else list(schema.required))

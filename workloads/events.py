@@ -1,6 +1,7 @@
 """Tables of outages and of user actions."""
 
 import re
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sim.intake import numbers, on_the_clock
 from sim.rules import ACTIONS, OUTAGE_KINDS, Outage, PlannedAction
 from workloads.delimited import load_table
 from workloads.headings import Schema
+from workloads.jobs import read_priorities
 from workloads.table import Floats, Table
 from workloads.workload import Workload
 
@@ -24,18 +26,26 @@ OUTAGES = Schema(
 )
 USER_ACTIONS = Schema(
     "table of actions",
-    {"time": "at", "job_id": "job id", "action": "", "priority": "value"},
+    {"time": "at", "job_id": "job id workflow", "action": "", "priority": "value", "message": ""},
     required=("time", "job_id", "action"),
 )
-_OTHER_NAMES = {"change_priority": "priority", "set_priority": "priority"}
+_OTHER_NAMES = {
+    "change_priority": "priority",
+    "set_priority": "priority",
+    "abort": "cancel",
+    "restart": "resume",
+    "downtime": "drain",
+}
 
 
-def read_outages(source: Any, cluster: Cluster, workload: Workload) -> tuple[tuple[Outage, ...], list[str]]:
+def read_outages(
+    source: Any, cluster: Cluster, workload: Workload, origin: datetime | None
+) -> tuple[tuple[Outage, ...], list[str]]:
     """In time order, with simultaneous rows joined; and what the user should know about the reading."""
     if source is None:
         return (), []
     table = load_table(source, OUTAGES)
-    down, up = _times(table, "down", workload), np.nan_to_num(_times(table, "up", workload), nan=np.inf, posinf=np.inf)
+    down, up = _times(table, "down", origin), np.nan_to_num(_times(table, "up", origin), nan=np.inf, posinf=np.inf)
     table.refuse(~np.isfinite(down), "down", "is not a time; say when the outage begins")
     table.refuse(up < down, "up", "is a repair before its failure; make it later than down, or leave it empty")
     kinds = _words(table, "kind", OUTAGE_KINDS, default="failure")
@@ -59,43 +69,50 @@ def read_outages(source: Any, cluster: Cluster, workload: Workload) -> tuple[tup
     return outages, table.findings(OUTAGES)
 
 
-def read_actions(source: Any, workload: Workload) -> tuple[tuple[PlannedAction, ...], list[str]]:
+def read_actions(
+    source: Any, workload: Workload, origin: datetime | None
+) -> tuple[tuple[PlannedAction, ...], list[str]]:
     """In the table's order, which settles ties."""
     if source is None:
         return (), []
     table = load_table(source, USER_ACTIONS)
     times, names, priority = (
-        _times(table, "time", workload),
+        _times(table, "time", origin),
         _words(table, "action", ACTIONS),
-        table.numbers("priority"),
+        read_priorities(table, "priority"),
     )
     table.refuse(~np.isfinite(times), "time", "is not a time; say when the action happens")
-    rows = {str(job_id): row for row, job_id in enumerate(workload.jobs["job_id"].tolist())}
-    submits = on_the_clock(numbers(workload.jobs, "submit"))
+    jobs, submits = workload.jobs, on_the_clock(numbers(workload.jobs, "submit"))
+    targets: dict[str, tuple[int | str, float]] = {}
+    if "workflow" in jobs:
+        firsts = pd.Series(submits).groupby(jobs["workflow"]).min()
+        targets = {str(name): (str(name), submit) for name, submit in firsts.items()}
+    targets |= {str(job_id): (row, submits[row]) for row, job_id in enumerate(jobs["job_id"].tolist())}
+    messages = table.texts("message").fillna("").tolist()
     actions = []
     for at, job_id in enumerate(table.texts("job_id").fillna("")):
-        if (row := rows.get(job_id, rows.get(re.sub(r"[.,]0$", "", job_id)))) is None:
+        if (found := targets.get(job_id, targets.get(re.sub(r"[.,]0$", "", job_id)))) is None:
             raise table.error(at, "job_id", f"the workload has no usable job {job_id!r}; correct the id")
-        if times[at] < submits[row]:
-            what = f"{show(times[at])} is before job {job_id} is submitted, at {show(submits[row])}; make it later"
+        target, submit = found
+        if times[at] < submit:
+            what = f"{show(times[at])} is before job {job_id} is submitted, at {show(submit)}; make it later"
             raise table.error(at, "time", what)
         if names[at] == "priority" and not np.isfinite(priority[at]):
             raise table.error(at, "priority", "empty; give the job's new priority in a column of that name")
         value = float(priority[at]) if names[at] == "priority" else None
-        actions.append(PlannedAction(float(times[at]), row, names[at], value))
+        actions.append(PlannedAction(float(times[at]), target, names[at], value, messages[at] or None))
     return tuple(actions), table.findings(USER_ACTIONS)
 
 
-def _times(table: Table, column: str, workload: Workload) -> Floats:
+def _times(table: Table, column: str, origin: datetime | None) -> Floats:
     """Seconds on the workload's clock."""
     if (dates := table.dates(column)) is None:
         return on_the_clock(table.moments(column))
-    origin = workload.origin
-    if origin is None and re.fullmatch(r"[1-9]\d{0,9}", start := workload.header.get("unixstarttime", "")):
-        origin = pd.Timestamp(int(start), unit="s", tz="UTC")
     if origin is None:
-        raise table.error(0, column, "a date, but the workload's clock has none; give seconds on that clock")
-    return on_the_clock(np.array((dates - origin).dt.total_seconds(), dtype=np.float64))
+        raise table.error(
+            0, column, "a date, but the workload's clock has none; give seconds on that clock, or set origin"
+        )
+    return on_the_clock(np.array((dates - pd.Timestamp(origin).tz_convert("UTC")).dt.total_seconds(), dtype=np.float64))
 
 
 def _words(table: Table, column: str, known: tuple[str, ...], default: str = "") -> list[str]:

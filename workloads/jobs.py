@@ -1,7 +1,6 @@
 """The one check that every workload passes through, whatever it came from."""
 
 import re
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,14 @@ from sim.errors import InputError
 from sim.job import ESTIMATE_PREFIX, RUNTIME_PREFIX
 from sim.tables import JOB_COLUMNS
 from workloads.headings import Schema
+from workloads.links import check_links, read_links
 from workloads.table import Floats, Table
 
 MAX_COUNT = 10**9
+
+PRIORITIES = {"lowest": 0.0, "belownormal": 1000.0, "normal": 2000.0, "abovenormal": 3000.0, "highest": 4000.0}
+NODE_LISTS = ("node_groups", "allowed_nodes", "excluded_nodes")
+SWITCHES = ("rerunnable", "urgent", "can_grow", "can_shrink", "can_preempt", "single_group")
 
 JOBS = Schema(
     "workload",
@@ -23,6 +27,7 @@ JOBS = Schema(
         "runtime": "duration elapsed execution_time",
         "cores": "cpus ncpus num_cores num_cpus procs processors",
         "nodes": "nnodes num_nodes",
+        "sockets": "",
         "walltime": "time_limit limit requested_time",
         "processes": "",
         "threads": "",
@@ -34,16 +39,22 @@ JOBS = Schema(
         "priority": "",
         "workflow": "",
         "after": "",
-        "node_groups": "",
+        "child_of": "",
+        "spawn_at": "",
+        "not_before": "",
+        **dict.fromkeys(NODE_LISTS, ""),
         "package": "",
         "cput": "",
         "work": "",
         "startup": "",
+        "download_time": "",
+        "upload_time": "",
+        **dict.fromkeys(SWITCHES, ""),
     },
     required=("submit", "runtime"),
     prefixes=(RUNTIME_PREFIX, ESTIMATE_PREFIX, "recorded_"),
 )
-_SIZES = ("cores", "nodes", "processes")
+_SIZES = ("cores", "nodes", "sockets", "processes")
 _NAMES = ("user", "group", "queue", "workflow", "package")
 
 
@@ -56,7 +67,12 @@ def check_jobs(table: Table) -> tuple[pd.DataFrame, pd.Timestamp | None]:
     for column in ("submit", "runtime"):
         jobs[column] = table.cells[column]
     for column in (name for name in JOBS.columns if name in table and name not in jobs):
-        jobs[column] = _known_column(table, column, jobs["job_id"])
+        if column in ("after", "child_of"):
+            jobs[column] = read_links(table, column, jobs["job_id"])
+        elif column == "not_before":
+            jobs[column] = _not_before(table, origin)
+        else:
+            jobs[column] = known_column(table, column)
     if "processes" in jobs:
         _one_node_per_process(jobs, len(table))
     for column in (name for name in table.cells.columns if name not in jobs):
@@ -64,7 +80,8 @@ def check_jobs(table: Table) -> tuple[pd.DataFrame, pd.Timestamp | None]:
             jobs[column] = _if_known(table.durations(column), least=0)
         else:
             jobs[_name_for_further(table, column)] = _further(table.cells[column])
-    return pd.DataFrame(jobs), origin
+    check_links(table, checked := pd.DataFrame(jobs))
+    return checked, origin
 
 
 def _drop_unusable(table: Table) -> pd.Timestamp | None:
@@ -91,22 +108,28 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
     return origin
 
 
-def _known_column(table: Table, column: str, ids: "pd.Series[Any]") -> Any:
+def _not_before(table: Table, origin: pd.Timestamp | None) -> Floats:
+    if (dates := table.dates("not_before")) is None:
+        return _if_known(table.moments("not_before"), least=0)
+    if origin is None:
+        raise table.error(int(dates.notna().argmax()), "not_before", "a date, but submit is not; give seconds")
+    return np.array((dates - origin).dt.total_seconds(), dtype=np.float64)
+
+
+def known_column(table: Table, column: str) -> Any:
     if column in _NAMES:
         return table.texts(column)
-    if column == "node_groups":
+    if column in SWITCHES:
+        return table.switches(column)
+    if column in NODE_LISTS:
         return table.texts(column).str.replace(r"[\s,;|]+", " ", regex=True)
-    if column == "after":
-        return _parents(table, ids)
     if column == "priority":
-        priority = table.numbers(column)
-        table.refuse(np.isinf(priority), column, "is not a priority; give a number")
-        return priority
-    if column == "walltime":
+        return _priorities(table)
+    if column in ("walltime", "limit"):
         seconds = table.durations(column)
         table.report.add(table.lines[(seconds >= 0) & (seconds < 1e-6)], "changed", "a limit of 0 read as no limit")
         return _if_known(seconds, least=1e-6)
-    if column in ("cput", "work", "startup"):
+    if column in ("cput", "work", "startup", "download_time", "upload_time", "spawn_at"):
         return _if_known(table.durations(column), least=0)
     if column == "memory":
         return _counts(table, column, table.sizes(column).round(), most=2**62)
@@ -119,10 +142,12 @@ def _if_known(values: Floats, least: float) -> Floats:
 
 
 def _counts(table: Table, column: str, values: Floats, most: int) -> Any:
+    if column == "maximum":
+        values = np.where(np.isinf(values), np.nan, values)
     table.refuse(values > most, column, f"is over the limit of {most:,}; check the unit")
     whole = np.ceil(values)
     table.report.add(table.lines[(whole > values) & (values > 0)], "changed", f"{column} rounded up")
-    missing = np.isnan(_if_known(whole, least=1 if column in (*_SIZES, "memory") else 0))
+    missing = np.isnan(_if_known(whole, least=0 if column in ("gpus", "threads") else 1))
     return pd.arrays.IntegerArray(np.where(missing, 0, whole).astype(np.int64), missing)
 
 
@@ -130,7 +155,7 @@ def _one_node_per_process(jobs: dict[str, Any], rows: int) -> None:
     """The rule for a job that gives nothing but its processes."""
     nothing = pd.array([None] * rows, dtype="Int64")
     nodes = pd.Series(jobs.get("nodes", nothing))
-    sized = nodes.notna() | pd.Series(jobs.get("cores", nothing)).notna()
+    sized = nodes.notna() | pd.notna(jobs.get("cores", nothing)) | pd.notna(jobs.get("sockets", nothing))
     if not sized.all():
         jobs["nodes"] = nodes.where(sized, pd.Series(jobs["processes"]))
 
@@ -150,31 +175,36 @@ def _ids(table: Table) -> "pd.Series[Any]":
     return ids
 
 
-def _parents(table: Table, ids: "pd.Series[Any]") -> "pd.Series[str]":
-    positions = {str(job_id): at for at, job_id in enumerate(ids)}
-    names, after = list(positions), table.texts("after")
-    graph: dict[str, list[str]] = {}
-    for at, cell in after.dropna().items():
-        assert isinstance(at, int)
-        parts = [part.strip() for part in re.split("[;,|]", cell)]
-        parents = [word for part in parts for word in ([part] if part in positions else part.split())]
-        if unknown := next((parent for parent in parents if parent not in positions), None):
-            raise table.error(at, "after", f"there is no usable job {unknown!r}; correct the id or add that job")
-        graph[names[at]] = list(dict.fromkeys(parents))
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError as error:
-        cycle = error.args[1]
-        shown = " -> ".join(cycle[:10]) + (" ..." if len(cycle) > 10 else "")
-        raise table.error(
-            positions[cycle[0]], "after", f"jobs wait for each other ({shown}); break the cycle"
-        ) from None
-    return pd.Series([";".join(graph.get(name, ())) or None for name in names], dtype="string")
+def _priorities(table: Table) -> Floats:
+    """Numbers, or HPC Pack's five names. Among names, an empty cell is Normal."""
+    named = read_priorities(table, "priority")
+    uses_names = any(_squeezed(cell) in PRIORITIES for cell in table.cells["priority"].drop_duplicates())
+    return np.nan_to_num(named, nan=PRIORITIES["normal"]) if uses_names else named
+
+
+def read_priorities(table: Table, column: str) -> Floats:
+    priority = table.numbers(column, _named_priority)
+    table.refuse(np.isinf(priority), column, "is not a priority; give a number")
+    return priority
+
+
+def _named_priority(cell: object) -> float:
+    if (name := _squeezed(cell)) in PRIORITIES:
+        return PRIORITIES[name]
+    if name == "urgent":
+        raise ValueError(f"{cell!r} is not a priority; mark such jobs true in a column named urgent")
+    raise ValueError(
+        f"{str(cell)[:80]!r} is not a number; give one, or Lowest, BelowNormal, Normal, AboveNormal or Highest"
+    )
+
+
+def _squeezed(cell: object) -> str:
+    return re.sub(r"[\s_-]", "", str(cell).lower())
 
 
 def _name_for_further(table: Table, column: str) -> str:
     """A column named like one of the result's says what really happened, so policies must not see it."""
-    if column.lower() not in (*JOB_COLUMNS, "ranks"):
+    if column.lower() not in (*JOB_COLUMNS, "ranks", "split_into", "requeue_count"):
         return column
     name = f"recorded_{column.lower()}"
     if name in table:

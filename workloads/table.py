@@ -83,8 +83,14 @@ class Table:
         findings = [f"the column {name!r} is not used; {suggest(name, schema.columns)}" for name in unused]
         return [f"{self.source}: {finding}" for finding in self.report.build().findings() + findings]
 
-    def numbers(self, column: str) -> Floats:
-        return self._parsed(column, _plain_number, scale=1.0)
+    def numbers(self, column: str, word: Callable[[object], float] | None = None) -> Floats:
+        """`word` reads the cells that are not numbers."""
+        return self._parsed(column, word or _plain_number, scale=1.0)
+
+    def switches(self, column: str) -> "pd.Series[bool]":
+        values = self.numbers(column, _switch)
+        self.refuse(~np.isin(values, (0, 1)) & ~np.isnan(values), column, "is not a switch; write true or false")
+        return pd.Series(values).astype("boolean")
 
     def sizes(self, column: str) -> Floats:
         return self._parsed(column, parse_size, self._scale(column, parse_size))
@@ -163,6 +169,12 @@ def _joined(cell: Any) -> Any:
 
 def _plain_number(cell: object) -> float:
     raise ValueError(f"{str(cell)[:80]!r} is not a number; correct it or leave the cell empty")
+
+
+def _switch(cell: object) -> float:
+    """Any other word is 2, and refused as that would be."""
+    word = str(cell).strip().lower()
+    return 1 if word in ("true", "yes", "y", "t", "on") else 0 if word in ("false", "no", "n", "f", "off") else 2
 
 
 def _doubtful_point(texts: list[str], locale_may_group: bool) -> str | None:

@@ -2,19 +2,23 @@
 
 import hashlib
 from collections.abc import Mapping
+from copy import copy
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from sim.errors import InputError, suggest
+from sim.text import OPENERS, read_text
 from workloads import lublin
 from workloads.delimited import parse_delimited
+from workloads.generators import generate, is_generated
+from workloads.groups import read_workflows, with_defaults
 from workloads.jobs import JOBS, check_jobs
 from workloads.report import Report
 from workloads.swf import parse_swf
 from workloads.table import Table
-from workloads.text import OPENERS, read_text
 
 FORMATS = ("swf", "csv")
 _ENDINGS = {".swf": "swf", ".csv": "csv", ".tsv": "csv"}
@@ -32,16 +36,31 @@ class Workload:
         """An SWF header's entries, by lower-case key."""
         self.origin: pd.Timestamp | None = origin
         """The date of time 0, where submissions were given as dates."""
-        self._checked = jobs.copy()
+        self._as_read = jobs.copy()
+        self._set_workflows(None)
         self._sha256 = sha256 or hashlib.sha256(jobs.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
 
     def _as_it_is_now(self) -> "Workload":
         """Users may edit `jobs`; what they made of it is then checked and hashed afresh."""
-        if self.jobs.equals(self._checked):
-            return self
+        if self.jobs.equals(self._as_read):
+            return self if self.workflows.equals(self._workflows_as_read) else self._with_workflows(self.workflows)
         edited = Workload(Table.from_frame(self.jobs, JOBS), f"{self.name} (edited)", self.header)
         edited.origin = edited.origin or self.origin
-        return edited
+        # Workflows whose tasks have all been taken out go with them.
+        gone = set(self._workflows_as_read["workflow"]) - set(edited.workflows["workflow"])
+        return edited._with_workflows(self.workflows[~self.workflows["workflow"].isin(gone)])
+
+    def _with_workflows(self, source: Any) -> "Workload":
+        workload = copy(self)
+        workload._set_workflows(source)
+        return workload
+
+    def _set_workflows(self, source: Any) -> None:
+        workflows, self._findings = read_workflows(source, self._as_read)
+        self.workflows: pd.DataFrame = workflows
+        """One row per workflow, with what belongs to the group."""
+        self._workflows_as_read = workflows.copy()
+        self._checked = with_defaults(self._as_read, workflows)
 
     def __repr__(self) -> str:
         return f"<Workload {self.name}: {len(self.jobs):,} jobs>"
@@ -53,11 +72,19 @@ def read_workload(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     seed: int = 0,
+    workflows: "str | PathLike[str] | pd.DataFrame | None" = None,
 ) -> Workload:
-    """Read an SWF or CSV file (plain, .gz, .bz2 or .xz), check a DataFrame, or generate `"demo"` from `seed`.
+    """Read an SWF or CSV file (plain, .gz, .bz2 or .xz), check a DataFrame, or generate jobs from `seed`.
 
+    The generators are `"demo"`, `"bags"` and `"workflows"`; the last two take options, as in `"bags:tasks=200"`.
     `format` is for a file whose name does not tell. `columns` maps our column names to the table's own.
+    `workflows` is a table of what belongs to each group of tasks.
     """
+    workload = _read_jobs(source, format, columns, seed)
+    return workload if workflows is None else workload._with_workflows(workflows)
+
+
+def _read_jobs(source: object, format: str | None, columns: Mapping[str, str] | None, seed: int) -> Workload:
     if isinstance(source, Workload):
         return source._as_it_is_now()
     if isinstance(source, pd.DataFrame):
@@ -66,6 +93,8 @@ def read_workload(
         raise InputError(f'the workload is a {type(source).__name__}; give a path, a DataFrame or "demo"')
     if source == "demo":
         return Workload(Table.from_frame(lublin.demo_jobs(seed), JOBS), "demo", lublin.DEMO_HEADER)
+    if isinstance(source, str) and format is None and is_generated(source):
+        return Workload(Table.from_frame(generate(source, seed), JOBS), source, {})
 
     path = Path(source)
     format = _format_of(path, format)

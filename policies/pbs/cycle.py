@@ -1,256 +1,279 @@
-"""The scheduling cycle: which job is offered when, and the checks that it must pass."""
+"""The scheduling cycle: when it runs, and which job is offered when."""
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
+from datetime import datetime
 from heapq import merge
-from itertools import chain
-from math import floor, inf
-from typing import Annotated, Any
+from itertools import chain, takewhile
+from math import inf
+from typing import Any
 
-from pydantic import Field
-
-from policies.base import Policy
 from policies.pbs import codes
-from policies.pbs.limits import Account, Limits, QueueOptions, Resources
-from policies.pbs.queues import PbsQueue
-from policies.pbs.sorts import SortBy, SortKey, sort_value
+from policies.pbs.calendars import DedicatedTime, prime_time
+from policies.pbs.checks import Checks
+from policies.pbs.fair_share import FairShare
+from policies.pbs.limits import QueueOptions
+from policies.pbs.options import PbsOptions
+from policies.pbs.queues import PbsQueue, age
+from policies.pbs.sorts import cput, sort_value
 from sim import reasons
+from sim.agenda import TICK, ticks
+from sim.dates import time_at
 from sim.errors import InputError
 from sim.job import Job
-from sim.options import AnyCase, CountLimit, Duration, Period, Words
 from sim.reasons import Reason
 from sim.view import View
 
 DEFAULT_QUEUE = "default"
 """The queue of jobs that name none."""
 
+_NEVER = "Job could never run"
 
-class Pbs(Policy):
-    """The OpenPBS and Torque FIFO scheduler: sorted queues, limits, fail codes, and draining for starving jobs."""
+
+class Pbs(PbsOptions):
+    """The OpenPBS and Torque FIFO scheduler: sorted queues, limits, fair share, calendars and fail codes."""
 
     _name = "pbs"
 
-    sort_by: Annotated[SortBy, Field(description="The order of jobs; shortest and longest go by cput")] = (
-        "shortest_job_first"
-    )
-    keys: Annotated[
-        tuple[Annotated[SortKey, AnyCase], ...],
-        Words,
-        Field(description="The sorts of multi_sort, joined by +"),
-    ] = ()
-    strict_fifo: Annotated[bool, Field(description="A job that cannot run blocks the rest of its queue")] = False
-    help_starving_jobs: Annotated[bool, Field(description="Start nothing else while a job starves")] = True
-    max_starve: Annotated[Duration, Field(description="A job that has waited longer is starving")] = 86_400.0
-    round_robin: Annotated[bool, Field(description="Offer one job from each queue in turn")] = False
-    by_queue: Annotated[bool, Field(description="Exhaust each queue before the next")] = True
-    sort_queues: Annotated[bool, Field(description="Take queues by their priority")] = True
-    ignore_queue: Annotated[tuple[str, ...], Words, Field(description="Queues to leave out, joined by +")] = ()
-    scheduler_iteration: Annotated[Period, Field(description="The longest time between cycles")] = 600.0
-    max_running: Annotated[CountLimit, Field(description="The server's limit on running jobs")] = None
-    max_user_run: Annotated[CountLimit, Field(description="The same, for each user")] = None
-    max_group_run: Annotated[CountLimit, Field(description="The same, for each group")] = None
-    resources_available: Annotated[
-        Resources, Field(description="The server's mem, ncpus and nodect; by default those of the nodes up")
-    ] = Resources()
-    resources_max: Annotated[Resources, Field(description="The most mem, ncpus and nodect for one job")] = Resources()
-    queues: Annotated[
-        dict[str, QueueOptions],
-        Field(description="By name: priority, started, type and the five limits above, as in queues.long.priority=5"),
-    ] = {}  # noqa: RUF012 - options are copied for each instance
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        if (self.sort_by == "multi_sort") != bool(self.keys):
-            raise InputError("policy pbs: sort_by=multi_sort and keys go together; give both or neither")
-
     def setup(self, view: View) -> None:
-        limits = Limits(**{name: getattr(self, name) for name in Limits.model_fields})
-        self._server = Account(limits, (codes.SERVER_JOB_LIMIT, codes.SERVER_USER_LIMIT, codes.SERVER_GROUP_LIMIT))
-        self._sorts = self.keys or (() if self.sort_by == "no_sort" else (self.sort_by,))
-        nodes = view.cluster.nodes
-        self._memory = [(kind, nodes[next(iter(kind))].memory or 0) for kind in view.kinds]
-        if any(node.memory is None for node in nodes):
-            self._memory = []
-        self._queues: dict[str | None, PbsQueue] = {}
+        modes = (self._prime, self._non_prime)
+        self._mode = self._prime
+        self._mode_ends = inf if self._prime == self._non_prime else view.now
+        if self._mode_ends < inf:
+            _origin(view, "holidays")
+        self._dedicated = DedicatedTime(self._windows(view)) if self.dedicated_time else None
+        self._in_window = False
+        self._shares = None
+        if any(mode.fair_share or "fair_share" in mode.sorts for mode in modes):
+            self._shares = FairShare(self.resource_group, self.unknown_shares, self.half_life, view.now)
         self._whole_node_jobs = 0
-        self._order: list[PbsQueue] = []
-        self._unlimited = not self._server.limits_anything and not self._memory
+        self._queues: dict[str | None, PbsQueue] = {}
+        self._defined: list[PbsQueue] = []
+        self._by_priority: list[PbsQueue] = []
+        self._checks = Checks(view, self, self._queues)
         for name, options in self.queues.items():
             self._define(name, options)
+        for finding in self._findings:
+            view.warn(finding)
+
+    def _windows(self, view: View) -> list[tuple[float, float]]:
+        def on_the_clock(moment: float | datetime) -> float:
+            return time_at(_origin(view, "dedicated_time"), moment) if isinstance(moment, datetime) else moment
+
+        windows = [(on_the_clock(start), on_the_clock(end)) for start, end in self.dedicated_time]
+        if any(end <= start for start, end in windows):
+            raise InputError("policy pbs: dedicated_time: a window does not end after it starts; correct its end")
+        if all(end <= view.now for _, end in windows):
+            view.warn("every window of dedicated time is over before the first job is submitted")
+        return windows
 
     def _define(self, name: str, options: QueueOptions) -> None:
-        queue = self._queues[name] = PbsQueue(options, name in self.ignore_queue)
+        dedicated = bool(self.dedicated_time) and name.startswith(self.dedicated_prefix)
+        sorts = (self._mode.sorts, self._prime.sorts, self._non_prime.sorts)
+        queue = self._queues[name] = PbsQueue(options, name in self.ignore_queue, dedicated, sorts, self._sort_key)
         if name == DEFAULT_QUEUE:
             self._queues[None] = queue
-        self._unlimited = self._unlimited and not queue.account.limits_anything
-        self._order.append(queue)
-        if self.sort_queues:
-            self._order.sort(key=lambda each: -each.priority)
+        self._checks.unlimited &= not queue.account.limits_anything
+        self._defined.append(queue)
+        self._by_priority = sorted(self._defined, key=lambda each: -each.priority)
+
+    def _sort_key(self, job: Job, sorts: tuple[str, ...]) -> tuple[float, ...]:
+        shares = self._shares
+        return tuple(
+            [-shares.fraction(job.user) if shares and sort == "fair_share" else sort_value(job, sort) for sort in sorts]
+        )
+
+    # Hooks
 
     def cohort(self, job: Job) -> Hashable:
         if job.queue not in self._queues:
             self._define(job.queue or DEFAULT_QUEUE, QueueOptions())
         queue = self._queues[job.queue]
-        return (queue, job.user, job.group) if self._server.limits_people or queue.account.limits_people else queue
+        by_people = self._checks.server.limits_people or queue.account.limits_people
+        key = (queue, job.user, job.group) if by_people else queue
+        return (key, job.limit) if self._dedicated else key
+
+    def on_submit(self, view: View, job: Job) -> None:
+        always_balances = self._prime.balances_load and self._non_prime.balances_load
+        if always_balances and not job.nodes and self._checks.fits_no_single_node(job):
+            view.reject(job, Reason("too_wide", _NEVER))
+        elif self._shares and self._shares.meet(job.user):
+            for queue in self._defined:
+                queue.sort_again("fair_share")
 
     def on_queue(self, view: View, job: Job) -> None:
-        key = tuple([sort_value(job, sort) for sort in self._sorts])
         self._whole_node_jobs += bool(job.nodes)
-        self._queues[job.queue].add(job, key, self.cohort(job))
+        self._queues[job.queue].add(job, self.cohort(job))
 
     def on_leave(self, view: View, job: Job) -> None:
         self._whole_node_jobs -= bool(job.nodes)
         self._queues[job.queue].remove(job, self.cohort(job))
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
-        self._charge(job, -1)
+        self._checks.charge(job, -1)
+        if self._shares:
+            self._shares.count_cores(job.user, view.now, -job.cores)
 
     def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
-        return "Job could never run" if reason is reasons.TOO_LARGE else None
+        return _NEVER if reason is reasons.TOO_LARGE else None
+
+    # One cycle
 
     def decide(self, view: View) -> None:
-        waiting = [queue for queue in self._order if queue.cohorts]
-        if not waiting:
+        if not (queued := len(view.queue)):
             view.wake_at(None)
             return
-        queued = len(view.queue)
+        self._read_calendars(view)
+        mode = self._mode
+        waiting = [queue for queue in (self._by_priority if mode.sort_queues else self._defined) if queue.cohorts]
         starving = self._starving_job(view, waiting)
         open_queues = []
         for queue in waiting:
-            if queue.refusal:
-                self._explain_queue(view, queue, queue.refusal)
+            if refusal := queue.refusal(self._in_window):
+                self._explain_queue(view, queue, refusal)
             else:
                 open_queues.append(queue)
-        if self.strict_fifo:
+        if self._shares:
+            self._shares.provisional.clear()
+        if mode.strict_fifo:
             self._strict_cycle(view, open_queues, starving)
-        elif starving:
+        elif starving and (self._checks.unlimited or not mode.fair_share):
             self._draining_cycle(view, open_queues, starving)
         else:
-            self._open_cycle(view, open_queues)
+            self._open_cycle(view, open_queues, starving)
         view.wake_at(self._next_cycle(view, waiting, started=len(view.queue) < queued))
 
+    def _read_calendars(self, view: View) -> None:
+        if self._mode_ends <= view.now and self.holidays and view.origin:
+            is_prime, self._mode_ends = prime_time(self.holidays, view.origin, view.now)
+            self._mode = self._prime if is_prime else self._non_prime
+            for queue in self._defined:
+                queue.use(self._mode.sorts)
+        if self._dedicated:
+            self._in_window, self._checks.boundary = self._dedicated.at(view.now)
+
     def _starving_job(self, view: View, waiting: list[PbsQueue]) -> Job | None:
-        if not self.help_starving_jobs:
+        if not self._mode.help_starving_jobs:
             return None
-        oldest = min((queue.by_age.jobs[0] for queue in waiting), key=_age)
-        return oldest if self._starves(oldest, view.now) else None
+        oldest = min([queue.by_age.items[0] for queue in waiting if not queue.dedicated], key=age, default=None)
+        return oldest if oldest and self._starves(oldest, view.now) else None
 
     def _starves(self, job: Job, now: float) -> bool:
-        return self.help_starving_jobs and round(now - job.queued_at, 6) > self.max_starve
+        is_old = round(now - job.queued_at, 6) > self.max_starve
+        return is_old and self._mode.help_starving_jobs and not self._queues[job.queue].dedicated
 
     def _next_cycle(self, view: View, waiting: list[PbsQueue], started: bool) -> float:
         """The first timed cycle that could differ from this one; those before it are skipped."""
-        now, period = view.now, self.scheduler_iteration
-        if started:
+        now, period, mode, boundary = view.now, self.scheduler_iteration, self._mode, self._checks.boundary
+        if started or (mode.strict_fifo and mode.fair_share):
             return round(now + period, 6) if view.queue else inf
-        onset = inf
-        for queue in waiting if self.help_starving_jobs else ():
-            if not self._starves(oldest := queue.by_age.jobs[0], now):
-                onset = min(onset, oldest.queued_at + self.max_starve)
-        return inf if onset == inf else round(now + period * (floor(round((onset - now) / period, 9)) + 1), 6)
+        same_through = min(self._mode_ends - TICK, boundary - TICK if self._in_window else boundary)
+        for queue in waiting:
+            oldest = queue.by_age.items[0]
+            if mode.help_starving_jobs and not queue.dedicated and not self._starves(oldest, now):
+                same_through = min(same_through, oldest.queued_at + self.max_starve)
+            for job, _ in queue.cohorts.values() if boundary < inf else ():
+                if job.limit is not None and round(now + job.limit, 6) <= boundary:
+                    same_through = min(same_through, boundary - job.limit)
+        if same_through == inf:
+            return inf
+        return round(now + period * (max(ticks(same_through) - ticks(now), 0) // ticks(period) + 1), 6)
 
-    def _open_cycle(self, view: View, queues: list[PbsQueue]) -> None:
-        free, unlimited = view.free_cores, self._unlimited
-        for job in self._offers(view, [queue.by_sort for queue in queues]):
-            if not free and unlimited and not self._whole_node_jobs:
-                break
-            if unlimited and job.cores > free and not job.nodes:
-                continue
-            if refusal := self._try_to_start(view, job, None):
-                view.explain(job, refusal)
-            free = view.free_cores
-        for queue in queues:
-            self._explain_queue(view, queue, codes.NO_CPUS)
+    def _open_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
+        free, only_cpus = view.free_cores, self._checks.unlimited and not self._mode.balances_load
+        may_stop = only_cpus and not self._whole_node_jobs
+        if free or not may_stop:
+            lists = [queue.by_sort for queue in queues]
+            for job in self._by_share(view, queues) if self._mode.fair_share else self._offers(view, lists):
+                if only_cpus and job.cores > free and not job.nodes:
+                    continue
+                if refusal := self._try_to_start(view, job, starving):
+                    view.explain(job, refusal)
+                if not (free := view.free_cores) and may_stop:
+                    break
+        self._refuse_rest(view, queues, codes.NO_CPUS)
 
     def _strict_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
         blocked: set[PbsQueue] = set()
-        for job in self._offers(view, [self._heads(view, queue, blocked) for queue in queues]):
-            if refusal := self._try_to_start(view, job, starving):
-                blocked.add(queue := self._queues[job.queue])
+        lists = [self._heads(view, queue, blocked) for queue in queues]
+        for job in self._by_share(view, queues) if self._mode.fair_share else self._offers(view, lists):
+            if (queue := self._queues[job.queue]) not in blocked and (
+                refusal := self._try_to_start(view, job, starving)
+            ):
+                blocked.add(queue)
                 view.explain(job, refusal)
                 self._explain_queue(view, queue, codes.STRICT_FIFO)
+            if len(blocked) == len(queues):
+                break
 
     def _heads(self, view: View, queue: PbsQueue, blocked: set[PbsQueue]) -> Iterator[Job]:
         while queue.cohorts and queue not in blocked:
-            oldest = queue.by_age.jobs[0]
-            yield oldest if self._starves(oldest, view.now) else queue.by_sort.jobs[0]
+            oldest = queue.by_age.items[0]
+            yield oldest if self._starves(oldest, view.now) else queue.by_sort.items[0]
 
     def _draining_cycle(self, view: View, queues: list[PbsQueue], starving: Job) -> None:
         """Only the starving job can start, so the others are refused by cohort and not one by one."""
-        own = self._queues[starving.queue]
+        own, mode = self._queues[starving.queue], self._mode
         ahead = queues[: queues.index(own)] if own in queues else []
-        if self.round_robin:
+        if mode.round_robin:
             for queue in ahead:
                 first = next(self._heads(view, queue, set()))
-                view.explain(first, self._count_refusal(first) or codes.JOB_STARVING)
-        if self.round_robin or not self.by_queue:
+                view.explain(first, self._checks.early_refusal(first) or codes.JOB_STARVING)
+        if mode.round_robin or not mode.by_queue:
             ahead = []
-        self._drain(view, ahead)
+        self._refuse_rest(view, ahead, codes.JOB_STARVING)
         if own in queues and (refusal := self._try_to_start(view, starving, starving)):
             view.explain(starving, refusal)
-        self._drain(view, queues[len(ahead) :])
+        self._refuse_rest(view, queues[len(ahead) :], codes.JOB_STARVING)
 
-    def _drain(self, view: View, queues: list[PbsQueue]) -> None:
+    def _try_to_start(self, view: View, job: Job, starving: Job | None) -> Reason | None:
+        refusal = self._checks.try_to_start(job, self._mode, starving)
+        if self._shares and not refusal:
+            self._shares.count_cores(job.user, view.now, job.cores)
+            self._shares.provisional[job.user] = self._shares.provisional.get(job.user, 0) + (cput(job) or 0)
+        return refusal
+
+    def _refuse_rest(self, view: View, queues: list[PbsQueue], otherwise: Reason) -> None:
         for queue in queues:
             for job, _ in queue.cohorts.values():
-                view.explain_rest(self._count_refusal(job) or codes.JOB_STARVING, like=job)
+                view.explain_rest(self._checks.early_refusal(job) or otherwise, like=job)
 
     def _explain_queue(self, view: View, queue: PbsQueue, reason: Reason) -> None:
         for job, _ in queue.cohorts.values():
             view.explain_rest(reason, like=job)
 
+    # The order of offers
+
     def _offers(self, view: View, lists: list[Any]) -> Iterable[Job]:
-        if len(lists) == 1 or (self.by_queue and not self.round_robin):
+        if len(lists) == 1 or (self._mode.by_queue and not self._mode.round_robin):
             return chain.from_iterable(lists)
-        if self.round_robin:
+        if self._mode.round_robin:
             return _in_turn(lists)
 
         def rank(job: Job) -> tuple[Any, ...]:
             if self._starves(job, view.now):
-                return (0, *_age(job))
+                return (0, *age(job))
             return (1, *self._queues[job.queue].by_sort.keys[job])
 
         return merge(*lists, key=rank)
 
-    def _try_to_start(self, view: View, job: Job, starving: Job | None) -> Reason | None:
-        """Start the job, or give the first check that it fails."""
-        if refusal := self._count_refusal(job):
-            return refusal
-        if starving and job is not starving:
-            return codes.JOB_STARVING
-        if job.nodes and not view.fits(job):
-            return codes.NO_NODES
-        if refusal := self._resource_refusal(view, job):
-            return refusal
-        if not view.fits(job):
-            return codes.NO_NODES
-        view.start(job)
-        self._charge(job, +1)
-        return None
-
-    def _count_refusal(self, job: Job) -> Reason | None:
-        if self._unlimited:
-            return None
-        return self._server.count_refusal(job) or self._queues[job.queue].account.count_refusal(job)
-
-    def _resource_refusal(self, view: View, job: Job) -> Reason | None:
-        if self._unlimited:
-            return codes.NO_CPUS if job.cores > view.free_cores else None
-        memory = None
-        if self._memory and job.memory:
-            up = view.up_nodes
-            memory = sum(len(kind & up) * each for kind, each in self._memory) - self._server.memory_assigned
-        refusal = self._queues[job.queue].account.resource_refusal(job)
-        return refusal or self._server.resource_refusal(job, (memory, view.free_cores, None))
-
-    def _charge(self, job: Job, sign: int) -> None:
-        if not self._unlimited:
-            self._server.charge(job, sign)
-            self._queues[job.queue].account.charge(job, sign)
+    def _by_share(self, view: View, queues: list[PbsQueue]) -> Iterable[Job]:
+        assert self._shares
+        lists = []
+        for queue in queues:
+            starving = dict.fromkeys(takewhile(lambda job: self._starves(job, view.now), queue.by_age.items))
+            lists.append([*starving, *(job for job in queue.by_sort.items if job not in starving)])
+        if self._mode.by_queue or self._mode.round_robin:
+            return self._offers(view, [self._shares.offers(jobs, view.now) for jobs in lists])
+        return self._shares.offers(self._offers(view, lists), view.now)
 
 
-def _age(job: Job) -> tuple[float, int]:
-    return job.queued_at, job.row
+def _origin(view: View, option: str) -> datetime:
+    if view.origin is None:
+        raise InputError(
+            f"policy pbs: {option} needs dates, and the workload has none; set origin to the date of time 0"
+        )
+    return view.origin
 
 
 def _in_turn(lists: list[Iterable[Job]]) -> Iterator[Job]:

@@ -1,66 +1,68 @@
 """One PBS queue: its waiting jobs in the orders that a cycle needs."""
 
-from bisect import bisect_left
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from policies.pbs import codes
 from policies.pbs.limits import Account, QueueOptions
+from policies.sorted_list import SortedList
 from sim.job import Job
 from sim.reasons import Reason
 
+Sorts = tuple[str, ...]
 
-class SortedJobs:
-    def __init__(self) -> None:
-        self.jobs: list[Job] = []
-        self.keys: dict[Job, Any] = {}
-        self._sorted_keys: list[Any] = []
 
-    def add(self, job: Job, key: Any) -> None:
-        at = bisect_left(self._sorted_keys, key)
-        self._sorted_keys.insert(at, key)
-        self.jobs.insert(at, job)
-        self.keys[job] = key
-
-    def __iter__(self) -> Iterator[Job]:
-        """Each job once, although the one just given may be removed; a long queue is not copied whole."""
-        jobs, at = self.jobs, 0
-        while chunk := jobs[at : at + 256]:
-            before = len(jobs)
-            yield from chunk
-            at += len(chunk) - (before - len(jobs))
-
-    def remove(self, job: Job) -> None:
-        at = bisect_left(self._sorted_keys, self.keys.pop(job))
-        del self._sorted_keys[at], self.jobs[at]
+def age(job: Job) -> tuple[float, int]:
+    return job.queued_at, job.row
 
 
 class PbsQueue:
-    def __init__(self, options: QueueOptions, ignored: bool) -> None:
+    def __init__(
+        self,
+        options: QueueOptions,
+        ignored: bool,
+        dedicated: bool,
+        sorts: Iterable[Sorts],
+        sort_key: Callable[[Job, Sorts], tuple[float, ...]],
+    ) -> None:
+        """`sorts` are those of all periods, the present one first."""
         self.priority = options.priority
+        self.dedicated = dedicated
         self.account = Account(options, (codes.QUEUE_JOB_LIMIT, codes.QUEUE_USER_LIMIT, codes.QUEUE_GROUP_LIMIT))
-        self.refusal: Reason | None = None
-        """Why the whole queue sits out every cycle."""
+        self._closed = None if options.started else codes.QUEUE_NOT_STARTED
         if options.type != "execution":
-            self.refusal = codes.QUEUE_NOT_EXEC
-        elif not options.started:
-            self.refusal = codes.QUEUE_NOT_STARTED
-        elif ignored:
-            self.refusal = codes.QUEUE_IGNORED
-        self.by_sort = SortedJobs()
-        self.by_age = SortedJobs()
+            self._closed = codes.QUEUE_NOT_EXEC
+        self._ignored = codes.QUEUE_IGNORED if ignored else None
+        self._sort_key = sort_key
+        self._sorted = {each: SortedList[Job]() for each in sorts}
+        self.by_sort = next(iter(self._sorted.values()))
+        self.by_age: SortedList[Job] = SortedList()
         self.cohorts: dict[Hashable, list[Any]] = {}
         """For each cohort with jobs waiting: a job that stands for it, and how many wait."""
 
-    def add(self, job: Job, key: tuple[float, ...], cohort: Hashable) -> None:
-        age = (job.queued_at, job.row)
-        self.by_sort.add(job, key + age)
-        self.by_age.add(job, age)
+    def refusal(self, in_window: bool) -> Reason | None:
+        """Why the whole queue sits out a cycle."""
+        return self._closed or (self._ignored if self.dedicated == in_window else codes.DEDICATED_TIME)
+
+    def use(self, sorts: Sorts) -> None:
+        self.by_sort = self._sorted[sorts]
+
+    def sort_again(self, changed: str) -> None:
+        for sorts, jobs in self._sorted.items():
+            for job in self.by_age.items if changed in sorts else ():
+                jobs.remove(job)
+                jobs.add(job, self._sort_key(job, sorts) + age(job))
+
+    def add(self, job: Job, cohort: Hashable) -> None:
+        self.by_age.add(job, key := age(job))
+        for sorts, jobs in self._sorted.items():
+            jobs.add(job, self._sort_key(job, sorts) + key)
         self.cohorts.setdefault(cohort, [job, 0])[1] += 1
 
     def remove(self, job: Job, cohort: Hashable) -> None:
-        self.by_sort.remove(job)
         self.by_age.remove(job)
+        for jobs in self._sorted.values():
+            jobs.remove(job)
         self.cohorts[cohort][1] -= 1
         if not self.cohorts[cohort][1]:
             del self.cohorts[cohort]

@@ -16,6 +16,7 @@ SortKey = Literal[
     "largest_memory_first",
     "high_priority_first",
     "low_priority_first",
+    "fair_share",
 ]
 SortBy = Annotated[Literal["no_sort", "multi_sort", SortKey], AnyCase]
 

@@ -14,7 +14,9 @@ from sim.errors import InputError, suggest
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-Source = Annotated[str, typer.Argument(metavar="[WORKLOAD]", help="A trace (SWF or CSV), a scenario (TOML), or demo.")]
+Source = Annotated[
+    str, typer.Argument(metavar="[WORKLOAD]", help="A trace (SWF or CSV), a scenario (TOML), or a generator.")
+]
 Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written by --out.")]
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]
@@ -127,7 +129,7 @@ def inspect(workload: Source = "demo", as_json: Json = False, **settings: Any) -
     jobs = chosen.read_workload()
     cluster = None
     if chosen.cluster is not None:
-        cluster = read_cluster(chosen.cluster)[0]
+        cluster = read_cluster(chosen.cluster).cluster
     elif jobs.header.keys() & {"maxprocs", "maxnodes"}:
         cluster = cluster_in_header(jobs)
     if as_json:
@@ -145,10 +147,30 @@ def explain(result: Saved, job: Annotated[str, typer.Argument(metavar="JOB", hel
 
 
 @app.command()
+def status(
+    result: Saved, time: Annotated[str, typer.Argument(metavar="TIME", help="On the workload's clock.")]
+) -> None:
+    """Show the nodes and jobs at one moment."""
+    from schedlab.cli import show
+
+    show.status(schedlab.load(result).status(time))
+
+
+@app.command()
+def log(result: Saved) -> None:
+    """Print the log that Parallel Java would have written."""
+    from schedlab.cli import show
+
+    for line in schedlab.load(result).log():
+        show.line(line)
+
+
+@app.command()
 def export(
     result: Saved,
     table: Annotated[
-        str, typer.Option(metavar="NAME", help="jobs, attempts, waits, outages, ledger, lost_work or summary.")
+        str,
+        typer.Option(metavar="NAME", help="Such as jobs, attempts, waits, workflows, ledger or summary."),
     ] = "jobs",
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")
@@ -161,7 +183,7 @@ def export(
     from schedlab.result import TABLES
     from workloads.export import to_csv
 
-    known = (*TABLES, "ledger", "lost_work", "summary")
+    known = (*TABLES, "workflows", "ledger", "lost_work", "summary")
     if (table := table.lower()) not in known:
         raise InputError(f"table: unknown table {table!r}; {suggest(table, known)}")
     content = getattr(schedlab.load(result), table)

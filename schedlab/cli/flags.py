@@ -8,9 +8,14 @@ from typing import Annotated, Any
 import typer
 
 FLAGS: dict[str, tuple[str | None, str]] = {
-    "cluster": ("NxC|FILE", "Nodes x cores, or a CSV of nodes. By default, what the trace's header says."),
+    "cluster": (
+        "NxC|FILE",
+        "Nodes x cores, or a file of nodes. By default, what the trace's header says.",
+    ),
     "format": ("swf|csv", "The workload's format, if its name does not tell."),
     "columns": ("OURS=THEIRS,..", "The workload's own names for our columns."),
+    "workflows": ("FILE", "A CSV of workflow and its minimum, maximum, limit and so on."),
+    "origin": ("DATE", "The date of time 0, such as '2024-03-31 00:00 Europe/Stockholm'."),
     "seed": ("N", "The seed of everything random (0)."),
     "overrun": ("kill|run", "What happens to a job at its walltime (kill)."),
     "max_walltime": ("TIME", "The longest that any job may run."),
@@ -34,6 +39,7 @@ FLAGS: dict[str, tuple[str | None, str]] = {
     "native": (None, "Use the leases and recovery of the policy's original system."),
     "on_failure": ("requeue|fail", "What happens to a job whose attempt fails (requeue)."),
     "retries": ("N|unlimited", "How often it is requeued (3)."),
+    "retry_crashes": (None, "Whether a job that crashed by itself is requeued too (yes)."),
     "retry_delay": ("TIME", "How long after the failure is noticed (0)."),
     "requeue_place": ("old|new", "Its place in the queue (old)."),
     "checkpoint_interval": ("TIME|young|daly", "The work between checkpoints."),

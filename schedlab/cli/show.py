@@ -12,13 +12,15 @@ from rich.text import Text
 
 from policies.base import Policy, options_model
 from schedlab.result import Result
+from sim.agenda import show
 from sim.cluster import Cluster
+from sim.moment import Status
 from sim.options import Options
 from sim.records import STATES
 from sim.units import format_duration
 from workloads.workload import Workload
 
-_DURATIONS = re.compile(r"makespan|span|(mean|median|p95|max)_(wait|runtime|detection_delay)")
+_DURATIONS = re.compile(r"\w*span|(mean|median|p95|max)_(wait|runtime|detection_delay|estimate_error)")
 _SHARES = ("utilization", "goodput", "offered_load", "median_limit_used")
 _HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown", "makespan")
 _TROUBLES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
@@ -37,14 +39,8 @@ def result(run: Result) -> None:
     if not _had_trouble(run):
         hidden += _TROUBLES
     _figures({name: value for name, value in run.summary.items() if name not in hidden})
-    waited = run.waits.groupby(["reason", "message"])["seconds"].sum().sort_values(ascending=False)
-    if len(waited):
-        shares = (waited / waited.sum()).reset_index().itertuples(index=False)
-        _table(
-            ["waiting for", "share", ""],
-            ([reason, f"{share:.1%}", words] for reason, words, share in shares),
-            left=(0, 2),
-        )
+    if len(run.waits):
+        _wait_reasons(run)
     if capacity := sum(run.ledger.values()):
         rows = ([name, f"{part / capacity:.1%}", f"{part / 3600:,.1f}"] for name, part in run.ledger.items() if part)
         _table(["capacity", "share", "core-hours"], rows)
@@ -54,10 +50,23 @@ def result(run: Result) -> None:
         )
 
 
+def _wait_reasons(run: Result) -> None:
+    waits = run.waits.assign(code=run.waits["code"].astype("string").fillna(""))
+    waited = waits.groupby(["reason", "code", "message"])["seconds"].sum().sort_values(ascending=False)
+    rows = [
+        [reason, code, f"{seconds / waited.sum():.1%}", format_duration(seconds), words]
+        for reason, code, words, seconds in waited.reset_index().itertuples(index=False)
+    ]
+    heading = "code" if any(row[1] for row in rows) else ""
+    _table(["waiting for", heading, "share", "in all", ""], rows, left=(0, 4))
+
+
 def comparison(runs: Mapping[str, Result]) -> None:
     text(_setting(next(iter(runs.values()))))
     summaries = {label: run.summary for label, run in runs.items()}
     _side_by_side(summaries, _HEADLINE)
+    if all("completed_workflows" in summary for summary in summaries.values()):
+        _side_by_side(summaries, ("completed_workflows", "mean_workflow_makespan"))
     if any(map(_had_trouble, runs.values())):
         _side_by_side(summaries, ("goodput", *_TROUBLES))
     # States that no job reached are named below the table, to keep it narrow.
@@ -106,12 +115,29 @@ def policy(chosen: Policy) -> None:
     text("")
 
 
+def status(moment: Status) -> None:
+    for table in (moment.nodes, moment.jobs):
+        cells = (
+            table.astype(object)
+            .map(lambda cell: show(cell) if isinstance(cell, float) else str(cell))
+            .mask(table.isna(), "")
+        )
+        # Plain padding, as rich would take minutes over the rows of a large cluster.
+        rows = [list(table.columns), *([_printable(cell) for cell in row] for row in cells.to_numpy())]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print()
+    for each in moment.footer:
+        line(each)
+
+
 def workload(jobs: Workload, cluster: Cluster | None, figures: Mapping[str, Any]) -> None:
     text(jobs.name + (f" on {_machine(cluster)}" if cluster else ""))
     _figures(figures)
     text("\ncolumns: " + ", ".join(jobs.jobs.columns))
-    for line in (*jobs.report.findings(), *jobs.report.notes):
-        text(line)
+    for remark in (*jobs.report.findings(), *jobs.report.notes):
+        text(remark)
 
 
 def _setting(run: Result) -> str:
@@ -144,6 +170,8 @@ def _format(name: str, value: Any) -> str:
         return format_duration(value)
     if name == "availability":
         return f"{value:.2%}"
+    if name == "median_estimate_ratio":
+        return f"{value:,.2f}"
     if name in _SHARES:
         return f"{value:.1%}"
     return f"{value:,.0f}" if value % 1 == 0 and "slowdown" not in name else f"{value:,.1f}"
@@ -169,6 +197,10 @@ def _table(
     with console.capture() as captured:
         console.print(table)
     print("\n" + "\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def line(words: str) -> None:
+    print(_printable(words))
 
 
 def text(lines: str) -> None:

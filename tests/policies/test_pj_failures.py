@@ -11,11 +11,9 @@ def test_native_settings_are_recorded_and_can_be_overridden():
         for more in ({}, {"native": True}, {"native": True, "on_failure": "requeue"})
     )
     assert (plain["leases"], plain["on_failure"]) == ([], "requeue")
-    assert (
-        native["leases"]
-        == mixed["leases"]
-        == [{"renew": 60, "expire": 150, "sweep": None, "on": ["attempt", "client"]}]
-    )
+    assert native["leases"] == mixed["leases"]
+    [lease] = native["leases"]
+    assert lease.items() >= {"renew": 60, "expire": 150, "sweep": None, "on": ["attempt", "client"]}.items()
     assert (native["on_failure"], mixed["on_failure"]) == ("fail", "requeue")
     assert "native changes nothing" in sl.run(workload, "easy", "1x1", native=True).notes[0]
 

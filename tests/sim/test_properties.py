@@ -28,14 +28,19 @@ def test_invariants(policy, cluster, workload, overrun):
 @pytest.mark.parametrize("policy", strategies.POLICIES, ids=lambda policy: policy.rpartition("/")[2])
 @given(strategies.clusters(), strategies.workloads(), st.data())
 def test_invariants_with_failures_leases_and_actions(policy, cluster, workload, data):
-    settings = data.draw(strategies.troubles(cluster, workload))
+    check_with_troubles(policy, cluster, workload, data.draw(strategies.troubles(cluster, workload)))
+
+
+def check_with_troubles(policy, cluster, workload, settings):
     result = sl.run(workload, policy, cluster, **settings)
-    invariants.check(result, workload)
+    asked = {row["action"] for row in settings["actions"]}
+    invariants.check(result, workload, reopened="requeue" in asked and policy.startswith("hpc-pack"))
     done = result.jobs[result.jobs["state"] == "completed"]
-    if all(node.speed == 1 for node in cluster.nodes) and "horizon" not in settings and "nodes" not in workload:
-        assert result.ledger["useful"] == pytest.approx((done["cores"] * done["runtime"]).sum(), abs=1e-4)
-    kept_back = any(row["action"] in ("hold", "pause") for row in settings["actions"])
-    if not kept_back and "failures" not in settings:
+    by_cores = all(node.speed == 1 for node in cluster.nodes) and {"nodes", "sockets"}.isdisjoint(workload)
+    if by_cores and "horizon" not in settings and "stop" not in asked:
+        ran = done[done["attempts"] > 0]
+        assert result.ledger["useful"] == pytest.approx((ran["cores"] * ran["runtime"]).sum(), abs=1e-4)
+    if asked.isdisjoint({"hold", "pause"}) and "failures" not in settings:
         assert "stalled" not in set(result.jobs["reason"].dropna())
 
 

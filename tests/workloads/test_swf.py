@@ -5,7 +5,7 @@ import lzma
 import pytest
 
 import schedlab as sl
-from workloads import text
+from sim import text
 
 
 def line(job, submit=0, run=10, allocated=2, requested=-1, limit=-1, memory=-1, status=1, wait=-1):

@@ -1,4 +1,4 @@
-"""The job scheduler of Alan Kaminsky's Parallel Java."""
+"""Admission and the assignment pass."""
 
 from itertools import chain
 from typing import Annotated, Any
@@ -6,12 +6,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from policies.base import Policy
+from policies.pj.ranks import counted, cpus_by_rank
 from sim import reasons
 from sim.actions import Action
 from sim.cluster import Node
 from sim.job import Job
 from sim.leases import Leases
 from sim.nodes import Nodes
+from sim.placement import share
 from sim.reasons import Reason
 from sim.view import View
 
@@ -46,7 +48,7 @@ class ParallelJava(Policy):
         self._native = view.native
         self._samples = {kind: self._nodes[next(iter(kind))] for kind in view.kinds}
         samples = list(self._samples.values())
-        alike = len(samples) == 1 and not any(node.groups for node in self._nodes)
+        alike = len(samples) == 1 and view.any_node_will_do
         self._node_size = samples[0].cores if alike and not view.native else 0
         self._has_memory = any(node.memory is not None for node in samples)
         self._extras = self._has_memory or any(node.gpus is not None for node in samples)
@@ -67,7 +69,7 @@ class ParallelJava(Policy):
             return f"Maximum job time ({job.limit:.0f} seconds) exceeded"
         if node is not None and node in (order := self._rank_order.get(job, [])):
             count = job.nodes or len(order)
-            rank = sum(_share(job.processes or count, count, position) for position in range(order.index(node)))
+            rank = sum(share(job.processes or count, count, position) for position in range(order.index(node)))
             return f"Job backend process failed (lease expired), node {self._nodes[node].name}, rank {rank}"
         return _MESSAGES.get(reason)
 
@@ -114,7 +116,7 @@ class ParallelJava(Policy):
         """Admission again, without the failed nodes. The engine has done it for the healthy cluster."""
         left = view.eligible(job) - failed
         if job.nodes:
-            need = _share(job.processes or job.nodes, job.nodes, 0) * (job.threads or 1)
+            need = share(job.processes or job.nodes, job.nodes, 0) * (job.threads or 1)
             short = sum(len(kind & left) for kind, node in self._samples.items() if node.cores >= need) < job.nodes
         else:
             short = view.count_cores(left) < job.cores
@@ -159,7 +161,7 @@ class ParallelJava(Policy):
     def _is_of_use(self, node: Node, job: Job) -> bool:
         if job.nodes:
             # As in the original, threads play no part here, although they do in admission.
-            return node.cores >= _share(job.processes or job.nodes, job.nodes, len(self._reserved))
+            return node.cores >= share(job.processes or job.nodes, job.nodes, len(self._reserved))
         if self._reserved_cores < job.cores:
             return True
         taken = [self._nodes[number] for number in self._reserved]
@@ -169,26 +171,17 @@ class ParallelJava(Policy):
 
     def _refusal(self, job: Job) -> str:
         count = job.nodes or -(-job.cores // max(node.cores for node in self._samples.values()))
-        nodes, processes = _counted(count, "node", "s"), _counted(job.processes or count, "process", "es")
+        nodes, processes = counted(count, "node"), counted(job.processes or count, "process", "es")
         if not job.threads:
             return f"Too few resources available to assign {nodes} and {processes}"
-        cpus = _counted(job.threads, "CPU", "s")
+        cpus = counted(job.threads, "CPU")
         return f"Too few resources available to assign {nodes}, {processes}, and {cpus} per process"
-
-
-def _share(total: int, parts: int, position: int) -> int:
-    """An even split in which the first parts take the remainder."""
-    return total // parts + (position < total % parts)
 
 
 def _ranks(job: Job, nodes: list[Node]) -> str:
     assert job.processes
-    ranks = []
-    for position, node in enumerate(nodes):
-        here = _share(job.processes, len(nodes), position)
-        ranks += [f"{node.name}:{job.threads or _share(node.cores, here, rank)}" for rank in range(here)]
-    return " ".join(ranks)
-
-
-def _counted(count: int, noun: str, plural: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else plural}"
+    return " ".join(
+        f"{node.name}:{cpus}"
+        for position, node in enumerate(nodes)
+        for cpus in cpus_by_rank(node, position, len(nodes), job.processes, job.threads)
+    )

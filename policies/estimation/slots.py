@@ -1,0 +1,38 @@
+"""Limits on the tasks that a node runs at once."""
+
+from collections.abc import Collection, Mapping
+
+from policies.estimation.permissions import resources_of
+from sim.cluster import Cluster
+from sim.errors import InputError, suggest
+from sim.job import Job
+from sim.view import View
+
+
+def limits_by_node(cluster: Cluster, max_tasks: int | Mapping[str, int] | None) -> dict[int, int]:
+    """Only those that can bind. A node's own name goes before its resource, its groups and its kind."""
+    if max_tasks is None:
+        return {}
+    if isinstance(max_tasks, int):
+        return {number: max_tasks for number, node in enumerate(cluster.nodes) if max_tasks < node.cores}
+    limits: dict[int, int] = {}
+    known: set[str] = set()
+    for number, node in enumerate(cluster.nodes):
+        names = (node.name, *resources_of(node), *node.groups, node.kind or node.name)
+        known.update(names)
+        if (limit := next((max_tasks[name] for name in names if name in max_tasks), node.cores)) < node.cores:
+            limits[number] = limit
+    if unknown := sorted(max_tasks.keys() - known):
+        remedy = suggest(unknown[0], sorted(known))
+        raise InputError(f"policy estimation: max_tasks: no node, resource, group or kind {unknown[0]!r}; {remedy}")
+    return limits
+
+
+def free_slots(view: View, limits: Mapping[int, int], without: Collection[Job] = ()) -> dict[int, int]:
+    """For the nodes that have a limit."""
+    slots = dict(limits)
+    for each in view.running if limits else ():
+        for node in each.nodes if each.job not in without else ():
+            if node in slots:
+                slots[node] -= 1
+    return slots

@@ -1,0 +1,5 @@
+"""HeuristicLab Hive."""
+
+from policies.hive.server import Hive
+
+__all__ = ["Hive"]

@@ -1,0 +1,127 @@
+"""Starting, growing and shrinking jobs. A workflow's idle units are a hold."""
+
+from collections.abc import Sequence
+
+from policies.hpc_pack.jobs import HpcJob
+from policies.sorted_list import SortedList
+from sim.job import Job
+from sim.nodes import NO_NODES, Nodes
+from sim.pool import Owner
+from sim.reading import Unit
+from sim.view import View
+
+
+class Allocation:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self.all_nodes = Nodes(range(len(view.cluster.nodes)))
+        self.wanting: SortedList[HpcJob] = SortedList()
+        """The jobs with waiting tasks, running or not, in queue order."""
+        self.started: dict[HpcJob, None] = {}
+        """In the order they started."""
+        self.unsettled: dict[HpcJob, None] = {}
+        """Running workflows that may have idle units."""
+        self._groups: dict[str, Nodes] = {}
+        self._totals: dict[tuple[Unit, Nodes], int] = {}
+
+    def pools(self, job: HpcJob, task: Job, afresh: bool = False) -> list[Nodes]:
+        """The sets of nodes that the job could run in, best first."""
+        eligible = self._view.eligible(task)
+        if job.pool and not afresh:
+            return [eligible & job.pool]
+        if not (task.extra.get("single_group") and (groups := task.extra.get("allowed_nodes"))):
+            return [eligible]
+        return [eligible & self._group(name) for name in groups.split()]
+
+    def _group(self, name: str) -> Nodes:
+        if name not in self._groups:
+            nodes = enumerate(self._view.cluster.nodes)
+            self._groups[name] = Nodes(number for number, node in nodes if name in (node.name, *node.groups))
+        return self._groups[name]
+
+    def total(self, unit: Unit, nodes: Nodes) -> int:
+        """The units of these nodes, free or not."""
+        if unit != "sockets":
+            return len(nodes) if unit == "nodes" else self._view.count_cores(nodes)
+        if (unit, nodes) not in self._totals:
+            self._totals[unit, nodes] = sum(self._view.cluster.nodes[node].sockets or 1 for node in nodes)
+        return self._totals[unit, nodes]
+
+    def has_room(self, job: HpcJob, units: int, pool: Nodes, without: Sequence[Owner] = ()) -> bool:
+        view, among = self._view, None if pool == self.all_nodes else pool
+        if job.name and view.room(job.unit, among=among, without=without) < units:
+            return False
+        return view.fits(job.next_task, among=among, grow=True, without=without)
+
+    def start(self, job: HpcJob, most: float, blocked: Nodes = NO_NODES) -> bool:
+        """Start a queued job with at least its minimum, if that is free."""
+        view, task = self._view, job.next_task
+        if task.cores > view.free_cores:
+            return False
+        pools = self.pools(job, task)
+        for pool in pools:
+            if self.has_room(job, least := job.to_start, among := pool - blocked if blocked else pool):
+                break
+        else:
+            return False
+        limit = self.limit(job)
+        job.deadline = None if limit is None else round(view.now + limit, 6)
+        job.pool = pool if len(pools) > 1 else None
+        self.started[job] = None
+        if not job.name:
+            self._launch(job, task, among, grow=False)
+            return True
+        view.hold(job.name, NO_NODES)
+        self.fill(job, max(most, least), blocked)
+        if (lacking := least - job.units) > 0:
+            self._hold_idle(job.name, job.unit, lacking, among)
+            self.unsettled[job] = None
+        return True
+
+    def limit(self, job: HpcJob) -> float | None:
+        return self._view.workflow(job.name).time_left if job.name else job.sample.limit
+
+    def _hold_idle(self, name: str, unit: Unit, count: int, among: Nodes) -> None:
+        view = self._view
+        if not (count := min(count, view.room(unit, among=among))):
+            return
+        if unit == "nodes":
+            view.hold(name, (view.idle_nodes & among).take(count)[0])
+        elif unit == "sockets":
+            view.hold(name, among, sockets=count)
+        else:
+            view.hold(name, among, cores=count)
+
+    def fill(self, job: HpcJob, most: float, blocked: Nodes = NO_NODES, grow: bool = True) -> None:
+        """Start waiting tasks in order, until they use `most` units or the next does not fit."""
+        allowed = job.pool or self.all_nodes
+        among = allowed - blocked if blocked else allowed
+        while job.waiting.items and job.units + job.need(task := job.next_task) <= most:
+            if not self._view.fits(task, among=None if among is self.all_nodes else among, grow=grow):
+                return
+            self._launch(job, task, among, grow)
+
+    def _launch(self, job: HpcJob, task: Job, among: Nodes, grow: bool) -> None:
+        self._view.start(task, among=None if among == self.all_nodes else among, grow=grow)
+        job.running[task] = None
+        job.units += job.need(task)
+
+    def settle(self, job: HpcJob, most: float, evicted: bool) -> None:
+        """Start a running workflow's tasks on its own idle units, and give back the rest."""
+        view = self._view
+        assert job.name
+        if not evicted and view.held(job.name):
+            self.fill(job, most, grow=False)
+        # Even a job that may not shrink lets go when nothing runs, as it may wait for a job that needs its units.
+        if not job.running:
+            self.dissolve(job)
+        elif (evicted or job.shrinks) and (idle := view.held(job.name)):
+            view.release(job.name, idle)
+
+    def dissolve(self, job: HpcJob) -> None:
+        """The job has no resources any more; if it has tasks left, it is queued."""
+        if job.name:
+            self._view.release(job.name)
+        self.started.pop(job, None)
+        self.unsettled.pop(job, None)
+        job.pool = None

@@ -1,0 +1,144 @@
+"""Taking resources from running jobs."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import chain
+from typing import Literal
+
+from policies.hpc_pack.allocation import Allocation
+from policies.hpc_pack.jobs import HpcJob
+from sim import reasons
+from sim.job import Job
+from sim.nodes import Nodes
+from sim.pool import Owner
+from sim.reading import Running
+from sim.reasons import Reason
+from sim.view import View
+
+PREEMPTED = Reason(reasons.STOPPED.name, "Canceled by the scheduler: preempted")
+
+Step = tuple[HpcJob, list[Owner]]
+"""What a victim would give up next: one task, or all the rest and its hold."""
+
+
+class Preemption:
+    def __init__(self, view: View, allocation: Allocation, immediate: bool, grace: float) -> None:
+        self._view = view
+        self._allocation = allocation
+        self._immediate = immediate
+        self._grace = grace
+        self.marks: dict[Owner, HpcJob | None] = {}
+        """Tasks whose units will be given back, and workflows that give up all; with the job that waits for them."""
+        self._signalled: set[Owner] = set()
+        """The marks that cannot be taken back."""
+        self._places: dict[Job, Running] = {}
+        self._claimants: set[HpcJob] = set()
+
+    def steps(self, victim: HpcJob, pool: Nodes, keeps: int, may_evict: bool, whole: bool = False) -> Iterator[Step]:
+        """Its tasks in the pool, latest first, while it `keeps` so many units; then the rest at once, if it may."""
+        tasks = [task for task in reversed(victim.running) if task not in self.marks]
+        left, rest = sum(map(victim.need, tasks)), dict.fromkeys(tasks)
+        for task in tasks:
+            if pool != self._allocation.all_nodes and not self._place(task).nodes & pool:
+                continue
+            if whole or (left := left - victim.need(task)) < keeps:
+                break
+            del rest[task]
+            yield victim, [task]
+        else:
+            if not (victim.name and victim.name not in self.marks and self._view.held(victim.name) & pool):
+                return
+        if may_evict:
+            yield victim, [*rest, *([victim.name] if victim.name else [])]
+
+    def within_reach(self, job: HpcJob, pool: Nodes, steps: list[Step]) -> int:
+        """The units that would be free after all the steps."""
+        return self._view.room(job.unit, among=pool, without=self._coming(job) + _owners(steps))
+
+    def claim(self, job: HpcJob, units: int, pool: Nodes, steps: list[Step]) -> bool:
+        """Take as few steps as will free so many units; none, if even all would not."""
+        coming = self._coming(job)
+        if not steps and not coming:
+            return False
+
+        def suffice(count: int) -> bool:
+            return self._allocation.has_room(job, units, pool, coming + _owners(steps[:count]))
+
+        if not suffice(len(steps)):
+            return False
+        self._claimants.add(job)
+        self.marks |= dict.fromkeys(coming, job)
+        for victim, owners in steps[: bisect_left(range(len(steps)), True, key=suffice)]:
+            self._take(victim, owners, job)
+        return True
+
+    def _coming(self, job: HpcJob) -> list[Owner]:
+        return [owner for owner, claimant in self.marks.items() if claimant in (job, None)]
+
+    def _take(self, victim: HpcJob, owners: list[Owner], claimant: HpcJob) -> None:
+        self.marks |= dict.fromkeys(owners, claimant)
+        for owner in owners:
+            if isinstance(owner, str):
+                if self._immediate:
+                    self._signalled.add(owner)
+                self.settle(victim, 0)
+            elif self._immediate:
+                self.signal(owner, "requeue", PREEMPTED)
+            else:
+                self._places[owner] = self._place(owner)
+
+    def signal(self, task: Job, then: Literal["requeue", "cancel"], reason: Reason) -> None:
+        """Stop a task after the grace period."""
+        self.marks.setdefault(task, None)
+        self._signalled.add(task)
+        self._places[task] = self._place(task)
+        self._view.stop(task, then, grace=self._grace, reason=reason)
+
+    def _place(self, task: Job) -> Running:
+        running = self._view.attempt(task)
+        assert running
+        return running
+
+    def is_pending(self, job: HpcJob | None = None) -> bool:
+        """Whether the job, or any, waits for units that it took. Marking a lone task gracefully takes nothing."""
+        return bool(self.marks) and any(
+            claimant
+            and job in (claimant, None)
+            and (isinstance(owner, str) or owner.workflow or owner in self._signalled)
+            for owner, claimant in self.marks.items()
+        )
+
+    def settle(self, job: HpcJob, most: float) -> None:
+        self._allocation.settle(job, most, evicted=job.name in self.marks)
+        if job not in self._allocation.started:
+            self.dissolve(job)
+
+    def dissolve(self, job: HpcJob) -> None:
+        self._allocation.dissolve(job)
+        if job.name:
+            self._unmark(job.name)
+
+    def task_ended(self, job: HpcJob, task: Job) -> None:
+        place = self._places.get(task)
+        self._unmark(task)
+        if place and job.name and (idle := self._view.room(among=place.nodes, held_by=job.name)):
+            self._view.release(job.name, place.nodes, cores=min(idle, place.cores))
+
+    def forget_unclaimed(self) -> None:
+        """After a pass: nobody waits any more for what was not claimed again in it."""
+        for owner in [owner for owner, claimant in self.marks.items() if claimant not in self._claimants]:
+            if owner in self._signalled:
+                self.marks[owner] = None
+            else:
+                self._unmark(owner)
+        self._claimants.clear()
+
+    def _unmark(self, owner: Owner) -> None:
+        self.marks.pop(owner, None)
+        self._signalled.discard(owner)
+        if not isinstance(owner, str):
+            self._places.pop(owner, None)
+
+
+def _owners(steps: list[Step]) -> list[Owner]:
+    return list(chain.from_iterable(owners for _, owners in steps))

@@ -1,0 +1,130 @@
+"""Queued mode: jobs start in order, each with as much as it can use."""
+
+from bisect import bisect_left
+from functools import reduce
+from math import inf
+from operator import itemgetter, or_
+
+from policies.hpc_pack.allocation import Allocation
+from policies.hpc_pack.jobs import HpcJob
+from policies.hpc_pack.options import HpcPackOptions
+from policies.hpc_pack.preemption import Preemption, Step
+from sim.nodes import NO_NODES, Nodes
+from sim.pool import Owner
+from sim.view import View
+
+
+class Queued:
+    def __init__(self, view: View, options: HpcPackOptions, allocation: Allocation, preemption: Preemption) -> None:
+        self._view = view
+        self._options = options
+        self._allocation = allocation
+        self._preemption = preemption
+        self.priorities: set[float] = set()
+        """All that have been met; with only one, nobody is preempted."""
+
+    def run(self) -> list[HpcJob]:
+        """One pass. Returns the queued jobs that it found short of resources."""
+        allocation, preemption = self._allocation, self._preemption
+        while allocation.unsettled:
+            job = allocation.unsettled.popitem()[0]
+            preemption.settle(job, job.maximum)
+        short = self._go_through_the_queue()
+        # A job that preempts starts sooner than the limits say, so a backfilled one could delay it.
+        if short and self._view.free_cores and self._options.backfill_look_ahead and not preemption.is_pending():
+            self._backfill(short[0])
+        if preemption.marks or self._preempts:
+            preemption.forget_unclaimed()
+        return short
+
+    @property
+    def _preempts(self) -> bool:
+        return len(self.priorities) > 1 and self._options.preemption != "none"
+
+    def _go_through_the_queue(self) -> list[HpcJob]:
+        view, allocation, blocked = self._view, self._allocation, NO_NODES
+        short: list[HpcJob] = []
+        for job in allocation.wanting:
+            if job in allocation.started:
+                if self._grow(job, blocked):
+                    blocked |= self._nodes_of(job)
+            elif short:
+                if not allocation.start(job, job.maximum, blocked) and not self._nodes_of(job) & blocked:
+                    short.append(job)
+            elif allocation.start(job, job.maximum, blocked) or self._start_by_preemption(job, blocked):
+                if self._options.grow_by_preemption and self._grow(job, blocked):
+                    blocked |= self._nodes_of(job)
+            else:
+                short.append(job)
+                blocked = blocked | self._nodes_of(job) if blocked else self._nodes_of(job)
+            if short and (blocked == allocation.all_nodes or not view.room(among=allocation.all_nodes - blocked)):
+                break
+        return short
+
+    def _nodes_of(self, job: HpcJob) -> Nodes:
+        return reduce(or_, self._allocation.pools(job, job.next_task))
+
+    def _grow(self, job: HpcJob, blocked: Nodes) -> bool:
+        """Returns whether it waits for units that it has preempted."""
+        allocation, preemption = self._allocation, self._preemption
+        if not job.grows or job.name in preemption.marks or not preemption.marks.keys().isdisjoint(job.running.keys()):
+            return False
+        allocation.fill(job, job.maximum, blocked)
+        if not (job.waiting.items and self._options.grow_by_preemption and self._preempts):
+            return False
+        steps = self._victims(job, pool := self._nodes_of(job) - blocked)
+        units = job.usable(min(job.maximum - job.units, preemption.within_reach(job, pool, steps)))
+        if units and preemption.claim(job, units, pool, steps):
+            allocation.fill(job, job.maximum, blocked)
+        return bool(job.waiting.items) and preemption.is_pending(job)
+
+    def _start_by_preemption(self, job: HpcJob, blocked: Nodes) -> bool:
+        for pool in self._allocation.pools(job, job.next_task) if self._preempts else ():
+            if self._preemption.claim(job, job.to_start, pool - blocked, self._victims(job, pool - blocked)):
+                return self._allocation.start(job, job.maximum, blocked)
+        return False
+
+    def _victims(self, job: HpcJob, pool: Nodes) -> list[Step]:
+        """The lowest priority first, then the job that started last."""
+        lower = [
+            each for each in reversed(self._allocation.started) if each.priority < job.priority and each.can_preempt
+        ]
+        only_whole = self._options.preemption == "immediate" and not self._options.preempt_tasks
+        return [
+            step
+            for victim in sorted(lower, key=lambda each: each.priority)
+            for step in self._preemption.steps(victim, pool, victim.minimum, True, only_whole or not victim.shrinks)
+        ]
+
+    def _backfill(self, head: HpcJob) -> None:
+        view, allocation, look_ahead = self._view, self._allocation, self._options.backfill_look_ahead
+        first, free, head_starts = allocation.wanting.position(head) + 1, view.free_cores, -inf
+        for job in allocation.wanting.items[first : first + look_ahead if look_ahead > 0 else None]:
+            if job.waiting.items[0].cores > free or job in allocation.started:
+                continue
+            if (limit := allocation.limit(job)) is None:
+                continue
+            if head_starts == -inf and (head_starts := self._bound_on_start(head)) == inf:
+                return
+            if round(view.now + limit, 6) <= head_starts and allocation.start(job, 0) and not (free := view.free_cores):
+                return
+
+    def _bound_on_start(self, head: HpcJob) -> float:
+        """By the running jobs' limits; infinite if those do not free enough."""
+        ends = sorted(
+            ((job.deadline, job) for job in self._allocation.started if job.deadline is not None), key=itemgetter(0)
+        )
+        pools, units = self._allocation.pools(head, head.next_task), head.to_start
+        owners: list[Owner] = []
+        counts = []
+        for _, job in ends:
+            owners += job.running
+            if job.name:
+                owners.append(job.name)
+            counts.append(len(owners))
+
+        def frees_enough(count: int) -> bool:
+            return any(self._allocation.has_room(head, units, pool, owners[:count]) for pool in pools)
+
+        at = bisect_left(counts, True, key=frees_enough)
+        return ends[at][0] if at < len(ends) else inf

@@ -1,0 +1,117 @@
+"""The tree of shares, and each user's decaying usage."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from heapq import heapify, heappop, heapreplace
+from typing import Annotated
+
+from pydantic import Field
+
+from sim.job import Job
+from sim.options import Options
+
+ROOT, UNKNOWN = "root", "unknown"
+
+
+class Share(Options):
+    name: str
+    parent: str = ROOT
+    shares: Annotated[int, Field(ge=0)]
+
+
+def fault_in_tree(entries: Iterable[Share]) -> tuple[int, str] | None:
+    """The first bad entry's position, and what is wrong with it."""
+    known = {ROOT, UNKNOWN}
+    for at, entry in enumerate(entries):
+        if entry.name in known:
+            return at, f"{entry.name!r} is there already; keep one entry"
+        if entry.parent not in known:
+            return at, f"the parent {entry.parent!r} is not defined above {entry.name!r}; list parents first"
+        known.add(entry.name)
+    return None
+
+
+@dataclass(slots=True)
+class _Usage:
+    seconds: float
+    since: float
+    cores: int = 0
+    """In use since then."""
+
+
+class FairShare:
+    def __init__(self, entries: Iterable[Share], unknown_shares: int, half_life: float, start: float) -> None:
+        tree = [(UNKNOWN, ROOT, unknown_shares), *((entry.name, entry.parent, entry.shares) for entry in entries)]
+        self._entries: dict[str | None, tuple[str, int]] = {name: (parent, shares) for name, parent, shares in tree}
+        self._totals: Counter[str] = Counter()
+        for parent, shares in self._entries.values():
+            self._totals[parent] += shares
+        self._half_life = half_life
+        self._start = start
+        self._usage: dict[str | None, _Usage] = {}
+        self._fractions: dict[str | None, float] = {ROOT: 1.0}
+        self.provisional: dict[str | None, float] = {}
+        """The CPU time asked for by the jobs started in this cycle."""
+
+    def meet(self, user: str | None) -> bool:
+        """Returns whether the user is new and unlisted, which lowers the fractions of the other unlisted ones."""
+        if user in self._entries or user == ROOT:
+            return False
+        self._entries[user] = (UNKNOWN, 1)
+        self._totals[UNKNOWN] += 1
+        self._fractions = {ROOT: 1.0}
+        return True
+
+    def fraction(self, name: str | None) -> float:
+        lineage = []
+        entry = name
+        while entry not in self._fractions:
+            lineage.append(entry)
+            entry = self._entries[entry][0]
+        for entry in reversed(lineage):
+            parent, shares = self._entries[entry]
+            self._fractions[entry] = shares and shares / self._totals[parent] * self._fractions[parent]
+        return self._fractions[name]
+
+    def count_cores(self, user: str | None, now: float, cores: int) -> None:
+        self._up_to(user, now).cores += cores
+
+    def offers(self, jobs: Iterable[Job], now: float) -> Iterator[Job]:
+        """Next is always the first job of the user with the highest fraction over usage."""
+        lists: dict[str | None, deque[tuple[int, Job]]] = {}
+        for at, job in enumerate(jobs):
+            lists.setdefault(job.user, deque()).append((at, job))
+
+        def rank(user: str | None) -> tuple[float, int, str | None]:
+            usage = self._up_to(user, now).seconds + self.provisional.get(user, 0)
+            # Rounded, so that equal ratios tie whatever their float error.
+            return -float(f"{self.fraction(user) / usage:.12e}"), lists[user][0][0], user
+
+        heap = list(map(rank, lists))
+        heapify(heap)
+        while heap:
+            # Ranks only fall within a cycle, so the top is right once it is up to date.
+            if not lists[user := heap[0][2]]:
+                heappop(heap)
+            elif (fresh := rank(user)) != heap[0]:
+                heapreplace(heap, fresh)
+            else:
+                yield lists[user].popleft()[1]
+
+    def _up_to(self, user: str | None, now: float) -> _Usage:
+        """Usage is halved at every multiple of the half-life, whether or not a cycle falls there."""
+        usage = self._usage.get(user) or self._usage.setdefault(user, _Usage(1.0, now))
+        if usage.since == now:
+            return usage
+        done, due = (int((time - self._start) // self._half_life) for time in (usage.since, now))
+        for number in range(done + 1, due + 1):
+            halving, before = self._start + number * self._half_life, usage.seconds
+            usage.seconds = max((before + usage.cores * (halving - usage.since)) // 2, 1)
+            usage.since = halving
+            if usage.seconds == before and number > done + 1:
+                usage.since = self._start + due * self._half_life
+                break
+        usage.seconds += usage.cores * (now - usage.since)
+        usage.since = now
+        return usage

@@ -1,0 +1,133 @@
+"""The four files of the scheduler's `sched_priv` folder."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from policies.pbs.calendars import Holidays
+from policies.pbs.fair_share import Share, fault_in_tree
+from policies.pbs.periods import PeriodOptions
+from sim.errors import InputError, suggest
+from sim.text import read_text
+from sim.units import parse_duration
+
+_PERIODS = {"all": ("prime", "non_prime"), "prime": ("prime",), "non_prime": ("non_prime",)}
+_GLOBAL = ("max_starve", "half_life", "unknown_shares", "dedicated_prefix", "ignore_queue")
+_DAYS = ("weekday", "saturday", "sunday")
+_SETTING = re.compile(r"([A-Za-z_]\w*)(?:\s*[:=]\s*|\s+)(\S.*)")
+_DATE = r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\s+(\d\d?):(\d\d)"
+
+
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Where each line that is no comment stands, and its text."""
+    # Site files carry names of holidays and comments in any old encoding.
+    for number, line in enumerate(read_text(path, errors="replace").split("\n"), 1):
+        if (text := line.partition("#")[0].strip()) and not text.startswith("*"):
+            yield f"{path}, line {number}", text
+
+
+@contextmanager
+def _at(where: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def read_sched_config(path: Path) -> tuple[dict[str, Any], list[str]]:
+    """The options that it sets, and a line for each setting of which nothing is made."""
+    options: dict[str, Any] = {}
+    periods: dict[str, dict[str, Any]] = {"prime": {}, "non_prime": {}}
+    unused = []
+    for where, text in _lines(path):
+        if not (setting := _SETTING.fullmatch(text)):
+            raise InputError(f"{where}: {text[:80]!r} is not a setting; write name: value, or open the line with #")
+        name, (value, *rest) = setting[1].lower(), setting[2].split()
+        if name not in (*PeriodOptions.model_fields, "key", *_GLOBAL) or name == "keys":
+            unused.append(f"{where}: {name} is not modelled, and is left out")
+            continue
+        if (period := " ".join(rest).lower().replace("-", "_") or "all") not in _PERIODS:
+            raise InputError(f"{where}, {name}: unknown period {period!r}; {suggest(period, _PERIODS)}")
+        if name in _GLOBAL:
+            with _at(f"{where}, {name}"):
+                options[name] = _global_value(name, value, options)
+            unused += [f"{where}: {name} holds at all times, not only in {period} time"] * (period != "all")
+            continue
+        for chosen in (periods[each] for each in _PERIODS[period]):
+            given = {"keys": (*chosen.get("keys", ()), value)} if name == "key" else {name: value}
+            with _at(where):
+                chosen |= PeriodOptions(**given).model_dump(exclude_none=True)
+    for name, chosen in periods.items():
+        if chosen.get("sort_by") != "multi_sort" and chosen.pop("keys", None):
+            unused.append(f"{path}: the keys are left out in {name} time, as sort_by is not multi_sort")
+    shared = {name: value for name, value in periods["prime"].items() if periods["non_prime"].get(name) == value}
+    own = {period: {key: chosen[key] for key in chosen if key not in shared} for period, chosen in periods.items()}
+    return options | shared | own, unused
+
+
+def _global_value(name: str, value: str, earlier: dict[str, Any]) -> Any:
+    if name == "ignore_queue":
+        return (*earlier.get(name, ()), value)
+    if name == "unknown_shares" and not re.fullmatch(r"[0-9]{1,9}", value):
+        raise ValueError(f"{value!r} is not a number of shares; give a whole number")
+    if name not in ("max_starve", "half_life"):
+        return value
+    if re.fullmatch(r"[0-9]{1,9}(:[0-9]{1,9}){0,2}", value):
+        return sum(int(part) * 60**power for power, part in enumerate(reversed(value.split(":"))))
+    return parse_duration(value)
+
+
+def read_holidays(path: Path) -> Holidays | None:
+    """None without a YEAR line, as it is then always prime time."""
+    fields: dict[str, Any] = {"days": ()}
+    for where, text in _lines(path):
+        word, *rest = text.lower().split()
+        if word in _DAYS:
+            given: dict[str, Any] = {word: " ".join(rest[:2])}
+        elif word == "year":
+            given = {word: "".join(rest[:1])}
+        elif word.isdecimal():
+            given = {"days": (*fields["days"], word)}
+        elif word.startswith("holidayfile_version"):
+            continue
+        else:
+            remedy = "open it with YEAR, weekday, saturday, sunday, a day of the year, or * for a comment"
+            raise InputError(f"{where}: {text[:80]!r} is no line of a holidays file; {remedy}")
+        with _at(where):
+            fields |= Holidays(**given).model_dump(exclude_unset=True)
+    return Holidays(**fields) if fields.get("year") else None
+
+
+def read_dedicated_time(path: Path) -> list[tuple[datetime, datetime]]:
+    windows = []
+    for where, text in _lines(path):
+        if not (found := re.fullmatch(rf"{_DATE}\s+{_DATE}", text)) or "." in text:
+            raise InputError(f"{where}: {text[:80]!r} is not a window; write MM/DD/YYYY HH:MM MM/DD/YYYY HH:MM")
+        try:
+            start, end = _date(*found.groups()[:5]), _date(*found.groups()[5:])
+        except ValueError as error:
+            raise InputError(f"{where}: {error}; write dates as MM/DD/YYYY HH:MM") from None
+        if end <= start:
+            raise InputError(f"{where}: the window does not end after it starts; correct its end")
+        windows.append((start, end))
+    return windows
+
+
+def _date(month: str, day: str, year: str, hour: str, minute: str) -> datetime:
+    full_year = int(year) if len(year) == 4 else datetime.strptime(year, "%y").year
+    return datetime(full_year, int(month), int(day), int(hour), int(minute))
+
+
+def read_resource_group(path: Path) -> list[Share]:
+    lines, entries = list(_lines(path)), []
+    for where, text in lines:
+        if len(words := text.split()) != 4:
+            raise InputError(f"{where}: {len(words)} fields where 4 are expected; write name id parent shares")
+        with _at(where):
+            entries.append(Share(name=words[0], parent=words[2], shares=words[3]))
+    if fault := fault_in_tree(entries):
+        raise InputError(f"{lines[fault[0]][0]}: {fault[1]}")
+    return entries

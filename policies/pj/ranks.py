@@ -1,0 +1,14 @@
+"""How a job's processes are laid out on its nodes."""
+
+from sim.cluster import Node
+from sim.placement import share
+
+
+def cpus_by_rank(node: Node, position: int, nodes: int, processes: int, threads: int | None) -> list[int]:
+    """For the ranks on the job's node at this position, counted from 0."""
+    here = share(processes, nodes, position)
+    return [threads or share(node.cores, here, rank) for rank in range(here)]
+
+
+def counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count} {noun}{'' if count == 1 else plural}"
