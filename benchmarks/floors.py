@@ -13,7 +13,7 @@ import simpy
 
 import schedlab as sl
 
-POLICIES = ["fcfs", "easy", "pj", "pbs", "pbs:help_starving_jobs=false", "estimation"]
+POLICIES = ["fcfs", "easy", "pj", "pbs", "pbs:help_starving_jobs=false", "estimation", "hpc-pack", "hive"]
 
 
 def replay_bare(jobs: list[tuple[float, float]]) -> None:
@@ -28,6 +28,11 @@ def replay_bare(jobs: list[tuple[float, float]]) -> None:
 
     env.timeout(0, next(upcoming)[1]).callbacks.append(arrive)
     env.run()
+
+
+def split_trace(result: sl.Result) -> list[tuple[float, float]]:
+    jobs = result.jobs.loc[result.jobs.index.repeat(result.jobs.get("split_into", 1))]
+    return sorted(zip(jobs["submit"], jobs["runtime"], strict=True))
 
 
 def best_cpu_times(cases: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
@@ -56,6 +61,10 @@ def main() -> None:
     cases: dict[str, Callable[[], object]] = {"floor": partial(replay_bare, jobs)}
     for policy in arguments.policy or POLICIES:
         cases[policy] = partial(sl.run, workload, policy, arguments.cluster)
+        if policy.partition(":")[0] == "hive":
+            tasks = split_trace(sl.run(workload, policy, arguments.cluster))
+            cases[f"floor of {policy}"] = partial(replay_bare, tasks)
+            print(f"{policy} splits the trace into {len(tasks):,} tasks, and is measured in floors of those")
     for leases in ("60/150", "1/150") if arguments.failures else ():
         failing = partial(sl.run, workload, "easy", arguments.cluster, mtbf="30d", repair="2h", retries=3)
         cases[f"easy, failures, leases {leases}"] = partial(failing, leases=leases)
@@ -64,7 +73,9 @@ def main() -> None:
     print(f"{workload.name}: {len(jobs):,} jobs, floor {floor:.3f} s")
     print(f"{'policy':<32}{'CPU s':>8}{'floors':>8}{'jobs/s':>10}")
     for policy, seconds in times.items():
-        print(f"{policy:<32}{seconds:>8.2f}{seconds / floor:>8.1f}{len(jobs) / seconds:>10,.0f}")
+        if not policy.startswith("floor of "):
+            floors = seconds / times.get(f"floor of {policy}", floor)
+            print(f"{policy:<32}{seconds:>8.2f}{floors:>8.1f}{len(jobs) / seconds:>10,.0f}")
 
 
 if __name__ == "__main__":

@@ -64,14 +64,15 @@ def jobs_at(run: Run, time: float) -> pd.DataFrame:
     """Those submitted and not ended: `running` ones first, then those `waiting`, or `dependent` on other jobs."""
     present = run.jobs[(run.jobs["submit"] <= time) & (time < run.jobs["closed"])]
     ids, running = present["job_id"], _covering(run.attempts, time).groupby("job_id")
-    started = ids.map(running["start"].min())
-    requeued = ids.map(run.attempts[run.attempts["end"] <= time].groupby("job_id")["end"].max())
+    started = running["start"].min().reindex(ids).set_axis(ids.index)
+    earlier = run.attempts[run.attempts["end"] <= time]
+    requeued = earlier.groupby("job_id")["end"].max().reindex(ids).set_axis(ids.index)
     waits = run.wait_intervals(at=time).set_index("job_id").reindex(ids).set_axis(ids.index)
     places = {job_id: str(Nodes(members(" ".join(texts)))) for job_id, texts in running["nodes"]}
     jobs = present.reindex(columns=["job_id", "user", "queue", "workflow", "cores"]).assign(
         state=np.select([started.notna(), waits["reason"].notna()], ["running", "waiting"], "dependent"),
         since=started.fillna(requeued).fillna(present["submit"]).astype(float),
-        nodes=ids.map(places).astype("string"),
+        nodes=pd.array([places.get(job_id) for job_id in ids], dtype="string"),
         **{name: waits[name] for name in ("reason", "code", "message")},
     )
     jobs = jobs.astype(dict.fromkeys(["user", "queue", "workflow"], "string"))

@@ -110,7 +110,7 @@ def workflow_tables(draw, workload):
 
 
 @st.composite
-def leases(draw, on=("node", "attempt", "client")):
+def leases(draw, on=("node", "attempt", "client"), plain=True):
     renew = draw(st.integers(1, 5))
     holders = draw(st.lists(st.sampled_from(on), min_size=1, unique=True))
     expire = renew + draw(st.integers(1, 6))
@@ -119,8 +119,8 @@ def leases(draw, on=("node", "attempt", "client")):
         expire=expire,
         sweep=draw(maybe(st.integers(1, 7))),
         on=holders,
-        expire_jobs=draw(maybe(st.just(expire + 3))),
-        rejoin=draw(st.sampled_from(["at_once", "next_renewal"])),
+        expire_jobs=None if plain else draw(maybe(st.just(expire + 3))),
+        rejoin="at_once" if plain else draw(st.sampled_from(["at_once", "next_renewal"])),
     )
 
 
@@ -157,7 +157,7 @@ def troubles(draw, cluster, workload):
             st.lists(st.tuples(st.integers(20, 40), st.just("w"), st.sampled_from(names), st.just(0)), max_size=3)
         )
     optional = {
-        "leases": st.lists(leases(), max_size=2),
+        "leases": st.lists(leases(plain=False), max_size=2),
         "failures": st.sampled_from(["mtbf=30,repair=4", "mtbf=20,repair=3,kind=partition,shape=0.7"]),
         "native": st.booleans(),
         "workflows": workflow_tables(workload),

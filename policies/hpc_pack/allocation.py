@@ -21,6 +21,9 @@ class Allocation:
         """In the order they started."""
         self.unsettled: dict[HpcJob, None] = {}
         """Running workflows that may have idle units."""
+        self.all_in_cores = True
+        """Whether every task so far has been given in cores."""
+        self.all_in_service = True
         self._groups: dict[str, Nodes] = {}
         self._totals: dict[tuple[Unit, Nodes], int] = {}
 

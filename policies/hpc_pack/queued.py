@@ -115,6 +115,12 @@ class Queued:
             ((job.deadline, job) for job in self._allocation.started if job.deadline is not None), key=itemgetter(0)
         )
         pools, units = self._allocation.pools(head, head.next_task), head.to_start
+        if self._only_counts_matter(head, pools):
+            missing = units - self._view.free_cores
+            for deadline, job in ends:
+                if (missing := missing - job.units - (self._view.room(held_by=job.name) if job.name else 0)) <= 0:
+                    return deadline
+            return inf
         owners: list[Owner] = []
         counts = []
         for _, job in ends:
@@ -128,3 +134,8 @@ class Queued:
 
         at = bisect_left(counts, True, key=frees_enough)
         return ends[at][0] if at < len(ends) else inf
+
+    def _only_counts_matter(self, head: HpcJob, pools: list[Nodes]) -> bool:
+        task, allocation = head.next_task, self._allocation
+        is_plain = not (task.memory or task.gpus) and pools == [allocation.all_nodes]
+        return is_plain and allocation.all_in_cores and allocation.all_in_service

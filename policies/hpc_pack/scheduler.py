@@ -86,6 +86,8 @@ class HpcPack(HpcPackOptions):
                 self._lone_task = task
         job.waiting.add(task, (task.submit, task.row))
         job.waiting_units += job.need(task)
+        if task.nodes or task.sockets:
+            allocation.all_in_cores = False
         if job in allocation.started:
             allocation.unsettled[job] = None
         else:
@@ -114,6 +116,7 @@ class HpcPack(HpcPackOptions):
             del self._jobs[task]
 
     def on_nodes_change(self, view: View) -> None:
+        self._allocation.all_in_service = view.up_nodes == self._allocation.all_nodes
         self._balanced.is_due = True
 
     def on_hold_lost(self, view: View, owner: Job | str) -> None:

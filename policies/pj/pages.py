@@ -98,7 +98,7 @@ def status(run: Run, time: float) -> Status:
 def _footer(run: Run, time: float) -> list[str]:
     """As in the original, a departing job adds the wall time since its last change of state, whatever its CPUs."""
     gone = run.jobs[(run.jobs["closed"] <= time) & (run.jobs["state"] != "unfinished")]
-    started = gone["job_id"].map(run.attempts.groupby("job_id")["start"].max())
+    started = run.attempts.groupby("job_id")["start"].max().reindex(gone["job_id"]).set_axis(gone.index)
     changed = started.where(gone["end"] == gone["closed"], gone["end"].fillna(gone["submit"]))
     seconds = floor(round(float((gone["closed"] - changed).sum()), 6))
     amount = str(seconds)

@@ -22,10 +22,15 @@ def schedule(result):
     ],
 )
 @pytest.mark.parametrize("estimator", ["model", "oracle"])
-def test_heuristics(heuristic, estimator, expected):
+@pytest.mark.parametrize("original", [False, True])
+def test_heuristics(heuristic, estimator, original, expected):
     workload = jobs("submit cores runtime runtime_on_b", T1=(0, 1, 10, 20), T2=(0, 1, 30, 35), T3=(0, 1, 20, 60))
     workload = workload.assign(estimate_on_a=workload["runtime"], estimate_on_b=workload["runtime_on_b"])
-    result = sl.run(workload, f"estimation:heuristic={heuristic},estimator={estimator}", cluster(a=1, b=1))
+    result = sl.run(
+        workload,
+        f"estimation:heuristic={heuristic},estimator={estimator},one_task_per_node={original}",
+        cluster(a=1, b=1),
+    )
     assert schedule(result) == expected
     assert (result.summary["fallbacks"], result.summary["oracle"]) == (0, estimator == "oracle")
 
@@ -119,7 +124,9 @@ def test_one_core_tasks_get_the_original_answers(data, nodes, heuristic, exact, 
     for node in () if alike else range(nodes):
         workload[f"runtime_on_n{node}"] = [task[1][node] for task in tasks]
         workload[f"estimate_on_n{node}"] = [task[2][node] for task in tasks]
-    result = sl.run(workload, f"estimation:heuristic={heuristic}", f"{nodes}x1")
+    result = sl.run(
+        workload, f"estimation:heuristic={heuristic},one_task_per_node={data.draw(st.booleans())}", f"{nodes}x1"
+    )
     assert {row.job_id: (int(row.nodes), row.start) for row in result.attempts.itertuples()} == original(
         tasks, nodes, heuristic
     )

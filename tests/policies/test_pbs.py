@@ -1,5 +1,5 @@
 from collections import defaultdict
-from itertools import zip_longest
+from fractions import Fraction
 
 import pandas as pd
 import pytest
@@ -110,33 +110,54 @@ def test_offer_order(options, order):
     assert "".join(result.attempts["job_id"]) == order
 
 
-def plain_pbs(rows, cores, options):
-    """The cycle as documented: every job is visited, and no timed cycle is skipped. Gives starts and waits."""
-    start, code, waits, cycle = {}, {}, defaultdict(int), 0
-    for now in range(2000):
+def offers(lists, options, rank):
+    """`rank` is None without fair share, and may change between offers."""
+    if not options["round_robin"] and not options["by_queue"]:
+        lists = [lists[2]]
+    lists = [list(rest) for rest in lists[:2]]
+    while any(lists):
+        for rest in lists if options["round_robin"] else [next(filter(None, lists))]:
+            if rest:
+                rest.remove(job := max(rest, key=rank) if rank else rest[0])
+                yield job
+
+
+def plain_pbs(rows, cores, given):
+    """The cycle as documented: every job is visited, and no timed cycle is skipped. Gives starts and waits.
+
+    Prime time is the first minute. Queue b is dedicated if there is a window. User u has 3 shares, and v has 1.
+    """
+    start, code, waits, cycle, usage = {}, {}, defaultdict(int), 0, {"u": 1, "v": 1}
+    first, (opens, closes) = min(job["submit"] for job in rows), (given["dedicated_time"] or [(0, 0)])[0]
+    for now in range(HORIZON):
+        options = given | (given["non_prime"] if now >= 60 else {})
+        if now > first and (now - first) % given["half_life"] == 0:
+            usage = {user: max(seconds // 2, 1) for user, seconds in usage.items()}
         running = [job for job in rows if job["job_id"] in start and start[job["job_id"]] + job["runtime"] > now]
         queued = sorted(
             (job for job in rows if job["submit"] <= now and job["job_id"] not in start), key=lambda job: job["submit"]
         )
         ended = any(start.get(job["job_id"]) == now - job["runtime"] for job in rows)
         if ended or any(job["submit"] == now for job in rows) or now == cycle + options["scheduler_iteration"]:
-            cycle, blocked = now, set()
-            starving = [
-                job for job in queued if options["help_starving_jobs"] and now - job["submit"] > options["max_starve"]
-            ]
+            cycle, blocked, charged, inside = now, set(), dict(usage), opens < now < closes
+            dedicated = [job for job in queued if closes and job["queue"] == "b"]
+            old = [job for job in queued if now - job["submit"] > options["max_starve"] and job not in dedicated]
+            starving = old if options["help_starving_jobs"] else []
             if options["sort_by"] != "no_sort":
                 queued = starving + sorted((job for job in queued if job not in starving), key=lambda job: job["cput"])
-            lists = [[job for job in queued if job["queue"] == name] for name in "ab"]
-            if options["round_robin"]:
-                queued = [job for turn in zip_longest(*lists) for job in turn if job]
-            elif options["by_queue"]:
-                queued = lists[0] + lists[1]
-            for job in queued:
+            code |= {job["job_id"]: 1012 for job in queued if (job in dedicated) != inside}
+            offered = [job for job in queued if (job in dedicated) == inside]
+            lists = [*([job for job in offered if job["queue"] == name] for name in "ab"), offered]
+            rank = options["fair_share"] and (
+                lambda job, used=charged: Fraction(3 if job["user"] == "u" else 1, used[job["user"]])
+            )
+            for job in offers(lists, options, rank):
                 checks = {
                     -1: job["queue"] in blocked,
                     1008: sum(other["user"] == job["user"] for other in running) >= (options["max_user_run"] or 99),
                     1006: job["queue"] == "b"
                     and sum(other["queue"] == "b" for other in running) >= (options["b"] or 99),
+                    1013: now < closes and now + job["walltime"] > (closes if inside else opens),
                     1016: starving and job is not starving[0],
                     1: job["cores"] + sum(other["cores"] for other in running) > cores,
                 }
@@ -144,30 +165,41 @@ def plain_pbs(rows, cores, options):
                 if code[job["job_id"]] is None:
                     start[job["job_id"]] = now
                     running.append(job)
+                    charged[job["user"]] += job["cput"]
                 elif options["strict_fifo"]:
                     blocked.add(job["queue"])
+        for job in running:
+            usage[job["user"]] += job["cores"]
         for job in queued:
             if job["job_id"] not in start:
                 waits[job["job_id"], code[job["job_id"]]] += 1
         if len(start) == len(rows):
-            return [start[job["job_id"]] for job in rows], dict(waits)
-    raise AssertionError("the plain model did not finish")
+            break
+    return [start.get(job["job_id"]) for job in rows], dict(waits)
 
 
+HORIZON = 400
 JOB = {
-    "submit": st.integers(0, 25),
+    "submit": st.integers(30, 55),
     "runtime": st.integers(1, 25),
+    "walltime": st.sampled_from([25, 32]),
     "cores": st.integers(1, 4),
     "cput": st.integers(1, 4),
     "user": st.sampled_from("uv"),
     "queue": st.sampled_from("ab"),
 }
-OPTIONS = {
-    **dict.fromkeys(["strict_fifo", "help_starving_jobs", "round_robin", "by_queue"], st.booleans()),
-    **dict.fromkeys(["max_user_run", "b"], st.sampled_from([None, 1, 2])),
+BY_PERIOD = {
+    **dict.fromkeys(["strict_fifo", "help_starving_jobs", "round_robin", "by_queue", "fair_share"], st.booleans()),
     "sort_by": st.sampled_from(["no_sort", "shortest_job_first"]),
+}
+OPTIONS = {
+    **BY_PERIOD,
+    **dict.fromkeys(["max_user_run", "b"], st.sampled_from([None, None, 1, 2])),
     "max_starve": st.integers(0, 12),
     "scheduler_iteration": st.integers(1, 9),
+    "half_life": st.sampled_from([5, 20]),
+    "non_prime": st.fixed_dictionaries({}, optional=BY_PERIOD),
+    "dedicated_time": st.sampled_from([[], [], [(80, 150)]]),
 }
 
 
@@ -176,8 +208,13 @@ OPTIONS = {
 def test_shortcuts_change_no_start_and_no_reason(rows, options):
     rows = [row | {"job_id": number} for number, row in enumerate(rows)]
     expected = plain_pbs(rows, 4, options)
-    queues = {"a": {}, "b": {"max_running": options.pop("b")}}
-    result = sl.run(pd.DataFrame(rows), {"name": "pbs", "queues": queues, **options}, "4x1")
+    site = {
+        "queues": {"a": {}, "b": {"max_running": options.pop("b")}},
+        "holidays": {"weekday": "0000 0001"},
+        "dedicated_prefix": "b",
+        "resource_group": [{"name": "u", "shares": 3}, {"name": "v", "shares": 1}],
+    }
+    result = sl.run(pd.DataFrame(rows), {"name": "pbs", **site, **options}, "4x1", origin="2024-01-01", horizon=HORIZON)
     waits = result.waits.fillna({"code": -1}).set_index(["job_id", "code"])["seconds"].to_dict()
     assert (starts(result), waits) == expected
 

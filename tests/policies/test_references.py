@@ -25,6 +25,14 @@ def test_every_start(data, trace, file, policy):
     check_accounts(result)
 
 
+@pytest.mark.parametrize("policy", ["pbs", "estimation", "hpc-pack", "hive"])
+def test_each_system_replays_kth(data, policy):
+    result = sl.run(data / "reference/kth/trace.swf.gz", policy)
+    assert (result.summary["jobs"], result.summary["completed"]) == (28_481, 28_481)
+    assert result.ledger["useful"] == (result.jobs["cores"] * result.jobs["runtime"]).sum()
+    check_accounts(result)
+
+
 @pytest.mark.slow
 def test_curie_mean_wait(data):
     summary = sl.run(data / "reference/curie/trace.swf.gz", "easy", "5040x16").summary

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import schedlab as sl
@@ -31,17 +31,30 @@ def test_invariants_with_failures_leases_and_actions(policy, cluster, workload, 
     check_with_troubles(policy, cluster, workload, data.draw(strategies.troubles(cluster, workload)))
 
 
-def check_with_troubles(policy, cluster, workload, settings):
-    result = sl.run(workload, policy, cluster, **settings)
-    asked = {row["action"] for row in settings["actions"]}
+def check_with_troubles(policy, cluster, workload, troubles):
+    result = sl.run(workload, policy, cluster, **troubles)
+    asked = {row["action"] for row in troubles["actions"]}
     invariants.check(result, workload, reopened="requeue" in asked and policy.startswith("hpc-pack"))
     done = result.jobs[result.jobs["state"] == "completed"]
     by_cores = all(node.speed == 1 for node in cluster.nodes) and {"nodes", "sockets"}.isdisjoint(workload)
-    if by_cores and "horizon" not in settings and "stop" not in asked:
+    if by_cores and "horizon" not in troubles and "stop" not in asked:
         ran = done[done["attempts"] > 0]
         assert result.ledger["useful"] == pytest.approx((ran["cores"] * ran["runtime"]).sum(), abs=1e-4)
-    if asked.isdisjoint({"hold", "pause"}) and "failures" not in settings:
+    if asked.isdisjoint({"hold", "pause"}) and "failures" not in troubles:
         assert "stalled" not in set(result.jobs["reason"].dropna())
+
+
+@pytest.mark.parametrize("policy", ["pj", "pbs", "hpc-pack", "hive"])
+@settings(max_examples=settings().max_examples // 4)
+@given(strategies.clusters(), strategies.workloads(), st.integers(0, 40), st.data())
+def test_any_moment_can_be_shown(policy, cluster, workload, time, data):
+    result = sl.run(workload, policy, cluster, **data.draw(strategies.troubles(cluster, workload)))
+    status, present = result.status(time), (result.jobs["submit"] <= time) & (time < result.jobs["closed"])
+    assert (sorted(status.jobs.iloc[:, 0]), len(status.nodes)) == (
+        list(result.jobs["job_id"][present]),
+        len(cluster.nodes),
+    )
+    assert policy != "pj" or result.log()[-1].endswith("Stopped")
 
 
 def test_the_invariants_notice_a_double_booking():
@@ -54,11 +67,11 @@ def test_the_invariants_notice_a_double_booking():
 
 @given(strategies.clusters(), strategies.workloads(), st.sampled_from(strategies.POLICIES), st.integers(0, 40))
 def test_pausing_anywhere_changes_nothing(cluster, workload, policy, time):
-    settings = {"mtbf": 40, "repair": 3, "leases": "2/5", "stall": 200}
-    simulation = sl.Simulation(workload, policy, cluster, **settings)
+    troubles = {"mtbf": 40, "repair": 3, "leases": "2/5", "stall": 200}
+    simulation = sl.Simulation(workload, policy, cluster, **troubles)
     simulation.advance(until=time)
     simulation.step()
-    assert_same(simulation.finish(), sl.run(workload, policy, cluster, **settings))
+    assert_same(simulation.finish(), sl.run(workload, policy, cluster, **troubles))
 
 
 def test_hash_seeds_change_nothing():
