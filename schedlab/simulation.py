@@ -73,7 +73,7 @@ class Simulation:
             self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")
         self._settings: dict[str, Any] = {
             "workload": {"name": jobs.name, "sha256": jobs._sha256},
-            "workflows": _fingerprint(jobs.workflows.set_index("workflow").dropna(how="all").to_csv().splitlines()[1:]),
+            "workflows": _fingerprint(jobs._workflow_lines()),
             "origin": origin and origin_text(origin),
             "cluster": {"nodes": len(machine.nodes), "cores": machine.cores},
             "policy": described,

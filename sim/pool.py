@@ -98,9 +98,11 @@ class Pool:
             count = ranges.size(cores)
             ranges.toggle(self.free, cores)
         self.free_count -= count
-        if owner not in self.holds:
-            self.holds[owner] = Hold(owner, [], 0, [])
-        self._grow(self.holds[owner], cores, count)
+        if hold := self.holds.get(owner):
+            self._grow(hold, cores, count)
+        else:
+            self.holds[owner] = Hold(owner, cores[:], count, [(self._agenda.now, cores)] if cores else [])
+            self.held_count += count
 
     def release(self, owner: Owner, cores: Bounds | None = None) -> None:
         """Shrink a hold by the given cores, or end it."""

@@ -56,6 +56,8 @@ def with_defaults(jobs: pd.DataFrame, workflows: pd.DataFrame) -> pd.DataFrame:
 
 
 def workflow_rules(workflows: pd.DataFrame) -> dict[str, WorkflowRules]:
+    if workflows.empty:
+        return {}
     bounded = workflows.set_index("workflow")[list(WorkflowRules._fields)].dropna(how="all").astype(object)
     return {
         name: WorkflowRules(*(None if pd.isna(value) else value for value in values))

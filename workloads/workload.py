@@ -50,6 +50,12 @@ class Workload:
         gone = set(self._workflows_as_read["workflow"]) - set(edited.workflows["workflow"])
         return edited._with_workflows(self.workflows[~self.workflows["workflow"].isin(gone)])
 
+    def _workflow_lines(self) -> list[str]:
+        """The rows of `workflows` that say anything, to be hashed."""
+        if self.workflows.empty:
+            return []
+        return self.workflows.set_index("workflow").dropna(how="all").to_csv().splitlines()[1:]
+
     def _with_workflows(self, source: Any) -> "Workload":
         workload = copy(self)
         workload._set_workflows(source)
@@ -87,6 +93,8 @@ def read_workload(
 def _read_jobs(source: object, format: str | None, columns: Mapping[str, str] | None, seed: int) -> Workload:
     if isinstance(source, Workload):
         return source._as_it_is_now()
+    if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
+        source = pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):
         return Workload(Table.from_frame(source, JOBS, columns), "DataFrame", {})
     if not isinstance(source, str | PathLike):

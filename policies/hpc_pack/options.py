@@ -8,7 +8,6 @@ from policies.base import Policy
 from sim.leases import Leases
 from sim.options import AnyCase, Duration, Period, lower_case
 
-Preemption = Annotated[Literal["graceful", "immediate", "none"], AnyCase]
 Bias = Annotated[
     Literal["no", "medium", "high"],
     BeforeValidator(lambda name: str(lower_case(name)).removesuffix("bias").rstrip("_").replace("none", "no")),
@@ -22,9 +21,10 @@ class HpcPackOptions(Policy):
         Literal["queued", "balanced"], AnyCase, Field(description="Start jobs in order, or share the cluster among all")
     ] = "queued"
     preemption: Annotated[
-        Preemption | None,
-        Field(description="graceful, immediate or none; if not set, graceful when queued, else immediate"),
-    ] = None
+        Literal["by_mode", "graceful", "immediate", "none"],
+        AnyCase,
+        Field(description="by_mode is graceful when queued, and immediate when balanced"),
+    ] = "by_mode"
     grow: Annotated[bool, Field(description="Running jobs may gain resources")] = True
     shrink: Annotated[bool, Field(description="Running jobs give back what they have no task for")] = True
     grow_by_preemption: Annotated[bool, Field(description="Preempt for more than a job's minimum")] = False

@@ -35,7 +35,7 @@ class HpcPack(HpcPackOptions):
     def setup(self, view: View) -> None:
         self._warn_unless_native(view)
         is_balanced = self.mode == "balanced"
-        immediate = self.preemption == "immediate" or (is_balanced and self.preemption is None)
+        immediate = self.preemption == "immediate" or (is_balanced and self.preemption == "by_mode")
         self._allocation = allocation = Allocation(view)
         self._preemption = preemption = Preemption(view, allocation, immediate, self.grace_period)
         self._queued = Queued(view, self, allocation, preemption)

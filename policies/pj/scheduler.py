@@ -88,7 +88,7 @@ class ParallelJava(Policy):
         self._explained = False
 
     def decide(self, view: View) -> None:
-        if view.only_arrivals and self._head and self._explained and not view.free_cores:
+        if self._explained and self._head and view.only_arrivals and not view.free_cores:
             return
         for job in view.queue:
             # A job that the engine requeued has no counterpart in the original, and waits for the repair.

@@ -36,6 +36,8 @@ _SHORT = {
 def result(run: Result) -> None:
     text(f"{run.settings['policy']['name']} on {_setting(run)}")
     hidden: tuple[str, ...] = ("jobs", "main_wait_reason", "jobs_without_limit", "oracle")
+    if run.settings["policy"]["options"].get("estimator") == "limit":
+        hidden += ("mean_estimate_error", "median_estimate_ratio")
     if not _had_trouble(run):
         hidden += _TROUBLES
     _figures({name: value for name, value in run.summary.items() if name not in hidden})

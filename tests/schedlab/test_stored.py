@@ -10,7 +10,9 @@ from tests.support import runs, spent, story
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.mark.parametrize(("open_it", "name"), [(sl.load, "result-1"), (sl.run, "scenario-1.toml")])
+@pytest.mark.parametrize(
+    ("open_it", "name"), [(sl.load, "result-1"), (sl.load, "result-2"), (sl.run, "scenario-1.toml")]
+)
 def test_late_detection_as_stored(open_it, name):
     result = open_it(STORED / name)
     assert runs(result) == [(0, 210, "failed"), (500, 600, "completed")]
@@ -18,3 +20,10 @@ def test_late_detection_as_stored(open_it, name):
     assert story(result, "A", "code") == [(210, 500, 1)]
     assert (result.summary["completed"], list(result.outages["noticed"])) == (1, [210])
     assert (result.cluster, result.settings["policy"]["options"]["strict_fifo"]) == (sl.Cluster.uniform(2), True)
+
+
+def test_a_result_in_format_1_has_what_can_be_worked_out_and_can_be_saved_again(tmp_path):
+    result = sl.load(STORED / "result-1")
+    assert (list(result.status(300).jobs["Code"]), len(result.holds), len(result.workflows)) == ([1], 0, 0)
+    result.save(tmp_path)
+    assert runs(sl.load(tmp_path)) == runs(result)
