@@ -117,7 +117,7 @@ class Estimation(EstimationOptions):
                 elif planned.job in ready:
                     runs.append(planned)
                 # Later starts bind nobody.
-                if postpones and min(planner.free_time.values()):
+                if postpones and not planner.could_start_any():
                     break
         except PlannerError:
             return False

@@ -2,11 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
+from functools import reduce
 from math import inf
+from operator import or_
 from typing import NamedTuple
 
 from policies.estimation.planner import PlannerError
 from sim.job import Job
+from sim.nodes import NO_NODES, Nodes
 from sim.view import View
 
 
@@ -19,35 +22,50 @@ class Planned(NamedTuple):
     end: float
 
 
+class _Choices(NamedTuple):
+    nodes: Nodes
+    """Those that hold the task alone, if there are any."""
+    durations: dict[Nodes, float]
+    needed: int | None
+    """How many it needs, unless that depends on which."""
+
+
 class NodePlanner:
     def __init__(self, view: View, tasks: list[Job], abortable: Collection[Job]) -> None:
         """A node need not wait for the running tasks that are `abortable`."""
         self._view = view
         self._nodes = view.cluster.nodes
         self._has_gpus = any(self._nodes[next(iter(kind))].gpus is not None for kind in view.kinds)
+        self._largest = max(self._nodes[next(iter(kind))].cores for kind in view.kinds)
         up = view.up_nodes
-        self.free_time = dict.fromkeys(up, 0.0)
+        self._free_time = dict.fromkeys(up, 0.0)
         self._ends = {each.job: max(round(each.expected_end - view.now, 6), 0.0) for each in view.running}
         for each in view.running:
             for node in each.nodes & up if each.job not in abortable else ():
-                self.free_time[node] = max(self.free_time[node], self._ends[each.job])
+                self._free_time[node] = max(self._free_time[node], self._ends[each.job])
         self._parents = {job: view.parents(job) for job in tasks}
-        self._durations: dict[Job, dict[int, float]] = {}
-        self._spans: set[Job] = set()
-        """The tasks that fit on no single node."""
-        for job in tasks:
-            usable = view.eligible(job) & up
-            kinds = [part for kind in view.kinds if (part := kind & usable)]
-            if not (roomy := [part for part in kinds if self._suffice(job, [next(iter(part))])]):
-                self._spans.add(job)
-            times: dict[int, float] = {}
-            for part in roomy or kinds:
-                times |= dict.fromkeys(part, view.estimate(job, next(iter(part))))
-            self._durations[job] = dict(sorted(times.items()))
+        self._choices = {job: self._choices_of(job, up) for job in tasks}
+        self._unplaced = list(tasks)
+        self._rankings: dict[Nodes, list[int]] = {}
+        """By free time alone, for tasks that take as long on all their nodes; until the next is placed."""
+
+    def _choices_of(self, job: Job, up: Nodes) -> _Choices:
+        view = self._view
+        usable = view.eligible(job) & up
+        kinds = [part for kind in view.kinds if (part := kind & usable)]
+        roomy = [part for part in kinds if self._suffice(job, [next(iter(part))])]
+        durations = {part: view.estimate(job, next(iter(part))) for part in roomy or kinds}
+        count = 1 if roomy else self._count(job, list(usable)) if len(kinds) < 2 else None
+        return _Choices(reduce(or_, durations, NO_NODES), durations, count)
+
+    def could_start_any(self) -> bool:
+        """False once too few nodes are free now for any task that is left."""
+        cores = sum(self._nodes[node].cores for node, time in self._free_time.items() if not time)
+        return any(job.cores <= cores for job in self._unplaced)
 
     def plan(self, heuristic: str) -> Iterator[Planned]:
         """Each task as it is placed. One that the nodes in service cannot hold is left out, with its children."""
-        unplaced = list(self._durations)
+        unplaced = self._unplaced
         if heuristic == "sufferage" and any(len(self._view.eligible(job)) == 1 for job in unplaced):
             raise PlannerError("sufferage needs a second node for every job")
         while True:
@@ -57,9 +75,10 @@ class NodePlanner:
             chosen = self._choose(heuristic, options)
             for node in chosen.nodes:
                 # As in the original, a task that waits for its parents adds only its duration to a single node.
-                busy_from = chosen.start if len(chosen.nodes) > 1 else self.free_time[node]
-                self.free_time[node] = round(busy_from + chosen.end - chosen.start, 6)
+                busy_from = chosen.start if len(chosen.nodes) > 1 else self._free_time[node]
+                self._free_time[node] = round(busy_from + chosen.end - chosen.start, 6)
             self._ends[chosen.job] = chosen.end
+            self._rankings.clear()
             unplaced.remove(chosen.job)
             yield chosen
 
@@ -68,7 +87,7 @@ class NodePlanner:
             return min(options, key=lambda option: option.end)
         if heuristic == "random":
             job = options[self._view.random.integers(len(options))].job
-            shuffled = self._option(job, self._view.random.permutation(list(self._durations[job])).tolist())
+            shuffled = self._option(job, self._view.random.permutation(list(self._choices[job].nodes)).tolist())
             assert shuffled
             return shuffled
         return max(options, key=self._sufferage if heuristic == "sufferage" else lambda option: option.end)
@@ -78,19 +97,32 @@ class NodePlanner:
         return inf if second is None else round(second.end - best.end, 6)
 
     def _ranked(self, job: Job) -> list[int]:
-        durations, free_time = self._durations[job], self.free_time
-        return sorted(durations, key=lambda node: round(free_time[node] + durations[node], 6))
+        nodes, durations, _ = self._choices[job]
+        if len(durations) > 1:
+            finishes = (
+                (round(self._free_time[node] + time, 6), node) for kind, time in durations.items() for node in kind
+            )
+            return [node for _, node in sorted(finishes)]
+        if nodes not in self._rankings:
+            self._rankings[nodes] = sorted(nodes, key=self._free_time.__getitem__)
+        return self._rankings[nodes]
 
     def _option(self, job: Job, ranked: list[int]) -> Planned | None:
         """On the first of these nodes, or on as many of the first as it needs."""
-        count = 1
-        if job in self._spans:
-            count = bisect_left(range(len(ranked) + 1), True, key=lambda count: self._suffice(job, ranked[:count]))
-        if count > len(ranked):
+        _, durations, count = self._choices[job]
+        if (count := count or self._count(job, ranked)) > len(ranked):
             return None
         nodes = ranked[:count]
-        start = max([*(self.free_time[node] for node in nodes), *(self._ends[each] for each in self._parents[job])])
-        return Planned(job, nodes, start, round(start + max(self._durations[job][node] for node in nodes), 6))
+        start = max([*map(self._free_time.__getitem__, nodes), *map(self._ends.__getitem__, self._parents[job])])
+        duration = max(time for kind, time in durations.items() if any(node in kind for node in nodes))
+        return Planned(job, nodes, start, round(start + duration, 6))
+
+    def _count(self, job: Job, ranked: list[int]) -> int:
+        """How many of the first it needs; one more than there are, if all are too few."""
+        fewest = min(job.nodes or -(-job.cores // self._largest), len(ranked) + 1)
+        if self._suffice(job, ranked[:fewest]):
+            return fewest
+        return bisect_left(range(len(ranked) + 1), True, fewest, key=lambda count: self._suffice(job, ranked[:count]))
 
     def _suffice(self, job: Job, numbers: list[int]) -> bool:
         if job.nodes:

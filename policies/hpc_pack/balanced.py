@@ -57,6 +57,8 @@ class Balanced:
                     break
             if job not in allocation.started:
                 short.append(job)
+                if not (self._view.free_cores or floors or self._preemption.marks):
+                    break
         return short, blocked
 
     def _floors(self) -> dict[HpcJob, int]:
