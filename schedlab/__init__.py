@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from policies.base import Policy
+    from schedlab.comparison import compare
     from schedlab.result import Result, load
-    from schedlab.simulation import Simulation, compare, run
+    from schedlab.simulation import Simulation, run
+    from schedlab.sweeps.api import sweep
+    from schedlab.sweeps.sweep import Sweep, load_sweep
     from schedlab.warning import ResultWarning
     from sim.checkpoints import Overheads
     from sim.cluster import Cluster, Node
@@ -29,7 +32,10 @@ _HOMES = {
     "policies.base": "Policy",
     "schedlab.warning": "ResultWarning",
     "schedlab.result": "Result load",
-    "schedlab.simulation": "Simulation compare run",
+    "schedlab.simulation": "Simulation run",
+    "schedlab.comparison": "compare",
+    "schedlab.sweeps.api": "sweep",
+    "schedlab.sweeps.sweep": "Sweep load_sweep",
     "sim.checkpoints": "Overheads",
     "sim.cluster": "Cluster Node",
     "sim.errors": "InputError PolicyError",
@@ -59,12 +65,15 @@ __all__ = [
     "Result",
     "ResultWarning",
     "Simulation",
+    "Sweep",
     "View",
     "Workload",
     "compare",
     "load",
+    "load_sweep",
     "read_workload",
     "run",
+    "sweep",
 ]
 
 

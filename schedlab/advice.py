@@ -3,18 +3,21 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sim.cluster import Cluster
 from sim.intake import node_names_in
+from sim.metrics import is_one_of
 
 FEW_WAIT = 0.01
 MUCH_TIMED_OUT = 0.05
 
 
-def warnings_about(jobs: pd.DataFrame, ledger: dict[str, float]) -> list[str]:
+def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str, float]) -> list[str]:
     warnings = []
-    waits = jobs["wait"].dropna()
+    waits = jobs["wait"].to_numpy()
+    waits = waits[~np.isnan(waits)]
     if len(waits) and (waits > 0).mean() < FEW_WAIT:
         warnings.append(
             f"only {(waits > 0).sum():,} of {len(waits):,} jobs waited, so policies can hardly differ; "
@@ -26,9 +29,12 @@ def warnings_about(jobs: pd.DataFrame, ledger: dict[str, float]) -> list[str]:
             f"{ledger['timed_out'] / work:.1%} of the work timed out; set overrun to run to let jobs pass their limits"
         )
     for state in ("rejected", "unfinished"):
-        if len(lost := jobs.loc[jobs["state"] == state, ["job_id", "reason", "message"]]):
-            job_id, reason, message = lost.iloc[0]
-            warnings.append(f"{len(lost):,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}")
+        if summary[state]:
+            first = int(is_one_of(jobs["state"], state).argmax())
+            job_id, reason, message = (jobs[name].iloc[first] for name in ("job_id", "reason", "message"))
+            warnings.append(
+                f"{summary[state]:,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}"
+            )
     return warnings
 
 

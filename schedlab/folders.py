@@ -1,11 +1,29 @@
-"""Writes a folder whole or not at all, and never over anything that is not ours."""
+"""Writes a file or folder whole or not at all, and never over anything that is not ours."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from sim.errors import InputError
+
+
+def write_whole(path: Path, content: bytes, remedy: str) -> None:
+    """What is no plain file, such as /dev/stdout, is written in place."""
+    in_place = path.exists() and not path.is_file()
+    draft = path if in_place else (path := path.resolve()).with_name(f".{uuid4().hex}.draft")
+    try:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        if not in_place:
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror or error}); {remedy}") from None
+    finally:
+        if not in_place:
+            with suppress(OSError):
+                draft.unlink()
 
 
 def check_target(folder: Path, ours: Collection[str], overwrite: bool) -> None:

@@ -10,31 +10,33 @@ from sim.engine import Engine
 from sim.metrics import capacity_ledger, summarize, summarize_estimates, summarize_outages
 from sim.scheduler import Clairvoyant
 from sim.tables import attempts_table, holds_table, jobs_table, outages_table
+from sim.trimming import Span, trimmed_figures
 from sim.wait_history import WaitHistory
 from sim.workflow_table import summarize_workflows
 
 _MAY_BE_REPLACED = {
-    "workflows",
-    "completed_workflows",
-    "mean_workflow_makespan",
-    "mean_estimate_error",
-    "median_estimate_ratio",
+    *("workflows", "completed_workflows", "mean_workflow_makespan", "mean_estimate_error", "median_estimate_ratio"),
+    *("fairness", "measured_jobs", "measured_from", "measured_to"),
 }
 """Policies are free to count under these names, so theirs win."""
 
 
-def build_result(engine: Engine, settings: dict[str, Any], warnings: list[str], notes: list[str]) -> Result:
+def build_result(
+    engine: Engine, span: Span | None, settings: dict[str, Any], warnings: list[str], notes: list[str]
+) -> Result:
     attempts, outages, history = attempts_table(engine), outages_table(engine), WaitHistory.of(engine.wait_log)
     if engine.table is not engine.workload:
         history = history.joined(engine.source)
     jobs = jobs_table(engine, attempts, history)
     estimate_errors = summarize_estimates(attempts)
-    attempts["row"] = engine.source[attempts["row"].to_numpy()]
+    if engine.table is not engine.workload:
+        attempts["row"] = engine.source[attempts["row"].to_numpy()]
     ledger, lost_work = capacity_ledger(jobs, attempts, engine.meter.totals())
-    waits = history.totals()
-    waits.insert(0, "job_id", jobs["job_id"].take(waits.pop("row").to_numpy()).reset_index(drop=True))
+    waits = history.totals(jobs["job_id"])
 
     summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
+    if span:
+        summary |= trimmed_figures(span, jobs, attempts, waits, engine.layout.cluster.cores)
     summary |= summarize_workflows(jobs) | estimate_errors
     summary |= summarize_outages(outages, engine.health.false_alarms) | {"retries": engine.runner.retries}
     without_limit = [record.job.row for record in engine.records if record.job.limit is None]
@@ -42,10 +44,11 @@ def build_result(engine: Engine, settings: dict[str, Any], warnings: list[str], 
     summary["oracle"] = isinstance(engine.estimates.estimator, Clairvoyant)
     if clash := (summary.keys() - _MAY_BE_REPLACED) & engine.counters.keys():
         raise engine.illegal(None, f"counted {min(clash)!r}, which the summary already has")
+    del attempts["row"]
     return Result(
         summary=summary | to_jsonable_python(engine.counters, fallback=float),
         jobs=jobs,
-        attempts=attempts.drop(columns="row"),
+        attempts=attempts,
         waits=waits,
         outages=outages,
         holds=holds_table(engine),
@@ -53,7 +56,7 @@ def build_result(engine: Engine, settings: dict[str, Any], warnings: list[str], 
         lost_work=lost_work,
         cluster=engine.layout.cluster,
         settings=settings,
-        warnings=warnings + engine.warnings + advice.warnings_about(jobs, ledger),
+        warnings=warnings + engine.warnings + advice.warnings_about(jobs, summary, ledger),
         notes=notes + advice.notes_about(summary, engine.actions.without_effect),
         _history=history,
     )

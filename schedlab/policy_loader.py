@@ -8,13 +8,14 @@ from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
 from policies.base import FunctionPolicy, Policy
 from policies.registry import POLICIES
 from sim.errors import InputError, suggest
+from sim.options import Options
 from sim.pairs import parse_pairs
 from sim.text import read_text
 
@@ -23,8 +24,17 @@ MODULE_PREFIX = "_schedlab_policy_"
 _FROM_FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>[^:=]*))?(?::(?P<options>.*))?")
 
 
+class Made(NamedTuple):
+    """What `make_policy` gave elsewhere, for one run."""
+
+    policy: Policy
+    described: dict[str, Any]
+
+
 def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     """The policy, and how a result describes it."""
+    if isinstance(choice, Made):
+        return choice
     options: dict[str, Any] = {}
     if isinstance(choice, Mapping):
         options = dict(choice)
@@ -33,7 +43,7 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     origin: dict[str, str] = {}
     if isinstance(choice, str):
         choice, typed, origin = _look_up(choice.strip())
-        options = parse_pairs(typed, nested=True) | options
+        options = _merged(parse_pairs(typed, nested=True), options)
     options = {name.lower().replace("-", "_"): value for name, value in options.items()}
 
     # Copies, so that nothing one run leaves in a policy or its estimator reaches the next.
@@ -43,6 +53,8 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
         policy = choice(**options)
     elif isinstance(choice, Policy) and not options:
         policy = deepcopy(choice)
+    elif isinstance(choice, Policy):
+        return make_policy({"name": type(choice), **_merged(choice._options(), options)})
     elif callable(choice) and not isinstance(choice, type):
         _check_call(choice, "must take one argument, the view", None)
         policy = FunctionPolicy(choice, **options)
@@ -52,6 +64,14 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
         raise InputError(f"policy {policy._label()}: there is no decide(self, view); add it")
     values = to_jsonable_python(policy._options(), fallback=lambda value: type(value).__name__)
     return policy, {"name": policy._label(), "options": values, **origin}
+
+
+def _merged(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(options)
+    for name, value in more.items():
+        is_nested = isinstance(value, Mapping) and isinstance(merged.get(name), Mapping | Options)
+        merged[name] = _merged(dict(merged[name]), value) if is_nested else value
+    return merged
 
 
 def _check_call(callee: Any, complaint: str, /, *arguments: Any, **options: Any) -> None:
@@ -77,12 +97,13 @@ def _as_typed(value: object) -> object:
 
 
 def files_among(name: object, options: Mapping[str, Any]) -> dict[str, str]:
-    """The options of a built-in policy that name a file."""
-    policy = POLICIES.get(_plain(str(name).partition(":")[0]))
+    """The options of a built-in policy that name a file; of any such policy, if `name` is None."""
+    wanted = POLICIES if name is None else [_plain(str(name).partition(":")[0])]
+    files = {option for each in wanted if each in POLICIES for option in POLICIES[each]._files}
     return {
         key: value
         for key, value in options.items()
-        if policy and key.lower().replace("-", "_") in policy._files and isinstance(value, str)
+        if key.lower().replace("-", "_") in files and isinstance(value, str)
     }
 
 

@@ -2,9 +2,11 @@
 
 import json
 import platform
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,10 +17,12 @@ import schedlab
 from policies.registry import LOGS, STATUS_PAGES
 from schedlab.folders import replacing
 from schedlab.story import tell
+from sim.breakdown import breakdown
 from sim.cluster import Cluster
-from sim.errors import InputError
+from sim.errors import InputError, suggest
 from sim.moment import Status, plain_status
 from sim.options import MAX_SECONDS
+from sim.trimming import Span
 from sim.units import parse_duration
 from sim.wait_history import WaitHistory
 from sim.workflow_table import workflows_table
@@ -85,6 +89,16 @@ class Result:
         attempts = self.attempts[self.attempts["job_id"] == job["job_id"]]
         return tell(job, self.wait_intervals(job_id), attempts, self.cluster)
 
+    def breakdown(self, by: str) -> pd.DataFrame:
+        """Counts, waits and slowdown by `"size"`, or by a column of `jobs` such as `"user"` or `"queue"`."""
+        last = self.summary["measured_to"] if self.settings.get("cool_down") else None
+        return breakdown(self.jobs, Span(self.summary.get("measured_from", 0), last).covers(self.jobs["submit"]), by)
+
+    def _table(self, name: str) -> pd.DataFrame:
+        """By a name that `check_table_name` passes."""
+        content = self.breakdown(name.removeprefix("by_")) if name.startswith("by_") else getattr(self, name)
+        return pd.DataFrame([content]) if isinstance(content, dict) else content
+
     def status(self, at: float | str) -> Status:
         """The `nodes` and `jobs` at one moment: as the original system shows them, under `pj` and `pbs`."""
         return STATUS_PAGES.get(self._built_in_policy, plain_status)(self, _moment(at))
@@ -110,8 +124,7 @@ class Result:
         tables = {name: getattr(self, name) for name in TABLES} | {"nodes": nodes_table(self.cluster)}
         tables |= {f"wait_{name}": getattr(self._history, name) for name in _HISTORY}
         for name, table in tables.items():
-            mixed = [column for column in table if pd.api.types.infer_dtype(table[column]).startswith("mixed")]
-            table.astype(dict.fromkeys(mixed, "string")).to_parquet(folder / f"{name}.parquet")
+            write_parquet(table, folder / f"{name}.parquet")
         manifest = {"format": FORMAT} | {name: getattr(self, name) for name in _FIGURES}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
@@ -124,6 +137,18 @@ class Result:
     def __repr__(self) -> str:
         policy, workload = self.settings["policy"]["name"], self.settings["workload"]["name"]
         return f"<Result of {policy} on {workload}: {self.summary['completed']:,} of {len(self.jobs):,} jobs completed>"
+
+
+def write_parquet(table: pd.DataFrame, target: Path | BytesIO) -> None:
+    mixed = [column for column in table if pd.api.types.infer_dtype(table[column]).startswith("mixed")]
+    (table.astype(dict.fromkeys(mixed, "string")) if mixed else table).to_parquet(target)
+
+
+def check_table_name(name: str) -> str:
+    known = (*TABLES, "workflows", "ledger", "lost_work", "summary", "by_user", "by_queue", "by_size")
+    if (plain := name.strip().lower()) not in known and not re.fullmatch(r"by_\w+", plain):
+        raise InputError(f"table: unknown table {name!r}; {suggest(name, known)}")
+    return plain
 
 
 def _moment(time: float | str) -> float:
@@ -139,6 +164,8 @@ def _moment(time: float | str) -> float:
 def load(folder: str | PathLike[str]) -> Result:
     """Open a saved result."""
     folder = Path(folder)
+    if (folder / "sweep.json").is_file():
+        raise InputError(f"{folder}: this is a sweep, not one result; use export, or load_sweep in Python")
     if not (folder / MANIFEST).is_file():
         inner = next(iter(sorted(folder.glob(f"*/{MANIFEST}"))), None)
         remedy = f"name one inside it, such as {inner.parent}" if inner else "give a folder written by --out or save()"

@@ -1,40 +1,39 @@
 """The one set of settings behind flags, scenario files and Python arguments."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from datetime import date, datetime
-from os import PathLike
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from schedlab.policy_loader import files_among
 from sim.agenda import TICK
 from sim.errors import InputError
 from sim.failure_model import Failures
 from sim.leases import Leases
-from sim.options import AnyCase, CountLimit, Duration, Options, Period, TimeLimit, lower_case, none_if_unlimited
+from sim.options import (
+    AnyCase,
+    CountLimit,
+    Duration,
+    Period,
+    TimeLimit,
+    is_percentage,
+    lower_case,
+    none_if_unlimited,
+)
 from sim.pairs import parse_pairs
 from sim.rules import Rules
-from sim.text import read_text
 from sim.units import parse_duration
-from workloads.generators import is_generated
+from workloads.transforms import Transforms
 from workloads.workload import Workload, read_workload
 
-SCENARIO_VERSION = 1
-
 Pairs = BeforeValidator(lambda value: parse_pairs(value) if isinstance(value, str) else value)
-
-_POSITIONAL = ("policy", "policies", "cluster")
-"""For these, None means "not given"; for other settings it can mean "no limit"."""
 
 TABLES = ("workload", "workflows", "cluster", "outages", "actions")
 """The settings that can be a path."""
 
 
-def _several(value: Any) -> Any:
+def several_models(value: Any) -> Any:
     """One model or a list of them; as text, `a=1,b=2` for each, joined by semicolons."""
     if value is None or (isinstance(value, str) and value.strip().lower() == "none"):
         return ()
@@ -42,11 +41,11 @@ def _several(value: Any) -> Any:
     return [parse_pairs(one) if isinstance(one, str) else one for one in each]
 
 
-def _several_leases(value: Any) -> Any:
+def several_leases(value: Any) -> Any:
     """`60/150` is short for `renew=60,expire=150`."""
     if isinstance(value, str):
         value = re.sub(r"(^|;)([^;,=/]+)/([^;,=/]+)", r"\1renew=\2,expire=\3", value)
-    return _several(value)
+    return several_models(value)
 
 
 def _interval(value: Any) -> Any:
@@ -59,7 +58,18 @@ def _interval(value: Any) -> Any:
     return seconds
 
 
-class Settings(Options):
+def _trim(value: Any) -> Any:
+    if not is_percentage(value):
+        return parse_duration(value)
+    if (percent := float(value[:-1])) >= 100:
+        raise ValueError(f"{value!r} is all of the jobs; give less")
+    return f"{percent:g}%" if percent else 0.0
+
+
+Trim = Annotated[Duration | str, BeforeValidator(_trim)]
+
+
+class Settings(Transforms):
     workload: Any = "demo"
     format: str | None = None
     columns: Annotated[dict[str, str] | None, Pairs] = None
@@ -68,6 +78,9 @@ class Settings(Options):
     cluster: Any = None
     policy: Any = "easy"
     seed: Annotated[int, Field(ge=0)] = 0
+
+    warm_up: Trim = 0.0
+    cool_down: Trim = 0.0
 
     overrun: Annotated[Literal["kill", "run"], AnyCase] = "kill"
     max_walltime: TimeLimit = None
@@ -80,10 +93,10 @@ class Settings(Options):
     stall: Period = 30 * 86_400.0
 
     outages: Any = None
-    failures: Annotated[tuple[Failures, ...], BeforeValidator(_several)] = ()
+    failures: Annotated[tuple[Failures, ...], BeforeValidator(several_models)] = ()
     mtbf: TimeLimit = None
     repair: Duration | None = None
-    leases: Annotated[tuple[Leases, ...], BeforeValidator(_several_leases)] = ()
+    leases: Annotated[tuple[Leases, ...], BeforeValidator(several_leases)] = ()
     crash_mtbf: TimeLimit = None
     crash_probability: Annotated[float, Field(ge=0, le=1)] = 0.0
     recorded_failures: bool = False
@@ -134,52 +147,3 @@ class Settings(Options):
     def rules(self, **read: Any) -> Rules:
         """`read` has what was made of the settings that name a table or a date."""
         return Rules(**{name: getattr(self, name) for name in Rules.__dataclass_fields__} | read)
-
-
-def gather(workload: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A scenario file's settings, if `workload` is one, overridden by those given."""
-    given = {name: value for name, value in given.items() if value is not None or name not in _POSITIONAL}
-    if not (isinstance(workload, str | PathLike) and Path(workload).suffix.lower() == ".toml"):
-        return given if workload is None else given | {"workload": workload}
-    return _read_scenario(Path(workload)) | given
-
-
-def _read_scenario(path: Path) -> dict[str, Any]:
-    try:
-        scenario = {name.lower().replace("-", "_"): value for name, value in tomllib.loads(read_text(path)).items()}
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}; correct the TOML, in which text such as 30d needs quotes") from None
-    if scenario.pop("version", SCENARIO_VERSION) != SCENARIO_VERSION:
-        raise InputError(f"{path}: this schedlab reads scenarios of version {SCENARIO_VERSION}; upgrade it")
-    try:
-        Settings(**{name: value for name, value in scenario.items() if name != "policies"})
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    for name in TABLES:
-        if not isinstance(value := scenario.get(name), str) or (name == "workload" and is_generated(value)):
-            continue
-        if Path(value).suffix or (path.parent / value).is_file():
-            scenario[name] = str(path.parent / value)
-    if "policy" in scenario:
-        scenario["policy"] = _beside(path, scenario["policy"])
-    if isinstance(scenario.get("policies"), list):
-        scenario["policies"] = [_beside(path, policy) for policy in scenario["policies"]]
-    return scenario
-
-
-def _beside(scenario: Path, policy: Any) -> Any:
-    """A policy's file, and the files that its options name, are found from the scenario's folder."""
-    if isinstance(policy, dict) and "name" in policy:
-        named = _beside(scenario, policy["name"])
-        options = {key: value for key, value in policy.items() if key != "name"}
-        files = files_among(policy["name"], options)
-        found = {key: scenario.parent / value for key, value in files.items()}
-        return (named if isinstance(named, dict) else {"name": named}) | options | found
-    if isinstance(policy, str) and ".py" in policy:
-        file, rest = policy.split(".py", 1)
-        return f"{scenario.parent / file}.py{rest}"
-    if isinstance(policy, str):
-        name, _, typed = policy.partition(":")
-        if files_among(name, options := parse_pairs(typed, nested=True)):
-            return _beside(scenario, {"name": name, **options})
-    return policy

@@ -1,34 +1,33 @@
-"""Runs simulations: whole, side by side, or decision by decision."""
+"""Runs simulations: whole, or decision by decision."""
 
 import gc
 import hashlib
 import json
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import inf
 from typing import Any
 
-import pandas as pd
-
 from policies.base import Policy
 from schedlab import advice
 from schedlab.outcome import build_result
-from schedlab.policy_loader import label_of, make_policy
+from schedlab.policy_loader import make_policy
 from schedlab.result import Result
-from schedlab.settings import TABLES, Settings, gather
+from schedlab.scenario import gather
+from schedlab.settings import TABLES, Settings
 from schedlab.warning import ResultWarning
 from sim.dates import origin_text
 from sim.engine import Engine
 from sim.errors import InputError
+from sim.intake import numbers, on_the_clock
+from sim.trimming import measured_span
 from sim.units import parse_duration
 from sim.view import View
 from workloads.clusters import Site, cluster_in_header, read_cluster
 from workloads.events import read_actions, read_outages
 from workloads.groups import workflow_rules
 from workloads.origin import origin_of
-
-DEFAULT_POLICIES = ("pj", "pbs", "pbs:help_starving_jobs=false", "estimation", "fcfs", "easy")
 
 _DECISIONS_PER_UPDATE = 2000
 
@@ -62,13 +61,15 @@ class Simulation:
         if site.max_walltime:
             chosen = Settings(**{"max_walltime": site.max_walltime} | given)
         chosen, machine = chosen.resolved(policy.native_settings() if chosen.native else {}), site.cluster
+        jobs, steps = chosen.transformed(jobs, machine, chosen.seed)
+        self._span = measured_span(on_the_clock(numbers(jobs.jobs, "submit")), chosen.warm_up, chosen.cool_down)
         origin, workflows = origin_of(jobs, chosen.origin), workflow_rules(jobs.workflows)
         outages, outage_findings = read_outages(chosen.outages, machine, jobs, origin)
         actions, action_findings = read_actions(chosen.actions, jobs, origin)
         self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()]
         self._findings += [*jobs._findings, *site.findings, *outage_findings, *action_findings]
         self._findings += advice.unmatched_names(jobs._checked, machine, chosen.queue_max_walltime)
-        self._notes = [f"{jobs.name}: {note}" for note in jobs.report.notes]
+        self._notes = [f"{jobs.name}: {note}" for note in (*jobs.report.notes, *steps)]
         if chosen.native and not policy.native_settings():
             self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")
         self._settings: dict[str, Any] = {
@@ -106,7 +107,7 @@ class Simulation:
             if progress:
                 self._show_progress()
             self._engine.advance()
-            self._result = build_result(self._engine, self._settings, self._findings, self._notes)
+            self._result = build_result(self._engine, self._span, self._settings, self._findings, self._notes)
             for warning in self._result.warnings:
                 warnings.warn(warning, ResultWarning, stacklevel=3)
         return self._result
@@ -135,40 +136,3 @@ def run(
         result = simulation.finish(progress=progress)
         simulation._engine.dismantle()
     return result
-
-
-def compare(
-    workload: Any = None,
-    policies: Sequence[Any] | Mapping[str, Any] | None = None,
-    cluster: Any = None,
-    *,
-    progress: bool = False,
-    **settings: Any,
-) -> pd.DataFrame:
-    """One row of summary figures per policy, all on the same input. A dict gives the rows its own labels."""
-    runs = Comparison(workload, policies, settings | {"cluster": cluster})
-    summaries = {label: result.summary for label, result in runs.results(progress)}
-    return pd.DataFrame(list(summaries.values()), index=pd.Index(list(summaries), name="policy"))
-
-
-class Comparison:
-    """Checks every policy and reads the workload once, before anything runs."""
-
-    def __init__(self, workload: Any, policies: Any, settings: Mapping[str, Any]) -> None:
-        given = gather(workload, {**settings, "policies": policies})
-        single = given.pop("policy", None)
-        policies = given.pop("policies", None) or single or DEFAULT_POLICIES
-        if isinstance(policies, Mapping) and policies is not single:
-            self.policies = dict(policies)
-        else:
-            self.policies = {}
-            for policy in policies if isinstance(policies, list | tuple) else [policies]:
-                label = label_of(policy)
-                self.policies[f"{label} #{len(self.policies) + 1}" if label in self.policies else label] = policy
-        for policy in self.policies.values():
-            make_policy(policy)
-        self._settings = given | {"workload": Settings(**given).read_workload()}
-
-    def results(self, progress: bool) -> Iterator[tuple[str, Result]]:
-        for label, policy in self.policies.items():
-            yield label, run(policy=policy, progress=progress, **self._settings)

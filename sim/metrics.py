@@ -1,9 +1,12 @@
 """The capacity ledger and the summary, from a run's tables."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sim.reasons import STALLED
@@ -16,15 +19,8 @@ def capacity_ledger(
     jobs: pd.DataFrame, attempts: pd.DataFrame, metered: dict[str, float]
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Core-seconds by class, and the lost ones by cause. Work that an attempt saved shares its job's fate."""
-    cores, saved, overhead = (attempts[name].to_numpy() for name in ("cores", "saved", "overhead"))
-    alive = (attempts["died"].fillna(attempts["end"]) - attempts["start"]).to_numpy()
-    rows = attempts["row"].to_numpy()
-    own_fate = np.where(attempts["died"].notna(), _LOST, _fates(attempts["outcome"]))
-    job_fate = np.where(jobs["reason"].isin([STALLED.name]), _LOST, _fates(jobs["state"]))
-    # A completed attempt may be one part of a job that did not complete.
-    own_fate = np.where(attempts["outcome"] == "completed", job_fate[rows], own_fate)
-    fate = np.concatenate([own_fate, job_fate[rows]])
-    work = np.concatenate([cores * (alive - overhead - saved), cores * saved])
+    cores, overhead, rows = (attempts[name].to_numpy() for name in ("cores", "overhead", "row"))
+    work, fate = _work_and_fate(jobs, attempts, alive := _seconds_alive(attempts))
     ledger = dict(zip(("useful", "timed_out", "lost"), np.bincount(fate, work, 3), strict=True))
     ledger["overhead"] = (cores * overhead).sum()
     ledger["padding"] = ((attempts["allocated"].to_numpy() - cores) * alive).sum()
@@ -38,6 +34,34 @@ def capacity_ledger(
     return _rounded(ledger | metered), {cause: amount for cause, amount in _rounded(by_cause).items() if amount}
 
 
+def useful_work(jobs: pd.DataFrame, attempts: pd.DataFrame) -> NDArray[Any]:
+    """Each attempt's core-seconds."""
+    work, fate = _work_and_fate(jobs, attempts, _seconds_alive(attempts))
+    by_attempt: NDArray[Any] = (work * (fate == _USEFUL)).reshape(2, -1).sum(axis=0)
+    return by_attempt
+
+
+def _seconds_alive(attempts: pd.DataFrame) -> NDArray[Any]:
+    alive: NDArray[Any] = (
+        np.fmin(attempts["died"].to_numpy(), attempts["end"].to_numpy()) - attempts["start"].to_numpy()
+    )
+    return alive
+
+
+def _work_and_fate(
+    jobs: pd.DataFrame, attempts: pd.DataFrame, alive: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Of what each attempt did not save, and then of what each did."""
+    cores, saved, overhead, rows = (attempts[name].to_numpy() for name in ("cores", "saved", "overhead", "row"))
+    own_fate = np.where(np.isnan(attempts["died"].to_numpy()), _fates(attempts["outcome"]), _LOST)
+    job_fate = np.where(is_one_of(jobs["reason"], STALLED.name), _LOST, _fates(jobs["state"]))
+    # A completed attempt may be one part of a job that did not complete.
+    own_fate = np.where(is_one_of(attempts["outcome"], "completed"), job_fate[rows], own_fate)
+    fate = np.concatenate([own_fate, job_fate[rows]])
+    work = np.concatenate([cores * (alive - overhead - saved), cores * saved])
+    return work, fate
+
+
 def _rounded(amounts: dict[Any, Any]) -> dict[str, float]:
     # Float error can leave a class that is really empty just below zero.
     return {name: round(float(amount), 6) if abs(amount) > 1e-6 else 0.0 for name, amount in amounts.items()}
@@ -45,42 +69,64 @@ def _rounded(amounts: dict[Any, Any]) -> dict[str, float]:
 
 def _fates(ends: "pd.Series[str]") -> NDArray[Any]:
     """Work cut off by the horizon has not been wasted."""
-    kept, timed_out = ends.isin(["completed", "unfinished"]).to_numpy(), (ends == "timeout").to_numpy()
-    return np.select([kept, timed_out], [_USEFUL, _TIMED_OUT], _LOST)
+    kept, timed_out = is_one_of(ends, "completed", "unfinished"), is_one_of(ends, "timeout")
+    return np.where(kept, _USEFUL, np.where(timed_out, _TIMED_OUT, _LOST))
 
 
 def summarize(
     jobs: pd.DataFrame, attempts: pd.DataFrame, waits: pd.DataFrame, ledger: dict[str, float], cores: int
 ) -> dict[str, Any]:
-    states = jobs["state"].value_counts()
-    makespan = round(float(attempts["end"].max() - jobs["submit"].min()), 6) if len(attempts) else 0.0
+    states = Counter(jobs["state"].tolist())
+    makespan = (
+        round(float(attempts["end"].to_numpy().max() - jobs["submit"].to_numpy().min()), 6) if len(attempts) else 0.0
+    )
     capacity = cores * makespan
     busy = sum(ledger[name] for name in ("useful", "timed_out", "lost", "overhead"))
-    wait = jobs["wait"].dropna()
-    by_reason = waits.groupby("reason")["seconds"].sum()
     return {
         "jobs": len(jobs),
-        **{state: int(states.get(state, 0)) for state in STATES},
+        **{state: states[state] for state in STATES},
         "makespan": makespan,
         "utilization": busy / capacity if capacity else None,
         "goodput": ledger["useful"] / capacity if capacity else None,
         "availability": 1 - ledger["down"] / capacity if capacity else None,
-        "mean_wait": _figure(wait.mean()),
-        "median_wait": _figure(wait.median()),
-        "p95_wait": _figure(wait.quantile(0.95)),
-        "max_wait": _figure(wait.max()),
-        "mean_bounded_slowdown": _figure(jobs["bounded_slowdown"].mean()),
-        "main_wait_reason": str(by_reason.idxmax()) if len(by_reason) else None,
+        **job_figures(jobs, waits),
     }
+
+
+def job_figures(jobs: pd.DataFrame, waits: pd.DataFrame) -> dict[str, Any]:
+    wait = _known(jobs["wait"].to_numpy())
+    median, p95, most = np.quantile(wait, [0.5, 0.95, 1]).tolist() if len(wait) else [None] * 3
+    codes, reasons = pd.factorize(waits["reason"].array, sort=True)
+    seconds = np.bincount(codes, waits["seconds"].to_numpy()).round(6)
+    return {
+        "mean_wait": _mean(wait),
+        "median_wait": median,
+        "p95_wait": p95,
+        "max_wait": most,
+        "mean_bounded_slowdown": _mean(jobs["bounded_slowdown"].to_numpy()),
+        "fairness": _fairness(jobs),
+        "main_wait_reason": str(reasons[int(seconds.argmax())]) if len(seconds) else None,
+    }
+
+
+def _fairness(jobs: pd.DataFrame) -> float | None:
+    """Jain's index of the users' mean bounded slowdowns."""
+    if "user" not in jobs:
+        return None
+    users, slowdown = pd.factorize(jobs["user"].array)[0], jobs["bounded_slowdown"].to_numpy()
+    counted = (users >= 0) & ~np.isnan(slowdown)
+    counts = np.bincount(users[counted])
+    means = np.bincount(users[counted], slowdown[counted])[counts > 0] / counts[counts > 0]
+    return float(means.sum() ** 2 / (len(means) * (means**2).sum())) if len(means) else None
 
 
 def summarize_estimates(attempts: pd.DataFrame) -> dict[str, Any]:
     """Over the attempts that did a whole job from beginning to end, leaving out their overheads."""
     rows = attempts["row"].to_numpy()
     resumed = np.isin(rows, rows[attempts["saved"].to_numpy() > 0])
-    whole = (attempts["outcome"] == "completed").to_numpy() & attempts["reason"].isna().to_numpy() & ~resumed
+    whole = is_one_of(attempts["outcome"], "completed") & attempts["reason"].array.isna() & ~resumed
     estimate = attempts["estimate"].to_numpy()[whole]
-    actual = (attempts["end"] - attempts["start"] - attempts["overhead"]).to_numpy()[whole].round(6)
+    actual = (_seconds_alive(attempts) - attempts["overhead"].to_numpy())[whole].round(6)
     ratios = estimate[actual > 0] / actual[actual > 0]
     return {
         "mean_estimate_error": float(np.abs(estimate - actual).mean()) if len(actual) else None,
@@ -89,13 +135,22 @@ def summarize_estimates(attempts: pd.DataFrame) -> dict[str, Any]:
 
 
 def summarize_outages(outages: pd.DataFrame, false_alarms: int) -> dict[str, Any]:
-    failures = outages[outages["kind"] == "failure"]
-    return {
-        "node_failures": len(failures),
-        "false_alarms": false_alarms,
-        "mean_detection_delay": _figure((failures["noticed"] - failures["down"]).mean()),
-    }
+    delays = (outages["noticed"].to_numpy() - outages["down"].to_numpy())[is_one_of(outages["kind"], "failure")]
+    return {"node_failures": len(delays), "false_alarms": false_alarms, "mean_detection_delay": _mean(delays)}
 
 
-def _figure(value: Any) -> float | None:
-    return None if pd.isna(value) else float(value)
+def is_one_of(texts: "pd.Series[str]", *wanted: str) -> NDArray[np.bool_]:
+    """As `isin`, with less of the fixed cost that a sweep of small runs pays many times."""
+    found: NDArray[np.bool_] = pc.is_in(
+        pa.array(texts.array, pa.large_string()), pa.array(wanted, pa.large_string())
+    ).to_numpy(zero_copy_only=False)
+    return found
+
+
+def _known(values: NDArray[Any]) -> NDArray[Any]:
+    known: NDArray[Any] = values[~np.isnan(values)]
+    return known
+
+
+def _mean(values: NDArray[Any]) -> float | None:
+    return float(known.mean()) if len(known := _known(values)) else None

@@ -1,5 +1,6 @@
 """Validated settings: the field types that users type, and one-line errors."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -20,12 +21,18 @@ def lower_case(value: object) -> object:
     return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
 
 
+def is_percentage(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch(r"\s*\d+\.?\d*\s*%", value) is not None
+
+
 Duration = Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(parse_duration)]
 Period = Annotated[float, Field(ge=1e-6, le=MAX_SECONDS), BeforeValidator(parse_duration)]
 """A duration above zero."""
 TimeLimit = Annotated[Period | None, BeforeValidator(none_if_unlimited)]
 CountLimit = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(none_if_unlimited)]
 Size = Annotated[int, Field(ge=0), BeforeValidator(parse_size)]
+Share = Annotated[float, BeforeValidator(lambda value: float(value[:-1]) / 100 if is_percentage(value) else value)]
+"""A number, which may be typed as a percentage."""
 AnyCase = BeforeValidator(lower_case)
 Words = BeforeValidator(lambda value: value.replace("+", " ").split() if isinstance(value, str) else value)
 """Lets a list be typed as `a+b`."""

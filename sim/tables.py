@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sim.engine import Engine
 from sim.intake import numbers, on_the_clock
+from sim.metrics import is_one_of
 from sim.ranges import Bounds
 from sim.reasons import Reason
 from sim.records import Attempt
@@ -21,6 +22,7 @@ from sim.wait_history import WaitHistory
 
 SLOWDOWN_BOUND = 10.0
 
+_TEXTS = ("state", "reason", "message")
 JOB_COLUMNS = (
     *("job_id", "submit", "start", "end", "wait", "queued", "state", "reason", "message", "attempts"),
     *("cores", "bounded_slowdown", "estimate", "closed"),
@@ -40,7 +42,7 @@ def attempts_table(engine: Engine) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "row": rows,
-            "job_id": table["job_id"].take(rows).reset_index(drop=True),
+            "job_id": table["job_id"].array.take(rows),
             **parts,
             "attempt": fields["number"],
             "start": fields["start"],
@@ -57,7 +59,7 @@ def attempts_table(engine: Engine) -> pd.DataFrame:
     )
 
 
-def _places(engine: Engine, allocations: list[Bounds]) -> "dict[str, pd.Series[str]]":
+def _places(engine: Engine, allocations: list[Bounds]) -> dict[str, Any]:
     bounds = np.fromiter(chain.from_iterable(allocations), np.int64)
     owners = np.repeat(np.arange(len(allocations)), np.fromiter(map(len, allocations), np.int64) // 2)
     low, high = bounds[::2], bounds[1::2] - 1
@@ -78,7 +80,8 @@ def holds_table(engine: Engine) -> pd.DataFrame:
     ]
     owners, starts, ends, cores = zip(*stretches, strict=True) if stretches else ((), (), (), ())
     rows = np.array([-1 if type(owner) is str else owner.row for owner in owners], dtype=np.int64)
-    ids = engine.table["job_id"].convert_dtypes().array
+    ids = engine.table["job_id"].array
+    ids = pd.array(np.asarray(ids), dtype="Int64") if ids.dtype.kind == "i" else ids
     return pd.DataFrame(
         {
             "job_id": ids.take(rows, allow_fill=True),
@@ -119,25 +122,29 @@ def outages_table(engine: Engine) -> pd.DataFrame:
 
 def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> pd.DataFrame:
     """One row per job, in the workload's order."""
-    table, facts = engine.workload, _records_table(engine, attempts)
+    table, facts = engine.workload, _facts(engine, attempts)
     if table is not engine.table:
-        facts = join_parts(facts, engine.source).assign(queued=history.seconds_by_row(len(table)))
+        joined = join_parts(pd.DataFrame(facts), engine.source).assign(queued=history.seconds_by_row(len(table)))
+        facts = {name: joined[name].array if name in _TEXTS else joined[name].to_numpy() for name in joined.columns}
     submit = on_the_clock(numbers(table, "submit"))
     slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["end"] - facts["last_start"], SLOWDOWN_BOUND))
-    jobs = facts.assign(
-        job_id=table["job_id"],
-        submit=submit,
-        wait=(facts["start"] - facts["ready"]).round(6),
-        bounded_slowdown=np.where(facts["state"].isin(["completed", "timeout"]), slowdown, np.nan),
-    )[[*JOB_COLUMNS, *(["split_into"] if "split_into" in facts else [])]]
+    facts |= {
+        "job_id": table["job_id"].array,
+        "submit": submit,
+        "wait": (facts["start"] - facts["ready"]).round(6),
+        "bounded_slowdown": np.where(is_one_of(pd.Series(facts["state"]), "completed", "timeout"), slowdown, np.nan),
+    }
+    jobs = {name: facts[name] for name in (*JOB_COLUMNS, "split_into") if name in facts}
     for column, cells in engine.notes.items():
         if column in jobs or column in table:
             raise engine.illegal(None, f"annotated the column {column!r}, which the results already have")
-        jobs[column] = pd.Series(dict(zip(engine.source[list(cells)].tolist(), cells.values(), strict=True)))
-    return pd.concat([jobs, table[[name for name in table.columns if name not in jobs]]], axis="columns")
+        by_job = dict(zip(engine.source[list(cells)].tolist(), cells.values(), strict=True))
+        jobs[column] = pd.Series(by_job).reindex(table.index)
+    return pd.DataFrame(jobs | {name: table[name].array for name in table.columns if name not in jobs})
 
 
-def _records_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
+def _facts(engine: Engine, attempts: pd.DataFrame) -> dict[str, Any]:
+    """Columns with a row per record."""
     records, rows = engine.records, attempts["row"].to_numpy()
     count = np.bincount(rows, minlength=len(records))
     first, last = attempts["attempt"].to_numpy() == 1, attempts["attempt"].to_numpy() == count[rows]
@@ -148,21 +155,19 @@ def _records_table(engine: Engine, attempts: pd.DataFrame) -> pd.DataFrame:
         return values
 
     fields = _arrays(records, ready=float, queued=float, closed=float)
-    return pd.DataFrame(
-        {
-            "ready": fields["ready"],
-            "start": of_attempt(first, "start"),
-            "last_start": of_attempt(last, "start"),
-            "end": of_attempt(last, "end"),
-            "queued": fields["queued"].round(6),
-            "state": _texts([record.state for record in records]),
-            **_reason_columns([record.reason for record in records]),
-            "attempts": count,
-            "cores": of_attempt(last, "cores", _array(records, "job.cores", np.int64)),
-            "estimate": _array(records, "job.estimate"),
-            "closed": fields["closed"],
-        }
-    )
+    return {
+        "ready": fields["ready"],
+        "start": of_attempt(first, "start"),
+        "last_start": of_attempt(last, "start"),
+        "end": of_attempt(last, "end"),
+        "queued": fields["queued"].round(6),
+        "state": _texts([record.state for record in records]),
+        **_reason_columns([record.reason for record in records]),
+        "attempts": count,
+        "cores": of_attempt(last, "cores", _array(records, "job.cores", np.int64)),
+        "estimate": _array(records, "job.estimate"),
+        "closed": fields["closed"],
+    }
 
 
 def _array(objects: Sequence[object], attribute: str, dtype: type = float) -> NDArray[Any]:
@@ -174,19 +179,19 @@ def _arrays(objects: Sequence[object], **types: type) -> NDArray[Any]:
     return np.fromiter(map(attrgetter(*types), objects), np.dtype(list(types.items())), len(objects))
 
 
-def _texts(values: Any) -> "pd.Series[str]":
-    texts: pd.Series[str] = pa.array(values, pa.string()).to_pandas()
-    return texts
+def _texts(values: Any) -> Any:
+    """An array of pandas' usual type for text."""
+    return pa.array(values, pa.string()).to_pandas().array
 
 
-def _reason_columns(reasons: list[Reason | None]) -> "dict[str, pd.Series[str]]":
+def _reason_columns(reasons: list[Reason | None]) -> dict[str, Any]:
     return {
         "reason": _texts([reason and reason.name for reason in reasons]),
         "message": _texts([reason and reason.message for reason in reasons]),
     }
 
 
-def _range_texts(owners: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> "pd.Series[str]":
+def _range_texts(owners: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> Any:
     """Text such as "0-3 7" per owner, from sorted inclusive ranges that may touch."""
     if not len(owners):
         return _texts([])

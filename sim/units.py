@@ -62,10 +62,16 @@ def _number(value: object) -> float | None:
     return number if isfinite(number) else None
 
 
+def duration_unit(seconds: float) -> tuple[str, int]:
+    """The unit that suits, and its length."""
+    units = (("d", 86_400), ("h", 3600), ("min", 60))
+    return next(((unit, length) for unit, length in units if abs(seconds) >= 2 * length), ("s", 1))
+
+
 def format_duration(seconds: float) -> str:
-    """Three figures in the unit that suits, for tables."""
-    for unit, length, least in (("d", 86_400, 2), ("h", 3600, 2), ("min", 60, 2), ("s", 1, 0)):
-        if abs(seconds) >= least * length:
-            amount = seconds / length
-            return f"{amount:,.0f} {unit}" if amount >= 99.95 else f"{amount:.3g} {unit}"
-    return "-"
+    """Three figures, for tables."""
+    if seconds != seconds:
+        return "-"
+    unit, length = duration_unit(seconds)
+    amount = seconds / length
+    return f"{amount:,.0f} {unit}" if amount >= 99.95 else f"{amount:.3g} {unit}"

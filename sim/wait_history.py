@@ -69,12 +69,12 @@ class WaitHistory:
     def seconds_by_row(self, rows: int) -> NDArray[np.float64]:
         return np.bincount(self.spells["row"], self.spells["end"] - self.spells["start"], rows).astype(float).round(6)
 
-    def totals(self) -> pd.DataFrame:
-        """`row`, `reason`, `seconds`, `code`, `message`, without expanding any cohort's intervals."""
+    def totals(self, ids: "pd.Series[Any]") -> pd.DataFrame:
+        """`job_id`, `reason`, `seconds`, `code`, `message`, without expanding any cohort's intervals."""
         row, start, end, own, cohort = (self.spells[column].to_numpy() for column in self.spells)
         parts = [(row[own != _NONE], own[own != _NONE], (end - start)[own != _NONE])]
         timelines = self._timelines()
-        for number, at in self.spells.groupby("cohort").indices.items():
+        for number, at in _positions(cohort).items():
             if number == _NONE:
                 continue
             times, reasons = timelines[cohort[at[0]]]
@@ -91,8 +91,11 @@ class WaitHistory:
         keys, where = np.unique(rows * kinds + reasons, return_inverse=True)
         seconds = np.bincount(where, seconds, len(keys)).astype(float).round(6)
         keys, seconds = keys[seconds > 0], seconds[seconds > 0]
-        table = self._named(keys % kinds, row=keys // kinds, seconds=seconds)
-        return table[["row", "reason", "seconds", "code", "message"]]
+        reason, code, message = (self.reasons[name].array.take(keys % kinds) for name in self.reasons)
+        job_ids = ids.array.take(keys // kinds)
+        return pd.DataFrame(
+            {"job_id": job_ids, "reason": reason, "seconds": seconds, "code": code, "message": message}, copy=False
+        )
 
     def intervals(self, row: int | None = None, time: float | None = None) -> pd.DataFrame:
         """`row`, `start`, `end`, `reason`, `code`, `message`: of one job, or those that cover one moment."""
@@ -111,11 +114,18 @@ class WaitHistory:
 
     def _timelines(self) -> dict[Any, tuple[NDArray[Any], NDArray[Any]]]:
         times, reasons = self.cohorts["time"].to_numpy(), self.cohorts["reason"].to_numpy()
-        return {key: (times[at], reasons[at]) for key, at in self.cohorts.groupby("cohort").indices.items()}
+        return {key: (times[at], reasons[at]) for key, at in _positions(self.cohorts["cohort"].to_numpy()).items()}
 
     def _named(self, reasons: NDArray[Any], **columns: NDArray[Any]) -> pd.DataFrame:
         names = self.reasons.take(reasons).reset_index(drop=True)
         return pd.concat([pd.DataFrame(columns), names], axis="columns")
+
+
+def _positions(keys: NDArray[Any]) -> dict[int, NDArray[Any]]:
+    """Where each value stands, in order."""
+    order = np.argsort(keys, kind="stable")
+    values, firsts = np.unique(keys[order], return_index=True)
+    return dict(zip(values.tolist(), np.split(order, firsts[1:]), strict=False))
 
 
 def _expand(

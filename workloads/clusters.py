@@ -47,6 +47,8 @@ class Site(NamedTuple):
 
 
 def read_cluster(source: Any) -> Site:
+    if isinstance(source, Site):
+        return source
     if isinstance(source, Cluster):
         return Site(source)
     if isinstance(source, str | int) and (shape := _SHAPE.fullmatch(str(source))):

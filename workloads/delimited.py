@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Mapping
+from copy import deepcopy
 from io import StringIO
 from itertools import islice
 from os import PathLike
@@ -23,7 +24,9 @@ _MAX_COLUMNS = 1000
 
 
 def load_table(source: Any, schema: Schema) -> Table:
-    """From a path, a DataFrame or a list of dicts."""
+    """From a path, a DataFrame, a list of dicts, or a table that was loaded before."""
+    if isinstance(source, Table):
+        return deepcopy(source)
     if isinstance(source, str | PathLike):
         return parse_delimited(read_text(Path(source)), str(source), schema)
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):

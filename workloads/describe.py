@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from sim.cluster import Cluster
@@ -10,11 +9,25 @@ from sim.intake import numbers
 from workloads.workload import Workload
 
 
+def offered_load(jobs: pd.DataFrame, cluster: Cluster) -> float | None:
+    """All the work, before any limit applies, over the capacity from the first submission to the last."""
+    span = float(jobs["submit"].max() - jobs["submit"].min())
+    return float((_cores(jobs, cluster) * jobs["runtime"]).sum()) / (cluster.cores * span) if span else None
+
+
+def _cores(jobs: pd.DataFrame, cluster: Cluster | None) -> "pd.Series[float]":
+    """A job given in nodes or sockets counts at the cluster's mean size of those."""
+    cores = pd.Series(numbers(jobs, "cores"))
+    if cluster:
+        sockets = sum(node.sockets or 1 for node in cluster.nodes) if "sockets" in jobs else 1
+        for unit, count in (("nodes", len(cluster.nodes)), ("sockets", sockets)):
+            cores = cores.fillna(pd.Series(numbers(jobs, unit) * cluster.cores / count))
+    return cores
+
+
 def describe(workload: Workload, cluster: Cluster | None) -> dict[str, Any]:
-    """Work is before any limit applies. A job given in nodes counts at the cluster's mean node size."""
     jobs, report = workload.jobs, workload.report
-    per_node = cluster.cores / len(cluster.nodes) if cluster else np.nan
-    cores = pd.Series(numbers(jobs, "cores")).fillna(pd.Series(numbers(jobs, "nodes") * per_node))
+    cores = _cores(jobs, cluster)
     runtime, limit = jobs["runtime"], pd.Series(numbers(jobs, "walltime"))
     span = float(jobs["submit"].max() - jobs["submit"].min())
     work = float((cores * runtime).sum(skipna=False))
@@ -26,7 +39,7 @@ def describe(workload: Workload, cluster: Cluster | None) -> dict[str, Any]:
         "users": int(jobs["user"].nunique()) if "user" in jobs else None,
         "span": span,
         "core_seconds": work,
-        "offered_load": work / (cluster.cores * span) if cluster and span else None,
+        "offered_load": offered_load(jobs, cluster) if cluster else None,
         "median_cores": float(cores.quantile(0.5)),
         "max_cores": float(cores.max()),
         "median_runtime": float(runtime.median()),

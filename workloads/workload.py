@@ -50,6 +50,14 @@ class Workload:
         gone = set(self._workflows_as_read["workflow"]) - set(edited.workflows["workflow"])
         return edited._with_workflows(self.workflows[~self.workflows["workflow"].isin(gone)])
 
+    def _derived(self, jobs: pd.DataFrame, workflows: pd.DataFrame) -> "Workload":
+        """With other, already checked, tables. Its name, report and hash stay those of what was read."""
+        derived = copy(self)
+        derived.jobs = derived._as_read = jobs
+        derived.workflows = derived._workflows_as_read = workflows
+        derived._checked = with_defaults(jobs, workflows)
+        return derived
+
     def _workflow_lines(self) -> list[str]:
         """The rows of `workflows` that say anything, to be hashed."""
         if self.workflows.empty:

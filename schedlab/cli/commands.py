@@ -9,8 +9,10 @@ from typing import Annotated, Any
 import typer
 
 import schedlab
-from schedlab.cli.flags import with_flags
-from sim.errors import InputError, suggest
+from schedlab.cli import studies
+from schedlab.cli.flags import TRANSFORMS, with_flags
+from schedlab.cli.studies import Against, Seeds, Workers
+from sim.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -73,6 +75,9 @@ def compare(
     policies: Annotated[
         list[str] | None, typer.Option("--policy", "-p", metavar="POLICY", help=f"{_POLICY_HELP}. Repeat it.")
     ] = None,
+    seeds: Seeds = None,
+    against: Against = None,
+    workers: Workers = None,
     out: Out = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -80,10 +85,16 @@ def compare(
 ) -> None:
     """Simulate several policies on the same input."""
     from schedlab.cli import show
+    from schedlab.comparison import Comparison
     from schedlab.folders import check_target, replacing
     from schedlab.result import FILES
-    from schedlab.simulation import Comparison
 
+    if seeds is not None:
+        done = Comparison(workload, policies or None, settings).over_seeds(seeds, out, workers, True, against)
+        studies.report_comparison(done, as_json)
+        return
+    if against or workers:
+        raise InputError("--against and --workers go with --seeds; give that too")
     if out:
         check_target(out, FILES, overwrite)
     results = dict(Comparison(workload, policies or None, settings).results(progress=True))
@@ -97,6 +108,10 @@ def compare(
     else:
         show.comparison(results)
     show.advice(results)
+
+
+app.command()(studies.sweep)
+app.command()(studies.check)
 
 
 @app.command()
@@ -115,11 +130,12 @@ def policies(
 
 
 @app.command()
-@with_flags("cluster", "format", "columns", "seed")
+@with_flags("cluster", "format", "columns", "seed", *TRANSFORMS)
 def inspect(workload: Source = "demo", as_json: Json = False, **settings: Any) -> None:
     """Describe a workload, and the rows skipped or changed."""
     from schedlab.cli import show
-    from schedlab.settings import Settings, gather
+    from schedlab.scenario import gather
+    from schedlab.settings import Settings
     from workloads.clusters import cluster_in_header, read_cluster
     from workloads.describe import describe
 
@@ -132,10 +148,11 @@ def inspect(workload: Source = "demo", as_json: Json = False, **settings: Any) -
         cluster = read_cluster(chosen.cluster).cluster
     elif jobs.header.keys() & {"maxprocs", "maxnodes"}:
         cluster = cluster_in_header(jobs)
+    jobs, steps = chosen.transformed(jobs, cluster, chosen.seed)
     if as_json:
         print(json.dumps(describe(jobs, cluster), indent=2))
     else:
-        show.workload(jobs, cluster, describe(jobs, cluster))
+        show.workload(jobs, cluster, describe(jobs, cluster), steps)
 
 
 @app.command()
@@ -169,25 +186,29 @@ def log(result: Saved) -> None:
 def export(
     result: Saved,
     table: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="Such as jobs, attempts, waits, workflows, ledger or summary."),
-    ] = "jobs",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Such as jobs, waits, by_user or summary; of a sweep, also runs, means or differences."
+        ),
+    ] = None,
+    format: Annotated[str, typer.Option(metavar="csv|markdown|latex", help="How to write it.")] = "csv",
+    against: Against = None,
+    metrics: Annotated[str | None, typer.Option(metavar="A+B", help="The figures in means or differences.")] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a table of a saved result as CSV."""
-    import pandas as pd
+    """Write a table of a saved result or sweep."""
+    from schedlab.result import check_table_name
+    from schedlab.sweeps.store import MARKER
+    from workloads.export import to_text
 
-    from schedlab.result import TABLES
-    from workloads.export import to_csv
-
-    known = (*TABLES, "workflows", "ledger", "lost_work", "summary")
-    if (table := table.lower()) not in known:
-        raise InputError(f"table: unknown table {table!r}; {suggest(table, known)}")
-    content = getattr(schedlab.load(result), table)
-    text = to_csv(pd.DataFrame([content]) if isinstance(content, dict) else content)
+    if (result / MARKER).is_file():
+        text = studies.table_of(schedlab.load_sweep(result), (table or "runs").lower(), format, against, metrics)
+    else:
+        name = check_table_name(table or "jobs")
+        text = to_text(schedlab.load(result)._table(name), format)
     if out is None:
         sys.stdout.write(text)
         return

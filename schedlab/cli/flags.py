@@ -17,6 +17,16 @@ FLAGS: dict[str, tuple[str | None, str]] = {
     "workflows": ("FILE", "A CSV of workflow and its minimum, maximum, limit and so on."),
     "origin": ("DATE", "The date of time 0, such as '2024-03-31 00:00 Europe/Stockholm'."),
     "seed": ("N", "The seed of everything random (0)."),
+    "filter": ("CONDITIONS", "Keep only some jobs, such as 'cores<=64,queue=short+long'."),
+    "window": ("FROM..TO", "Keep the jobs submitted then, counted from the first, such as 30d..60d."),
+    "replicate": ("windows|weeks|shake", "Vary the trace with the seed."),
+    "replicate_window": ("TIME", "The length of those windows (30d)."),
+    "shake": ("TIME", "How far shaking moves an arrival at most (5m)."),
+    "load": ("SHARE", "Stretch or shrink the arrivals to this offered load, such as 0.8."),
+    "limit_factor": ("X", "Make each limit this many times the run time."),
+    "limit_accuracy": ("SHARE", "Move each limit this far toward the run time: 0 is as it is, 1 exact."),
+    "warm_up": ("TIME|N%", "Leave the first jobs out of the figures."),
+    "cool_down": ("TIME|N%", "Leave the last jobs out of the figures."),
     "overrun": ("kill|run", "What happens to a job at its walltime (kill)."),
     "max_walltime": ("TIME", "The longest that any job may run."),
     "queue_max_walltime": ("QUEUE=TIME,..", "The same, by queue."),
@@ -46,6 +56,8 @@ FLAGS: dict[str, tuple[str | None, str]] = {
     "checkpoint_cost": ("TIME", "How long a checkpoint takes (0)."),
     "restart_cost": ("TIME", "How long it takes to restart from saved work (0)."),
 }
+
+TRANSFORMS = ("filter", "window", "replicate", "replicate_window", "shake", "load", "limit_factor", "limit_accuracy")
 
 Command = Callable[..., None]
 

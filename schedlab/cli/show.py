@@ -1,9 +1,8 @@
 """Tables for the terminal."""
 
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -11,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from policies.base import Policy, options_model
+from schedlab.figures import is_duration, is_share
 from schedlab.result import Result
 from sim.agenda import show
 from sim.cluster import Cluster
@@ -20,10 +20,12 @@ from sim.records import STATES
 from sim.units import format_duration
 from workloads.workload import Workload
 
-_DURATIONS = re.compile(r"\w*span|(mean|median|p95|max)_(wait|runtime|detection_delay|estimate_error)")
-_SHARES = ("utilization", "goodput", "offered_load", "median_limit_used")
+if TYPE_CHECKING:
+    from schedlab.sweeps.sweep import Sweep
+
 _HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown", "makespan")
 _TROUBLES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
+_MOST_ROWS = 200
 _SHORT = {
     "utilization": "util.",
     "mean_bounded_slowdown": "mean\nslowdown",
@@ -93,6 +95,39 @@ def _had_trouble(run: Result) -> bool:
     return bool(len(run.outages) or run.summary["retries"] or run.lost_work or run.ledger["overhead"])
 
 
+def sweep(done: "Sweep") -> None:
+    runs, seeds, stored = len(done.table), done.table["seed"].nunique(), done._reused
+    text(
+        f"{runs:,} runs"
+        + f", of which {stored:,} were stored" * bool(stored)
+        + f"; means of {seeds:,} seeds, with 95% intervals" * (seeds > 1)
+    )
+    if (done.table["status"] == "ok").any():
+        _overview(done._overview(), len(done.axes))
+        if done._against is not None and len(differences := done._overview(against=done._against)):
+            text(f"\nLess {done._against}, seed by seed:")
+            _overview(differences, len(done.axes))
+
+
+def _overview(table: Any, axes: int) -> None:
+    headings = [
+        name if at < axes else _SHORT.get(name, name.replace("_", "\n")) for at, name in enumerate(table.columns)
+    ]
+    rows = table[:_MOST_ROWS].astype(object).where(table.notna(), "").to_numpy()
+    _table(
+        headings,
+        ([f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows),
+        left=range(axes),
+    )
+    if len(table) > _MOST_ROWS:
+        text(f"and {len(table) - _MOST_ROWS:,} more; export --table means has them all")
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(_printable(f"warning: {warning}"), file=sys.stderr)
+
+
 def advice(runs: Mapping[str, Result]) -> None:
     """Each warning and note once, with the policy's label unless it holds for all."""
     for kind in ("warning", "note"):
@@ -134,11 +169,11 @@ def status(moment: Status) -> None:
         line(each)
 
 
-def workload(jobs: Workload, cluster: Cluster | None, figures: Mapping[str, Any]) -> None:
+def workload(jobs: Workload, cluster: Cluster | None, figures: Mapping[str, Any], steps: list[str]) -> None:
     text(jobs.name + (f" on {_machine(cluster)}" if cluster else ""))
     _figures(figures)
     text("\ncolumns: " + ", ".join(jobs.jobs.columns))
-    for remark in (*jobs.report.findings(), *jobs.report.notes):
+    for remark in (*jobs.report.findings(), *jobs.report.notes, *steps):
         text(remark)
 
 
@@ -168,13 +203,13 @@ def _as_typed(value: object) -> str:
 def _format(name: str, value: Any) -> str:
     if value is None:
         return "-"
-    if _DURATIONS.fullmatch(name):
+    if is_duration(name):
         return format_duration(value)
     if name == "availability":
         return f"{value:.2%}"
-    if name == "median_estimate_ratio":
+    if name in ("median_estimate_ratio", "fairness"):
         return f"{value:,.2f}"
-    if name in _SHARES:
+    if is_share(name):
         return f"{value:.1%}"
     return f"{value:,.0f}" if value % 1 == 0 and "slowdown" not in name else f"{value:,.1f}"
 
@@ -191,7 +226,7 @@ def _table(
 ) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for at, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if at in left else "right", no_wrap=at < len(headings) - 1)
+        table.add_column(Text(heading), justify="left" if at in left else "right", no_wrap=at < len(headings) - 1)
     for row in rows:
         table.add_row(*(Text(_printable(cell)) for cell in row))
     # Figures are never cut to fit: a narrow terminal wraps the lines instead.

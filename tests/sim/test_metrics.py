@@ -42,3 +42,45 @@ def test_names_that_match_nothing_are_warned_of():
         "no node or kind is named 'n7'",
         "no job is in the queue 'lnog'",
     ]
+
+
+def three_users():
+    """On one node they run 0-10, 10-40 (timed out), 40-50 and 100-110."""
+    return jobs(
+        "submit cores runtime walltime user",
+        A=(0, 2, 10, 10, "u"),
+        B=(5, 1, 99, 30, "v"),
+        C=(20, 2, 10, 10, "u"),
+        D=(100, 2, 10, 10, None),
+    )
+
+
+@pytest.mark.parametrize("trim", [{"warm_up": 5, "cool_down": 55}, {"warm_up": "25%", "cool_down": "55s"}])
+def test_trimming(trim):
+    result = sl.run(three_users(), "fcfs", "1x2", **trim)
+    names = (
+        "measured_jobs",
+        "measured_from",
+        "measured_to",
+        "mean_wait",
+        "utilization",
+        "goodput",
+        "jobs",
+        "completed",
+    )
+    assert [result.summary[name] for name in names] == [2, 5, 45, 12.5, 50 / 80, 20 / 80, 4, 3]
+    assert result.breakdown("user")[["jobs", "mean_wait"]].fillna(-1).to_numpy().tolist() == [[2, 20], [1, 5], [1, -1]]
+
+
+def test_breakdowns_and_fairness():
+    result = sl.run(three_users(), "fcfs", "1x2")
+    assert result.breakdown("size")[["size", "jobs", "timeout", "max_wait"]].to_numpy().tolist() == [
+        ["1", 1, 1, 5],
+        ["2", 3, 0, 20],
+    ]
+    u, v = (1 + 3) / 2, 35 / 30
+    assert result.summary["fairness"] == pytest.approx((u + v) ** 2 / (2 * (u**2 + v**2)))
+    wide = sl.run(jobs("submit cores time", A=(0, 16, 1), B=(0, 4, 1), C=(0, 5, 1)), "fcfs", "1x16")
+    assert (list(wide.breakdown("size")["size"]), wide.summary["fairness"]) == (["3-4", "5-8", "9-16"], None)
+    with pytest.raises(sl.InputError, match="no column 'queue'"):
+        result.breakdown("queue")

@@ -1,0 +1,133 @@
+"""The commands for studies of many runs."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from schedlab.cli.flags import with_flags
+from sim.errors import InputError
+
+if TYPE_CHECKING:
+    from schedlab.sweeps.sweep import Sweep
+
+FAILED = 1
+
+StudyFile = Annotated[
+    Path, typer.Argument(metavar="STUDY", help="A TOML file: a scenario with a grid, cases or seeds.")
+]
+Folder = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Store the runs here, and reuse them.")]
+Seeds = Annotated[str | None, typer.Option(metavar="N", help="Run each with so many seeds, and give intervals.")]
+Workers = Annotated[str | None, typer.Option(metavar="N", help="Processes on this machine (all cores).")]
+Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
+Against = Annotated[str | None, typer.Option(metavar="POLICY", help="The baseline for paired differences.")]
+TimeLimit = Annotated[str | None, typer.Option(metavar="TIME", help="The wall-clock time that one run may take.")]
+
+
+@with_flags()
+def sweep(
+    study: StudyFile,
+    out: Folder = None,
+    workers: Workers = None,
+    dask: Dask = None,
+    seeds: Seeds = None,
+    against: Against = None,
+    keep: Annotated[
+        str | None, typer.Option(metavar="TABLES", help="Keep these of each run, such as jobs+by_user.")
+    ] = None,
+    time_limit: TimeLimit = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only the table of runs, as JSON.")] = False,
+    **settings: Any,
+) -> None:
+    """Simulate a grid of settings, times seeds."""
+    from schedlab.sweeps.conductor import conduct
+
+    given = {"seeds": seeds, "against": against, "keep": keep, "time_limit": time_limit, **settings}
+    done = conduct(_read(study, given), out, workers, dask, progress=True)
+    _report(done, _records(done.table) if as_json else None)
+
+
+def report_comparison(done: "Sweep", as_json: bool) -> None:
+    from schedlab.sweeps.api import by_policy
+
+    table = by_policy(done)
+    _report(done, dict(zip(table.index, _records(table), strict=True)) if as_json else None)
+
+
+def table_of(done: "Sweep", name: str, format: str, against: str | None, metrics: str | None) -> str:
+    from workloads.export import to_text
+
+    if name not in ("means", "differences"):
+        return to_text(done.table if name == "runs" else done.tables(name), format)
+    if name == "differences" and not (against := against or done._against):
+        raise InputError("differences need a baseline; name its policy with --against")
+    chosen = metrics.replace(",", "+").split("+") if metrics else None
+    return done.to_text(format, chosen, against=against if name == "differences" else None)
+
+
+def _records(table: Any) -> Any:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _report(done: "Sweep", as_json: object) -> None:
+    from schedlab.cli import show
+
+    if as_json is None:
+        show.sweep(done)
+    else:
+        print(json.dumps(as_json, indent=2))
+    show.warn(done.warnings)
+    if (done.table["status"] != "ok").any():
+        raise typer.Exit(FAILED)
+
+
+def check(
+    study: StudyFile,
+    baseline: Annotated[Path, typer.Option(metavar="FILE", help="The figures to hold the study to, as JSON.")],
+    update: Annotated[bool, typer.Option("--update", help="Write the baseline from these runs.")] = False,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the findings as JUnit XML.")] = None,
+    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
+    out: Folder = None,
+    workers: Workers = None,
+    dask: Dask = None,
+    time_limit: TimeLimit = None,
+) -> None:
+    """Fail if a study's figures have got worse."""
+    from schedlab.cli import show
+    from schedlab.folders import write_whole
+    from schedlab.sweeps import check_reports
+    from schedlab.sweeps.check import Gate, read_baseline, write_baseline
+    from schedlab.sweeps.conductor import conduct
+
+    chosen = _read(study, {"time_limit": time_limit})
+    # Reading it first also keeps --update from replacing a file that is no baseline.
+    gate, stored = Gate(chosen), {} if update and not baseline.exists() else read_baseline(baseline)
+    files = [path.resolve() for path in (study, baseline, junit, markdown) if path]
+    if len(set(files)) < len(files):
+        raise InputError("the study, the baseline and the reports must be different files; rename one")
+    done = conduct(chosen, out, workers, dask, progress=True)
+    findings = gate.findings(done, gate.baseline_of(done) if update else stored)
+    failed = [finding for finding in findings if not finding.passed]
+    if junit:
+        write_whole(junit, check_reports.junit(findings, study.name), remedy="choose another file")
+    if markdown:
+        write_whole(markdown, check_reports.markdown(findings).encode(), remedy="choose another file")
+    for finding in (*failed, *(each for each in findings if each.is_better)):
+        show.line(f"{'better' if finding.passed else 'FAILED'}  {finding.subject}: {finding.name} {finding.text}")
+    if update and not failed:
+        write_baseline(baseline, gate.baseline_of(done))
+    outcome = (f"; {baseline} is left as it was" if failed else f"; wrote {baseline}") if update else ""
+    show.line(check_reports.verdict(findings) + outcome)
+    show.warn(done.warnings)
+    if failed:
+        raise typer.Exit(FAILED)
+
+
+def _read(path: Path, given: dict[str, Any]) -> Any:
+    from schedlab.scenario import is_toml
+    from schedlab.sweeps.study import read_study
+
+    if not is_toml(path):
+        raise InputError(f"{path}: not a study; give a file that ends in .toml")
+    return read_study(path, {name: value for name, value in given.items() if value is not None})

@@ -1,0 +1,58 @@
+"""`sweep`, and `compare` over several seeds."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from schedlab.sweeps.conductor import conduct
+from schedlab.sweeps.study import read_study
+from schedlab.sweeps.sweep import HEADLINE, Sweep
+from schedlab.warning import ResultWarning
+
+
+def sweep(
+    workload: Any = None,
+    policy: Any = None,
+    cluster: Any = None,
+    *,
+    grid: Mapping[str, Any] | None = None,
+    cases: Iterable[Mapping[str, Any]] | None = None,
+    seeds: int | Iterable[int] | None = None,
+    out: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    dask: Any = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Sweep:
+    """Simulate every case with every combination of the grid, for each seed.
+
+    `workload` is as for `run`, or the path of a study file. `grid` maps settings, or parts such as
+    `"policy.window"`, to their values. `seeds` is a count or a list. Runs are stored in `out`, and not repeated.
+    `workers` is all cores by default; `dask` is a `Client` or a scheduler's address. `keep` names the tables to keep
+    of each run, and `time_limit` bounds a run's wall-clock time. The other settings are those of `run`.
+    """
+    named = {"policy": policy, "cluster": cluster, "grid": grid, "cases": cases, "seeds": seeds}
+    study = read_study(workload, {name: value for name, value in named.items() if value is not None} | settings)
+    return warned(conduct(study, out, workers, dask, progress))
+
+
+def warned(done: Sweep) -> Sweep:
+    for warning in done.warnings:
+        warnings.warn(warning, ResultWarning, stacklevel=3)
+    return done
+
+
+def by_policy(done: Sweep) -> pd.DataFrame:
+    """Every figure's mean, and the ends of the headline figures' intervals."""
+    finished = done.table[done.table["status"] == "ok"]
+    means = done.means([name for name in done.table.select_dtypes("number").columns if name != "seed"])
+    table = pd.DataFrame(index=pd.Index(done.table["policy"].unique(), name="policy"))
+    table["runs"] = finished["policy"].value_counts().reindex(table.index, fill_value=0)
+    for metric, rows in means.set_index("policy").groupby("metric", sort=False):
+        table[metric] = rows["mean"]
+        for end in ("low", "high") if metric in HEADLINE else ():
+            table[f"{metric}_{end}"] = rows[end]
+    return table

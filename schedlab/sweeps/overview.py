@@ -1,0 +1,63 @@
+"""A sweep's figures as people read them."""
+
+from collections.abc import Sequence
+from math import floor, log10
+
+import pandas as pd
+
+from schedlab.figures import scale_of
+from schedlab.sweeps.statistics import points
+from schedlab.sweeps.study import describe
+
+
+def cautions(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
+    """What a reader of the means must know."""
+    done, lines = table[table["status"] == "ok"], []
+    if failed := len(table) - len(done):
+        first = table[table["status"] != "ok"].iloc[0]
+        where = describe({name: first[name] for name in (*axes, "seed")})
+        lines.append(
+            f"{failed:,} of {len(table):,} runs failed and are in no mean; the first is {where}: {first['error']}"
+        )
+    if table["seed"].nunique() > 1:
+        figures = done.drop(columns=["seed", "key"]).assign(
+            point=done.groupby([*axes, "status"], dropna=False).ngroup()
+        )
+        repeated = figures["point"].value_counts() > 1
+        if same := int((repeated & (figures.drop_duplicates()["point"].value_counts()[repeated.index] == 1)).sum()):
+            lines.append(
+                f"the seed changed nothing at {same:,} of {repeated.sum():,} points, so they have no intervals; "
+                "to vary a trace, set replicate to windows, weeks or shake"
+            )
+    return lines
+
+
+def wide(tidy: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
+    """From means or differences: a row per point, and a column of text per metric."""
+    is_difference = "difference" in tidy
+    value, count = ("difference", "pairs") if is_difference else ("mean", "runs")
+    rows = []
+    for labels, figures in points(tidy, axes):
+        cells = {
+            metric: with_interval(metric, mean, (high - low) / 2, is_difference)
+            for metric, mean, low, high in figures[["metric", value, "low", "high"]].itertuples(index=False)
+        }
+        rows.append(labels | {count: figures[count].max()} | cells)
+    return pd.DataFrame(rows, columns=[*axes, count, *tidy["metric"].unique()])
+
+
+def with_interval(metric: str, mean: float, half: float, signed: bool = False) -> str:
+    """Such as `2.31 ± 0.42 h`: three figures, or as many decimals as show two of the interval."""
+    if pd.isna(mean):
+        return "-"
+    has_interval = not pd.isna(half)
+    scale, unit = scale_of(metric, max(abs(mean), half if has_interval else 0))
+    mean, half = mean / scale, half / scale
+    if has_interval:
+        decimals = min(max(1 - floor(log10(half)), 0), 6)
+    else:
+        decimals = 0 if float(mean).is_integer() else min(max(2 - floor(log10(abs(mean))), 0), 6)
+    text = f"{mean:{'+' if signed and mean else ''},.{decimals}f}" + (
+        f" ± {half:,.{decimals}f}" if has_interval else ""
+    )
+    return text + unit

@@ -1,0 +1,97 @@
+"""Means and paired differences over seeds, with Student's confidence intervals."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sim.errors import InputError, suggest
+
+
+class Estimate(NamedTuple):
+    runs: int
+    mean: float
+    low: float = np.nan
+    high: float = np.nan
+    p_value: float = np.nan
+    """Of the mean being 0."""
+
+
+def estimate(values: Any, confidence: float) -> Estimate:
+    """Values that are all the same tell nothing of the spread, and get no interval."""
+    known = np.asarray(values, dtype=float)
+    known = known[~np.isnan(known)]
+    if not len(known):
+        return Estimate(0, np.nan)
+    if np.ptp(known) <= 1e-12 * np.abs(known).max():
+        return Estimate(len(known), float(known[0]))
+    # Student's distribution, without the seconds that scipy.stats takes to import.
+    from scipy.special import stdtr, stdtrit
+
+    mean, error, freedom = float(known.mean()), float(known.std(ddof=1) / np.sqrt(len(known))), len(known) - 1
+    half = error * float(stdtrit(freedom, (1 + confidence) / 2))
+    return Estimate(len(known), mean, mean - half, mean + half, float(2 * stdtr(freedom, -abs(mean) / error)))
+
+
+def points(table: pd.DataFrame, axes: Sequence[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """The runs that differ only in their seed, in the table's order."""
+    for _, runs in table.groupby(list(axes), sort=False, dropna=False) if axes else [(None, table)]:
+        yield {axis: runs[axis].iloc[0] for axis in axes}, runs
+
+
+def means(table: pd.DataFrame, axes: Sequence[str], metrics: Sequence[str], confidence: float) -> pd.DataFrame:
+    rows = [
+        (*labels.values(), metric, *estimate(runs[metric], confidence)[:4])
+        for labels, runs in points(table, axes)
+        for metric in metrics
+    ]
+    return pd.DataFrame(rows, columns=[*axes, "metric", "runs", "mean", "low", "high"])
+
+
+def differences(
+    table: pd.DataFrame, axes: Sequence[str], against: Mapping[str, Any], metrics: Sequence[str], confidence: float
+) -> pd.DataFrame:
+    rows = []
+    for labels, runs, baseline in pairs(table, axes, against):
+        for metric in metrics:
+            both = pd.concat([each.set_index("seed")[metric] for each in (runs, baseline)], axis="columns").dropna()
+            own, base = both.to_numpy(dtype=float).T
+            found = estimate(own - base, confidence)
+            relative = found.mean / abs(base.mean()) if len(base) and base.mean() else np.nan
+            rows.append((*labels.values(), metric, *found, relative))
+    return pd.DataFrame(rows, columns=[*axes, "metric", "pairs", "difference", "low", "high", "p_value", "relative"])
+
+
+def pairs(
+    table: pd.DataFrame, axes: Sequence[str], against: Mapping[str, Any]
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]]:
+    """Each other point with its runs, and those of the baseline that agrees with it on the remaining axes."""
+    is_baseline = matching(table, axes, against)
+    baselines = table[is_baseline]
+    # An option that only some policies have does not keep them from being compared.
+    shared = [
+        axis
+        for axis in axes
+        if axis not in against and not (axis.startswith("policy.") and baselines[axis].isna().all())
+    ]
+    by_rest = {_key(labels, shared): runs for labels, runs in points(baselines, shared)}
+    for labels, runs in points(table[~is_baseline], axes):
+        yield labels, runs, by_rest.get(_key(labels, shared), baselines[:0])
+
+
+def matching(table: pd.DataFrame, axes: Sequence[str], labels: Mapping[str, Any]) -> "pd.Series[bool]":
+    chosen = pd.Series(True, index=table.index)
+    for axis, label in labels.items():
+        if axis not in axes:
+            raise InputError(f"{axis} does not vary in this sweep; {suggest(axis, axes)}")
+        chosen &= ((table[axis] == label) | (table[axis].astype(str) == str(label))).fillna(False).astype(bool)
+        if not chosen.any():
+            raise InputError(
+                f"no run has {axis}={label}; {suggest(str(label), map(str, table[axis].dropna().unique()))}"
+            )
+    return chosen
+
+
+def _key(labels: Mapping[str, Any], axes: Sequence[str]) -> tuple[Any, ...]:
+    return tuple(None if pd.isna(labels[axis]) else labels[axis] for axis in axes)

@@ -1,0 +1,137 @@
+"""The outcome of a study, in memory and on disk."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from schedlab.result import check_table_name, write_parquet
+from schedlab.sweeps import overview, statistics
+from schedlab.sweeps.store import TABLE, Store
+from sim.errors import InputError, suggest
+from sim.records import STATES
+from workloads.export import text_format, to_csv, to_text
+
+HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown")
+
+_OWN_COLUMNS = ("seed", "status", "error", "key")
+
+Metrics = str | Sequence[str] | None
+Baseline = str | Mapping[str, Any]
+
+
+class Sweep:
+    """Get one from `sweep` or `load_sweep`. docs/sweeps.md defines its tables."""
+
+    def __init__(
+        self, table: pd.DataFrame, axes: list[str], warnings: list[str], store: Store, against: str | None, reused: int
+    ) -> None:
+        self.table: pd.DataFrame = table
+        """One row per run."""
+        self.axes: list[str] = axes
+        """Its columns for the settings that vary."""
+        self.warnings: list[str] = list(dict.fromkeys(warnings + overview.cautions(table, axes)))
+        self._store = store
+        self._against = against
+        self._reused = reused
+
+    def means(self, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
+        """For each point and metric: the `mean` over its `runs`, between `low` and `high`."""
+        return statistics.means(self.table, self.axes, self._metrics(metrics), _checked(confidence))
+
+    def differences(self, against: Baseline, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
+        """Each other point less the baseline, seed by seed. `against` is a policy's label, or labels by axis."""
+        baseline = {"policy": against} if isinstance(against, str) else against
+        return statistics.differences(self.table, self.axes, baseline, self._metrics(metrics), _checked(confidence))
+
+    def tables(self, name: str) -> pd.DataFrame:
+        """A table that was kept of each run, all in one, with the run's axes and seed in front."""
+        name, runs = check_table_name(name), self.table[self.table["status"] == "ok"]
+        if runs.empty:
+            raise InputError("every run failed, so there are no tables; see the column error")
+        parts = [self._store.table(key, name) for key in runs["key"]]
+        labels = runs[[*self.axes, "seed"]].loc[runs.index.repeat(list(map(len, parts)))].reset_index(drop=True)
+        body = pd.concat(parts, ignore_index=True)
+        return pd.concat(
+            [labels.rename(columns=lambda axis: f"{axis}_setting" if axis in body else axis), body], axis="columns"
+        )
+
+    def to_text(self, format: str = "markdown", metrics: Metrics = None, *, against: Baseline | None = None) -> str:
+        """The means, or the differences, as `markdown` or `latex` with a row per point; or as tidy `csv`."""
+        if text_format(format) == "csv":
+            return to_csv(self.means(metrics) if against is None else self.differences(against, metrics))
+        return to_text(self._overview(metrics, against), format, figures_from=len(self.axes))
+
+    def _overview(self, metrics: Metrics = None, against: Baseline | None = None) -> pd.DataFrame:
+        # The states always stand beside the waits, as a policy can shorten those by losing jobs.
+        states = [state for state in STATES if state in self.table and self.table[state].any()]
+        shown = list(dict.fromkeys([*self._metrics(metrics), *states]))
+        return overview.wide(self.means(shown) if against is None else self.differences(against, shown), self.axes)
+
+    def _metrics(self, metrics: Metrics) -> list[str]:
+        known = [name for name in self.table.select_dtypes("number") if name not in (*self.axes, "seed")]
+        if metrics is None:
+            return [name for name in HEADLINE if name in known]
+        chosen = [metrics] if isinstance(metrics, str) else list(metrics)
+        if unknown := next((name for name in chosen if name not in known), None):
+            raise InputError(f"unknown metric {unknown!r}; {suggest(unknown, map(str, known))}")
+        return chosen
+
+    def _save(self) -> None:
+        if self._store.folder is None:
+            return
+        table = self.table.copy(deep=False)
+        table.attrs = {"axes": self.axes, "warnings": self.warnings, "against": self._against}
+        write_parquet(table, buffer := BytesIO())
+        self._store.write(TABLE, buffer.getvalue())
+        self._store.write("runs.csv", to_csv(self.table).encode())
+
+    def __repr__(self) -> str:
+        failed = int((self.table["status"] != "ok").sum())
+        return f"<Sweep of {len(self.table):,} runs over {', '.join([*self.axes, 'seed'])}; {failed:,} failed>"
+
+
+def _checked(confidence: float) -> float:
+    if not 0 < confidence < 1:
+        raise InputError(f"confidence: {confidence!r} is not between 0 and 1; give such as 0.95")
+    return confidence
+
+
+def load_sweep(folder: "str | PathLike[str]") -> Sweep:
+    """Open the sweep that last finished in a folder."""
+    store = Store(path := Path(folder))
+    if not (path / TABLE).is_file():
+        raise InputError(f"{folder}: no sweep has finished here; give the folder of one, or run it again to its end")
+    store.check()
+    try:
+        table = pd.read_parquet(path / TABLE)
+        about, table.attrs = dict(table.attrs), {}
+        return Sweep(table, about["axes"], about["warnings"], store, about["against"], reused=len(table))
+    except (OSError, ValueError, KeyError):
+        raise InputError(f"{path / TABLE} is damaged; run the sweep again, which repeats no stored run") from None
+
+
+def make_table(
+    axes: list[str], runs: Iterable[tuple[Mapping[str, Any], int, str, Mapping[str, Any] | str]]
+) -> tuple[pd.DataFrame, list[str]]:
+    """From each run's labels, seed, key, and summary or error. An axis named like a figure gets an ending."""
+    labels, seeds, keys, outcomes = zip(*runs, strict=True)
+    figures = pd.DataFrame([{} if isinstance(each, str) else each for each in outcomes], index=range(len(keys)))
+    figures = figures.rename(columns={name: f"{name}_figure" for name in _OWN_COLUMNS})
+    for name in [name for name in figures.columns if figures[name].dtype == object or name == "main_wait_reason"]:
+        is_text = name == "main_wait_reason" or pd.api.types.infer_dtype(figures[name]) == "string"
+        figures[name] = figures[name].astype("string" if is_text else "boolean" if name == "oracle" else float)
+    columns: dict[str, Any] = {}
+    for axis in axes:
+        cells = [each.get(axis) for each in labels]
+        is_number = all(isinstance(cell, Real | None) for cell in cells)
+        column = pd.Series(cells) if is_number else pd.Series(cells, dtype=object).astype("string")
+        columns[f"{axis}_setting" if axis in figures else axis] = column
+    errors = pd.Series([each if isinstance(each, str) else None for each in outcomes], dtype="string")
+    status = errors.isna().map({True: "ok", False: "failed"}).astype("string")
+    table = pd.DataFrame(columns | {"seed": seeds, "status": status}).join(figures)
+    return table.assign(error=errors, key=pd.Series(keys, dtype="string")), list(columns)

@@ -1,0 +1,25 @@
+"""What goes to a worker, and what comes back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class Task(NamedTuple):
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    seed: int
+    keep: tuple[str, ...]
+    time_limit: float | None
+    product: str
+    """The fingerprint of the code that must run it."""
+    only_check: bool = False
+
+
+class Outcome(NamedTuple):
+    summary: Mapping[str, Any] = {}
+    warnings: Sequence[str] = ()
+    tables: Mapping[str, bytes] = {}
+    """As Parquet."""
+    error: str | None = None
+    is_bad_input: bool = False
+    has_died: bool = False

@@ -1,0 +1,73 @@
+"""The process in which a sweep's runs happen, one at a time. It reads tasks from a pipe and answers on another."""
+
+import os
+import pickle
+import sys
+import traceback
+import warnings
+from io import BytesIO
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO, Any
+
+from schedlab.result import write_parquet
+from schedlab.simulation import Simulation, run
+from schedlab.sweeps.fingerprint import product
+from schedlab.sweeps.tasks import Outcome, Task
+from schedlab.warning import ResultWarning
+from sim.errors import InputError, PolicyError
+
+
+def main(answers: IO[bytes]) -> None:
+    warnings.simplefilter("ignore", ResultWarning)
+    tasks: SimpleQueue[tuple[Task, dict[str, bytes]]] = SimpleQueue()
+    Thread(target=_listen, args=(tasks,), daemon=True).start()
+    pickles: dict[str, bytes] = {}
+    parsed: dict[str, Any] = {}
+    answer: object = product()
+    while True:
+        pickle.dump(answer, answers)
+        answers.flush()
+        task, new = tasks.get()
+        pickles |= new
+        answer = _outcome(task, pickles, parsed)
+
+
+def _listen(tasks: "SimpleQueue[Any]") -> None:
+    """The pipe closes when the sweep ends, however it ends, and then so must a run that is under way."""
+    try:
+        while True:
+            tasks.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _outcome(task: Task, pickles: dict[str, bytes], parsed: dict[str, Any]) -> Outcome:
+    try:
+        settings: dict[str, Any] = task.settings | {"seed": task.seed}
+        for setting, name in task.inputs.items():
+            if setting == "policy":
+                # Afresh, so that nothing which a run leaves in the policy's globals reaches the next.
+                settings[setting] = pickle.loads(pickles[name])
+                continue
+            if name not in parsed:
+                parsed[name] = pickle.loads(pickles[name])
+            settings[setting] = parsed[name]
+        if task.only_check:
+            Simulation(**settings)._engine.dismantle()
+            return Outcome()
+        result = run(**settings)
+        return Outcome(result.summary, result.warnings, {name: _parquet(result._table(name)) for name in task.keep})
+    except (InputError, PolicyError) as error:
+        return Outcome(error=str(error), is_bad_input=isinstance(error, InputError))
+    except (Exception, SystemExit) as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        # Code that was sent here has lost its file's name.
+        file = "" if last.filename.startswith("<") else f" of {Path(last.filename).name}"
+        return Outcome(error=f"{type(error).__name__}: {error} (in {last.name}{file}, line {last.lineno})")
+
+
+def _parquet(table: Any) -> bytes:
+    write_parquet(table, buffer := BytesIO())
+    return buffer.getvalue()
