@@ -1,12 +1,15 @@
 """Runs every command and snippet in the documentation.
 
 A page's blocks run in order, in one folder. A block with a title is written to that file, and a `text`
-block straight after a command or snippet is its expected output.
+block straight after a command or snippet is its expected output. Servers get a free port on loopback, and
+Slurm's commands are stand-ins that run the job here.
 """
 
 import os
 import re
+import shlex
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -23,29 +26,55 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?', re.MULTILINE | re.DOTALL)
 RUN_BY_CI = ("python3 -m venv", "uv ", ".ci/run")
 TRACE = "KTH-SP2.swf.gz"
+STAND_INS = {
+    "sbatch": 'setsid bash "$1" >/dev/null 2>&1 <"$1" &\nsleep 0.2\necho "Submitted batch job $!"',
+    "scancel": 'kill -- "-$1"',
+}
+
+
+@pytest.fixture
+def background():
+    processes = []
+    yield lambda line: processes.append(subprocess.Popen(shlex.split(line), stderr=subprocess.DEVNULL))
+    for process in reversed(processes):
+        process.terminate()
+        process.wait(timeout=60)
+
+
+def as_tested(page):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    return page.read_text(encoding="utf-8").replace("8786", str(port)).replace('"ib0"', '"lo"')
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, tmp_path, monkeypatch, capsys):
+def test_page(page, tmp_path, monkeypatch, capsys, background):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]]))
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    for name, script in STAND_INS.items():
+        Path(name).write_text(f"#!/bin/bash\n{script}\n")
+        Path(name).chmod(0o755)
     for folder in ("examples", "benchmarks"):
         shutil.copytree(ROOT / folder, folder)
     # Any SWF file with a header serves to check the commands that name an archive trace.
     shutil.copy(ROOT / "tests/workloads/tiny.swf", "tiny.swf")
     subprocess.run(f"gzip -c tiny.swf > {TRACE}", shell=True, check=True)
-    names = {}
-    for language, title, code, expected in BLOCK.findall(page.read_text(encoding="utf-8")):
+    names = {"__name__": "__main__"}
+    for language, title, code, expected in BLOCK.findall(as_tested(page)):
         if title:
             assert not Path(title).exists() or Path(title).read_text() == code
             Path(title).write_text(code)
+            for command in re.findall(r"run: (schedlab .*)", code):
+                run_command(command)
             continue
         assert language in ("python", "sh"), f"nothing checks this {language} block"
         if language == "python":
             exec(code, names)
             output = capsys.readouterr().out
         else:
-            output = "".join(map(run_command, code.splitlines()))
+            lines = code.splitlines()
+            output = "".join(background(line[:-1]) or "" if line.endswith("&") else run_command(line) for line in lines)
         if expected:
             assert output.split() == expected.split()
 

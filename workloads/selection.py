@@ -63,4 +63,4 @@ def submit_of_groups(jobs: pd.DataFrame) -> NDArray[np.float64]:
     """For each job, the first submission in its group."""
     numbers, firsts = groups(jobs), np.full(len(jobs), np.inf)
     np.minimum.at(firsts, numbers, jobs["submit"].to_numpy())
-    return firsts[numbers]
+    return np.asarray(firsts[numbers], dtype=np.float64)

@@ -96,12 +96,11 @@ def _had_trouble(run: Result) -> bool:
 
 
 def sweep(done: "Sweep") -> None:
-    runs, seeds, stored = len(done.table), done.table["seed"].nunique(), done._reused
-    text(
-        f"{runs:,} runs"
-        + f", of which {stored:,} were stored" * bool(stored)
-        + f"; means of {seeds:,} seeds, with 95% intervals" * (seeds > 1)
+    runs, seeds = len(done.table), done.table["seed"].nunique()
+    heading = f"{runs:,} {'run' if runs == 1 else 'runs'}" + (
+        f", {done._reused:,} from the store" if done._reused else ""
     )
+    text(heading + (f"; means of {seeds:,} seeds, where ± is the 95% interval" if seeds > 1 else ""))
     if (done.table["status"] == "ok").any():
         _overview(done._overview(), len(done.axes))
         if done._against is not None and len(differences := done._overview(against=done._against)):

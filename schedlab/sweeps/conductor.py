@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from sys import intern
+from sys import intern, modules
 from typing import Any
 
 from tqdm import tqdm
@@ -45,7 +45,7 @@ def conduct(
             _check_all(study, pool, missing, progress)
             store.create()
             with tqdm(
-                total=len(runs), initial=len(tally.rows), unit=" runs", leave=False, disable=None if progress else True
+                total=len(runs), initial=len(tally.rows), unit=" runs", leave=False, disable=_is_hidden(progress)
             ) as bar:
                 for key, outcome in pool.outcomes((key, _task(study, *run)) for key, run in missing.items()):
                     if outcome.error is None:
@@ -59,6 +59,11 @@ def conduct(
     sweep = Sweep(table, axes, tally.warnings(), store, study.conduct.against, reused=len(runs) - len(missing))
     sweep._save()
     return sweep
+
+
+def _is_hidden(progress: bool) -> bool | None:
+    """None shows a bar only on a terminal, which a notebook is not."""
+    return None if progress and "ipykernel" not in modules else not progress
 
 
 def _task(study: Study, point: Packed, seed: int, only_check: bool = False) -> Task:
@@ -87,7 +92,7 @@ def _check_all(study: Study, pool: Pool, missing: dict[str, Run], progress: bool
     # Once one is at fault, those still out come back, so that it is the first in the study's order that is told.
     tasks = ((at, _task(study, *run, only_check=True)) for at, run in enumerate(runs) if not faults)
     outcomes = pool.outcomes(tasks)
-    for at, outcome in tqdm(outcomes, "checking", len(runs), leave=False, delay=2, disable=None if progress else True):
+    for at, outcome in tqdm(outcomes, "checking", len(runs), leave=False, delay=2, disable=_is_hidden(progress)):
         if outcome.is_bad_input:
             faults[at] = outcome.error
     if faults:

@@ -16,7 +16,8 @@ from schedlab.simulation import Simulation, run
 from schedlab.sweeps.fingerprint import product
 from schedlab.sweeps.tasks import Outcome, Task
 from schedlab.warning import ResultWarning
-from sim.errors import InputError, PolicyError
+from sim.errors import InputError, PolicyError, suggest
+from sim.tables import JOB_COLUMNS
 
 
 def main(answers: IO[bytes]) -> None:
@@ -55,7 +56,7 @@ def _outcome(task: Task, pickles: dict[str, bytes], parsed: dict[str, Any]) -> O
                 parsed[name] = pickle.loads(pickles[name])
             settings[setting] = parsed[name]
         if task.only_check:
-            Simulation(**settings)._engine.dismantle()
+            _check(Simulation(**settings), task.keep)
             return Outcome()
         result = run(**settings)
         return Outcome(result.summary, result.warnings, {name: _parquet(result._table(name)) for name in task.keep})
@@ -66,6 +67,14 @@ def _outcome(task: Task, pickles: dict[str, bytes], parsed: dict[str, Any]) -> O
         # Code that was sent here has lost its file's name.
         file = "" if last.filename.startswith("<") else f" of {Path(last.filename).name}"
         return Outcome(error=f"{type(error).__name__}: {error} (in {last.name}{file}, line {last.lineno})")
+
+
+def _check(simulation: Simulation, keep: tuple[str, ...]) -> None:
+    known = ["size", *JOB_COLUMNS, *simulation._engine.workload.columns]
+    simulation._engine.dismantle()
+    for name in keep:
+        if name.startswith("by_") and (column := name.removeprefix("by_")) not in known:
+            raise InputError(f"keep: {name}: the jobs have no column {column!r}; {suggest(column, known)}")
 
 
 def _parquet(table: Any) -> bytes:

@@ -27,3 +27,18 @@ def test_a_result_in_format_1_has_what_can_be_worked_out_and_can_be_saved_again(
     assert (list(result.status(300).jobs["Code"]), len(result.holds), len(result.workflows)) == ([1], 0, 0)
     result.save(tmp_path)
     assert runs(sl.load(tmp_path)) == runs(result)
+
+
+def test_a_stored_sweep():
+    """The job dies at 70, which is noticed then or at 210, and runs again from 500."""
+    done = sl.load_sweep(STORED / "sweep-1")
+    assert (done.axes, list(done.table["mean_detection_delay"])) == (["leases"], [0, 0, 140, 140])
+    assert list(done.tables("attempts")["end"]) == [70, 600] * 2 + [210, 600] * 2
+    assert "seed changed nothing" in done.warnings[-1]
+
+
+def test_a_stored_study_passes_its_stored_baseline(cli):
+    assert cli("check", STORED / "study-1.toml", "--baseline", STORED / "baseline-1.json")[:2] == (
+        0,
+        "All 14 checks passed\n",
+    )

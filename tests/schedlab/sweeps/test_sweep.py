@@ -221,6 +221,7 @@ def test_a_full_disk_loses_no_stored_run(tmp_path, monkeypatch):
         ({"grid": {"grace": range(1000), "startup": range(100)}, "seeds": 3}, "over the limit of 200,000 runs"),
         ({"seeds": 0}, "seeds"),
         ({"keep": "job"}, "did you mean 'jobs'"),
+        ({"keep": "by_queue"}, "keep: by_queue: the jobs have no column 'queue'"),
         ({"workers": 0}, "workers: 0 is not allowed"),
         ({"against": "easy"}, "'easy' is not among the policies that vary"),
         (
@@ -249,7 +250,7 @@ def test_the_commands(cli, tmp_path):
     status, out, _ = cli("sweep", "s.toml", "--cluster", "2x2", "--seeds", 2, "--out", "out", "--against", "fcfs")
     assert (status, out.splitlines()[0], "Less fcfs" in out) == (
         0,
-        "8 runs; means of 2 seeds, with 95% intervals",
+        "8 runs; means of 2 seeds, where ± is the 95% interval",
         True,
     )
     assert sl.load_sweep("out").axes == ["policy", "workload.cores"]
