@@ -1,6 +1,8 @@
 """The commands for studies of many runs."""
 
 import json
+import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +12,7 @@ from schedlab.cli.flags import with_flags
 from sim.errors import InputError
 
 if TYPE_CHECKING:
+    from schedlab.sweeps.study import Study
     from schedlab.sweeps.sweep import Sweep
 
 FAILED = 1
@@ -41,10 +44,8 @@ def sweep(
     **settings: Any,
 ) -> None:
     """Simulate a grid of settings, times seeds."""
-    from schedlab.sweeps.conductor import conduct
-
     given = {"seeds": seeds, "against": against, "keep": keep, "time_limit": time_limit, **settings}
-    done = conduct(_read(study, given), out, workers, dask, progress=True)
+    done = _conduct(_read(study, given), out, workers, dask)
     _report(done, _records(done.table) if as_json else None)
 
 
@@ -98,7 +99,6 @@ def check(
     from schedlab.folders import write_whole
     from schedlab.sweeps import check_reports
     from schedlab.sweeps.check import Gate, read_baseline, write_baseline
-    from schedlab.sweeps.conductor import conduct
 
     chosen = _read(study, {"time_limit": time_limit})
     # Reading it first also keeps --update from replacing a file that is no baseline.
@@ -106,7 +106,7 @@ def check(
     files = [path.resolve() for path in (study, baseline, junit, markdown) if path]
     if len(set(files)) < len(files):
         raise InputError("the study, the baseline and the reports must be different files; rename one")
-    done = conduct(chosen, out, workers, dask, progress=True)
+    done = _conduct(chosen, out, workers, dask)
     findings = gate.findings(done, gate.baseline_of(done) if update else stored)
     failed = [finding for finding in findings if not finding.passed]
     if junit:
@@ -124,7 +124,24 @@ def check(
         raise typer.Exit(FAILED)
 
 
-def _read(path: Path, given: dict[str, Any]) -> Any:
+def _conduct(study: "Study", out: Path | None, workers: str | None, dask: str | None) -> "Sweep":
+    from schedlab.sweeps.conductor import conduct
+
+    # Dask logs tracebacks for what we report in one line.
+    logging.disable(logging.ERROR if dask else logging.NOTSET)
+    try:
+        return conduct(study, out, workers, dask, progress=True)
+    except KeyboardInterrupt:
+        print(
+            "stopped; " + ("the same command does what is missing" if out else "use --out to keep runs"),
+            file=sys.stderr,
+        )
+        raise
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _read(path: Path, given: dict[str, Any]) -> "Study":
     from schedlab.scenario import is_toml
     from schedlab.sweeps.study import read_study
 
