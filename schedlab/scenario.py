@@ -43,7 +43,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         content = {plain_name(name): value for name, value in tomllib.loads(read_text(path)).items()}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}; correct the TOML, in which text such as 30d needs quotes") from None
-    if content.pop("version", VERSION) != VERSION:
+    if str(content.pop("version", VERSION)) not in (str(VERSION), f"{VERSION}.0"):
         raise InputError(f"{path}: this schedlab reads scenarios of version {VERSION}; upgrade it")
     return content
 

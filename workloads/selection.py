@@ -55,7 +55,7 @@ def groups(jobs: pd.DataFrame) -> NDArray[Any]:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    ends = np.array(pairs)
+    ends = np.array(pairs, dtype=np.int32)
     return connected_components(coo_array((np.ones(len(ends)), (ends[:, 0], ends[:, 1])), (len(rows),) * 2), False)[1]
 
 

@@ -217,7 +217,7 @@ def read_baseline(path: Path) -> dict[str, Stored]:
     text = read_text(path)
     try:
         content = json.loads(text)
-        is_later = content["format"] > FORMAT
+        is_later = int(content["format"]) > FORMAT
         baseline = {} if is_later else {label: Stored(**point) for label, point in content["points"].items()}
         if any(len(point.seeds) != len(point.completed) for point in baseline.values()):
             raise ValueError("seeds and completed differ in length")

@@ -101,6 +101,8 @@ def read_study(source: Any, given: Mapping[str, Any]) -> Study:
     path = Path(source) if is_toml(source) else None
     where = f"{path}: " if path else ""
     in_file = read_toml(path) if path else {} if source is None else {"workload": source}
+    if path and not in_file:
+        raise InputError(f"{path}: the study is empty; give it a workload, and a grid or seeds")
     try:
         return _study(in_file, path, given, where)
     except InputError as error:

@@ -256,6 +256,8 @@ def test_the_commands(cli, tmp_path):
     assert sl.load_sweep("out").axes == ["policy", "workload.cores"]
     assert cli("export", "out")[1] == (tmp_path / "out/runs.csv").read_text()
     assert cli("export", "out", "--table", "differences", "--metrics", "makespan")[1].count("\nhive,") == 2
+    (tmp_path / "empty.toml").touch()
+    assert "the study is empty" in cli("sweep", "empty.toml")[2]
     assert "use sweep" in cli("run", "s.toml")[2]
     status, _, errors = cli("sweep", "s.toml", "--seeds", 1, "--time-limit", "0.000001", "--workers", 1, "--json")
     assert (status, "4 of 4 runs failed" in errors) == (1, True)
