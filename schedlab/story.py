@@ -35,7 +35,8 @@ def tell(job: Mapping[Any, Any], waits: pd.DataFrame, attempts: pd.DataFrame, cl
 
 def _attempt(attempt: Mapping[Any, Any], cluster: Cluster) -> list[str]:
     outcome = attempt["outcome"] + (f": {_why(attempt)}" if pd.notna(attempt["reason"]) else "")
-    lines = [f"attempt {attempt['attempt']} on {_node_names(attempt['nodes'], cluster)}, {outcome}"]
+    part = f"part {attempt['part']}, " if "part" in attempt else ""
+    lines = [f"{part}attempt {attempt['attempt']} on {_node_names(attempt['nodes'], cluster)}, {outcome}"]
     if attempt["died"] < attempt["end"]:
         unnoticed = format_duration(attempt["end"] - attempt["died"])
         lines.append(f"  it died at {show(attempt['died'])}, which went unnoticed for {unnoticed}")

@@ -162,6 +162,7 @@ def test_a_wide_job_is_split_and_counts_once():
     assert (wide["bounded_slowdown"], starts(result)[2]) == (1.3, 130)
     assert (result.summary["jobs"], result.summary["completed"], result.summary["jobs_without_limit"]) == (3, 3, 3)
     assert result.waits.groupby("job_id")["seconds"].sum().to_dict() == {"W": 30}
+    assert "part 3, attempt 1 on n0, completed" in result.explain("W")
     assert column(sl.run(workload, "hive:split=false", "3x2"), "reason") == [None, "too_wide", "parent_not_completed"]
 
 
