@@ -1,15 +1,18 @@
 """The base of every policy: options declared as annotated class attributes."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Annotated, Any, ClassVar, get_origin, get_type_hints
+from types import MappingProxyType
+from typing import Annotated, Any, ClassVar, Literal, get_origin, get_type_hints
 
 from pydantic import BeforeValidator, Field, create_model
 
 from policies.estimators import ESTIMATORS, Noisy
+from policies.orders import BY_WAIT, FIXED, ORDERS
 from sim.errors import InputError, suggest
-from sim.options import Options, lower_case
+from sim.job import Job
+from sim.options import AnyCase, Options, lower_case
 from sim.scheduler import Estimator, Scheduler
 from sim.view import View
 
@@ -27,6 +30,16 @@ EstimatorChoice = Annotated[
 ]
 
 
+def _known_order(value: object) -> object:
+    if callable(value) or (isinstance(value, str) and (value := lower_case(value)) in ORDERS):
+        return value
+    raise ValueError(f"unknown order {value!r}; {suggest(str(value), ORDERS)}")
+
+
+_OPTIONAL = ("order", "placement")
+"""Options that a policy does without if it has something of its own by that name, or lists it in `_fixed`."""
+
+
 class Policy(Scheduler):
     """Subclass it, write `decide`, and declare options as annotated attributes with defaults.
 
@@ -40,6 +53,19 @@ class Policy(Scheduler):
         Field(ge=0, le=10, description="For the noisy estimator: the spread of ln(estimate / run time)"),
     ] = 0.5
 
+    order: Annotated[
+        str | Callable[..., Any],
+        BeforeValidator(_known_order),
+        Field(description=f"Of the queue, after priority: {', '.join(ORDERS)}"),
+    ] = "arrival"
+    placement: Annotated[
+        Literal["first_fit", "best_fit", "contiguous", "fastest"],
+        AnyCase,
+        Field(description="Which free cores a job gets"),
+    ] = "first_fit"
+
+    _fixed: ClassVar[tuple[str, ...]] = ()
+    _chosen: Mapping[str, Any] = MappingProxyType({})
     _name: ClassVar[str | None] = None
     _files: ClassVar[tuple[str, ...]] = ()
     """The options that can be a path."""
@@ -53,6 +79,22 @@ class Policy(Scheduler):
             raise InputError(f"policy {self._label()}: {error}") from None
         for name, value in checked:
             setattr(self, name, value)
+        self._chosen = {name: value for name, value in checked if name in _OPTIONAL and _is_shared(type(self), name)}
+
+    def _placement_rule(self) -> str:
+        return str(self._chosen.get("placement", "first_fit"))
+
+    def _queue_order(self, start: float) -> tuple[Callable[[Job, float], Any], bool] | None:
+        if (order := self._chosen.get("order", "arrival")) == "arrival":
+            return None
+        first = self.queue_key
+        if callable(order) and _takes_the_time(order):
+            return lambda job, now: (first(job), order(job, now)), True
+        if callable(order):
+            return lambda job, _: (first(job), order(job)), False
+        if order in BY_WAIT:
+            return lambda job, now: (first(job), BY_WAIT[order](job, now - job.queued_at)), True
+        return lambda job, _: (first(job), FIXED[order](job, job.queued_at - start)), False
 
     def _options(self) -> dict[str, Any]:
         fields = options_model(self).model_fields
@@ -75,6 +117,20 @@ class Policy(Scheduler):
         return Noisy(self.estimate_error) if kind is Noisy else kind()
 
 
+def _is_shared(policy: type, name: str) -> bool:
+    return next(owner for owner in policy.__mro__ if name in vars(owner)) is Policy and name not in getattr(
+        policy, "_fixed", ()
+    )
+
+
+def _takes_the_time(order: Callable[..., Any]) -> bool:
+    try:
+        parameters = inspect.signature(order).parameters.values()
+    except ValueError:
+        return False
+    return sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters) == 2
+
+
 def options_model(policy: Policy) -> type[Options]:
     kind: type = type(policy)
     return _options_model(kind)
@@ -89,6 +145,7 @@ def _options_model(policy: type) -> type[Options]:
         for owner in policy.__mro__
         for name in inspect.get_annotations(owner)
         if not name.startswith("_") and hasattr(policy, name) and get_origin(hints[name]) is not ClassVar
+        if owner is not Policy or name not in _OPTIONAL or _is_shared(policy, name)
     }
     return create_model(f"{policy.__name__}Options", __base__=Options, **fields)
 

@@ -3,10 +3,15 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import inf
+from operator import attrgetter
+from typing import Annotated, Literal
 
-from policies.base import Policy
+from pydantic import Field
+
+from policies.base import EstimatorChoice, Policy
 from sim.agenda import snap
 from sim.job import Job
+from sim.options import AnyCase
 from sim.profile import Profile, Slot
 from sim.reasons import NO_CORES, Reason
 from sim.view import View
@@ -14,11 +19,18 @@ from sim.view import View
 RESERVATION = Reason("reservation", "Starting now would cross a reservation")
 BEFORE_MAINTENANCE = Reason("maintenance", "It would not end before planned maintenance")
 
+Backfill = Annotated[
+    Literal["queue", "shortest"], AnyCase, Field(description="The order in which later jobs are tried")
+]
+
 
 class Easy(Policy):
     """Starts jobs in queue order, and lets later ones jump ahead if they do not delay the head."""
 
     _name = "easy"
+
+    depth: Annotated[int, Field(ge=1, description="How many waiting jobs have a reservation")] = 1
+    backfill: Backfill = "queue"
 
     def setup(self, view: View) -> None:
         self._head: Job | None = None
@@ -32,8 +44,11 @@ class Easy(Policy):
         """The jobs that fit the free cores but may not start."""
 
     def decide(self, view: View) -> None:
+        if self.depth > 1:
+            self._decide_deeply(view)
+            return
         if view.only_arrivals and self._head and view.queue[0] is self._head and view.now < self._settled_until:
-            if self._backfill(view, self._head, _in_queue_order(view.only_arrivals)):
+            if self._backfill(view, self._head, iter(view.only_arrivals)):
                 self._explain(view, self._head)
             return
         jobs, profile = iter(view.queue), view.profile() if view.maintenance else None
@@ -46,6 +61,25 @@ class Easy(Policy):
                 return
             (profile or view).start(job)
 
+    def _decide_deeply(self, view: View) -> None:
+        """Reservations are made afresh each time, for the first jobs that cannot start."""
+        jobs, profile, reserved = iter(view.queue), view.profile(), []
+        for job in jobs:
+            if profile.fits(job):
+                profile.start(job)
+                continue
+            profile.reserve(job)
+            reserved.append(job)
+            if len(reserved) == self.depth or not view.free_cores:
+                break
+        if reserved:
+            self._passed_over = reserved[1:]
+            self._by_profile(profile, None, self._in_turn(jobs) if view.free_cores else (), view.free_cores)
+            self._explain(view, reserved[0])
+
+    def _in_turn(self, candidates: Iterable[Job]) -> Iterable[Job]:
+        return candidates if self.backfill == "queue" else sorted(candidates, key=attrgetter("estimate"))
+
     def _backfill(self, view: View, head: Job, later: Iterator[Job], profile: Profile | None = None) -> bool:
         """Returns whether any job was worth a look."""
         free = view.free_cores
@@ -55,7 +89,7 @@ class Easy(Policy):
         else:
             self._settled_until = -inf if profile else self._settled_until
             return False
-        candidates = chain((first,), later)
+        candidates = self._in_turn(chain((first,), later))
         if self._settled_until == inf:
             profile = profile or view.profile()
             slot = profile.earliest(head)
@@ -103,5 +137,10 @@ class Easy(Policy):
         view.explain_rest(NO_CORES)
 
 
-def _in_queue_order(arrivals: tuple[Job, ...]) -> Iterator[Job]:
-    return iter(arrivals if len(arrivals) == 1 else sorted(arrivals, key=lambda job: (-job.priority, job.row)))
+class EasyPlusPlus(Easy):
+    """EASY on estimates from each user's history, corrected as jobs outlive them, backfilling the shortest first."""
+
+    _name = "easy++"
+
+    backfill: Backfill = "shortest"
+    estimator: EstimatorChoice = "corrected"

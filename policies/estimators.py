@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Collection
 from dataclasses import dataclass
-from math import exp, floor
+from math import exp, floor, inf
 
 from sim.cluster import Node
 from sim.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, Job, for_node
@@ -26,6 +26,17 @@ class History(Estimator):
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
         self._work[job.user].append(seconds * node.speed)
         return False
+
+
+class CorrectedHistory(History):
+    """EASY++'s: a job that outlives it gets the first estimate plus ever more, up to its limit."""
+
+    _MINUTES = (1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000)
+
+    def correct_estimate(self, job: Job, first: float, times: int) -> float | None:
+        if times > len(self._MINUTES):
+            return job.limit
+        return min(first + 60 * self._MINUTES[times - 1], job.limit or inf)
 
 
 @dataclass(slots=True)
@@ -108,6 +119,7 @@ class Noisy(Clairvoyant):
 ESTIMATORS: dict[str, type[Estimator] | None] = {
     "limit": None,
     "history": History,
+    "corrected": CorrectedHistory,
     "model": Model,
     "oracle": Oracle,
     "noisy": Noisy,

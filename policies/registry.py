@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from policies.base import Policy
-from policies.easy import Easy
+from policies.conservative import Conservative
+from policies.easy import Easy, EasyPlusPlus
 from policies.estimation import Estimation
 from policies.fcfs import Fcfs
 from policies.hive import Hive
@@ -13,7 +14,8 @@ from policies.pj import ParallelJava, pages
 from sim.moment import Run, Status
 
 POLICIES: dict[str, type[Policy]] = {
-    str(policy._name): policy for policy in (ParallelJava, Pbs, Estimation, HpcPack, Hive, Fcfs, Easy)
+    str(policy._name): policy
+    for policy in (ParallelJava, Pbs, Estimation, HpcPack, Hive, Fcfs, Easy, EasyPlusPlus, Conservative)
 }
 
 STATUS_PAGES: dict[str, Callable[[Run, float], Status]] = {"pj": pages.status, "pbs": qstat.status}

@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 import schedlab
+from policies.base import Policy, options_model
 from policies.registry import LOGS, STATUS_PAGES
 from schedlab.folders import replacing
 from schedlab.story import tell
@@ -113,7 +114,8 @@ class Result:
     def _built_in_policy(self) -> str:
         policy = self.settings["policy"]
         # A user's function of the same name has only the options that all policies share.
-        return str(policy["name"]) if "file" not in policy and len(policy["options"]) > 2 else ""
+        has_own = not policy["options"].keys() <= options_model(Policy()).model_fields.keys()
+        return str(policy["name"]) if "file" not in policy and has_own else ""
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder that `load` reads. It appears whole or not at all."""

@@ -53,7 +53,9 @@ class Engine:
         self.rules = rules
         self.seed = seed
         estimator = scheduler._make_estimator()
-        self.layout = Layout(cluster, node_names_in(table), estimator._tells_apart if estimator else None)
+        self.layout = Layout(
+            cluster, node_names_in(table), estimator._tells_apart if estimator else None, scheduler._placement_rule()
+        )
         self.records = make_records(table, self.layout, rules, scheduler.priority_when_missing())
         self.source = np.arange(len(table))
         """For each row of `table` and each record, its row in `workload`; they differ where jobs are split."""
@@ -108,7 +110,10 @@ class Engine:
         """Run through `until`, or for so many decisions (0: any number). Returns whether it stopped at a decision."""
         agenda, queue, view, lifecycle = self.agenda, self.queue, self.view, self.lifecycle
         running, arrived, fresh = self.runner.running, self.arrived, self.wait_log.fresh
-        next_instant, measure, decide = agenda.env.step, self.meter.advance, self.scheduler.decide
+        next_instant, measure = agenda.env.step, self.meter.advance
+        decide: Callable[[View], None] = self.scheduler.decide
+        if lifecycle.order_changes or self.estimates.corrects:
+            decide = self._catch_up_and_decide
         due, bounded = agenda.due, until < inf
         while lifecycle.open:
             if not due and not running and not self.ahead:
@@ -123,6 +128,8 @@ class Engine:
                 _, _, action, subject = heappop(due)
                 action(subject)
             if (self.changed or arrived) and lifecycle.open:
+                if len(arrived) > 1 and not self.changed:
+                    arrived.sort(key=lambda job: self.records[job.row].queue_key)
                 view.only_arrivals = () if self.changed else tuple(arrived)
                 arrived.clear()
                 if queue._gone:
@@ -135,6 +142,14 @@ class Engine:
                 if decisions and not (decisions := decisions - 1):
                     return True
         return False
+
+    def _catch_up_and_decide(self, view: View) -> None:
+        """With what changes between decisions without causing one."""
+        if self.lifecycle.order_changes:
+            self.lifecycle.sort_again()
+        if self.lifecycle.order_changes or self.estimates.has_corrected:
+            view.only_arrivals, self.estimates.has_corrected = (), False
+        self.scheduler.decide(view)
 
     def expect(self, time: float, phase: int, action: Callable[[Any], object], subject: object = None) -> None:
         """Schedule an event that the run must not end before."""

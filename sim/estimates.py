@@ -4,7 +4,7 @@ from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING
 
-from sim.agenda import snap
+from sim.agenda import LIMIT, snap
 from sim.chance import stream
 from sim.cluster import Node
 from sim.job import ASSUMED_LIMIT, RUNTIME_PREFIX, Job, for_node, update_job
@@ -29,6 +29,9 @@ class Estimates:
         self._current: set[Job] = set()
         """The jobs estimated since the estimator last changed its mind."""
         self.estimator = estimator
+        self.corrects = estimator is not None and type(estimator).correct_estimate is not Estimator.correct_estimate
+        self.has_corrected = False
+        """Since the last decision."""
         if isinstance(self.estimator, Clairvoyant):
             self.estimator.reveal(self._time_needed, stream(engine.seed, "estimator"))
 
@@ -72,13 +75,31 @@ class Estimates:
             other.expected_end = snap(other.start + self.on(other.record, other.cores))
         engine.runner.releases = None
 
+    def watch(self, attempt: Attempt, times: int = 1) -> None:
+        self._engine.agenda.at(attempt.expected_end, LIMIT, self._correct, (attempt, times))
+
+    def _correct(self, overdue: tuple[Attempt, int]) -> None:
+        """This causes no decision; the next one sees it."""
+        assert self.estimator is not None
+        (attempt, times), engine = overdue, self._engine
+        if attempt.end is not None:
+            return
+        if attempt.expected_end > engine.agenda.now:
+            self.watch(attempt, times)
+            return
+        seconds = self.estimator.correct_estimate(attempt.record.job, attempt.estimate, times)
+        if (end := snap(attempt.start + self._checked(attempt.record, seconds or 0.0))) > engine.agenda.now:
+            attempt.expected_end, engine.runner.releases, self.has_corrected = end, None, True
+            self.watch(attempt, times + 1)
+
     def _estimate(self, record: Record, node: Node) -> float:
         job = record.job
         seconds = None if self.estimator is None else self.estimator.estimate(job, node)
-        if seconds is None:
-            seconds = job.limit or ASSUMED_LIMIT
-        elif not (isinstance(seconds, float | Real) and 0 <= seconds < inf):
-            raise self._engine.illegal(job, f"estimated {seconds!r}, which is not a number of seconds")
+        return self._checked(record, job.limit or ASSUMED_LIMIT if seconds is None else seconds)
+
+    def _checked(self, record: Record, seconds: float) -> float:
+        if not (isinstance(seconds, float | Real) and 0 <= seconds < inf):
+            raise self._engine.illegal(record.job, f"estimated {seconds!r}, which is not a number of seconds")
         if record.kill_after is not None and seconds > record.kill_after - record.spent:
             seconds = record.time_left or 0.0
         return snap(float(seconds))

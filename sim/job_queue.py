@@ -54,6 +54,10 @@ class Queue:
             keys.insert(at := bisect_left(keys, key), key)
             self._jobs.insert(at, job)
 
+    def _sort(self, key: Callable[[Job], Any]) -> None:
+        pairs = sorted((key(job), job) for job in self)
+        self._keys[:], self._jobs[:] = [each for each, _ in pairs], [job for _, job in pairs]
+
     def _settle(self) -> None:
         jobs, keys = self._jobs, self._keys
         for job, key in self._gone.items():

@@ -20,13 +20,18 @@ class Kind(NamedTuple):
 
 class Layout:
     def __init__(
-        self, cluster: Cluster, singled_out: Collection[str] = (), tell_apart: Callable[[Node], Hashable] | None = None
+        self,
+        cluster: Cluster,
+        singled_out: Collection[str] = (),
+        tell_apart: Callable[[Node], Hashable] | None = None,
+        placement: str = "first_fit",
     ) -> None:
         """`singled_out` holds the names for which jobs give a run time or an estimate of their own.
 
         `tell_apart` is what else the estimator goes by.
         """
         self._tell_apart = tell_apart
+        self.placement = placement
         self.cluster = cluster
         self.singled_out = singled_out
         self.nodes = cluster.nodes

@@ -2,14 +2,14 @@
 
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sim import reasons
 from sim.agenda import ACTION, ARRIVAL, END, LIMIT
 from sim.intake import numbers, on_the_clock
-from sim.job import update_job
+from sim.job import Job, update_job
 from sim.placement import is_feasible
 from sim.reasons import Reason
 from sim.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt, Record
@@ -30,6 +30,10 @@ class Lifecycle:
         self._on_queue = overridden(scheduler, "on_queue")
         self._on_leave = overridden(scheduler, "on_leave")
         self._queue_key = overridden(scheduler, "queue_key")
+        self.order_changes = False
+        if order := scheduler._queue_order(self._agenda.now):
+            score, self.order_changes = order
+            self._queue_key = lambda job: score(job, self._agenda.now)
         self._cohort = overridden(scheduler, "cohort")
         self._everyone = None if self._cohort else self._log.cohort(None, self._agenda.now)
         self._max_wait = engine.rules.max_wait
@@ -146,10 +150,17 @@ class Lifecycle:
             engine.scheduler.on_leave(engine.view, job)
         update_job(job, "priority", priority)
         if record.stage is QUEUED:
-            record.queue_key = (engine.scheduler.queue_key(job), job.queued_at, job.row)
-            self._queue._add(job, record.queue_key)
+            self._queue._add(job, self._key_again(job))
             engine.scheduler.on_queue(engine.view, job)
         engine.changed = True
+
+    def _key_again(self, job: Job) -> tuple[Any, float, int]:
+        key = (self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.row)
+        self._engine.records[job.row].queue_key = key
+        return key
+
+    def sort_again(self) -> None:
+        self._queue._sort(self._key_again)
 
     def _wait_expires(self, stay: tuple[Record, float]) -> None:
         record, since = stay

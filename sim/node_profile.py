@@ -141,6 +141,12 @@ class NodeProfile(Profile):
         placement = self._place(demand, self._now, end, pool.free, self._used, overdue_stay=True)
         return placement and Slot(job, self._now, end, None, placement)
 
+    def cancel(self, slot: Slot) -> None:
+        if slot._placement is None or (claim := Claim(slot.start, slot.end, *slot._placement)) not in self._booked:
+            raise self._engine.illegal(slot.job, "cancelled a slot that is not reserved in this profile")
+        self._booked.remove(claim)
+        self._answers.clear()
+
     def _book(self, slot: Slot) -> None:
         if slot._placement is None:
             raise self._engine.illegal(slot.job, "reserved a slot that comes from another profile")

@@ -1,4 +1,4 @@
-"""First-fit placement of one request on a set of cores."""
+"""The placement of one request on a set of cores."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sim import ranges
 from sim.cluster import Node
 from sim.layout import Layout, socket_size
+from sim.preferences import fastest_first, fullest_first
 from sim.ranges import Bounds
 
 Span = tuple[int, int]
@@ -77,7 +78,13 @@ def make_demand(
         cores = nodes * min(sizes) if sizes else max(cores, nodes)
         memory = gpus = 0
     everywhere = usable == layout.all_cores
-    any_cores = everywhere and not memory and not gpus and (not (nodes or sockets) or layout.one_core_nodes)
+    any_cores = (
+        layout.placement != "contiguous"
+        and everywhere
+        and not memory
+        and not gpus
+        and (not (nodes or sockets) or layout.one_core_nodes)
+    )
     return Demand(cores, nodes, sockets, memory, gpus, eligible, None if everywhere else usable, any_cores)
 
 
@@ -97,6 +104,29 @@ def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage
     """Fit the demand on disjoint sets of free cores, offered in order of preference."""
     if (usable := demand.usable) is not None:
         offered = (ranges.intersection(cores, usable) for cores in offered)
+    if layout.placement == "first_fit":
+        return _first_fit(layout, demand, offered, used)
+    offered = list(offered)
+    if layout.placement == "contiguous":
+        stretches = ranges.pairs(ranges.merge(span for cores in offered for span in ranges.pairs(cores)))
+        tries = (
+            _first_fit(layout, demand, [[low, high]], used) for low, high in stretches if high - low >= demand.cores
+        )
+        return next((found for found in tries if found and len(found.cores) == 2), None)
+    preferred = [part for cores in offered for part in _preferred(layout, demand, cores)]
+    # GPUs are shared out greedily, so another order of nodes can fail where node order does not.
+    return _first_fit(layout, demand, preferred, used) or _first_fit(layout, demand, offered, used)
+
+
+def _preferred(layout: Layout, demand: Demand, cores: Bounds) -> list[Bounds]:
+    if layout.placement == "fastest":
+        return fastest_first(layout, cores)
+    # Best fit: the nodes that have cores enough for the whole job go before those that do not.
+    by_room = sorted(fullest_first(layout, cores), key=lambda each: each[0] < demand.cores)
+    return [part for _, part in by_room]
+
+
+def _first_fit(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage) -> Placement | None:
     spans = (span for cores in offered for span in ranges.pairs(cores))
     if demand.nodes:
         return _place_whole_nodes(layout, demand.nodes, spans)

@@ -63,8 +63,14 @@ class Profile(ABC):
         """Book a slot, or a job's earliest one."""
         slot = what if isinstance(what, Slot) else self.earliest(what)
         if slot is not None:
+            if slot.start < self._now:
+                raise self._engine.illegal(slot.job, "reserved a slot that begins in the past")
             self._book(slot)
         return slot
+
+    @abstractmethod
+    def cancel(self, slot: Slot) -> None:
+        """Take back a slot that was reserved in this profile."""
 
     def start(self, job: Job) -> None:
         """Start a job that `fits`, clear of the reservations, and book it."""
@@ -154,11 +160,18 @@ class CountedProfile(Profile):
     def free_cores(self, time: float) -> int:
         return self._free[max(bisect_right(self._times, time) - 1, 0)]
 
+    def cancel(self, slot: Slot) -> None:
+        self._change(slot, slot.job.cores)
+        self._rising = False
+
     def _book(self, slot: Slot) -> None:
-        free, cores = self._free, slot.job.cores
-        first, last = self._step_at(slot.start), self._step_at(slot.end)
-        free[first:last] = [count - cores for count in free[first:last]]
-        self._rising = self._rising and first == 0
+        self._rising = self._change(slot, -slot.job.cores) == 0 and self._rising
+
+    def _change(self, slot: Slot, cores: int) -> int:
+        """Returns the first step that it touches."""
+        free, first, last = self._free, self._step_at(slot.start), self._step_at(slot.end)
+        free[first:last] = [count + cores for count in free[first:last]]
+        return first
 
     def _step_at(self, time: float) -> int:
         at = bisect_left(self._times, time)

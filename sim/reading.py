@@ -66,7 +66,7 @@ class Reading:
         self.maintenance: tuple[Maintenance, ...] = engine.health.maintenance
         """The planned outages under way or ahead, in order of start."""
         self.only_arrivals: tuple[Job, ...] = ()
-        """The jobs that have just joined the queue, if that is all that has happened since the last decision."""
+        """The jobs that have just joined the queue, in its order, if that is all that has happened since."""
         self.kinds: tuple[Nodes, ...] = tuple(nodes_within(kind.nodes) for kind in layout.kinds)
         """The nodes, split into sets within which hardware, run times and estimates are the same."""
         self.random: Generator = stream(engine.seed, "policy")
@@ -78,8 +78,11 @@ class Reading:
         self.any_node_will_do: bool = all(demand.eligible == [0, len(layout.nodes)] for demand in demands)
         """Whether every job that can run at all may use every node."""
         self._any_cores = all(demand.any_cores for demand in demands)
+        self._first_fit = layout.placement == "first_fit"
         self._countable = self._any_cores or (
-            layout.equal_sizes and all(demand.nodes and demand.usable is None for demand in demands)
+            layout.placement != "contiguous"
+            and layout.equal_sizes
+            and all(demand.nodes and demand.usable is None for demand in demands)
         )
 
     @property

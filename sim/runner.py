@@ -87,6 +87,8 @@ class Runner:
         else:
             self._agenda.at(now + allowed, LIMIT, self._time_out, attempt)
         self._lifecycle.stop_waiting(record, RUNNING)
+        if self._estimates.corrects:
+            self._estimates.watch(attempt)
         if self._clocks:
             self._engine.workflows.count_running(record.job.workflow, +1)
         if self._nodes_fail:

@@ -26,6 +26,10 @@ class Estimator:
         """Learn from a completed job. Return True to have all queued and running jobs estimated again."""
         return False
 
+    def correct_estimate(self, job: Job, first: float, times: int) -> float | None:
+        """A new total for a running job that has outlived its estimate so many `times`; None leaves it overdue."""
+        return None
+
     def _tells_apart(self, node: Node) -> Hashable:
         """What it goes by besides a node's hardware, packages and kind."""
         return None
@@ -106,6 +110,13 @@ class Scheduler:
     def attempt_overheads(self, job: Job) -> Overheads:
         """What the policy's system adds to each attempt of the job."""
         return NO_OVERHEADS
+
+    def _placement_rule(self) -> str:
+        return "first_fit"
+
+    def _queue_order(self, start: float) -> tuple[Callable[[Job, float], Any], bool] | None:
+        """A key of a job and the time, in the place of `queue_key`; and whether it changes as jobs wait."""
+        return None
 
     def _label(self) -> str:
         return type(self).__name__

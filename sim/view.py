@@ -41,7 +41,7 @@ class View(Reading):
         if not engine.deciding:
             raise engine.illegal(job, "started it outside a decision; only decide() may start jobs")
         simple = record.demand.any_cores and among is whole_nodes is None is slot and not pool.holds
-        if simple and job.cores <= pool.free_count:
+        if simple and self._first_fit and job.cores <= pool.free_count:
             pool.free_count -= job.cores
             engine.runner.launch(record, ranges.take_first(pool.free, job.cores), job.cores)
             return

@@ -204,7 +204,7 @@ def _squeezed(cell: object) -> str:
 
 def _name_for_further(table: Table, column: str) -> str:
     """A column named like one of the result's says what really happened, so policies must not see it."""
-    if column.lower() not in (*JOB_COLUMNS, "ranks", "split_into", "requeue_count"):
+    if column.lower() not in (*JOB_COLUMNS, "ranks", "split_into", "requeue_count", "promised_start"):
         return column
     name = f"recorded_{column.lower()}"
     if name in table:

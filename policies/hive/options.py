@@ -17,6 +17,7 @@ class Worker(Options):
 
 
 class HiveOptions(Policy):
+    _fixed = ("order", "placement")
     _native_only = ("worker_timeout", "calculating_timeout", "transferring_timeout", "start_timeout")
 
     split: Annotated[bool, Field(description="Split a job too wide for one worker into tasks; else reject it")] = True

@@ -15,6 +15,7 @@ Bias = Annotated[
 
 
 class HpcPackOptions(Policy):
+    _fixed = ("order", "placement")
     _native_only = ("heartbeat_interval", "inactivity_count", "retry_count")
 
     mode: Annotated[

@@ -24,6 +24,7 @@ _READERS = {
 
 
 class PbsOptions(Policy):
+    _fixed = ("order",)
     _files = ("sched_config", *_READERS)
 
     sched_config: Annotated[str | None, Field(description="A file of options; those given here override it")] = None

@@ -28,6 +28,7 @@ class ParallelJava(Policy):
     """Strict arrival order on whole nodes, handed out by a round-robin cursor and reserved as they come free."""
 
     _name = "pj"
+    _fixed = ("order", "placement")
 
     ignore_failures: Annotated[bool, Field(description="Hand out nodes known to be dead, as the original does")] = False
     wait_for_repairs: Annotated[

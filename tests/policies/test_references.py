@@ -13,6 +13,7 @@ from tests.support import FIVE, MY_EASY
     [
         *((trace, name, name) for trace in ("kth", "ctc", "curie-20k") for name in ("fcfs", "easy")),
         ("kth", "easy-oracle", "easy:estimator=oracle"),
+        ("kth", "sjbf", "easy:backfill=shortest"),
         ("kth", "fcfs", "pj"),
         ("kth", "fcfs", "pbs:strict_fifo=true,sort_by=no_sort,help_starving_jobs=false"),
         pytest.param("kth", "easy", MY_EASY, id="kth-example"),
@@ -23,6 +24,23 @@ def test_every_start(data, trace, file, policy):
     expected = pd.read_csv(data / "reference" / trace / f"{file}.csv.gz")
     assert dict(zip(result.jobs["job_id"], result.jobs["start"], strict=True)) == dict(expected.to_numpy().tolist())
     check_accounts(result)
+
+
+@pytest.mark.parametrize(
+    ("trace", "file", "policy", "share", "mean"),
+    [
+        ("kth", "easy-plus-plus", "easy++", 0.997, 6260.9),
+        ("kth", "conservative", "conservative", 0.974, 7316.2),
+        ("curie-20k", "conservative", "conservative", 0.883, 2152.9),
+    ],
+)
+def test_where_pyss_orders_simultaneous_events_otherwise(data, trace, file, policy, share, mean):
+    """The share of equal starts and the mean wait are those of a second, separately written simulator."""
+    jobs = sl.run(data / "reference" / trace / "trace.swf.gz", policy).jobs.set_index("job_id")
+    expected = pd.read_csv(data / "reference" / trace / f"{file}.csv.gz").set_index("job_id")["start"]
+    assert (jobs["start"] == expected.reindex(jobs.index)).mean() >= share
+    assert jobs["wait"].mean() == pytest.approx(mean, abs=0.05)
+    assert policy != "conservative" or (jobs["start"] <= jobs["promised_start"]).all()
 
 
 @pytest.mark.parametrize("policy", ["pbs", "estimation", "hpc-pack", "hive"])

@@ -1,0 +1,75 @@
+"""Conservative backfilling."""
+
+from math import inf
+
+from policies.base import Policy
+from policies.easy import RESERVATION
+from sim.job import Job
+from sim.profile import Profile, Slot
+from sim.reasons import NO_CORES
+from sim.view import View
+
+
+class Conservative(Policy):
+    """Promises every job its earliest slot on arrival, and afterwards only ever moves it forward."""
+
+    _name = "conservative"
+
+    def setup(self, view: View) -> None:
+        self._slots: dict[Job, Slot] = {}
+        self._has_gaps = False
+        self._is_void = False
+        """Whether the plan counts on nodes that may be gone."""
+        self._promised: set[Job] = set()
+
+    def on_leave(self, view: View, job: Job) -> None:
+        if self._slots.pop(job, None) and not view.attempt(job):
+            self._has_gaps = True
+
+    def on_end(self, view: View, job: Job, outcome: str) -> None:
+        self._has_gaps = True
+
+    def on_nodes_change(self, view: View) -> None:
+        self._is_void = True
+
+    def decide(self, view: View) -> None:
+        if view.queue:
+            self._plan(view)
+            for job in view.queue:
+                if (slot := self._slots.get(job)) and slot.start == view.now and view.fits(job, slot=slot):
+                    view.start(job, slot=slot)
+            self._explain(view)
+        self._has_gaps = self._is_void = False
+        view.wake_at(min((slot.start for slot in self._slots.values() if slot.start > view.now), default=inf))
+
+    def _plan(self, view: View) -> None:
+        profile, slots = view.profile(), self._slots
+        if self._is_void or any(slot.start < view.now for slot in slots.values()):
+            # A promise could not be kept. Planning afresh in their order keeps the others as nearly as may be.
+            for job in sorted(slots, key=lambda job: slots[job].start):
+                self._book(job, profile)
+        else:
+            for slot in slots.values():
+                profile.reserve(slot)
+            for job in [job for job in view.queue if job in slots] if self._has_gaps else ():
+                profile.cancel(old := slots[job])
+                if (new := profile.earliest(job)) and new.start < old.start:
+                    slots[job] = new
+                profile.reserve(slots[job])
+        for job in view.queue if len(slots) < len(view.queue) else ():
+            if job not in slots and (first := self._book(job, profile)) and job not in self._promised:
+                self._promised.add(job)
+                view.annotate(job, "promised_start", first.start)
+
+    def _book(self, job: Job, profile: Profile) -> Slot | None:
+        """A job that the nodes in service cannot hold has no slot."""
+        self._slots.pop(job, None)
+        if slot := profile.reserve(job):
+            self._slots[job] = slot
+        return slot
+
+    def _explain(self, view: View) -> None:
+        for job in view.queue if (free := view.free_cores) else ():
+            if job.cores <= free:
+                view.explain(job, RESERVATION if view.fits(job) else view.shortage(job))
+        view.explain_rest(NO_CORES)
