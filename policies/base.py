@@ -81,6 +81,9 @@ class Policy(Scheduler):
             setattr(self, name, value)
         self._chosen = {name: value for name, value in checked if name in _OPTIONAL and _is_shared(type(self), name)}
 
+    def _take_from_site(self, site: Mapping[str, Any]) -> None:
+        """What the cluster's file says about scheduling, by the name of the policy that it is for."""
+
     def _placement_rule(self) -> str:
         return str(self._chosen.get("placement", "first_fit"))
 

@@ -11,11 +11,12 @@ from policies.hive import Hive
 from policies.hpc_pack import HpcPack
 from policies.pbs import Pbs, qstat
 from policies.pj import ParallelJava, pages
+from policies.slurm import Slurm
 from sim.moment import Run, Status
 
 POLICIES: dict[str, type[Policy]] = {
     str(policy._name): policy
-    for policy in (ParallelJava, Pbs, Estimation, HpcPack, Hive, Fcfs, Easy, EasyPlusPlus, Conservative)
+    for policy in (ParallelJava, Pbs, Estimation, HpcPack, Hive, Fcfs, Easy, EasyPlusPlus, Conservative, Slurm)
 }
 
 STATUS_PAGES: dict[str, Callable[[Run, float], Status]] = {"pj": pages.status, "pbs": qstat.status}

@@ -5,9 +5,9 @@ import re
 from sim.units import duration_unit
 
 _DURATIONS = re.compile(
-    r"\w*span|(mean|median|p95|max)_(wait|runtime|detection_delay|estimate_error)|measured_(from|to)"
+    r"\w*span|(recorded_)?(mean|median|p95|max)_(wait|wait_error|runtime|detection_delay|estimate_error)|measured_(from|to)"
 )
-_SHARES = ("utilization", "goodput", "availability", "offered_load", "median_limit_used")
+_SHARES = ("utilization", "recorded_utilization", "goodput", "availability", "offered_load", "median_limit_used")
 
 
 def is_duration(name: str) -> bool:

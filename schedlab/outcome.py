@@ -7,6 +7,7 @@ from pydantic_core import to_jsonable_python
 from schedlab import advice
 from schedlab.result import Result
 from sim.engine import Engine
+from sim.fidelity import recorded_figures
 from sim.metrics import capacity_ledger, summarize, summarize_estimates, summarize_outages
 from sim.scheduler import Clairvoyant
 from sim.tables import attempts_table, holds_table, jobs_table, outages_table
@@ -17,6 +18,8 @@ from sim.workflow_table import summarize_workflows
 _MAY_BE_REPLACED = {
     *("workflows", "completed_workflows", "mean_workflow_makespan", "mean_estimate_error", "median_estimate_ratio"),
     *("fairness", "measured_jobs", "measured_from", "measured_to"),
+    *("recorded_jobs", "recorded_utilization", "recorded_mean_wait", "recorded_median_wait", "recorded_p95_wait"),
+    "mean_wait_error",
 }
 """Policies are free to count under these names, so theirs win."""
 
@@ -37,6 +40,7 @@ def build_result(
     summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
     if span:
         summary |= trimmed_figures(span, jobs, attempts, waits, engine.layout.cluster.cores)
+    summary |= recorded_figures(jobs, span and span.covers(jobs["submit"]), engine.layout.cluster.cores)
     summary |= summarize_workflows(jobs) | estimate_errors
     summary |= summarize_outages(outages, engine.health.false_alarms) | {"retries": engine.runner.retries}
     without_limit = [record.job.row for record in engine.records if record.job.limit is None]

@@ -62,8 +62,13 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
         raise InputError(f"policy: {choice!r} cannot be used; give a name, a function, or a subclass of Policy")
     if type(policy).decide is Policy.decide:
         raise InputError(f"policy {policy._label()}: there is no decide(self, view); add it")
-    values = to_jsonable_python(policy._options(), fallback=lambda value: type(value).__name__)
-    return policy, {"name": policy._label(), "options": values, **origin}
+    return policy, {"name": policy._label(), "options": describe_options(policy), **origin}
+
+
+def describe_options(policy: Policy) -> Any:
+    return to_jsonable_python(
+        policy._options(), fallback=lambda value: getattr(value, "__name__", type(value).__name__)
+    )
 
 
 def _merged(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:

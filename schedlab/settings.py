@@ -58,6 +58,13 @@ def _interval(value: Any) -> Any:
     return seconds
 
 
+def _columns(value: Any) -> Any:
+    """A mapping, or the list of sacct's fields."""
+    if not isinstance(value, str):
+        return value
+    return parse_pairs(value) if "=" in value or "," not in value else value.split(",")
+
+
 def _trim(value: Any) -> Any:
     if not is_percentage(value):
         return parse_duration(value)
@@ -72,10 +79,12 @@ Trim = Annotated[Duration | str, BeforeValidator(_trim)]
 class Settings(Transforms):
     workload: Any = "demo"
     format: str | None = None
-    columns: Annotated[dict[str, str] | None, Pairs] = None
+    columns: Annotated[dict[str, str] | tuple[str, ...] | None, BeforeValidator(_columns)] = None
+    strict: bool = False
     workflows: Any = None
     origin: str | datetime | date | None = None
     cluster: Any = None
+    cluster_columns: Annotated[dict[str, str] | None, Pairs] = None
     policy: Any = "easy"
     seed: Annotated[int, Field(ge=0)] = 0
 
@@ -93,6 +102,7 @@ class Settings(Transforms):
     stall: Period = 30 * 86_400.0
 
     outages: Any = None
+    outage_columns: Annotated[dict[str, str] | None, Pairs] = None
     failures: Annotated[tuple[Failures, ...], BeforeValidator(several_models)] = ()
     mtbf: TimeLimit = None
     repair: Duration | None = None
@@ -115,7 +125,12 @@ class Settings(Transforms):
 
     def read_workload(self) -> Workload:
         return read_workload(
-            self.workload, format=self.format, columns=self.columns, seed=self.seed, workflows=self.workflows
+            self.workload,
+            format=self.format,
+            columns=self.columns,
+            strict=self.strict,
+            seed=self.seed,
+            workflows=self.workflows,
         )
 
     def resolved(self, native: Mapping[str, Any]) -> "Settings":

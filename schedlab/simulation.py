@@ -12,7 +12,7 @@ from typing import Any
 from policies.base import Policy
 from schedlab import advice
 from schedlab.outcome import build_result
-from schedlab.policy_loader import make_policy
+from schedlab.policy_loader import describe_options, make_policy
 from schedlab.result import Result
 from schedlab.scenario import gather
 from schedlab.settings import TABLES, Settings
@@ -57,18 +57,30 @@ class Simulation:
         chosen = Settings(**given)
         policy, described = make_policy(chosen.policy)
         jobs = chosen.read_workload()
-        site = Site(cluster_in_header(jobs)) if chosen.cluster is None else read_cluster(chosen.cluster)
-        if site.max_walltime:
-            chosen = Settings(**{"max_walltime": site.max_walltime} | given)
+        site = (
+            Site(cluster_in_header(jobs))
+            if chosen.cluster is None
+            else read_cluster(chosen.cluster, chosen.cluster_columns)
+        )
+        jobs, strays = site.confine(jobs)
+        max_times = {name: time for name, time in site.partitions.items() if time}
+        typed_queues = chosen.queue_max_walltime
+        if site.max_walltime or max_times:
+            chosen = Settings(
+                **{"max_walltime": site.max_walltime} | given | {"queue_max_walltime": max_times | typed_queues}
+            )
+        if site.policies:
+            policy._take_from_site(site.policies)
+            described = described | {"options": describe_options(policy)}
         chosen, machine = chosen.resolved(policy.native_settings() if chosen.native else {}), site.cluster
         jobs, steps = chosen.transformed(jobs, machine, chosen.seed)
         self._span = measured_span(on_the_clock(numbers(jobs.jobs, "submit")), chosen.warm_up, chosen.cool_down)
         origin, workflows = origin_of(jobs, chosen.origin), workflow_rules(jobs.workflows)
-        outages, outage_findings = read_outages(chosen.outages, machine, jobs, origin)
+        outages, outage_findings = read_outages(chosen.outages, machine, jobs, origin, chosen.outage_columns)
         actions, action_findings = read_actions(chosen.actions, jobs, origin)
         self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()]
-        self._findings += [*jobs._findings, *site.findings, *outage_findings, *action_findings]
-        self._findings += advice.unmatched_names(jobs._checked, machine, chosen.queue_max_walltime)
+        self._findings += [*jobs._findings, *site.findings, *strays, *outage_findings, *action_findings]
+        self._findings += advice.unmatched_names(jobs._checked, machine, typed_queues)
         self._notes = [f"{jobs.name}: {note}" for note in (*jobs.report.notes, *steps)]
         if chosen.native and not policy.native_settings():
             self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")

@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """A file, table or setting that cannot be used. The message gives the cause and the remedy."""
 
+    def __str__(self) -> str:
+        # A heading or a file's name that is quoted in it can hold a line break.
+        return " ".join(super().__str__().splitlines())
+
 
 class PolicyError(RuntimeError):
     """A policy gave an illegal command. The message names the policy, the job and the time."""

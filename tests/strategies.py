@@ -13,6 +13,7 @@ POLICIES = [
     "easy++:order=wfp3,placement=best_fit",
     "easy:depth=2,estimator=history,placement=contiguous",
     "conservative:estimator=noisy,order=area,placement=fastest",
+    "slurm:weight_age=100,weight_fairshare=100,weight_size=50,max_age=20,half_life=9,calc_period=7,bf_interval=3,bf_window=9",
     "pj",
     "pj:ignore_failures=true",
     "pbs:max_starve=8,scheduler_iteration=7",

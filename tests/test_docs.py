@@ -28,6 +28,7 @@ RUN_BY_CI = ("python3 -m venv", "uv ", ".ci/run")
 TRACE = "KTH-SP2.swf.gz"
 STAND_INS = {
     "sbatch": 'setsid bash "$1" >/dev/null 2>&1 <"$1" &\nsleep 0.2\necho "Submitted batch job $!"',
+    "sacct": "true",
     "scancel": 'kill -- "-$1"',
 }
 

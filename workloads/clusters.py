@@ -1,7 +1,8 @@
 """A cluster from text such as 25x4, from a table of nodes, or from a trace's header."""
 
 import re
-from collections.abc import Sequence
+import tomllib
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from sim.errors import InputError
 from sim.text import read_text
 from workloads.delimited import load_table, parse_delimited
 from workloads.headings import Schema
+from workloads.logs.slurm_conf import is_slurm_conf, parse_slurm_conf
 from workloads.pj_config import is_pj_config, parse_pj_config
 from workloads.table import Table
 from workloads.workload import Workload
@@ -44,9 +46,29 @@ class Site(NamedTuple):
     findings: Sequence[str] = ()
     """What the user should know about how it was read."""
     max_walltime: float | None = None
+    partitions: Mapping[str, float | None] = {}
+    """Queues that keep to the node group of their name, with their maximum times."""
+    policies: Mapping[str, Any] = {}
+
+    def confine(self, workload: Workload) -> tuple[Workload, list[str]]:
+        """The workload with each job kept to its partition, and a warning for each queue that is none."""
+        if not self.partitions or "queue" not in workload.jobs:
+            return workload, []
+        jobs = workload._checked
+        partition = jobs["queue"].where(jobs["queue"].isin(list(self.partitions)))
+        groups = (
+            (jobs["node_groups"] + " " + partition).fillna(jobs["node_groups"]).fillna(partition)
+            if "node_groups" in jobs
+            else partition
+        )
+        others = sorted(set(jobs["queue"].dropna()) - set(self.partitions))
+        warnings = [f"the cluster has no partition {', '.join(others[:10])}, so those jobs may run on any node"] * bool(
+            others
+        )
+        return workload._derived(jobs.assign(node_groups=groups), workload.workflows), warnings
 
 
-def read_cluster(source: Any) -> Site:
+def read_cluster(source: Any, columns: Mapping[str, str] | None = None) -> Site:
     if isinstance(source, Site):
         return source
     if isinstance(source, Cluster):
@@ -56,17 +78,32 @@ def read_cluster(source: Any) -> Site:
     if isinstance(source, str) and not Path(source).suffix and not Path(source).exists():
         raise InputError(f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4")
     if not isinstance(source, str | Path):
-        table = load_table(source, NODES)
-    elif is_pj_config(text := read_text(Path(source)), Path(source).suffix):
+        table = load_table(source, NODES, columns)
+    elif is_slurm_conf(text := read_text(Path(source))):
+        conf = parse_slurm_conf(text, str(source))
+        return Site(conf.cluster, partitions=conf.max_times, policies={"slurm": (conf.options, conf.unmodelled)})
+    elif is_pj_config(text, Path(source).suffix):
         cluster, jobtime = parse_pj_config(text, str(source))
         return Site(cluster, max_walltime=jobtime)
+    elif Path(source).suffix.lower() == ".toml":
+        table = _toml_nodes(text, str(source))
     else:
-        table = parse_delimited(text, str(source), NODES)
+        table = parse_delimited(text, str(source), NODES, columns)
     nodes = _nodes(table)
     try:
         return Site(Cluster(nodes), table.findings(NODES))
     except InputError as error:
         raise InputError(f"{table.source}: {error}") from None
+
+
+def _toml_nodes(text: str, source: str) -> Table:
+    try:
+        rows = {name.lower(): value for name, value in tomllib.loads(text).items()}.get("nodes")
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{source}: {error}; correct the TOML, in which text such as 64GB needs quotes") from None
+    if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
+        raise InputError(f"{source}: it has no nodes; give each kind a [[nodes]] table with name and cores")
+    return Table.from_frame(pd.DataFrame(rows), NODES, source=source)
 
 
 def cluster_in_header(workload: Workload) -> Cluster:

@@ -15,6 +15,7 @@ import pandas as pd
 from sim.errors import InputError
 from sim.text import read_text
 from workloads.headings import Headings, Schema
+from workloads.mapping import rename
 from workloads.report import ReportBuilder
 from workloads.table import Table
 
@@ -23,17 +24,17 @@ _LINES_ABOVE_HEADER = 50
 _MAX_COLUMNS = 1000
 
 
-def load_table(source: Any, schema: Schema) -> Table:
+def load_table(source: Any, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
     """From a path, a DataFrame, a list of dicts, or a table that was loaded before."""
     if isinstance(source, Table):
         return deepcopy(source)
     if isinstance(source, str | PathLike):
-        return parse_delimited(read_text(Path(source)), str(source), schema)
+        return parse_delimited(read_text(Path(source)), str(source), schema, renames)
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
         source = pd.DataFrame(list(source), columns=None if source else list(schema.required))
     if not isinstance(source, pd.DataFrame):
         raise InputError(f"the {schema.what} is a {type(source).__name__}; give a path or a DataFrame")
-    return Table.from_frame(source, schema)
+    return Table.from_frame(source, schema, renames)
 
 
 def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
@@ -53,9 +54,9 @@ def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str
     lines, rows = _data_rows(records, header, source, report)
     cells = pd.DataFrame(rows, columns=range(len(header)), dtype=object)
     used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
-    names, units = headings.resolve([header[at] or f"column_{at + 1}" for at in used], f"{source}, line {above + 1}")
-    table = Table(cells[used].set_axis(names, axis="columns"), np.array(lines, dtype=np.int64), source, report)
-    table.units, table.from_spreadsheet, table.points_may_group = units, True, separator == ";"
+    table = Table(cells[used], np.array(lines, dtype=np.int64), source, report)
+    table.from_spreadsheet, table.points_may_group = True, separator == ";"
+    rename(table, [header[at] or f"column_{at + 1}" for at in used], schema, renames, f"{source}, line {above + 1}")
     return table
 
 
@@ -94,11 +95,11 @@ def _data_rows(
     for line, row in records:
         first = row[0].lower()
         if (first.startswith("#") and not any(row[1:2])) or first.startswith("# "):
-            report.add([line], "skipped", "a comment")
+            report.add([line], "skipped", "a comment", is_fault=False)
         elif row == header:
-            report.add([line], "skipped", "a repeat of the header")
+            report.add([line], "skipped", "a repeat of the header", is_fault=False)
         elif first.rstrip(":") in ("total", "totals", "grand total") and line == records[-1][0]:
-            report.add([line], "skipped", "a row of totals")
+            report.add([line], "skipped", "a row of totals", is_fault=False)
         elif any(row[width:]):
             raise InputError(
                 f"{source}, line {line}: {len(row)} fields, but the header has {width}; "

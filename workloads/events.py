@@ -1,7 +1,10 @@
 """Tables of outages and of user actions."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +16,11 @@ from sim.cluster import Cluster
 from sim.errors import suggest
 from sim.intake import numbers, on_the_clock
 from sim.rules import ACTIONS, OUTAGE_KINDS, Outage, PlannedAction
-from workloads.delimited import load_table
+from sim.text import read_text
+from workloads.delimited import load_table, parse_delimited
 from workloads.headings import Schema
 from workloads.jobs import read_priorities
+from workloads.logs.failures import parse_failure_trace
 from workloads.table import Floats, Table
 from workloads.workload import Workload
 
@@ -38,13 +43,35 @@ _OTHER_NAMES = {
 }
 
 
+def load_outages(source: Any, columns: Mapping[str, str] | None = None) -> Table:
+    if not isinstance(source, str | PathLike):
+        return load_table(source, OUTAGES, columns)
+    text = read_text(Path(source))
+    if columns or (table := parse_failure_trace(text, str(source))) is None:
+        return parse_delimited(text, str(source), OUTAGES, columns)
+    table.is_foreign = True
+    return table
+
+
+def _lay_onto(table: Table, cluster: Cluster, start: float) -> None:
+    """The trace's nodes, in the order of their names, become ours in node order; it begins at `start`."""
+    names = table.texts("node").fillna("")
+    in_order = sorted(set(names), key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) + name)
+    ours = names.map(dict(zip(in_order, (node.name for node in cluster.nodes), strict=False)))
+    table.cells = table.cells.assign(node=ours, down=table.numbers("down") + start, up=table.numbers("up") + start)
+    beyond = ours.isna().to_numpy()
+    table.skip(beyond, f"on one of the trace's {len(in_order):,} nodes beyond the cluster's {len(cluster.nodes):,}")
+
+
 def read_outages(
-    source: Any, cluster: Cluster, workload: Workload, origin: datetime | None
+    source: Any, cluster: Cluster, workload: Workload, origin: datetime | None, columns: Mapping[str, str] | None
 ) -> tuple[tuple[Outage, ...], list[str]]:
     """In time order, with simultaneous rows joined; and what the user should know about the reading."""
     if source is None:
         return (), []
-    table = load_table(source, OUTAGES)
+    table = load_outages(source, columns)
+    if table.is_foreign:
+        _lay_onto(table, cluster, float(workload.jobs["submit"].min()))
     down, up = _times(table, "down", origin), np.nan_to_num(_times(table, "up", origin), nan=np.inf, posinf=np.inf)
     table.refuse(~np.isfinite(down), "down", "is not a time; say when the outage begins")
     table.refuse(up < down, "up", "is a repair before its failure; make it later than down, or leave it empty")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from sim.errors import InputError, suggest
 
-_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]\s*([a-z]+)\s*[)\]]", re.IGNORECASE)
+WITH_UNIT = re.compile(r"(.+?)\s*[(\[]\s*([a-z]+)\s*[)\]]", re.IGNORECASE)
 
 
-def _squeezed(heading: str) -> str:
+def squeezed(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.lower())
 
 
@@ -28,22 +28,25 @@ class Headings:
     def __init__(self, schema: Schema, renames: Mapping[str, str] | None = None) -> None:
         """`renames` maps our column names to the table's own."""
         self._schema = schema
-        self._exact = {_squeezed(name): name for name in schema.columns}
-        self._aliases = {_squeezed(alias): name for name, more in schema.columns.items() for alias in more.split()}
+        self._exact = {squeezed(name): name for name in schema.columns}
+        self._aliases = {squeezed(alias): name for name, more in schema.columns.items() for alias in more.split()}
         self._renames = dict(renames or {})
         for ours in self._renames:
             if ours not in schema.columns and not ours.startswith(schema.prefixes):
                 remedy = suggest(ours, schema.columns)
                 raise InputError(f"columns: {ours!r} is not one of ours (write ours=theirs); {remedy}")
-        self._chosen = {_squeezed(theirs): ours for ours, theirs in self._renames.items()}
+        self._named = {
+            squeezed(word) for theirs in self._renames.values() for word in re.findall(r"[^\W\d]\w*", theirs)
+        }
+        self._chosen = {squeezed(theirs): ours for ours, theirs in self._renames.items()}
 
     def recognised(self, headings: Iterable[str]) -> int:
-        return sum(self._match(heading)[0] is not None for heading in headings)
+        return sum(self._match(heading)[0] is not None or squeezed(heading) in self._named for heading in headings)
 
     def resolve(self, headings: list[str], where: str) -> tuple[list[str], dict[str, str]]:
         """Our name for each heading (or the heading itself), and the units that headings give."""
         for theirs in self._renames.values():
-            if _squeezed(theirs) not in map(_squeezed, headings):
+            if squeezed(theirs) not in map(squeezed, headings):
                 raise InputError(f"{where}: no column {theirs!r}; {suggest(theirs, headings)}")
         matches = [self._match(heading) for heading in headings]
         names, units = [], {}
@@ -65,12 +68,12 @@ class Headings:
 
     def _match(self, heading: str) -> tuple[str | None, int, str]:
         """Our name, how strong the match is (lower wins), and the unit in brackets."""
-        with_unit = _WITH_UNIT.fullmatch(heading.strip())
+        with_unit = WITH_UNIT.fullmatch(heading.strip())
         bare, unit = with_unit.groups() if with_unit else (heading.strip(), "")
-        if chosen := self._chosen.get(_squeezed(heading)):
+        if chosen := self._chosen.get(squeezed(heading)):
             return chosen, 0, unit
         if bare.lower().startswith(self._schema.prefixes):
             return bare.lower(), 1, unit
-        if exact := self._exact.get(_squeezed(bare)):
+        if exact := self._exact.get(squeezed(bare)):
             return exact, 1, unit
-        return self._aliases.get(_squeezed(bare)), 2, unit
+        return self._aliases.get(squeezed(bare)), 2, unit

@@ -146,7 +146,7 @@ def _counts(table: Table, column: str, values: Floats, most: int) -> Any:
         values = np.where(np.isinf(values), np.nan, values)
     table.refuse(values > most, column, f"is over the limit of {most:,}; check the unit")
     whole = np.ceil(values)
-    table.report.add(table.lines[(whole > values) & (values > 0)], "changed", f"{column} rounded up")
+    table.report.add(table.lines[(whole > values) & (values > 0)], "changed", f"{column} rounded up", is_fault=False)
     missing = np.isnan(_if_known(whole, least=0 if column in ("gpus", "threads") else 1))
     return pd.arrays.IntegerArray(np.where(missing, 0, whole).astype(np.int64), missing)
 

@@ -1,6 +1,7 @@
 """What a reader did with each row."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -49,10 +50,14 @@ class ReportBuilder:
     def __init__(self, read: int) -> None:
         self.read = read
         self.notes: list[str] = []
+        self.first_fault: tuple[float, str] | None = None
         self._entries: list[tuple[NDArray[Any], str, str]] = [(np.empty(0, np.int64), "", "")]
 
-    def add(self, lines: Any, action: str, reason: str) -> None:
+    def add(self, lines: Any, action: str, reason: str, is_fault: bool = True) -> None:
+        """What is no fault is in every good file of its kind, such as a comment or a job's step."""
         if len(lines):
+            if is_fault:
+                self.first_fault = min(self.first_fault or (inf, ""), (int(np.min(lines)), reason))
             self._entries.append((np.asarray(lines, dtype=np.int64), action, reason))
 
     def build(self) -> Report:

@@ -78,15 +78,17 @@ def _join_pieces(table: Table) -> None:
     if not (piece := table.cells["status"].isin(_PIECE_STATUSES)).any():
         return
     ids = table.cells["job number"]
-    table.skip((piece & ids.isin(ids[~piece])).to_numpy(), "a piece of a job that has a summary line")
+    table.skip((piece & ids.isin(ids[~piece])).to_numpy(), "a piece of a job that has a summary line", is_fault=False)
     cells = table.cells
     pieces = cells[cells["status"].isin(_PIECE_STATUSES)]
     later = pieces["job number"].duplicated()
     first = pieces.index[~later & pieces["job number"].duplicated(keep=False)]
     totals = pieces["run time"].clip(lower=0).groupby(pieces["job number"]).transform("sum")
     cells.loc[first, "run time"] = totals[first]
-    table.report.add(table.lines[first], "changed", "the run times of the job's later pieces were added")
-    table.skip(cells.index.isin(pieces.index[later]), "a piece added to the job's first line")
+    table.report.add(
+        table.lines[first], "changed", "the run times of the job's later pieces were added", is_fault=False
+    )
+    table.skip(cells.index.isin(pieces.index[later]), "a piece added to the job's first line", is_fault=False)
 
 
 def _standard_columns(raw: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from sim.errors import InputError, suggest
 from sim.options import MAX_SECONDS
 from sim.units import NO_LIMIT, parse_duration, parse_size
 from workloads.dates import DateError, looks_like_date, parse_dates
-from workloads.headings import Headings, Schema
+from workloads.headings import Schema
+from workloads.mapping import rename
 from workloads.report import ReportBuilder
 
 MAX_ROWS = 10_000_000
@@ -39,20 +41,32 @@ class Table:
         self.report = report
         self.units: dict[str, str] = {}
         self.from_spreadsheet = False
+        self.is_foreign = False
+        """Whether its nodes and its clock are another machine's."""
         self.points_may_group = False
         """Whether the file comes from a locale in which 1.234 can be a thousand and more."""
         self._unit = unit
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, schema: Schema, renames: Mapping[str, str] | None = None) -> "Table":
-        source = f"the {schema.what}"
+    def from_frame(
+        cls, frame: pd.DataFrame, schema: Schema, renames: Mapping[str, str] | None = None, source: str | None = None
+    ) -> "Table":
         if frame.index.name is not None and frame.index.name not in frame:
             frame = frame.reset_index()
-        names, units = Headings(schema, renames).resolve([str(name) for name in frame.columns], source)
-        lines = np.arange(1, len(frame) + 1)
-        table = cls(frame.set_axis(names, axis="columns"), lines, source, ReportBuilder(len(frame)), "row")
-        table.units = units
+        source = source or f"the {schema.what}"
+        table = cls(frame, np.arange(1, len(frame) + 1), source, ReportBuilder(len(frame)), "row")
+        rename(table, [str(name) for name in frame.columns], schema, renames, source)
         return table
+
+    def alone(self, column: object, name: str) -> "Table":
+        """One of its columns, under another name."""
+        table = copy(self)
+        table.cells, table.units = pd.DataFrame({name: self.cells[column]}), {}
+        return table
+
+    def first_fault(self) -> str | None:
+        fault = self.report.first_fault
+        return fault and f"{self.source}, {self._unit} {fault[0]}: {fault[1]}"
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -72,9 +86,9 @@ class Table:
             at = int(bad.argmax())
             raise self.error(at, column, f"{str(self.cells[column].iloc[at])[:80]!r} {what}")
 
-    def skip(self, unusable: Mask, reason: str) -> None:
+    def skip(self, unusable: Mask, reason: str, is_fault: bool = True) -> None:
         if unusable.any():
-            self.report.add(self.lines[unusable], "skipped", reason)
+            self.report.add(self.lines[unusable], "skipped", reason, is_fault)
             self.cells, self.lines = self.cells[~unusable].reset_index(drop=True), self.lines[~unusable]
 
     def findings(self, schema: Schema) -> list[str]:

@@ -9,19 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from sim.errors import InputError, suggest
-from sim.text import OPENERS, read_text
+from sim.errors import InputError
 from workloads import lublin
-from workloads.delimited import parse_delimited
+from workloads.formats import Columns, read_file
 from workloads.generators import generate, is_generated
 from workloads.groups import read_workflows, with_defaults
 from workloads.jobs import JOBS, check_jobs
 from workloads.report import Report
-from workloads.swf import parse_swf
 from workloads.table import Table
-
-FORMATS = ("swf", "csv")
-_ENDINGS = {".swf": "swf", ".csv": "csv", ".tsv": "csv"}
 
 
 class Workload:
@@ -31,6 +26,7 @@ class Workload:
         jobs, origin = check_jobs(table)
         self.jobs: pd.DataFrame = jobs
         self.report: Report = table.report.build()
+        self._first_fault = table.first_fault()
         self.name: str = name
         self.header: dict[str, str] = dict(header)
         """An SWF header's entries, by lower-case key."""
@@ -84,27 +80,33 @@ def read_workload(
     source: "str | PathLike[str] | pd.DataFrame | Workload",
     *,
     format: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns = None,
+    strict: bool = False,
     seed: int = 0,
     workflows: "str | PathLike[str] | pd.DataFrame | None" = None,
 ) -> Workload:
-    """Read an SWF or CSV file (plain, .gz, .bz2 or .xz), check a DataFrame, or generate jobs from `seed`.
+    """Read a trace or log (plain, .gz, .bz2 or .xz), check a DataFrame, or generate jobs from `seed`.
 
     The generators are `"demo"`, `"bags"` and `"workflows"`; the last two take options, as in `"bags:tasks=200"`.
-    `format` is for a file whose name does not tell. `columns` maps our column names to the table's own.
+    `format` is for a file whose name does not tell. `columns` maps our column names to the table's own,
+    or lists the fields of a headerless sacct export. `strict` refuses a file with a bad row instead of skipping it.
     `workflows` is a table of what belongs to each group of tasks.
     """
     workload = _read_jobs(source, format, columns, seed)
+    if strict and workload._first_fault:
+        raise InputError(f"{workload._first_fault}; correct it, or leave out strict")
     return workload if workflows is None else workload._with_workflows(workflows)
 
 
-def _read_jobs(source: object, format: str | None, columns: Mapping[str, str] | None, seed: int) -> Workload:
+def _read_jobs(source: object, format: str | None, columns: Columns, seed: int) -> Workload:
     if isinstance(source, Workload):
         return source._as_it_is_now()
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
         source = pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):
-        return Workload(Table.from_frame(source, JOBS, columns), "DataFrame", {})
+        return Workload(
+            Table.from_frame(source, JOBS, dict(columns) if isinstance(columns, Mapping) else None), "DataFrame", {}
+        )
     if not isinstance(source, str | PathLike):
         raise InputError(f'the workload is a {type(source).__name__}; give a path, a DataFrame or "demo"')
     if source == "demo":
@@ -112,28 +114,7 @@ def _read_jobs(source: object, format: str | None, columns: Mapping[str, str] | 
     if isinstance(source, str) and format is None and is_generated(source):
         return Workload(Table.from_frame(generate(source, seed), JOBS), source, {})
 
-    path = Path(source)
-    format = _format_of(path, format)
-    # The numbers of an SWF file are ASCII, and its comments may be in any old encoding.
-    text = read_text(path, errors="replace" if format == "swf" else "strict")
-    if format == "csv":
-        table, header = parse_delimited(text, str(path), JOBS, columns), dict[str, str]()
-    elif columns:
-        raise InputError(f"{path}: an SWF file's columns are fixed; leave out columns")
-    else:
-        table, header = parse_swf(text, str(path))
-    with path.open("rb") as file:
-        return Workload(table, path.name, header, hashlib.file_digest(file, "sha256").hexdigest())
-
-
-def _format_of(path: Path, stated: str | None) -> str:
-    if stated is not None:
-        if stated.lower() not in FORMATS:
-            raise InputError(f"format: unknown format {stated!r}; {suggest(stated, FORMATS)}")
-        return stated.lower()
-    ending = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
-    if ending in _ENDINGS:
-        return _ENDINGS[ending]
-    if not path.exists():
-        raise InputError(f"{path}: no such file; check the name and the folder, or try the workload demo")
-    raise InputError(f"{path}: the name does not tell the format; set format to {' or '.join(FORMATS)}")
+    log, sha256 = read_file(path := Path(source), format, columns)
+    workload = Workload(log.table, path.name, log.header, sha256)
+    workload.origin = workload.origin or log.origin
+    return workload

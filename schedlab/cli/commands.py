@@ -3,22 +3,25 @@
 import json
 import re
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import schedlab
 from schedlab.cli import studies
-from schedlab.cli.flags import TRANSFORMS, with_flags
+from schedlab.cli.flags import READING, with_flags
 from schedlab.cli.studies import Against, Seeds, Workers
 from sim.errors import InputError
 
+if TYPE_CHECKING:
+    from sim.cluster import Cluster
+    from workloads.workload import Workload
+
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-Source = Annotated[
-    str, typer.Argument(metavar="[WORKLOAD]", help="A trace (SWF or CSV), a scenario (TOML), or a generator.")
-]
+Source = Annotated[str, typer.Argument(metavar="[WORKLOAD]", help="A trace or log, a scenario (TOML), or a generator.")]
 Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written by --out.")]
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]
@@ -130,29 +133,60 @@ def policies(
 
 
 @app.command()
-@with_flags("cluster", "format", "columns", "seed", *TRANSFORMS)
+@with_flags(*READING)
 def inspect(workload: Source = "demo", as_json: Json = False, **settings: Any) -> None:
     """Describe a workload, and the rows skipped or changed."""
     from schedlab.cli import show
-    from schedlab.scenario import gather
-    from schedlab.settings import Settings
-    from workloads.clusters import cluster_in_header, read_cluster
     from workloads.describe import describe
 
-    given = gather(workload, settings)
-    given.pop("policies", None)
-    chosen = Settings(**given)
-    jobs = chosen.read_workload()
-    cluster = None
-    if chosen.cluster is not None:
-        cluster = read_cluster(chosen.cluster).cluster
-    elif jobs.header.keys() & {"maxprocs", "maxnodes"}:
-        cluster = cluster_in_header(jobs)
-    jobs, steps = chosen.transformed(jobs, cluster, chosen.seed)
+    jobs, cluster, steps = _read(workload, settings)
     if as_json:
         print(json.dumps(describe(jobs, cluster), indent=2))
     else:
         show.workload(jobs, cluster, describe(jobs, cluster), steps)
+
+
+@app.command()
+@with_flags(*READING)
+def convert(
+    workload: Source,
+    out: Annotated[Path, typer.Argument(metavar="FILE", help="Ending in .swf, .csv, .parquet, or .json for Batsim.")],
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Write a workload in another format."""
+    from schedlab.cli import show
+    from workloads.writers import write_workload
+
+    jobs, cluster, steps = _read(workload, settings)
+    content, losses = write_workload(jobs, out.suffix.lower().removeprefix(".").replace("json", "batsim"), cluster)
+    _write(out, content, overwrite)
+    show.warn([*jobs.report.findings(), *steps, *losses])
+
+
+def _read(workload: str, settings: dict[str, Any]) -> "tuple[Workload, Cluster | None, list[str]]":
+    from schedlab.scenario import gather
+    from schedlab.settings import Settings
+    from workloads.clusters import cluster_in_header, read_cluster
+
+    given = gather(workload, settings)
+    given.pop("policies", None)
+    chosen = Settings(**given)
+    jobs, cluster = chosen.read_workload(), None
+    if chosen.cluster is not None:
+        cluster = read_cluster(chosen.cluster, chosen.cluster_columns).cluster
+    elif jobs.header.keys() & {"maxprocs", "maxnodes"}:
+        cluster = cluster_in_header(jobs)
+    jobs, steps = chosen.transformed(jobs, cluster, chosen.seed)
+    return jobs, cluster, steps
+
+
+def _write(out: Path, content: bytes, overwrite: bool) -> None:
+    from schedlab.folders import write_whole
+
+    if out.exists() and not overwrite:
+        raise InputError(f"{out} exists; choose another name, or pass --overwrite")
+    write_whole(out, content, remedy="choose another file")
 
 
 @app.command()
@@ -191,7 +225,9 @@ def export(
             metavar="NAME", help="Such as jobs, waits, by_user or summary; of a sweep, also runs, means or differences."
         ),
     ] = None,
-    format: Annotated[str, typer.Option(metavar="csv|markdown|latex", help="How to write it.")] = "csv",
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="csv, markdown or latex; or the schedule as swf or evalys.")
+    ] = "csv",
     against: Against = None,
     metrics: Annotated[str | None, typer.Option(metavar="A+B", help="The figures in means or differences.")] = None,
     out: Annotated[
@@ -203,19 +239,22 @@ def export(
     from schedlab.result import check_table_name
     from schedlab.sweeps.store import MARKER
     from workloads.export import to_text
+    from workloads.writers import schedule_as_swf, schedule_for_evalys
 
     if (result / MARKER).is_file():
         text = studies.table_of(schedlab.load_sweep(result), (table or "runs").lower(), format, against, metrics)
+    elif format.lower() in ("swf", "evalys"):
+        run = schedlab.load(result)
+        for_evalys = partial(schedule_for_evalys, run.jobs, run.attempts, run.settings["workload"]["name"])
+        text = (
+            schedule_as_swf(run.jobs, run.attempts, run.cluster)
+            if format.lower() == "swf"
+            else to_text(for_evalys(), "csv")
+        )
     else:
         name = check_table_name(table or "jobs")
         text = to_text(schedlab.load(result)._table(name), format)
     if out is None:
         sys.stdout.write(text)
-        return
-    try:
-        with out.open("w" if overwrite else "x", encoding="utf-8", newline="") as file:
-            file.write(text)
-    except FileExistsError:
-        raise InputError(f"{out} exists; choose another name, or pass --overwrite") from None
-    except OSError as error:
-        raise InputError(f"{out}: cannot be written ({error.strerror}); choose another file") from None
+    else:
+        _write(out, text.encode(), overwrite)

@@ -12,8 +12,11 @@ FLAGS: dict[str, tuple[str | None, str]] = {
         "NxC|FILE",
         "Nodes x cores, or a file of nodes. By default, what the trace's header says.",
     ),
-    "format": ("swf|csv", "The workload's format, if its name does not tell."),
-    "columns": ("OURS=THEIRS,..", "The workload's own names for our columns."),
+    "format": ("NAME", "swf, csv, parquet, sacct, pbs, batsim or wfformat, if the file does not tell."),
+    "columns": ("OURS=THEIRS,..", "The workload's own names for our columns; or the fields of a headerless sacct."),
+    "strict": (None, "Stop at the first bad row, instead of skipping it."),
+    "cluster_columns": ("OURS=THEIRS,..", "The names of our columns in a CSV of nodes."),
+    "outage_columns": ("OURS=THEIRS,..", "The same for a table of outages."),
     "workflows": ("FILE", "A CSV of workflow and its minimum, maximum, limit and so on."),
     "origin": ("DATE", "The date of time 0, such as '2024-03-31 00:00 Europe/Stockholm'."),
     "seed": ("N", "The seed of everything random (0)."),
@@ -58,6 +61,8 @@ FLAGS: dict[str, tuple[str | None, str]] = {
 }
 
 TRANSFORMS = ("filter", "window", "replicate", "replicate_window", "shake", "load", "limit_factor", "limit_accuracy")
+
+READING = ("cluster", "cluster_columns", "format", "columns", "strict", "seed", *TRANSFORMS)
 
 Command = Callable[..., None]
 

@@ -42,7 +42,16 @@ def result(run: Result) -> None:
         hidden += ("mean_estimate_error", "median_estimate_ratio")
     if not _had_trouble(run):
         hidden += _TROUBLES
-    _figures({name: value for name, value in run.summary.items() if name not in hidden})
+    _figures(
+        {name: value for name, value in run.summary.items() if name not in hidden and not name.startswith("recorded_")}
+    )
+    if "recorded_jobs" in run.summary:
+        names = ("utilization", "mean_wait", "median_wait", "p95_wait")
+        rows = (
+            [name.replace("_", " "), *(_format(name, run.summary[kind + name]) for kind in ("", "recorded_"))]
+            for name in names
+        )
+        _table(["", "simulated", "recorded"], rows)
     if len(run.waits):
         _wait_reasons(run)
     if capacity := sum(run.ledger.values()):
@@ -68,7 +77,11 @@ def _wait_reasons(run: Result) -> None:
 def comparison(runs: Mapping[str, Result]) -> None:
     text(_setting(next(iter(runs.values()))))
     summaries = {label: run.summary for label, run in runs.items()}
-    _side_by_side(summaries, _HEADLINE)
+    first = next(iter(summaries.values()))
+    recorded = (
+        {"(recorded)": {name: first.get(f"recorded_{name}") for name in _HEADLINE}} if "recorded_jobs" in first else {}
+    )
+    _side_by_side(summaries | recorded, _HEADLINE)
     if all("completed_workflows" in summary for summary in summaries.values()):
         _side_by_side(summaries, ("completed_workflows", "mean_workflow_makespan"))
     if any(map(_had_trouble, runs.values())):

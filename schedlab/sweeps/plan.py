@@ -15,12 +15,12 @@ from schedlab.sweeps.study import Point, Study
 from sim.errors import InputError
 from workloads.clusters import read_cluster
 from workloads.delimited import load_table
-from workloads.events import OUTAGES, USER_ACTIONS
+from workloads.events import OUTAGES, USER_ACTIONS, load_outages
 from workloads.generators import is_generated
 from workloads.groups import WORKFLOWS
 from workloads.workload import read_workload
 
-_TABLES = {"outages": OUTAGES, "actions": USER_ACTIONS, "workflows": WORKFLOWS}
+_TABLES = {"actions": USER_ACTIONS, "workflows": WORKFLOWS}
 
 
 class Packed(NamedTuple):
@@ -54,11 +54,13 @@ class Plan:
         if not (isinstance(chosen.workload, str) and (chosen.workload == "demo" or is_generated(chosen.workload))):
             readers["workload"] = lambda source: _workload(source, chosen)
         if chosen.cluster is not None:
-            readers["cluster"] = _cluster
+            readers["cluster"] = lambda source: _cluster(source, chosen)
+        if chosen.outages is not None:
+            readers["outages"] = lambda source: _table(load_outages(source, chosen.outage_columns), OUTAGES)
         for name, schema in _TABLES.items():
             if getattr(chosen, name) is not None:
                 readers[name] = lambda source, schema=schema: _table(source, schema)  # type: ignore[misc]
-        how_read = (chosen.format, str(chosen.columns))
+        how_read = (chosen.format, chosen.strict, str([chosen.columns, chosen.cluster_columns, chosen.outage_columns]))
         read = {name: self._input((name, how_read), getattr(chosen, name), reader) for name, reader in readers.items()}
         # A setting that is given wins over a native one, even at its default.
         small = {name: getattr(chosen, name) for name in sorted(chosen.model_fields_set - read.keys())}
@@ -90,7 +92,7 @@ def _policy(choice: Any) -> tuple[object, object]:
 
 
 def _workload(source: Any, chosen: Settings) -> tuple[object, object]:
-    workload = read_workload(source, format=chosen.format, columns=chosen.columns)
+    workload = read_workload(source, format=chosen.format, columns=chosen.columns, strict=chosen.strict)
     return workload, (
         workload.jobs,
         workload.workflows,
@@ -100,14 +102,14 @@ def _workload(source: Any, chosen: Settings) -> tuple[object, object]:
     )
 
 
-def _cluster(source: Any) -> tuple[object, object]:
-    site = read_cluster(source)
-    return site, repr((site.cluster.nodes, site.findings, site.max_walltime))
+def _cluster(source: Any, chosen: Settings) -> tuple[object, object]:
+    site = read_cluster(source, chosen.cluster_columns)
+    return site, repr((site.cluster.nodes, *site[1:]))
 
 
 def _table(source: Any, schema: Any) -> tuple[object, object]:
     table = load_table(source, schema)
-    return table, (table.cells, table.units, table.from_spreadsheet, table.points_may_group)
+    return table, (table.cells, table.units, table.from_spreadsheet, table.points_may_group, table.is_foreign)
 
 
 def _pickled(thing: object, fingerprint: Fingerprint) -> bytes:

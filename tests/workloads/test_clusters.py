@@ -16,7 +16,7 @@ def test_a_table_of_nodes(tmp_path):
     (path := tmp_path / "n.csv").write_text(
         "Name;Count;Cores;Memory;Speed;Groups;Sped\ncpu;2;4;1GB;1,5;a b;\nbig;;8;;;;\n"
     )
-    cluster, notes, _ = read_cluster(path)
+    cluster, notes, *_ = read_cluster(path)
     alike = {"memory": 2**30, "speed": 1.5, "groups": ("a", "b")}
     assert cluster.nodes == (sl.Node("cpu0", 4, **alike), sl.Node("cpu1", 4, **alike), sl.Node("big", 8))
     assert "'Sped' is not used; did you mean 'speed'" in notes[0]

@@ -1,0 +1,5 @@
+"""Slurm's multifactor priority and backfill scheduler."""
+
+from policies.slurm.scheduler import Slurm
+
+__all__ = ["Slurm"]

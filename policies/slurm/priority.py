@@ -1,0 +1,62 @@
+"""The multifactor priority: a weighted sum of factors from 0 to 1."""
+
+from bisect import bisect_left
+from math import log
+
+from policies.slurm.options import Partition, SlurmOptions
+from sim.job import Job
+from sim.view import View
+
+_USUAL = Partition()
+
+
+class Priorities:
+    def __init__(self, view: View, options: SlurmOptions) -> None:
+        self._options = options
+        self._nodes, self._cores = len(view.cluster.nodes), view.cluster.cores
+        self._most_factor = max((each.factor for each in options.partitions.values()), default=1) or 1
+        self._most_qos = max(options.qos.values(), default=1) or 1
+        self._accounts: dict[str | None, tuple[float, int, float]] = dict.fromkeys(options.shares, (0.0, 0, view.now))
+        """Each user's decayed core-seconds and running cores, as of a time."""
+        self._fair_share: dict[str | None, float] = {}
+        self._as_of = view.now
+        self._fixed: dict[Job, tuple[int, float, float]] = {}
+
+    def count_cores(self, user: str | None, now: float, cores: int) -> None:
+        self._accounts[user] = (self._usage(user, now), self._accounts.get(user, (0, 0))[1] + cores, now)
+
+    def _usage(self, user: str | None, now: float) -> float:
+        usage, cores, since = self._accounts.get(user, (0.0, 0, now))
+        if not (half_life := self._options.half_life):
+            return usage + cores * (now - since)
+        kept: float = 0.5 ** ((now - since) / half_life)
+        return usage * kept + cores * (1 - kept) * half_life / log(2)
+
+    def recalculate(self, now: float) -> None:
+        """Fair Tree with one level: users are ranked by usage over shares, and equals share the higher rank."""
+        self._as_of = now
+        if self._options.weight_fairshare:
+            shares = self._options.shares
+            served = {user: round(self._usage(user, now) / shares.get(user or "", 1), 6) for user in self._accounts}
+            ranked = sorted(served.values())
+            self._fair_share = {user: 1 - bisect_left(ranked, each) / len(ranked) for user, each in served.items()}
+
+    def add(self, job: Job, now: float) -> None:
+        options, partition = self._options, self._options.partitions.get(job.queue or "", _USUAL)
+        size = ((job.nodes or 1) / self._nodes + job.cores / self._cores) / 2
+        fixed = options.weight_size * (1 - size if options.favor_small else size) + job.priority
+        fixed += options.weight_partition * partition.factor / self._most_factor
+        fixed += options.weight_qos * options.qos.get(str(job.extra.get("qos")), 0) / self._most_qos
+        self._fixed[job] = (partition.tier, fixed, max(job.queued_at, job.extra.get("not_before", 0)))
+        self._accounts.setdefault(job.user, (0.0, 0, now))
+
+    def remove(self, job: Job) -> None:
+        del self._fixed[job]
+
+    def rank(self, job: Job) -> tuple[int, int, float, int]:
+        """Lower goes first. Priorities are whole numbers."""
+        (tier, priority, eligible), options = self._fixed[job], self._options
+        if options.weight_age and options.max_age:
+            priority += options.weight_age * min(max(self._as_of - eligible, 0) / options.max_age, 1)
+        priority += options.weight_fairshare * self._fair_share.get(job.user, 1)
+        return -tier, -int(priority + 1e-9), job.queued_at, job.row

@@ -1,0 +1,117 @@
+"""Which reader a workload's file goes to."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sim.errors import InputError, suggest
+from sim.text import MAX_BYTES, OPENERS, read_text
+from workloads.delimited import parse_delimited
+from workloads.jobs import JOBS
+from workloads.logs import pbs, sacct
+from workloads.logs.batsim import parse_batsim
+from workloads.logs.log import Log, parse_json
+from workloads.logs.sacct_rows import find_header
+from workloads.logs.wfformat import parse_wfformat
+from workloads.swf import parse_swf
+from workloads.table import MAX_ROWS, Table
+
+FORMATS = ("swf", "csv", "parquet", "sacct", "pbs", "batsim", "wfformat")
+
+Columns = Mapping[str, str] | Sequence[str] | None
+
+_ENDINGS = {".swf": "swf", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet", ".json": "json"}
+
+
+def ending_of(path: Path) -> str | None:
+    return _ENDINGS.get((path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower())
+
+
+def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[Log, str]:
+    """With the SHA-256 of its bytes."""
+    if stated is not None and stated.lower() not in FORMATS:
+        raise InputError(f"format: unknown format {stated!r}; {suggest(stated, FORMATS)}")
+    format = stated.lower() if stated else "pbs" if path.is_dir() else ending_of(path)
+    if not path.exists() and not format:
+        raise InputError(f"{path}: no such file; check the name and the folder, or try the workload demo")
+    columns = [name for name in columns.split(",") if name] if isinstance(columns, str) else columns
+    files = (
+        sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
+        if path.is_dir() and format == "pbs"
+        else [path]
+    )
+    log = (
+        _parquet(path, _mapping(path, columns))
+        if format == "parquet"
+        else _text(path, files, format, bool(stated), columns)
+    )
+    digest = hashlib.sha256()
+    for each in files:
+        with each.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return log, digest.hexdigest()
+
+
+def _text(path: Path, files: list[Path], format: str | None, is_stated: bool, columns: Columns) -> Log:
+    # In the logs of other systems, the numbers are ASCII, and names and comments may be in any old encoding.
+    errors, texts, source = "strict" if format in ("csv", "json", "batsim", "wfformat") else "replace", [], str(path)
+    for file in files:
+        texts.append(read_text(file, errors))
+        if sum(map(len, texts)) > MAX_BYTES:
+            raise InputError(f"{path}: over the limit of {MAX_BYTES // 2**20:,} MiB of text; give fewer days")
+    text = texts[0] if texts else ""
+    is_list = bool(columns) and not isinstance(columns, Mapping)
+    if not is_stated and format in (None, "csv") and (is_list or (not columns and sacct.has_all_columns(text))):
+        format = "sacct"
+    if (format := format or _by_content(text, source)) == "csv":
+        return Log(parse_delimited(text, source, JOBS, _mapping(path, columns)))
+    if columns and (format != "sacct" or not is_list):
+        raise InputError(
+            f"{path}: {'an SWF' if format == 'swf' else 'such a'} file's columns are fixed; leave out columns"
+        )
+    if format == "sacct":
+        return sacct.parse_sacct(text, source, list(columns or ()))
+    if format == "pbs":
+        return pbs.parse_pbs(texts, source)
+    if format == "swf":
+        return Log(*parse_swf(text, source))
+    content = parse_json(text, source)
+    if format == "json" and not (isinstance(content, dict) and {"profiles", "workflow"} & content.keys()):
+        raise InputError(f"{path}: neither a Batsim workload nor a WfFormat workflow; give one of those, or a CSV")
+    is_batsim = format == "batsim" or (format == "json" and "profiles" in content)
+    return (parse_batsim if is_batsim else parse_wfformat)(content, source)
+
+
+def _by_content(text: str, source: str) -> str:
+    opening = text[:100_000]
+    if pbs.RECORD.search(opening):
+        return "pbs"
+    header = find_header(opening.split("\n"))
+    if (header and header[1] == "|") or re.search(r"\|\d{4}-\d\d-\d\dT[\d:]{8}\|", opening):
+        return "sacct"
+    raise InputError(f"{source}: the name does not tell the format; set format to one of {', '.join(FORMATS)}")
+
+
+def _mapping(path: Path, columns: Columns) -> Mapping[str, str] | None:
+    if columns and not isinstance(columns, Mapping):
+        raise InputError(f"{path}: only sacct's fields are given as a list; write columns as ours=theirs")
+    return columns or None if isinstance(columns, Mapping) else None
+
+
+def _parquet(path: Path, columns: Mapping[str, str] | None) -> Log:
+    try:
+        with pq.ParquetFile(path) as file:
+            about = file.metadata
+            size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+            frame = file.read().to_pandas() if about.num_rows <= MAX_ROWS and size <= MAX_BYTES else None
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise InputError(
+            f"{path}: cannot be read as Parquet ({str(error)[:100].splitlines()[0]}); give a complete file"
+        ) from None
+    if frame is None:
+        raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows or {MAX_BYTES // 2**20:,} MiB; split it")
+    return Log(Table.from_frame(frame, JOBS, columns, str(path)), frame.attrs.get("header", {}))
