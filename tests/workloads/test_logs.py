@@ -107,6 +107,8 @@ def test_sacct_as_it_is_saved(file):
         ("p.txt", "Our jobs\n\n" + plain.replace("\n", "|\r\n\r\n"), None),
         ("n.out", body, header.lower().split("|")),
         ("np.out", body.replace("\n", "|\n"), header.split("|")),
+        ("quoted.txt", resaved.to_csv(index=False, sep="|", quoting=1), None),
+        ("words.txt", plain.replace("JobID", "Job ID"), None),
         ("comma.csv", "\ufeff" + resaved.to_csv(index=False), None),
         (
             "semicolon.csv",
@@ -117,6 +119,8 @@ def test_sacct_as_it_is_saved(file):
         ),
     ]:
         pd.testing.assert_frame_equal(sl.read_workload(file(name, content), columns=columns).jobs, expected)
+    with pytest.raises(sl.InputError, match=r"line 2, submit: .*a spreadsheet may have changed it"):
+        sl.read_workload(file("days.txt", "JobID|Submit|Elapsed|NCPUS|State\n1|45352.375|00:01:00|1|COMPLETED"))
     with pytest.raises(sl.InputError, match="no header; list sacct's fields"):
         sl.read_workload(file("n.out", body))
     with pytest.raises(sl.InputError, match="cannot be replayed without NCPUS; export with: TZ=UTC sacct"):

@@ -133,6 +133,9 @@ def _onto_one_clock(table: Table) -> pd.Timestamp | None:
     origin = pd.Timestamp(0, tz="UTC") if submits is None else submits.min()
     for column in (name for name in _MOMENTS if name in table):
         dates = table.dates(column)
+        if dates is None:
+            remedy = "is no date or Unix time; a spreadsheet may have changed it, so export it again"
+            table.refuse((table.numbers(column) > 0) & (table.numbers(column) < 1e6), column, remedy)
         table.cells[column] = table.numbers(column) if dates is None else (dates - origin).dt.total_seconds()
     cells = table.cells
     if "recorded_start" in cells and "recorded_end" in cells and cells["runtime"].isna().all():

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from sim.errors import InputError
+from workloads.headings import squeezed
 from workloads.logs.log import Rows
 
 COMMAND = (
@@ -35,7 +36,7 @@ def find_header(lines: Sequence[str]) -> tuple[int, str, list[str]] | None:
     """Its position, its separator and its names in lower case."""
     for at, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
         for separator in "|,;\t":
-            names = [name.strip(' "').lower() for name in line[:100_000].split(separator)]
+            names = [squeezed(name) for name in line[:100_000].split(separator)]
             if sum(name in _KNOWN for name in names) >= 3:
                 return at, separator, names
     return None
@@ -68,9 +69,10 @@ def _records(
         number = at
         if not line.strip(" ,;|\t"):
             continue
-        # Other separators are a spreadsheet's, which quotes.
-        fields = line.split("|") if separator == "|" else next(csv.reader([line[:100_000]], delimiter=separator))
-        if line.lstrip().startswith("#") or [each.strip().lower() for each in fields] == columns:
+        # Other separators, and a quoted first field, are a spreadsheet's.
+        is_plain = separator == "|" and not (line.startswith('"') and '"|"' in line)
+        fields = line.split("|") if is_plain else next(csv.reader([line[:100_000]], delimiter=separator))
+        if line.lstrip().startswith("#") or (squeezed(fields[0]) == columns[0] and list(map(squeezed, fields)) == columns):
             rows.skip(number, "a comment or a repeat of the header", is_fault=False)
             continue
         if len(fields) < width and columns[len(fields) - 1] in _FREE_TEXT and separator == "|":
