@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from policies.base import Policy
+    from schedlab import plots
+    from schedlab.checks.search import check_policy
     from schedlab.comparison import compare
+    from schedlab.reports.page import report
     from schedlab.result import Result, load
     from schedlab.simulation import Simulation, run
     from schedlab.sweeps.api import sweep
@@ -33,7 +36,9 @@ _HOMES = {
     "schedlab.warning": "ResultWarning",
     "schedlab.result": "Result load",
     "schedlab.simulation": "Simulation run",
+    "schedlab.checks.search": "check_policy",
     "schedlab.comparison": "compare",
+    "schedlab.reports.page": "report",
     "schedlab.sweeps.api": "sweep",
     "schedlab.sweeps.sweep": "Sweep load_sweep",
     "sim.checkpoints": "Overheads",
@@ -68,16 +73,21 @@ __all__ = [
     "Sweep",
     "View",
     "Workload",
+    "check_policy",
     "compare",
     "load",
     "load_sweep",
+    "plots",
     "read_workload",
+    "report",
     "run",
     "sweep",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("schedlab.plots")
     for module, names in _HOMES.items():
         if name in names.split():
             return getattr(import_module(module), name)

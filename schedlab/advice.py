@@ -1,6 +1,6 @@
 """What a reader of a result's figures should be told."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,14 @@ def unmatched_names(jobs: pd.DataFrame, cluster: Cluster, queues: Iterable[str])
         if "queue" not in jobs or not (jobs["queue"] == queue).any():
             warnings.append(f"no job is in the queue {queue!r}, so its maximum time is not used")
     return warnings
+
+
+def shared_remarks(runs: Mapping[str, Any], kind: str) -> Iterator[tuple[list[str], str]]:
+    """Each of the runs' `warnings` or `notes` once, with the labels of those that have it, unless all do."""
+    by_label = {label: getattr(run, kind) for label, run in runs.items()}
+    for remark in dict.fromkeys(each for texts in by_label.values() for each in texts):
+        labels = [label for label, texts in by_label.items() if remark in texts]
+        yield [] if len(labels) == len(runs) else labels, remark
 
 
 def notes_about(summary: dict[str, Any], idle_actions: int) -> list[str]:

@@ -9,6 +9,13 @@ from uuid import uuid4
 from sim.errors import InputError
 
 
+def check_file(path: Path, overwrite: bool) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give a file's name")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists; choose another name, or pass --overwrite")
+
+
 def write_whole(path: Path, content: bytes, remedy: str) -> None:
     """What is no plain file, such as /dev/stdout, is written in place."""
     in_place = path.exists() and not path.is_file()

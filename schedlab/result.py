@@ -15,11 +15,14 @@ import pandas as pd
 
 import schedlab
 from policies.base import Policy, options_model
-from policies.registry import LOGS, STATUS_PAGES
+from policies.registry import LOGS, POLICIES, STATUS_PAGES
+from schedlab.figures import as_typed, headline
 from schedlab.folders import replacing
+from schedlab.policy_loader import describe_options
 from schedlab.story import tell
 from sim.breakdown import breakdown
 from sim.cluster import Cluster
+from sim.display import as_html
 from sim.errors import InputError, suggest
 from sim.moment import Status, plain_status
 from sim.options import MAX_SECONDS
@@ -92,8 +95,28 @@ class Result:
 
     def breakdown(self, by: str) -> pd.DataFrame:
         """Counts, waits and slowdown by `"size"`, or by a column of `jobs` such as `"user"` or `"queue"`."""
+        return breakdown(self.jobs, self._measured, by)
+
+    @property
+    def _measured(self) -> "pd.Series[bool]":
         last = self.summary["measured_to"] if self.settings.get("cool_down") else None
-        return breakdown(self.jobs, Span(self.summary.get("measured_from", 0), last).covers(self.jobs["submit"]), by)
+        return Span(self.summary.get("measured_from", 0), last).covers(self.jobs["submit"])
+
+    @property
+    def _policy_name(self) -> str:
+        return str(self.settings["policy"]["name"])
+
+    @property
+    def _chosen_options(self) -> dict[str, Any]:
+        """Those that are not at their defaults, as far as the defaults are known."""
+        usual = describe_options(POLICIES.get(self._built_in_policy, Policy)())
+        options = self.settings["policy"]["options"]
+        return {name: value for name, value in options.items() if name not in usual or usual[name] != value}
+
+    @property
+    def _label(self) -> str:
+        options = (f"{name}={as_typed(value)}" for name, value in self._chosen_options.items())
+        return f"{self._policy_name}:{','.join(options)}".rstrip(":")
 
     def _table(self, name: str) -> pd.DataFrame:
         """By a name that `check_table_name` passes."""
@@ -139,6 +162,10 @@ class Result:
     def __repr__(self) -> str:
         policy, workload = self.settings["policy"]["name"], self.settings["workload"]["name"]
         return f"<Result of {policy} on {workload}: {self.summary['completed']:,} of {len(self.jobs):,} jobs completed>"
+
+    def _repr_html_(self) -> str:
+        title = f"{self._label} on {self.settings['workload']['name']}"
+        return as_html(title, pd.DataFrame([headline(self.summary)]), self.warnings)
 
 
 def write_parquet(table: pd.DataFrame, target: Path | BytesIO) -> None:

@@ -74,6 +74,11 @@ class Cluster:
     def __repr__(self) -> str:
         return f"<Cluster of {len(self.nodes):,} nodes and {self.cores:,} cores>"
 
+    def _repr_html_(self) -> str:
+        from sim.display import alike_nodes, as_html
+
+        return as_html(f"{len(self.nodes):,} nodes, {self.cores:,} cores", alike_nodes(self))
+
 
 def _check_size(nodes: int) -> None:
     if not 1 <= nodes <= MAX_NODES:

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, Phase, settings
 
 from schedlab.cli import main
 
-pytest.register_assert_rewrite("tests.invariants")
+pytest.register_assert_rewrite("tests.support")
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 # Shrinking a failed scenario takes minutes, so only the thorough profile does it.

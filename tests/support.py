@@ -3,6 +3,7 @@ from pathlib import Path
 import pandas as pd
 
 import schedlab as sl
+from schedlab.checks import invariants
 
 ROOT = Path(__file__).parent.parent
 SHORTEST_FIRST = f"{ROOT}/examples/shortest_first.py:shortest_first"
@@ -58,10 +59,9 @@ def spent(result):
     return {name: seconds for name, seconds in result.ledger.items() if seconds}
 
 
-def members(text):
-    """The numbers in text such as "0-3 7"."""
-    ends = [[int(end) for end in part.split("-")] for part in text.split()]
-    return [number for part in ends for number in range(part[0], part[-1] + 1)]
+def check(result, workload, reopened=False):
+    assert list(result.jobs["job_id"]) == list(workload["job_id"])
+    invariants.check(result, reopened)
 
 
 def assert_same(one, other):

@@ -22,7 +22,7 @@ from schedlab.cli.flags import FLAGS
 from schedlab.settings import Settings
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?', re.MULTILINE | re.DOTALL)
 RUN_BY_CI = ("python3 -m venv", "uv ", ".ci/run")
 TRACE = "KTH-SP2.swf.gz"
@@ -52,6 +52,7 @@ def as_tested(page):
 def test_page(page, tmp_path, monkeypatch, capsys, background):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]]))
+    monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
     for name, script in STAND_INS.items():
         Path(name).write_text(f"#!/bin/bash\n{script}\n")

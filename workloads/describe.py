@@ -26,15 +26,17 @@ def _cores(jobs: pd.DataFrame, cluster: Cluster | None) -> "pd.Series[float]":
 
 
 def describe(workload: Workload, cluster: Cluster | None) -> dict[str, Any]:
-    jobs, report = workload.jobs, workload.report
+    report = workload.report
+    rows = {"rows_read": report.read, "rows_skipped": report.skipped, "rows_changed": report.changed}
+    return rows | describe_jobs(workload.jobs, cluster)
+
+
+def describe_jobs(jobs: pd.DataFrame, cluster: Cluster | None) -> dict[str, Any]:
     cores = _cores(jobs, cluster)
     runtime, limit = jobs["runtime"], pd.Series(numbers(jobs, "walltime"))
     span = float(jobs["submit"].max() - jobs["submit"].min())
     work = float((cores * runtime).sum(skipna=False))
     figures = {
-        "rows_read": report.read,
-        "rows_skipped": report.skipped,
-        "rows_changed": report.changed,
         "jobs": len(jobs),
         "users": int(jobs["user"].nunique()) if "user" in jobs else None,
         "span": span,

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from sim.display import as_html
 from sim.errors import InputError
 from workloads import lublin
 from workloads.formats import Columns, read_file
@@ -74,6 +75,9 @@ class Workload:
 
     def __repr__(self) -> str:
         return f"<Workload {self.name}: {len(self.jobs):,} jobs>"
+
+    def _repr_html_(self) -> str:
+        return as_html(f"{self.name}: {len(self.jobs):,} jobs", self.jobs, self.report.findings(), most_rows=5)
 
 
 def read_workload(

@@ -12,7 +12,8 @@ import typer
 import schedlab
 from schedlab.cli import studies
 from schedlab.cli.flags import READING, with_flags
-from schedlab.cli.studies import Against, Seeds, Workers
+from schedlab.cli.studies import Against, Overwrite, Report, Seeds, Workers
+from schedlab.folders import check_file, check_target, replacing, write_whole
 from sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 Source = Annotated[str, typer.Argument(metavar="[WORKLOAD]", help="A trace or log, a scenario (TOML), or a generator.")]
 Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written by --out.")]
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only the figures, as JSON.")]
 _POLICY_HELP = "name, name:option=value,option=value or file.py:function"
 
@@ -50,25 +50,26 @@ def run(
         str | None, typer.Option("--policy", "-p", metavar="POLICY", help=f"{_POLICY_HELP} (easy).")
     ] = None,
     out: Out = None,
+    report: Report = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
     """Simulate one policy."""
     from schedlab.cli import show
-    from schedlab.folders import check_target
-    from schedlab.result import FILES
 
-    if out:
-        check_target(out, FILES, overwrite)
+    ours = _check_outputs(out, report, overwrite)
     result = schedlab.run(workload, policy, progress=True, **settings)
     if out:
-        result.save(out, overwrite=overwrite)
+        with replacing(out, ours, overwrite) as draft:
+            result._write(draft)
     if as_json:
         print(json.dumps(result.summary, indent=2))
     else:
         show.result(result)
     show.advice({"": result})
+    if report:
+        schedlab.report(result, report, overwrite=overwrite)
 
 
 @app.command()
@@ -82,6 +83,7 @@ def compare(
     against: Against = None,
     workers: Workers = None,
     out: Out = None,
+    report: Report = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
     **settings: Any,
@@ -89,20 +91,17 @@ def compare(
     """Simulate several policies on the same input."""
     from schedlab.cli import show
     from schedlab.comparison import Comparison
-    from schedlab.folders import check_target, replacing
-    from schedlab.result import FILES
 
+    ours = _check_outputs(out if seeds is None else None, report, overwrite)
     if seeds is not None:
         done = Comparison(workload, policies or None, settings).over_seeds(seeds, out, workers, True, against)
-        studies.report_comparison(done, as_json)
+        studies.show_comparison(done, as_json, report)
         return
     if against or workers:
         raise InputError("--against and --workers go with --seeds; give that too")
-    if out:
-        check_target(out, FILES, overwrite)
     results = dict(Comparison(workload, policies or None, settings).results(progress=True))
     if out:
-        with replacing(out, FILES, overwrite) as draft:
+        with replacing(out, ours, overwrite) as draft:
             for number, (label, result) in enumerate(results.items(), 1):
                 name = re.sub(r"[^\w+=-]+", "_", label)[:100]
                 result.save(draft / (f"{name}_{number}" if (draft / name).exists() else name))
@@ -111,6 +110,21 @@ def compare(
     else:
         show.comparison(results)
     show.advice(results)
+    if report:
+        schedlab.report(results, report, overwrite=overwrite)
+
+
+def _check_outputs(out: Path | None, report: Path | None, overwrite: bool) -> frozenset[str]:
+    """Before the runs, which may take hours. Gives the names of the files in `out` that may be replaced."""
+    from schedlab.result import FILES
+
+    ours = FILES
+    if report:
+        check_file(report, overwrite)
+        ours |= {report.name} if out and report.resolve().parent == out.resolve() else set()
+    if out:
+        check_target(out, ours, overwrite)
+    return ours
 
 
 app.command()(studies.sweep)
@@ -182,10 +196,7 @@ def _read(workload: str, settings: dict[str, Any]) -> "tuple[Workload, Cluster |
 
 
 def _write(out: Path, content: bytes, overwrite: bool) -> None:
-    from schedlab.folders import write_whole
-
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists; choose another name, or pass --overwrite")
+    check_file(out, overwrite)
     write_whole(out, content, remedy="choose another file")
 
 
@@ -205,6 +216,25 @@ def status(
     from schedlab.cli import show
 
     show.status(schedlab.load(result).status(time))
+
+
+@app.command()
+def report(
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="Folders written by --out.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The page to write.")] = Path("report.html"),
+    overwrite: Overwrite = False,
+) -> None:
+    """Write one HTML file on saved results, a comparison or a sweep."""
+    from schedlab.result import MANIFEST
+    from schedlab.sweeps.store import MARKER
+
+    if len(results) == 1 and (results[0] / MARKER).is_file():
+        schedlab.report(schedlab.load_sweep(results[0]), out, overwrite=overwrite)
+        return
+    folders = [
+        inner for each in results for inner in sorted(file.parent for file in each.glob(f"*/{MANIFEST}")) or [each]
+    ]
+    schedlab.report(map(schedlab.load, folders), out, overwrite=overwrite)
 
 
 @app.command()

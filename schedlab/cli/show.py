@@ -10,12 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from policies.base import Policy, options_model
-from schedlab.figures import is_duration, is_share
+from schedlab.advice import shared_remarks
+from schedlab.figures import HEADLINE, as_typed, format_figure
 from schedlab.result import Result
 from sim.agenda import show
 from sim.cluster import Cluster
 from sim.moment import Status
-from sim.options import Options
 from sim.records import STATES
 from sim.units import format_duration
 from workloads.workload import Workload
@@ -23,7 +23,7 @@ from workloads.workload import Workload
 if TYPE_CHECKING:
     from schedlab.sweeps.sweep import Sweep
 
-_HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown", "makespan")
+_HEADLINE = (*HEADLINE, "makespan")
 _TROUBLES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
 _MOST_ROWS = 200
 _SHORT = {
@@ -48,7 +48,7 @@ def result(run: Result) -> None:
     if "recorded_jobs" in run.summary:
         names = ("utilization", "mean_wait", "median_wait", "p95_wait")
         rows = (
-            [name.replace("_", " "), *(_format(name, run.summary[kind + name]) for kind in ("", "recorded_"))]
+            [name.replace("_", " "), *(format_figure(name, run.summary[kind + name]) for kind in ("", "recorded_"))]
             for name in names
         )
         _table(["", "simulated", "recorded"], rows)
@@ -100,7 +100,7 @@ def comparison(runs: Mapping[str, Result]) -> None:
 def _side_by_side(summaries: Mapping[str, Mapping[str, Any]], names: Sequence[str]) -> None:
     _table(
         ["policy", *(_SHORT.get(name, name.replace("_", "\n")) for name in names)],
-        ([label, *(_format(name, summary[name]) for name in names)] for label, summary in summaries.items()),
+        ([label, *(format_figure(name, summary[name]) for name in names)] for label, summary in summaries.items()),
     )
 
 
@@ -114,7 +114,7 @@ def sweep(done: "Sweep") -> None:
         f", {done._reused:,} from the store" if done._reused else ""
     )
     text(heading + (f"; means of {seeds:,} seeds, where ± is the 95% interval" if seeds > 1 else ""))
-    if (done.table["status"] == "ok").any():
+    if done._has_figures:
         _overview(done._overview(), len(done.axes))
         if done._against is not None and len(differences := done._overview(against=done._against)):
             text(f"\nLess {done._against}, seed by seed:")
@@ -143,10 +143,8 @@ def warn(warnings: Iterable[str]) -> None:
 def advice(runs: Mapping[str, Result]) -> None:
     """Each warning and note once, with the policy's label unless it holds for all."""
     for kind in ("warning", "note"):
-        by_label = {label: getattr(run, f"{kind}s") for label, run in runs.items()}
-        for remark in dict.fromkeys(each for texts in by_label.values() for each in texts):
-            labels = [label for label, texts in by_label.items() if remark in texts]
-            scope = "" if len(labels) == len(runs) else f" ({', '.join(labels)})"
+        for labels, remark in shared_remarks(runs, f"{kind}s"):
+            scope = f" ({', '.join(labels)})" if labels else ""
             print(_printable(f"{kind}{scope}: {remark}"), file=sys.stderr)
 
 
@@ -159,7 +157,7 @@ def policy(chosen: Policy) -> None:
             ", ".join(getattr(field.annotation, "__args__", ())) if "Literal[" in str(field.annotation)[:16] else ""
         )
         meaning = ". ".join(filter(None, [field.description, choices and f"One of: {choices}"]))
-        rows.append([name, _as_typed(getattr(chosen, name, None)), meaning])
+        rows.append([name, as_typed(getattr(chosen, name, None)), meaning])
     _table(["option", "default", "meaning"], rows, left=(0, 1, 2), wrap=True)
     text("")
 
@@ -204,32 +202,10 @@ def _main_reason(run: Result) -> str:
     return f"{reason} ({seconds[run.waits['reason'] == reason].sum() / seconds.sum():.0%})"
 
 
-def _as_typed(value: object) -> str:
-    if isinstance(value, Options):
-        value = value.model_dump(exclude_defaults=True)
-    if value is None or (isinstance(value, dict | tuple) and not value):
-        return "none"
-    return f"{value:g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _format(name: str, value: Any) -> str:
-    if value is None:
-        return "-"
-    if is_duration(name):
-        return format_duration(value)
-    if name == "availability":
-        return f"{value:.2%}"
-    if name in ("median_estimate_ratio", "fairness"):
-        return f"{value:,.2f}"
-    if is_share(name):
-        return f"{value:.1%}"
-    return f"{value:,.0f}" if value % 1 == 0 and "slowdown" not in name else f"{value:,.1f}"
-
-
 def _figures(figures: Mapping[str, Any]) -> None:
     _table(
         ["figure", "value"],
-        ([name.replace("_", " "), _format(name, value)] for name, value in figures.items()),
+        ([name.replace("_", " "), format_figure(name, value)] for name, value in figures.items()),
     )
 
 

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import schedlab
 from schedlab.cli.flags import with_flags
+from schedlab.folders import check_file, write_whole
 from sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ Seeds = Annotated[str | None, typer.Option(metavar="N", help="Run each with so m
 Workers = Annotated[str | None, typer.Option(metavar="N", help="Processes on this machine (all cores).")]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 Against = Annotated[str | None, typer.Option(metavar="POLICY", help="The baseline for paired differences.")]
+Report = Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write a report, as one HTML file.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]
 TimeLimit = Annotated[str | None, typer.Option(metavar="TIME", help="The wall-clock time that one run may take.")]
 
 
@@ -40,20 +44,24 @@ def sweep(
         str | None, typer.Option(metavar="TABLES", help="Keep these of each run, such as jobs+by_user.")
     ] = None,
     time_limit: TimeLimit = None,
+    report: Report = None,
+    overwrite: Overwrite = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print only the table of runs, as JSON.")] = False,
     **settings: Any,
 ) -> None:
     """Simulate a grid of settings, times seeds."""
     given = {"seeds": seeds, "against": against, "keep": keep, "time_limit": time_limit, **settings}
+    if report:
+        check_file(report, overwrite)
     done = _conduct(_read(study, given), out, workers, dask)
-    _report(done, _records(done.table) if as_json else None)
+    _show(done, _records(done.table) if as_json else None, report)
 
 
-def report_comparison(done: "Sweep", as_json: bool) -> None:
+def show_comparison(done: "Sweep", as_json: bool, report: Path | None) -> None:
     from schedlab.sweeps.api import by_policy
 
     table = by_policy(done)
-    _report(done, dict(zip(table.index, _records(table), strict=True)) if as_json else None)
+    _show(done, dict(zip(table.index, _records(table), strict=True)) if as_json else None, report)
 
 
 def table_of(done: "Sweep", name: str, format: str, against: str | None, metrics: str | None) -> str:
@@ -71,7 +79,7 @@ def _records(table: Any) -> Any:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _report(done: "Sweep", as_json: object) -> None:
+def _show(done: "Sweep", as_json: object, report: Path | None) -> None:
     from schedlab.cli import show
 
     if as_json is None:
@@ -79,6 +87,8 @@ def _report(done: "Sweep", as_json: object) -> None:
     else:
         print(json.dumps(as_json, indent=2))
     show.warn(done.warnings)
+    if report:
+        schedlab.report(done, report, overwrite=True)
     if (done.table["status"] != "ok").any():
         raise typer.Exit(FAILED)
 
@@ -96,7 +106,6 @@ def check(
 ) -> None:
     """Fail if a study's figures have got worse."""
     from schedlab.cli import show
-    from schedlab.folders import write_whole
     from schedlab.sweeps import check_reports
     from schedlab.sweeps.check import Gate, read_baseline, write_baseline
 

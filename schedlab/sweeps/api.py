@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from schedlab.figures import HEADLINE
 from schedlab.sweeps.conductor import conduct
 from schedlab.sweeps.study import read_study
-from schedlab.sweeps.sweep import HEADLINE, Sweep
+from schedlab.sweeps.sweep import Sweep
 from schedlab.warning import ResultWarning
 
 

@@ -56,7 +56,9 @@ def conduct(
         (point.labels, seed, key := point.key(seed), tally.rows[key]) for point in plan.points for seed in study.seeds
     )
     table, axes = make_table(study.axes, rows)
-    sweep = Sweep(table, axes, tally.warnings(), store, study.conduct.against, reused=len(runs) - len(missing))
+    sweep = Sweep(
+        table, axes, tally.warnings(), store, study.conduct.against, len(runs) - len(missing), study.in_words()
+    )
     sweep._save()
     return sweep
 

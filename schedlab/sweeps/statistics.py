@@ -85,7 +85,8 @@ def matching(table: pd.DataFrame, axes: Sequence[str], labels: Mapping[str, Any]
     for axis, label in labels.items():
         if axis not in axes:
             raise InputError(f"{axis} does not vary in this sweep; {suggest(axis, axes)}")
-        chosen &= ((table[axis] == label) | (table[axis].astype(str) == str(label))).fillna(False).astype(bool)
+        is_equal = (table[axis] == label) | (table[axis].astype(str) == str(label))
+        chosen &= table[axis].isna() if label is None else is_equal.fillna(False).astype(bool)
         if not chosen.any():
             raise InputError(
                 f"no run has {axis}={label}; {suggest(str(label), map(str, table[axis].dropna().unique()))}"

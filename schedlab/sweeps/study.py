@@ -87,6 +87,14 @@ class Study:
             except InputError as error:
                 raise self.fault(labels, error) from None
 
+    def in_words(self) -> dict[str, str]:
+        """Each setting with its values, for a report."""
+        values = {name: [_label(name, value)] for name, value in self.fixed.items()}
+        values |= {name: [each.label for each in listed] for name, listed in self.grid.items()}
+        if self.cases != [{}]:
+            values["cases"] = [describe({name: each.label for name, each in case.items()}) for case in self.cases]
+        return {name: "; ".join(map(str, listed)) for name, listed in (values | {"seeds": self.seeds}).items()}
+
     def fault(self, labels: Mapping[str, Any], error: object) -> InputError:
         return InputError(f"{self.source}{f'at {describe(labels)}: ' if labels else ''}{error}")
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from schedlab.figures import HEADLINE
 from schedlab.result import check_table_name, write_parquet
 from schedlab.sweeps import overview, statistics
 from schedlab.sweeps.store import TABLE, Store
+from sim.display import as_html
 from sim.errors import InputError, suggest
 from sim.records import STATES
 from workloads.export import text_format, to_csv, to_text
-
-HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown")
 
 _OWN_COLUMNS = ("seed", "status", "error", "key")
 
@@ -28,7 +28,14 @@ class Sweep:
     """Get one from `sweep` or `load_sweep`. docs/sweeps.md defines its tables."""
 
     def __init__(
-        self, table: pd.DataFrame, axes: list[str], warnings: list[str], store: Store, against: str | None, reused: int
+        self,
+        table: pd.DataFrame,
+        axes: list[str],
+        warnings: list[str],
+        store: Store,
+        against: str | None,
+        reused: int,
+        study: dict[str, Any] | None,
     ) -> None:
         self.table: pd.DataFrame = table
         """One row per run."""
@@ -38,6 +45,8 @@ class Sweep:
         self._store = store
         self._against = against
         self._reused = reused
+        self._study = study
+        """Its settings as text; None in a sweep that was stored without them."""
 
     def means(self, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
         """For each point and metric: the `mean` over its `runs`, between `low` and `high`."""
@@ -85,7 +94,7 @@ class Sweep:
         if self._store.folder is None:
             return
         table = self.table.copy(deep=False)
-        table.attrs = {"axes": self.axes, "warnings": self.warnings, "against": self._against}
+        table.attrs = {"axes": self.axes, "warnings": self.warnings, "against": self._against, "study": self._study}
         write_parquet(table, buffer := BytesIO())
         self._store.write(TABLE, buffer.getvalue())
         self._store.write("runs.csv", to_csv(self.table).encode())
@@ -93,6 +102,13 @@ class Sweep:
     def __repr__(self) -> str:
         failed = int((self.table["status"] != "ok").sum())
         return f"<Sweep of {len(self.table):,} runs over {', '.join([*self.axes, 'seed'])}; {failed:,} failed>"
+
+    def _repr_html_(self) -> str:
+        return as_html(repr(self).strip("<>"), self._overview() if self._has_figures else self.table, self.warnings)
+
+    @property
+    def _has_figures(self) -> bool:
+        return bool((self.table["status"] == "ok").any())
 
 
 def _checked(confidence: float) -> float:
@@ -110,7 +126,7 @@ def load_sweep(folder: "str | PathLike[str]") -> Sweep:
     try:
         table = pd.read_parquet(path / TABLE)
         about, table.attrs = dict(table.attrs), {}
-        return Sweep(table, about["axes"], about["warnings"], store, about["against"], reused=len(table))
+        return Sweep(table, about["axes"], about["warnings"], store, about["against"], len(table), about.get("study"))
     except (OSError, ValueError, KeyError):
         raise InputError(f"{path / TABLE} is damaged; run the sweep again, which repeats no stored run") from None
 

@@ -9,7 +9,7 @@ from tests.support import assert_same, jobs
 
 
 def test_every_public_name_loads():
-    assert [getattr(sl, name).__name__ for name in sl.__all__] == sl.__all__
+    assert [getattr(sl, name).__name__.removeprefix("schedlab.") for name in sl.__all__] == sl.__all__
 
 
 def test_an_instance_can_be_run_twice():

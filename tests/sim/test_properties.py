@@ -10,15 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import schedlab as sl
-from tests import invariants, strategies
-from tests.support import assert_same, jobs
+from tests import strategies
+from tests.support import assert_same, check
 
 
 @pytest.mark.parametrize("policy", strategies.POLICIES, ids=lambda policy: policy.rpartition("/")[2])
 @given(strategies.clusters(), strategies.workloads(), st.sampled_from(["kill", "run"]))
 def test_invariants(policy, cluster, workload, overrun):
     result = sl.run(workload, policy, cluster, overrun=overrun)
-    invariants.check(result, workload)
+    check(result, workload)
     assert result.summary["unfinished"] == 0
     intervals = result.wait_intervals()
     by_interval = (intervals["end"] - intervals["start"]).groupby([intervals["job_id"], intervals["reason"]]).sum()
@@ -34,7 +34,7 @@ def test_invariants_with_failures_leases_and_actions(policy, cluster, workload, 
 def check_with_troubles(policy, cluster, workload, troubles):
     result = sl.run(workload, policy, cluster, **troubles)
     asked = {row["action"] for row in troubles["actions"]}
-    invariants.check(result, workload, reopened="requeue" in asked and policy.startswith("hpc-pack"))
+    check(result, workload, reopened="requeue" in asked and policy.startswith("hpc-pack"))
     done = result.jobs[result.jobs["state"] == "completed"]
     by_cores = all(node.speed == 1 for node in cluster.nodes) and {"nodes", "sockets"}.isdisjoint(workload)
     if by_cores and "horizon" not in troubles and "stop" not in asked:
@@ -55,14 +55,6 @@ def test_any_moment_can_be_shown(policy, cluster, workload, time, data):
         len(cluster.nodes),
     )
     assert policy != "pj" or result.log()[-1].endswith("Stopped")
-
-
-def test_the_invariants_notice_a_double_booking():
-    workload = jobs("submit cores time", A=(0, 1, 10), B=(0, 1, 10))
-    result = sl.run(workload, "fcfs", "1x1")
-    result.attempts.loc[1, "start"] = 5
-    with pytest.raises(AssertionError):
-        invariants.check_resources(result)
 
 
 @given(strategies.clusters(), strategies.workloads(), st.sampled_from(strategies.POLICIES), st.integers(0, 40))

@@ -3,8 +3,7 @@
 import pytest
 
 import schedlab as sl
-from tests.invariants import check
-from tests.support import cluster, column, jobs, spent, starts, story
+from tests.support import check, cluster, column, jobs, spent, starts, story
 
 TWO = jobs("submit cores time", A=(7, 2, 100), B=(7, 1, 10))
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import schedlab as sl
-from tests import invariants, strategies
-from tests.support import column, jobs
+from tests import strategies
+from tests.support import check, column, jobs
 
 WEEK = 604_800
 FOUR = jobs(
@@ -111,5 +111,5 @@ def test_any_mix_gives_a_sound_workload_or_a_refusal(workload, settings):
         result = sl.run(workload, "easy", "3x2", **settings)
     except sl.InputError:
         return
-    invariants.check(result, result.jobs)
+    check(result, result.jobs)
     assert result.summary["unfinished"] == 0

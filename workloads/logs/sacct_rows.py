@@ -72,7 +72,9 @@ def _records(
         # Other separators, and a quoted first field, are a spreadsheet's.
         is_plain = separator == "|" and not (line.startswith('"') and '"|"' in line)
         fields = line.split("|") if is_plain else next(csv.reader([line[:100_000]], delimiter=separator))
-        if line.lstrip().startswith("#") or (squeezed(fields[0]) == columns[0] and list(map(squeezed, fields)) == columns):
+        if line.lstrip().startswith("#") or (
+            squeezed(fields[0]) == columns[0] and list(map(squeezed, fields)) == columns
+        ):
             rows.skip(number, "a comment or a repeat of the header", is_fault=False)
             continue
         if len(fields) < width and columns[len(fields) - 1] in _FREE_TEXT and separator == "|":

@@ -1,0 +1,1 @@
+"""Tries a policy on random scenarios."""

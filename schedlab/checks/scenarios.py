@@ -1,0 +1,61 @@
+"""Small random scenarios, dense in simultaneous events, and smaller versions of one."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+Scenario = dict[str, Any]
+"""Arguments of `run`, in which tables are lists of rows."""
+
+_REQUIRED = {"job_id", "submit", "runtime", "cores", "nodes", "name", "node", "down", "up"}
+_LEAST = {"submit": 0, "runtime": 1, "cores": 1, "nodes": 1, "walltime": 1, "memory": 1, "down": 0}
+
+
+def random_scenario(random: Random, resources: bool, failures: bool) -> Scenario:
+    is_mixed, cores = resources and random.random() < 0.5, random.randint(1, 3)
+    nodes: list[dict[str, Any]] = [{"name": f"n{at}", "cores": cores} for at in range(random.randint(1, 4))]
+    for node in nodes if is_mixed else ():
+        node |= {"cores": random.randint(1, 4), "memory": random.choice([4, 8, 16]), "gpus": random.randint(0, 2)}
+        node["speed"] = random.choice([1, 1, 2])
+    jobs = [_job(random, number, is_mixed) for number in range(1, random.randint(2, 13))]
+    scenario: Scenario = {"workload": jobs, "cluster": nodes}
+    if failures and random.random() < 0.5:
+        downs = [random.randint(0, 30) for _ in range(random.randint(1, 4))]
+        scenario["outages"] = [
+            {"node": random.choice(nodes)["name"], "down": down, "up": down + random.randint(1, 15)} for down in downs
+        ]
+        scenario |= random.choice([{}, {"leases": "2/5"}])
+    return scenario
+
+
+def _job(random: Random, number: int, is_mixed: bool) -> dict[str, Any]:
+    job: dict[str, Any] = {"job_id": number, "submit": random.randint(0, 20), "runtime": random.randint(0, 15)}
+    job |= {"nodes": random.randint(1, 2)} if is_mixed and random.random() < 0.3 else {"cores": random.randint(1, 5)}
+    optional = {"walltime": random.randint(1, 20), "user": random.choice("uv"), "priority": random.randint(0, 2)}
+    if is_mixed:
+        optional |= {"memory": random.randint(1, 12), "gpus": random.randint(0, 2)}
+    if number > 1 and random.random() < 0.2:
+        optional["after"] = str(random.randrange(1, number))
+    return job | {name: value for name, value in optional.items() if random.random() < 0.7}
+
+
+def simpler(scenario: Scenario) -> Iterator[Scenario]:
+    """Each with one thing left out or lowered, the largest steps first. Some may be no valid input."""
+    tables = {name: rows for name, rows in scenario.items() if isinstance(rows, list)}
+    for name in (name for name in scenario if name not in ("workload", "cluster")):
+        yield {other: value for other, value in scenario.items() if other != name}
+    for name, rows in tables.items():
+        for at in range(len(rows)) if len(rows) > 1 else ():
+            yield scenario | {name: rows[:at] + rows[at + 1 :]}
+    for name, rows in tables.items():
+        for at, row in enumerate(rows):
+            for changed in _simpler_rows(row):
+                yield scenario | {name: [*rows[:at], changed, *rows[at + 1 :]]}
+
+
+def _simpler_rows(row: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for column in (column for column in row if column not in _REQUIRED):
+        yield {other: value for other, value in row.items() if other != column}
+    for column, least in _LEAST.items():
+        if (value := row.get(column, least)) > least:
+            yield from (row | {column: lower} for lower in sorted({least, (least + value) // 2, value - 1}))

@@ -1,0 +1,20 @@
+"""Plots of results and sweeps. Each takes an `ax` and returns it; docs/plots.md shows them."""
+
+from schedlab.plots.accounts import ledger, wait_reasons
+from schedlab.plots.distributions import slowdowns, waits, waits_by_size
+from schedlab.plots.schedule import gantt
+from schedlab.plots.sweeps import curves, heat_map
+from schedlab.plots.timelines import queue_length, utilization
+
+__all__ = [
+    "curves",
+    "gantt",
+    "heat_map",
+    "ledger",
+    "queue_length",
+    "slowdowns",
+    "utilization",
+    "wait_reasons",
+    "waits",
+    "waits_by_size",
+]

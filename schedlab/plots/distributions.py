@@ -1,0 +1,76 @@
+"""How waits and slowdowns are spread over the jobs."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import SymLogNorm
+from matplotlib.ticker import PercentFormatter
+
+from schedlab.plots.grid import draw_grid
+from schedlab.plots.style import axes_for, legend_above, lines_for, plain
+from schedlab.plots.subjects import Results, Window, labelled, measured_jobs, only
+from schedlab.plots.time_axis import at_round_durations
+from schedlab.result import Result
+from sim.units import format_duration
+
+_MOST_POINTS = 1000
+_LINEAR_BELOW = 10.0
+_WAITS = (0, 10, 60, 600, 3600, 6 * 3600, 86_400, 10 * 86_400, 100 * 86_400)
+_LENGTHS = {"≤ 1 min": 60, "≤ 10 min": 600, "≤ 1 h": 3600, "≤ 6 h": 21_600, "≤ 1 d": 86_400, "> 1 d": np.inf}
+
+
+def waits(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
+    """The share of the started jobs that waited no longer than each time."""
+    ax = _cumulative(results, window, ax, "wait", 0, "never started")
+    most = max(ax.dataLim.x1, 60)
+    ax.set_xscale("symlog", linthresh=_LINEAR_BELOW, linscale=0.7)
+    ax.set(xlim=(0, most * 1.3), xlabel="wait", ylabel="jobs that waited no longer")
+    at_round_durations(ax.xaxis, _WAITS)
+    ax.tick_params(axis="x", labelsize="small")
+    return ax
+
+
+def slowdowns(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
+    """The share of the completed and timed-out jobs with at most each bounded slowdown."""
+    ax = _cumulative(results, window, ax, "bounded_slowdown", 1, "left out")
+    most = max(ax.dataLim.x1, 10)
+    ax.set(xscale="log", xlim=(1, most * 1.3), xlabel="bounded slowdown", ylabel="jobs slowed no more")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    return ax
+
+
+def _cumulative(results: Results, window: Window, ax: Axes | None, column: str, least: float, absent: str) -> Axes:
+    runs, lines, labels = labelled(results), [], []
+    ax = axes_for(ax)
+    for (label, run), style in zip(runs.items(), lines_for(run._policy_name for run in runs.values()), strict=True):
+        cells = measured_jobs(run, window)[column]
+        known = np.sort(cells.dropna().to_numpy())
+        at = np.linspace(0, len(known) - 1, min(len(known), _MOST_POINTS)).round().astype(int)
+        values = np.unique(np.append(known[at], [least] * bool(len(known))))
+        shares = np.searchsorted(known, values, side="right") / max(len(known), 1)
+        lines += ax.plot(values, shares, drawstyle="steps-post", **style)
+        # A policy must not look better for losing jobs.
+        labels.append(label + f" ({len(cells) - len(known):,} {absent})" * (len(known) < len(cells)))
+    ax.set_ylim(0, 1.02)
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.grid(alpha=0.25)
+    legend_above(ax, lines, labels)
+    return ax
+
+
+def waits_by_size(result: Result, *, window: Window = None, ax: Axes | None = None) -> Axes:
+    """The mean wait of the jobs of each size and run time."""
+    label, run = only(result)
+    jobs = measured_jobs(run, window).dropna(subset="wait")
+    sizes = np.ceil(np.log2(jobs["cores"].clip(lower=1)) / 2).astype(int)
+    lengths = np.searchsorted(list(_LENGTHS.values()), jobs["runtime"].to_numpy())
+    means = jobs["wait"].groupby([sizes, pd.Series(lengths, jobs.index)]).mean().unstack()
+    bounds = ((int(4.0 ** (power - 1)) + 1, min(4**power, run.cluster.cores)) for power in means.index)
+    means.index = pd.Index([f"{low:,}-{high:,}" if low < high else f"{high:,}" for low, high in bounds])
+    means.columns = pd.Index([list(_LENGTHS)[int(at)] for at in means.columns])
+    ax = axes_for(ax)
+    least, most = np.nanquantile(means.to_numpy(), [0, 1]) if means.size else (0, 0)
+    draw_grid(ax, means, format_duration, SymLogNorm(_LINEAR_BELOW, vmin=least, vmax=max(most, least + 1)))
+    ax.set(xlabel="run time", ylabel="cores")
+    ax.set_title(plain(f"mean wait under {label}"), loc="left", fontsize="medium")
+    return ax

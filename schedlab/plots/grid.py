@@ -1,0 +1,45 @@
+"""A table of figures as coloured cells."""
+
+from collections.abc import Callable
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.ticker import FuncFormatter
+
+from schedlab.plots.style import plain
+
+_MOST_WRITTEN = (14, 7)
+"""Rows and columns, beyond which a colour bar takes the place of the figures."""
+_MOST_TICKS = 14
+
+
+def draw_grid(ax: Axes, table: pd.DataFrame, write: Callable[[float], str], norm: Normalize) -> None:
+    """The first row is at the bottom, and a missing figure is blank."""
+    if not table.size:
+        ax.text(0.5, 0.5, "nothing to show", ha="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[])
+        return
+    cells = table.to_numpy(dtype=float)
+    mesh = ax.pcolormesh(np.ma.masked_invalid(cells), norm=norm, cmap="cividis", edgecolors="white", linewidth=0.5)
+    if len(table) <= _MOST_WRITTEN[0] and len(table.columns) <= _MOST_WRITTEN[1]:
+        for row, column in zip(*np.nonzero(~np.isnan(cells)), strict=True):
+            colour = "black" if norm(cell := cells[row, column]) > 0.55 else "white"
+            ax.text(column + 0.5, row + 0.5, write(cell), ha="center", va="center", fontsize="small", color=colour)
+    else:
+        ax.figure.colorbar(mesh, ax=ax, format=FuncFormatter(lambda value, _: write(value)))
+    for axis, names in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
+        every = ceil(len(names) / _MOST_TICKS)
+        axis.set_ticks(np.arange(0.5, len(names), every), [plain(name, 22) for name in names[::every]])
+    slant_if_crowded(ax)
+    ax.tick_params(length=0, labelsize="small")
+    ax.spines[:].set_visible(False)
+
+
+def slant_if_crowded(ax: Axes) -> None:
+    labels = ax.get_xticklabels()
+    if len(labels) * max(len(label.get_text()) + 1 for label in labels) > 6 * ax.xaxis.get_tick_space():
+        for label in labels:
+            label.set(rotation=45, ha="right", rotation_mode="anchor")

@@ -1,0 +1,111 @@
+"""The Gantt chart."""
+
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from schedlab.plots import boxes, style
+from schedlab.plots.subjects import Window, ends_of, first_submit, only
+from schedlab.plots.time_axis import over_time
+from schedlab.result import Result
+
+_COLOURS = {
+    boxes.DRAINED: style.PALE,
+    boxes.RAN: style.ACCOUNTS["useful"],
+    boxes.TIMED_OUT: style.ACCOUNTS["timed_out"],
+    boxes.KILLED: style.ACCOUNTS["lost"],
+    boxes.STALE: style.ACCOUNTS["stale"],
+    boxes.HELD: style.ACCOUNTS["held"],
+    boxes.UNNOTICED: style.ORANGE,
+    boxes.DOWN: style.ACCOUNTS["down"],
+}
+"""In the order of drawing."""
+_ATTEMPTS = (boxes.RAN, boxes.TIMED_OUT, boxes.KILLED)
+_MOST_SHAPES, _MOST_OUTLINED, _MOST_NAMED, _MOST_MARKS = 3000, 1000, 300, 1500
+_PIXELS = (500, 1500)
+
+
+def gantt(result: Result, *, window: Window = None, ax: Axes | None = None) -> Axes:
+    """Which cores did what, and when. A long run is drawn as pixels, each of which blends what it covers."""
+    label, run = only(result)
+    start, end = ends_of(window, [run])
+    found = boxes.boxes(run, start, end)
+    found = {kind: found[kind] for kind in _COLOURS if kind in found}
+    ax, count = style.axes_for(ax, 9, 4.2), sum(map(len, found.values()))
+    if count <= _MOST_SHAPES:
+        _draw_shapes(ax, found, outlined=count <= _MOST_OUTLINED)
+    else:
+        _draw_pixels(ax, found, start, end, run.cluster.cores)
+    if count <= _MOST_NAMED:
+        _name_jobs(ax, run, [found[kind] for kind in _ATTEMPTS if kind in found], end - start)
+    entries: dict[str, Artist] = {kind: Patch(color=_COLOURS[kind]) for kind in found}
+    entries |= _mark_failures(ax, run, start, end)
+    over_time(ax, start, end)
+    _name_nodes(ax, run)
+    entries = entries or {"idle": Patch(fill=False)}
+    style.legend_above(ax, list(entries.values()), list(entries), title=label)
+    return ax
+
+
+def _draw_shapes(ax: Axes, found: dict[str, pd.DataFrame], outlined: bool) -> None:
+    for kind, table in found.items():
+        corners = table[["left", "low", "left", "high", "right", "high", "right", "low"]].to_numpy().reshape(-1, 4, 2)
+        # An outline in its own colour keeps a short outage from vanishing.
+        edge = _COLOURS[kind] if kind in (boxes.UNNOTICED, boxes.DOWN) else "#33556699" if outlined else "none"
+        shapes = PolyCollection(list(corners), facecolor=_COLOURS[kind], edgecolor=edge, linewidth=0.4, label=kind)
+        shapes.set_snap(False)
+        ax.add_collection(shapes)
+
+
+def _draw_pixels(ax: Axes, found: dict[str, pd.DataFrame], start: float, end: float, cores: int) -> None:
+    shape = (min(_PIXELS[0], cores), _PIXELS[1])
+    image, left = np.zeros((*shape, 3)), np.ones(shape)
+    for kind, table in reversed(found.items()):
+        share = np.minimum(boxes.coverage(table, shape, start, end, cores), left)
+        image += share[..., None] * to_rgb(_COLOURS[kind])
+        left -= share
+    ax.imshow((image + left[..., None]).clip(0, 1), extent=(start, end, 0, cores), origin="lower", aspect="auto")
+
+
+def _name_jobs(ax: Axes, run: Result, tables: list[pd.DataFrame], span: float) -> None:
+    """Where the id fits in its box."""
+    letters, lines = 5 * ax.xaxis.get_tick_space(), 2 * ax.yaxis.get_tick_space()
+    for table in tables:
+        for row, left, right, low, high in table.itertuples(index=False):
+            name = str(run.attempts["job_id"].loc[row])
+            if (right - left) / span * letters > len(name) + 0.5 and (high - low) / run.cluster.cores * lines > 1.1:
+                middle = ((left + right) / 2, (low + high) / 2)
+                ax.text(*middle, style.plain(name, 100), ha="center", va="center", fontsize="small", clip_on=True)
+
+
+def _mark_failures(ax: Axes, run: Result, start: float, end: float) -> dict[str, Artist]:
+    """On a long run an outage is narrower than a pixel."""
+    outages = run.outages.assign(since=run.outages["down"] - first_submit(run))
+    failures = outages[(outages["kind"] == "failure") & outages["since"].between(start, end)]
+    if not 0 < len(failures) <= _MOST_MARKS:
+        return {}
+    cluster = run.cluster
+    middles = {node.name: low + node.cores / 2 for node, low in zip(cluster.nodes, cluster._offsets, strict=False)}
+    size = 24 if len(failures) < 50 else 6
+    marks = ax.scatter(failures["since"], failures["node"].map(middles), size, style.DARK, marker="x", linewidths=0.7)
+    return {"node fails": marks}
+
+
+def _name_nodes(ax: Axes, run: Result) -> None:
+    nodes, offsets = run.cluster.nodes, np.array(run.cluster._offsets)
+    most = max(ax.yaxis.get_tick_space(), 2)
+    numbers = MaxNLocator(most, integer=True, steps=[1, 2, 4, 5, 10]).tick_values(0, max(len(nodes) - 1, 1))
+    shown, last = [], -np.inf
+    for number in (ceil(each) for each in numbers if 0 <= each < len(nodes)):
+        # Nodes can differ in height.
+        if (middle := (offsets[number] + offsets[number + 1]) / 2) - last >= run.cluster.cores / most / 2:
+            shown.append((last := middle, style.plain(nodes[number].name, 16)))
+    ax.set_yticks(*zip(*shown, strict=True), fontsize="small")
+    ax.set(ylim=(0, run.cluster.cores), ylabel="node")

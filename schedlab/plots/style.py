@@ -1,0 +1,106 @@
+"""Colours, labels and legends, the same in every plot. The colours are Paul Tol's, and Okabe and Ito's."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from textwrap import fill
+from typing import Any
+from zlib import crc32
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+
+from workloads.export import one_line
+
+INDIGO, CYAN, TEAL, GREEN, OLIVE = "#332288", "#88CCEE", "#44AA99", "#117733", "#999933"
+SAND, ROSE, WINE, PURPLE = "#DDCC77", "#CC6677", "#882255", "#AA4499"
+BLUE, ORANGE, VERMILION, GREY, PALE, DARK = "#0072B2", "#E69F00", "#D55E00", "#AAAAAA", "#DDDDDD", "#222222"
+
+ACCOUNTS = {
+    "useful": CYAN,
+    "timed_out": SAND,
+    "lost": ROSE,
+    "overhead": GREEN,
+    "padding": OLIVE,
+    "held": TEAL,
+    "stale": PURPLE,
+    "down": DARK,
+    "idle": PALE,
+}
+
+_POLICIES = {
+    "fcfs": GREY,
+    "easy": INDIGO,
+    "easy++": CYAN,
+    "conservative": GREEN,
+    "slurm": PURPLE,
+    "pj": OLIVE,
+    "pbs": ROSE,
+    "estimation": TEAL,
+    "hpc-pack": WINE,
+    "hive": SAND,
+}
+_USERS_OWN = (ORANGE, BLUE, VERMILION, DARK)
+_DASHES = ("solid", "dashed", "dotted", "dashdot", (0, (7, 2)), (0, (4, 1, 1, 1, 1, 1)))
+_MOST_LETTERS = 90
+
+
+def lines_for(policies: Iterable[str]) -> list[dict[str, Any]]:
+    """A policy's name settles its colour; lines of one colour differ in their dashes."""
+    used, styles = Counter[str](), list[dict[str, Any]]()
+    for name in policies:
+        colour = _POLICIES.get(name) or _USERS_OWN[crc32(name.encode()) % len(_USERS_OWN)]
+        styles.append({"color": colour, "linestyle": _DASHES[used[colour] % len(_DASHES)]})
+        # The baseline often coincides with another line, and must show beneath it.
+        styles[-1] |= {"linewidth": 2.8, "zorder": 1.9} if name == "fcfs" else {"linewidth": 1.4}
+        used[colour] += 1
+    return styles
+
+
+def plain(text: object, width: int = 44) -> str:
+    """Users' text, which must not be taken for mathematics."""
+    line = one_line(str(text))
+    line = line if len(line) <= _MOST_LETTERS else f"{line[: _MOST_LETTERS - 1]}…"
+    # Lines break after a policy's name and between its options, where that is enough.
+    lines = [""]
+    for part in re.split(r"(?<=[:,])", line):
+        lines[-1:] = [lines[-1] + part] if len(lines[-1] + part) <= width else [lines[-1], part.lstrip()]
+    return "\n".join(fill(each, width) for each in lines if each).replace("$", r"\$")
+
+
+def axes_for(ax: Axes | None, width: float = 6.0, height: float = 3.6) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], title: str | None = None) -> None:
+    """Outside the data, in as many columns as fit."""
+    texts = [plain(label) for label in labels]
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    widths = [0.6 + 0.06 * max(map(len, text.split("\n"))) for text in texts]
+
+    def fits(columns: int) -> bool:
+        rows, longer = divmod(len(texts), columns)
+        edges = [at * rows + min(at, longer) for at in range(columns + 1)]
+        return sum(max(widths[edges[at] : edges[at + 1]]) for at in range(columns)) <= inches
+
+    columns = max(filter(fits, range(1, len(texts) + 1)), default=1)
+    legend = ax.legend(handles, texts, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, **_LEGEND)
+    if title:
+        legend.set_title(plain(title, 70), FontProperties(weight="bold"))
+
+
+_LEGEND: dict[str, Any] = {
+    "frameon": False,
+    "fontsize": "small",
+    "columnspacing": 1.2,
+    "borderaxespad": 0.3,
+    "borderpad": 0,
+    "handlelength": 2.4,
+    "alignment": "left",
+}

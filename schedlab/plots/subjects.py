@@ -1,0 +1,56 @@
+"""What a plot is of: labelled results, and a window of time."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from schedlab.result import Result
+from sim.errors import InputError
+from sim.options import MAX_SECONDS
+from workloads.transforms import Transforms
+
+Results = Result | Iterable[Result] | Mapping[str, Result]
+Window = str | tuple[float | str, float | str] | None
+
+
+def labelled(results: Any) -> dict[str, Result]:
+    if isinstance(results, Mapping):
+        pairs = [(str(label), result) for label, result in results.items()]
+    else:
+        pairs = [("", result) for result in (results if isinstance(results, Iterable) else [results])]
+    if not pairs or not all(isinstance(result, Result) for _, result in pairs):
+        raise InputError("this needs results of sl.run or sl.load; give one, or a list or dict of them")
+    named: dict[str, Result] = {}
+    for label, result in pairs:
+        label = label or result._label
+        named[f"{label} #{len(named) + 1}" if label in named else label] = result
+    return named
+
+
+def only(results: Any) -> tuple[str, Result]:
+    if len(named := labelled(results)) > 1:
+        raise InputError("this plot is of one result; draw each in an ax of its own")
+    return next(iter(named.items()))
+
+
+def first_submit(result: Result) -> float:
+    return float(result.jobs["submit"].min())
+
+
+def ends_of(window: Window, results: Iterable[Result]) -> tuple[float, float]:
+    """Seconds from the first submission. An open end is that of the longest run."""
+    start, end = Transforms(window=window).window or (0.0, MAX_SECONDS)
+    if end == MAX_SECONDS:
+        lengths = (each.summary["makespan"] or each.jobs["closed"].max() - first_submit(each) for each in results)
+        end = max(lengths) or 1.0
+    if end <= start:
+        raise InputError(f"window: {window!r} holds no time of the run; give such as 2d..3d, from the first submission")
+    return start, end
+
+
+def measured_jobs(result: Result, window: Window) -> pd.DataFrame:
+    """Those that the summary counts, and that were submitted in the window."""
+    start, end = Transforms(window=window).window or (0.0, MAX_SECONDS)
+    since = result.jobs["submit"] - first_submit(result)
+    return result.jobs[result._measured & since.between(start, end, inclusive="left")]

@@ -1,0 +1,84 @@
+"""Utilization and queue length over time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
+
+from schedlab.plots.style import axes_for, legend_above, lines_for
+from schedlab.plots.subjects import Results, Window, ends_of, first_submit, labelled
+from schedlab.plots.time_axis import over_time
+from schedlab.result import Result
+from sim.units import format_duration
+
+Floats = NDArray[Any]
+Stretches = tuple[Floats, Floats, Floats]
+"""Starts, ends and heights."""
+
+_BINS, _FEWEST_BINS = 100, 20
+"""Several lines are told apart only if each is smoother."""
+_MOST_STEPS = 200
+
+
+def utilization(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
+    """The share of all cores that jobs asked for and were running on."""
+
+    def running(result: Result) -> Stretches:
+        attempts = result.attempts
+        ends = np.fmin(attempts["died"].to_numpy(), attempts["end"].to_numpy())
+        return attempts["start"].to_numpy(), ends, attempts["cores"].to_numpy() / result.cluster.cores
+
+    ax = _draw(results, window, ax, running, "utilization")
+    ax.set_ylim(0, 1.02)
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return ax
+
+
+def queue_length(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
+    """The number of jobs that wait, for any reason."""
+
+    def waiting(result: Result) -> Stretches:
+        spells = result._history.spells
+        return spells["start"].to_numpy(), spells["end"].to_numpy(), np.ones(len(spells))
+
+    ax = _draw(results, window, ax, waiting, "jobs waiting")
+    ax.set_ylim(0, max(ax.get_ylim()[1], 1))
+    ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter("{x:,.0f}")
+    return ax
+
+
+def _draw(results: Results, window: Window, ax: Axes | None, of: Callable[[Result], Stretches], name: str) -> Axes:
+    runs, lines = labelled(results), []
+    start, end = ends_of(window, runs.values())
+    series = [
+        (starts - first_submit(run), ends - first_submit(run), heights)
+        for run in runs.values()
+        for starts, ends, heights in [of(run)]
+    ]
+    edges = np.unique(
+        np.concatenate([[start, end], *(times for each in series for times in each[:2])]).clip(start, end).round(6)
+    )
+    if is_binned := len(edges) > _MOST_STEPS:
+        edges = np.linspace(start, end, max(_BINS // len(runs), _FEWEST_BINS) + 1)
+    ax = axes_for(ax)
+    for stretches, style in zip(series, lines_for(run._policy_name for run in runs.values()), strict=True):
+        means = _means(*stretches, edges)
+        lines += ax.plot(edges, np.append(means, means[-1]), drawstyle="steps-post", **style)
+    over_time(ax, start, end)
+    ax.set_ylabel(name + f", {format_duration(edges[1] - edges[0])} means" * is_binned)
+    legend_above(ax, lines, list(runs))
+    return ax
+
+
+def _means(starts: Floats, ends: Floats, heights: Floats, edges: Floats) -> Floats:
+    """The exact mean, between each two edges, of the sum of the stretches."""
+    times = np.concatenate([starts, ends, edges]).clip(edges[0], edges[-1])
+    order = np.argsort(times, kind="stable")
+    times, levels = times[order], np.concatenate([heights, -heights, np.zeros(len(edges))])[order].cumsum()
+    bins = (np.searchsorted(edges, times[:-1], side="right") - 1).clip(max=len(edges) - 2)
+    means: Floats = np.bincount(bins, levels[:-1] * np.diff(times), len(edges) - 1) / np.diff(edges)
+    return means.clip(min=0)

@@ -1,0 +1,58 @@
+"""What a report is made of."""
+
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from io import BytesIO
+from typing import Any, NamedTuple
+
+import matplotlib.style
+import pandas as pd
+from matplotlib.figure import Figure
+
+from workloads.export import one_line
+
+NARROW, WIDE = 5.0, 10.4
+"""Inches; a narrow picture can be read on a phone."""
+
+# Text stays text, for the browser's fonts; the salt makes the same report the same bytes.
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "schedlab"}
+
+
+class Picture(NamedTuple):
+    caption: str
+    source: str
+    wide: str | None = None
+    """Its source on a wide screen."""
+
+
+class Grid(NamedTuple):
+    headings: list[str]
+    rows: list[list[str]]
+    figures_from: int
+
+
+class Section(NamedTuple):
+    title: str
+    text: str = ""
+    tables: Sequence[Grid] = ()
+    remarks: Sequence[str] = ()
+    pictures: Sequence[Picture] = ()
+    code: str = ""
+
+
+def picture(caption: str, plot: Callable[..., object], *of: Any, size: tuple[float, float] = (NARROW, 3.7)) -> Picture:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=size, layout="constrained")
+        plot(*of, ax=figure.subplots())
+        figure.savefig(buffer := BytesIO(), format="svg", dpi=110, metadata={"Date": None, "Creator": None})
+    return Picture(caption, f"data:image/svg+xml;base64,{b64encode(buffer.getvalue()).decode()}")
+
+
+def grid(table: pd.DataFrame, figures_from: int = 1) -> Grid:
+    def cell(value: Any) -> str:
+        return "" if pd.isna(value) else one_line(f"{value:.12g}" if isinstance(value, float) else str(value))
+
+    rows = [list(map(cell, row)) for row in table.astype(object).to_numpy()]
+    return Grid([str(name).replace("_", " ") for name in table.columns], rows, figures_from)

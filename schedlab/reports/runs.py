@@ -1,0 +1,114 @@
+"""The report on one run, or on several side by side."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from schedlab import plots
+from schedlab.advice import shared_remarks
+from schedlab.figures import HEADLINE, format_figure
+from schedlab.reports.parts import NARROW, WIDE, Grid, Picture, Section, grid, picture
+from schedlab.reports.recipe import recipe
+from schedlab.result import Result
+from sim.display import alike_nodes
+from sim.records import STATES
+from workloads.describe import describe_jobs
+
+_MOST_ROWS = 30
+_MOST_SCHEDULES = 12
+
+
+def title(runs: Mapping[str, Result]) -> str:
+    names = ", ".join(dict.fromkeys(run.settings["workload"]["name"] for run in runs.values()))
+    return f"{next(iter(runs)) if len(runs) == 1 else f'{len(runs)} runs'} on {names}"
+
+
+def sections(runs: Mapping[str, Result]) -> Iterator[Section]:
+    states = tuple(
+        state for state in STATES if state == "completed" or any(run.summary[state] for run in runs.values())
+    )
+    yield Section(
+        "Headline",
+        tables=[_figures(runs, (*HEADLINE, "makespan")), _figures(runs, states)],
+        remarks=_remarks(runs, "warnings"),
+    )
+    yield Section("Waits", pictures=_waits(runs))
+    yield Section("The machine", pictures=_machine(runs))
+    yield Section("Each run" if len(runs) > 1 else "The schedule", pictures=_each(runs))
+    yield _input(runs)
+    every = pd.DataFrame(
+        {label: {name: _written(name, value) for name, value in run.summary.items()} for label, run in runs.items()}
+    )
+    table = grid(every.rename(index=lambda name: name.replace("_", " ")).reset_index(names="", allow_duplicates=True))
+    yield Section("All figures", tables=[table._replace(headings=["figure", *runs])])
+    versions = (", ".join(f"{name} {version}" for name, version in run.versions.items()) for run in runs.values())
+    yield Section("To repeat it", f"Made with {'; '.join(dict.fromkeys(versions))}.", code=recipe(runs.values()))
+
+
+def _written(name: str, value: object) -> str:
+    return str(value).lower() if isinstance(value, str | bool) else format_figure(name, value)
+
+
+def _figures(runs: Mapping[str, Result], names: tuple[str, ...]) -> Grid:
+    rows = [[label, *(format_figure(name, run.summary[name]) for name in names)] for label, run in runs.items()]
+    if "mean_wait" in names and "recorded_jobs" in (first := next(iter(runs.values())).summary):
+        rows.append(["(recorded)", *(format_figure(name, first.get(f"recorded_{name}")) for name in names)])
+    return grid(pd.DataFrame(rows, columns=["policy", *names]))
+
+
+def _remarks(runs: Mapping[str, Result], kind: str) -> list[str]:
+    return [f"{', '.join(labels)}: {text}" if labels else text for labels, text in shared_remarks(runs, kind)]
+
+
+def _size(runs: Mapping[str, Result]) -> tuple[float, float]:
+    """With room for the legend."""
+    return NARROW, 3.3 + 0.15 * sum(1 + len(label) // 44 for label in runs)
+
+
+def _bar_size(runs: Mapping[str, Result]) -> tuple[float, float]:
+    return NARROW, 1.4 + len(runs) * (0.42 + 0.16 * (min(max(map(len, runs)), 90) // 24))
+
+
+def _waits(runs: Mapping[str, Result]) -> list[Picture]:
+    return [
+        picture("How long jobs waited", plots.waits, runs, size=_size(runs)),
+        picture("How much they were slowed", plots.slowdowns, runs, size=_size(runs)),
+        picture("The queue over time", plots.queue_length, runs, size=_size(runs)),
+        picture("Why jobs waited", plots.wait_reasons, runs, size=_bar_size(runs)),
+    ]
+
+
+def _machine(runs: Mapping[str, Result]) -> list[Picture]:
+    return [
+        picture("Utilization over time", plots.utilization, runs, size=_size(runs)),
+        picture("Where the capacity went", plots.ledger, runs, size=_bar_size(runs)),
+    ]
+
+
+def _each(runs: Mapping[str, Result]) -> list[Picture]:
+    shown = [{label: run} for label, run in runs.items()][:_MOST_SCHEDULES]
+    return [
+        *map(_schedule, shown),
+        *(picture("Which jobs waited", plots.waits_by_size, run) for run in shown),
+    ]
+
+
+def _schedule(run: Mapping[str, Result]) -> Picture:
+    narrow, wide = (picture("What ran where", plots.gantt, run, size=(width, 4)) for width in (NARROW, WIDE))
+    return narrow._replace(wide=wide.source)
+
+
+def _input(runs: Mapping[str, Result]) -> Section:
+    label, run = next(iter(runs.items()))
+    figures = [
+        (name.replace("_", " "), format_figure(name, value))
+        for name, value in describe_jobs(run.jobs, run.cluster).items()
+    ]
+    nodes = alike_nodes(run.cluster)
+    rest = [f"and {len(nodes) - _MOST_ROWS:,} more rows of nodes"] * (len(nodes) > _MOST_ROWS)
+    return Section(
+        "The input",
+        f"The jobs as {label} got them, after any transforms. Skipped and changed rows are told at the top.",
+        [grid(pd.DataFrame(figures, columns=["workload", ""])), grid(nodes[:_MOST_ROWS])],
+        [*rest, *_remarks(runs, "notes")],
+    )
