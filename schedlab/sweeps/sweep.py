@@ -35,7 +35,7 @@ class Sweep:
         store: Store,
         against: str | None,
         reused: int,
-        study: dict[str, Any] | None,
+        study: dict[str, Any] | None = None,
     ) -> None:
         self.table: pd.DataFrame = table
         """One row per run."""

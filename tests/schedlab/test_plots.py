@@ -135,7 +135,7 @@ def test_sweeps():
         for seed in (0, 2)
     ]
     table = pd.DataFrame(rows, columns=["policy", "load", "seed", "mean_wait"]).assign(status="ok", key="", error=None)
-    done = sl.Sweep(table, ["policy", "load"], [], None, None, 0, None)
+    done = sl.Sweep(table, ["policy", "load"], [], None, None, 0)
     ax = draw("curves", done, "load")
     line, _, (intervals,) = ax.containers[1]
     assert (legend(ax), line.get_xydata().tolist()) == (["fcfs", "easy"], [[1, 11], [2, 21]])
