@@ -1,6 +1,8 @@
 """Conservative backfilling."""
 
+from itertools import filterfalse
 from math import inf
+from operator import attrgetter
 
 from policies.base import Policy
 from policies.easy import RESERVATION
@@ -8,6 +10,8 @@ from sim.job import Job
 from sim.profile import Profile, Slot
 from sim.reasons import NO_CORES
 from sim.view import View
+
+_START = attrgetter("start")
 
 
 class Conservative(Policy):
@@ -20,6 +24,7 @@ class Conservative(Policy):
         self._has_gaps = False
         self._is_void = False
         """Whether the plan counts on nodes that may be gone."""
+        self._first_start = inf
         self._promised: set[Job] = set()
 
     def on_leave(self, view: View, job: Job) -> None:
@@ -35,29 +40,30 @@ class Conservative(Policy):
     def decide(self, view: View) -> None:
         if view.queue:
             self._plan(view)
-            for job in view.queue:
-                if (slot := self._slots.get(job)) and slot.start == view.now and view.fits(job, slot=slot):
-                    view.start(job, slot=slot)
+            now = view.now
+            if due := {job for job, slot in self._slots.items() if slot.start == now}:
+                for job in filter(due.__contains__, view.queue):
+                    if view.fits(job, slot=self._slots[job]):
+                        view.start(job, slot=self._slots[job])
             self._explain(view)
         self._has_gaps = self._is_void = False
-        view.wake_at(min((slot.start for slot in self._slots.values() if slot.start > view.now), default=inf))
+        self._first_start = wake = min(map(_START, self._slots.values()), default=inf)
+        if wake <= view.now:
+            wake = min((slot.start for slot in self._slots.values() if slot.start > view.now), default=inf)
+        view.wake_at(wake)
 
     def _plan(self, view: View) -> None:
         profile, slots = view.profile(), self._slots
-        if self._is_void or any(slot.start < view.now for slot in slots.values()):
+        if self._is_void or (self._first_start < view.now and any(slot.start < view.now for slot in slots.values())):
             # A promise could not be kept. Planning afresh in their order keeps the others as nearly as may be.
             for job in sorted(slots, key=lambda job: slots[job].start):
                 self._book(job, profile)
-        else:
-            for slot in slots.values():
-                profile.reserve(slot)
-            for job in [job for job in view.queue if job in slots] if self._has_gaps else ():
-                profile.cancel(old := slots[job])
-                if (new := profile.earliest(job)) and new.start < old.start:
-                    slots[job] = new
-                profile.reserve(slots[job])
-        for job in view.queue if len(slots) < len(view.queue) else ():
-            if job not in slots and (first := self._book(job, profile)) and job not in self._promised:
+        elif slots:
+            profile.reserve_all(slots.values())
+            for job in filter(slots.__contains__, view.queue) if self._has_gaps else ():
+                slots[job] = profile.move_up(slots[job])
+        for job in filterfalse(slots.__contains__, view.queue) if len(slots) < len(view.queue) else ():
+            if (first := self._book(job, profile)) and job not in self._promised:
                 self._promised.add(job)
                 view.annotate(job, "promised_start", first.start)
 
@@ -69,6 +75,9 @@ class Conservative(Policy):
         return slot
 
     def _explain(self, view: View) -> None:
+        if view.only_counts_matter:
+            view.explain_rest(NO_CORES, small=RESERVATION)
+            return
         for job in view.queue if (free := view.free_cores) else ():
             if job.cores <= free:
                 view.explain(job, RESERVATION if view.fits(job) else view.shortage(job))

@@ -1,6 +1,7 @@
 """First come, first served."""
 
 from policies.base import Policy
+from sim.job import Job
 from sim.reasons import QUEUE_ORDER
 from sim.view import View
 
@@ -10,10 +11,16 @@ class Fcfs(Policy):
 
     _name = "fcfs"
 
+    def setup(self, view: View) -> None:
+        self._blocked: Job | None = None
+
     def decide(self, view: View) -> None:
+        if view.only_arrivals and view.queue[0] is self._blocked:
+            return
         for job in view.queue:
             if not view.fits(job):
                 view.explain(job, view.shortage(job))
                 view.explain_rest(QUEUE_ORDER)
+                self._blocked = job
                 return
             view.start(job)

@@ -1,7 +1,7 @@
 """Items kept in the order of their keys."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -26,6 +26,11 @@ class SortedList(Generic[Item]):
     def remove(self, item: Item) -> None:
         at = bisect_left(self._sorted_keys, self.keys.pop(item))
         del self._sorted_keys[at], self.items[at]
+
+    def sort_again(self, key: Callable[[Item], Any]) -> None:
+        self.keys = {item: key(item) for item in self.items}
+        self.items.sort(key=self.keys.__getitem__)
+        self._sorted_keys = [self.keys[item] for item in self.items]
 
     def position(self, item: Item) -> int:
         return bisect_left(self._sorted_keys, self.keys[item])

@@ -27,7 +27,11 @@ _MAY_BE_REPLACED = {
 def build_result(
     engine: Engine, span: Span | None, settings: dict[str, Any], warnings: list[str], notes: list[str]
 ) -> Result:
-    attempts, outages, history = attempts_table(engine), outages_table(engine), WaitHistory.of(engine.wait_log)
+    attempts, outages, history = (
+        attempts_table(engine),
+        outages_table(engine),
+        WaitHistory.of(engine.wait_log, engine.sizes),
+    )
     if engine.table is not engine.workload:
         history = history.joined(engine.source)
     jobs = jobs_table(engine, attempts, history)

@@ -32,12 +32,13 @@ from sim.wait_history import WaitHistory
 from sim.workflow_table import workflows_table
 from workloads.clusters import nodes_table, read_cluster
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "result.json"
 
 TABLES = ("jobs", "attempts", "waits", "outages", "holds")
 _HISTORY = ("reasons", "spells", "cohorts")
 _FIGURES = ("summary", "ledger", "lost_work", "settings", "warnings", "notes", "versions")
+_NEW_IN_3 = {"wait_spells": {"cores": 1}, "wait_cohorts": {"small": -1, "up_to": 0}}
 FILES = frozenset(
     {
         MANIFEST,
@@ -213,7 +214,8 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Result:
     def table(name: str) -> pd.DataFrame:
         if name == "holds" and manifest["format"] == 1:
             return pd.DataFrame(columns=["job_id", "workflow", "start", "end", "nodes", "core_ids"])
-        return pd.read_parquet(folder / f"{name}.parquet")
+        stored = pd.read_parquet(folder / f"{name}.parquet")
+        return stored.assign(**_NEW_IN_3.get(name, {})) if manifest["format"] < 3 else stored
 
     parts: dict[str, Any] = {name: manifest[name] for name in _FIGURES} | {name: table(name) for name in TABLES}
     history = WaitHistory(*(table(f"wait_{name}") for name in _HISTORY))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from heapq import heappop
 from math import inf
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,10 @@ from sim.workflows import Workflows
 class Engine:
     # Without slots, CPython slows every access once an instance has 30 attributes.
     __slots__ = (
-        "_alarm", "_awaited", "_quiet", "actions", "agenda", "ahead", "arrived", "changed", "counters", "crashes",
-        "deciding", "dependencies", "detector", "estimates", "health", "layout", "lifecycle", "meter", "notes",
-        "outages", "pool", "queue", "records", "rules", "runner", "scheduler", "seed", "source", "table", "view",
-        "wait_log", "warnings", "workflows", "workload",
+        "_alarm", "_awaited", "_quiet", "_unbooked_alarm", "actions", "agenda", "ahead", "arrived", "changed",
+        "counters", "crashes", "deciding", "dependencies", "detector", "estimates", "health", "layout", "lifecycle",
+        "meter", "notes", "outages", "pool", "queue", "records", "rules", "runner", "scheduler", "seed", "sizes",
+        "source", "table", "view", "wait_log", "warnings", "workflows", "workload",
     )  # fmt: skip
 
     def __init__(self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, rules: Rules, seed: int) -> None:
@@ -61,6 +62,7 @@ class Engine:
         """For each row of `table` and each record, its row in `workload`; they differ where jobs are split."""
         if split := overridden(scheduler, "split_into_parts"):
             self._split(count_parts(table, self.records, self.layout, split, scheduler._label()))
+        self.sizes = np.fromiter(map(attrgetter("job.cores"), self.records), np.int64, len(self.records))
         first_submit = snap(float(table["submit"].min()))
 
         self.changed = False
@@ -74,6 +76,8 @@ class Engine:
         self.warnings: list[str] = []
         self._awaited = 0
         self._alarm: float | None = None
+        self._unbooked_alarm = False
+        """Most alarms are replaced before they ring, so one goes on the agenda only when it is the next event."""
         self._quiet: tuple[float, int] | None = None
 
         self.agenda = Agenda(first_submit)
@@ -116,6 +120,9 @@ class Engine:
             decide = self._catch_up_and_decide
         due, bounded = agenda.due, until < inf
         while lifecycle.open:
+            if self._unbooked_alarm and self._alarm is not None and self._alarm - TICK < agenda.env.peek():
+                self._unbooked_alarm = False
+                agenda.at(self._alarm, WAKE, self._ring)
             if not due and not running and not self.ahead:
                 self._watch_for_stall()
             if not due:
@@ -164,9 +171,8 @@ class Engine:
     def set_alarm(self, time: float | None) -> None:
         if time is not None and (rounded := snap(time)) != time:
             time = rounded if rounded > time else snap(rounded + TICK)
-        if time is not None and time != self._alarm:
-            self.agenda.at(time, WAKE, self._ring)
-        self._alarm = time
+        if time != self._alarm:
+            self._alarm, self._unbooked_alarm = time, time is not None
 
     def _ring(self, _: None) -> None:
         if self._alarm == self.agenda.now:

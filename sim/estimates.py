@@ -69,14 +69,16 @@ class Estimates:
         if not self.estimator.observe(record.job, self.slowest(record, attempt.cores), seconds):
             return
         self._current.clear()
-        engine.queue._on_visit = self.up_to_date
+        engine.queue._estimate_lazily(self.up_to_date)
         for other in engine.runner.running:
             self.refresh(other.record)
             other.expected_end = snap(other.start + self.on(other.record, other.cores))
         engine.runner.releases = None
 
     def watch(self, attempt: Attempt, times: int = 1) -> None:
-        self._engine.agenda.at(attempt.expected_end, LIMIT, self._correct, (attempt, times))
+        self._engine.agenda.at(
+            max(attempt.expected_end, self._engine.agenda.now), LIMIT, self._correct, (attempt, times)
+        )
 
     def _correct(self, overdue: tuple[Attempt, int]) -> None:
         """This causes no decision; the next one sees it."""
@@ -89,7 +91,8 @@ class Estimates:
             return
         seconds = self.estimator.correct_estimate(attempt.record.job, attempt.estimate, times)
         if (end := snap(attempt.start + self._checked(attempt.record, seconds or 0.0))) > engine.agenda.now:
-            attempt.expected_end, engine.runner.releases, self.has_corrected = end, None, True
+            engine.runner.expect_end(attempt, end)
+            self.has_corrected = True
             self.watch(attempt, times + 1)
 
     def _estimate(self, record: Record, node: Node) -> float:
@@ -98,7 +101,7 @@ class Estimates:
         return self._checked(record, job.limit or ASSUMED_LIMIT if seconds is None else seconds)
 
     def _checked(self, record: Record, seconds: float) -> float:
-        if not (isinstance(seconds, float | Real) and 0 <= seconds < inf):
+        if not ((type(seconds) in (float, int) or isinstance(seconds, Real)) and 0 <= seconds < inf):
             raise self._engine.illegal(record.job, f"estimated {seconds!r}, which is not a number of seconds")
         if record.kill_after is not None and seconds > record.kill_after - record.spent:
             seconds = record.time_left or 0.0

@@ -3,15 +3,22 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import filterfalse, islice
+from math import inf
+from operator import attrgetter
 from typing import Any, overload
 
 from sim.job import Job
+from sim.shape_index import ShapeIndex
+
+_CORES = attrgetter("cores")
+_INDEXED_FROM, _INDEXED_DOWN_TO = 48, 12
+"""Going through a short queue is quicker than keeping an index."""
 
 
 class Queue:
     """A live, read-only sequence of the jobs that may start. Jobs may be started while looping over it."""
 
-    __slots__ = ("_gone", "_is_gone", "_jobs", "_keys", "_on_visit")
+    __slots__ = ("_gone", "_index", "_is_gone", "_is_steady", "_jobs", "_keys", "_on_visit")
 
     def __init__(self) -> None:
         self._jobs: list[Job] = []
@@ -21,6 +28,9 @@ class Queue:
         self._is_gone = self._gone.__contains__
         self._on_visit: Callable[[Job], Job] | None = None
         """Brings a job's estimate up to date, so that a refit need not go through the whole queue."""
+        self._index: ShapeIndex | None = None
+        self._is_steady = True
+        """False once waiting jobs have changed their order or their estimates."""
 
     def __iter__(self) -> Iterator[Job]:
         jobs = filterfalse(self._is_gone, self._jobs)
@@ -40,6 +50,35 @@ class Queue:
             return list(islice(self, at + 1))[at]
         return list(self)[at]
 
+    def first_within(self, cores: int, seconds: float = inf, spare: int = 0, shortest: bool = False) -> Job | None:
+        """The first job of at most `cores` whose estimate is at most `seconds`, or that needs only `spare` cores.
+
+        With `shortest`, it is the first of those with the least estimate.
+        """
+        if index := self._index or (len(self._jobs) >= _INDEXED_FROM and self._make_index()):
+            return index.first(cores, seconds, spare, shortest)
+        best = None
+        for job in self._jobs if self._on_visit is None else self:
+            if job.cores <= cores and (job.estimate <= seconds or job.cores <= spare) and job not in self._gone:
+                if not shortest:
+                    return job
+                if not best or job.estimate < best.estimate:
+                    best = job
+        return best
+
+    @property
+    def fewest_cores(self) -> float:
+        """Those of the narrowest job; infinite if none waits."""
+        if index := self._index or (len(self._jobs) >= _INDEXED_FROM and self._make_index()):
+            return index.sizes[0] if index.sizes else inf
+        return min(map(_CORES, filterfalse(self._is_gone, self._jobs)), default=inf)
+
+    def _make_index(self) -> ShapeIndex | None:
+        if self._is_steady:
+            entries = zip(self._keys, self._jobs, strict=True)
+            self._index = ShapeIndex(entry for entry in entries if entry[1] not in self._gone)
+        return self._index
+
     def __repr__(self) -> str:
         return f"<Queue of {len(self)}: {', '.join(str(job.job_id) for job in islice(self, 10))}>"
 
@@ -53,8 +92,21 @@ class Queue:
         else:
             keys.insert(at := bisect_left(keys, key), key)
             self._jobs.insert(at, job)
+        if self._index:
+            self._index.add(job, key)
+
+    def _remove(self, job: Job, key: Any) -> None:
+        self._gone[job] = key
+        if self._index:
+            self._index.remove(job, key)
+            if len(self._jobs) < _INDEXED_DOWN_TO:
+                self._index = None
+
+    def _estimate_lazily(self, on_visit: Callable[[Job], Job]) -> None:
+        self._on_visit, self._index, self._is_steady = on_visit, None, False
 
     def _sort(self, key: Callable[[Job], Any]) -> None:
+        self._index, self._is_steady = None, False
         pairs = sorted((key(job), job) for job in self)
         self._keys[:], self._jobs[:] = [each for each, _ in pairs], [job for _, job in pairs]
 

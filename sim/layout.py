@@ -98,6 +98,10 @@ class Layout:
         """The nodes all of whose cores are given."""
         if self.one_core_nodes:
             return cores[:]
+        if self.equal_sizes:
+            size = self.offsets[1]
+            if sum(aligned := [edge // size for edge in cores]) * size == sum(cores):
+                return aligned
         nodes: Bounds = []
         for low, high in ranges.pairs(cores):
             first, last = bisect_left(self.offsets, low), bisect_right(self.offsets, high) - 1

@@ -102,7 +102,8 @@ class Lifecycle:
             record.queued += now - record.waiting_since
             self._log.note(job, now, None)
         if was is QUEUED:
-            self._queue._gone[job], record.queue_key = record.queue_key, None
+            self._queue._remove(job, record.queue_key)
+            record.queue_key = None
             if self._on_leave:
                 self._on_leave(self._engine.view, job)
 
@@ -146,7 +147,7 @@ class Lifecycle:
     def _reorder(self, record: Record, priority: float) -> None:
         engine, job = self._engine, record.job
         if record.stage is QUEUED:
-            self._queue._gone[job] = record.queue_key
+            self._queue._remove(job, record.queue_key)
             engine.scheduler.on_leave(engine.view, job)
         update_job(job, "priority", priority)
         if record.stage is QUEUED:

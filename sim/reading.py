@@ -105,6 +105,18 @@ class Reading:
         return self._pool.free_count
 
     @property
+    def only_counts_matter(self) -> bool:
+        """Whether a job fits just when so many cores are free, and nothing is held or in maintenance ahead."""
+        return self._countable and not self._pool.holds and not self.maintenance
+
+    def earliest_room(self, cores: int) -> tuple[float, int] | None:
+        """When so many cores are expected to be free, and how many more are by then; None if too few are in service."""
+        if cores <= (free := self._pool.free_count):
+            return self._agenda.now, free - cores
+        runner = self._engine.runner
+        return (runner.releases or runner.expected_releases()).when(cores - free, self._agenda.now)
+
+    @property
     def idle_nodes(self) -> Nodes:
         """Nodes all of whose cores are free."""
         layout, free = self._layout, self._pool.free
@@ -209,7 +221,8 @@ class Reading:
         without: Iterable[Owner] = (),
     ) -> bool:
         """Whether `start` would find the resources; or, by first fit, `without` these jobs and holds."""
-        if self._any_cores and among is whole_nodes is None is slot and not self._pool.holds and not without:
+        is_plain = among is whole_nodes is None and (slot is None or slot._is_only_a_time(job, self._agenda.now))
+        if is_plain and self._any_cores and not self._pool.holds and not without:
             return job.cores <= self._pool.free_count
         record = self._engine.record_of(job)
         if without:
@@ -240,7 +253,7 @@ class Reading:
 
         `max_jobs` gives, by node, the most jobs that the plan may have on it at once.
         """
-        if by_node or max_jobs or not self._countable or self._pool.holds or self.maintenance:
+        if by_node or max_jobs or not self.only_counts_matter:
             return NodeProfile(self._engine, max_jobs)
         return CountedProfile(self._engine, self._engine.runner.expected_releases())
 

@@ -46,3 +46,7 @@ USER_STOP = Reason("user_stop", "Stopped by its user, with a partial result")
 USER_REQUEUE = Reason("user_requeue", "Requeued by its user")
 HORIZON = Reason("horizon", "The simulation reached its horizon")
 STALLED = Reason("stalled", "Nothing more could happen")
+
+
+def as_reason(reason: Reason | str) -> Reason:
+    return reason if isinstance(reason, Reason) else Reason(str(reason))

@@ -10,10 +10,10 @@ from sim.job import update_job
 from sim.options import MAX_SECONDS
 from sim.placement import Extras, charge
 from sim.pool import Hold
-from sim.profile import Releases
 from sim.ranges import Bounds
 from sim.reasons import Reason
 from sim.records import RUNNING, Attempt, Record
+from sim.releases import Releases
 from sim.rules import MAX_ATTEMPTS
 from sim.scheduler import overridden
 
@@ -87,7 +87,7 @@ class Runner:
         else:
             self._agenda.at(now + allowed, LIMIT, self._time_out, attempt)
         self._lifecycle.stop_waiting(record, RUNNING)
-        if self._estimates.corrects:
+        if self._estimates.corrects and self._may_overrun(attempt):
             self._estimates.watch(attempt)
         if self._clocks:
             self._engine.workflows.count_running(record.job.workflow, +1)
@@ -110,6 +110,9 @@ class Runner:
             raise self._engine.illegal(record.job, f"gave {overheads}; each must be a number of seconds")
         return Timeline(setup, work, checkpoint_interval(rules, rate), rules.checkpoint_cost, overheads)
 
+    def _may_overrun(self, attempt: Attempt) -> bool:
+        return bool(attempt.runtime > attempt.estimate or attempt.timeline or self._nodes_fail or self._jobs_crash)
+
     def _startup(self, record: Record) -> float:
         seconds: float = record.job.extra.get("startup", self._rules.startup)
         return seconds
@@ -125,6 +128,12 @@ class Runner:
         if attempt.record.job.workflow in self._pool.holds:
             return []
         return ranges.difference(attempt.cores, self._pool.withdrawn) if self._pool.withdrawn else attempt.cores
+
+    def expect_end(self, attempt: Attempt, time: float) -> None:
+        if self.releases and (count := ranges.size(self.returning(attempt))):
+            self.releases.change(attempt.expected_end, -count)
+            self.releases.change(time, count)
+        attempt.expected_end = time
 
     def expected_releases(self) -> Releases:
         if self.releases is None:
@@ -257,6 +266,8 @@ class Runner:
             if attempt.end is None and attempt.doom:
                 self.stop(attempt, *attempt.doom)
 
+        if self._estimates.corrects and not attempt.doom and not self._may_overrun(attempt):
+            self._estimates.watch(attempt)
         attempt.doom = (then, reason)
         self._agenda.at(end, LIMIT, stop)
 

@@ -164,7 +164,7 @@ def _facts(engine: Engine, attempts: pd.DataFrame) -> dict[str, Any]:
         "state": _texts([record.state for record in records]),
         **_reason_columns([record.reason for record in records]),
         "attempts": count,
-        "cores": of_attempt(last, "cores", _array(records, "job.cores", np.int64)),
+        "cores": of_attempt(last, "cores", engine.sizes.copy()),
         "estimate": _array(records, "job.estimate"),
         "closed": fields["closed"],
     }

@@ -11,7 +11,7 @@ from sim.placement import charge, is_feasible, narrowed
 from sim.pool import Owner
 from sim.profile import Slot
 from sim.reading import NodeList, Reading
-from sim.reasons import Reason
+from sim.reasons import Reason, as_reason
 from sim.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt
 from sim.runner import STOPS
 
@@ -40,7 +40,9 @@ class View(Reading):
             raise engine.illegal(job, f"started it while it is {record.stage}")
         if not engine.deciding:
             raise engine.illegal(job, "started it outside a decision; only decide() may start jobs")
-        simple = record.demand.any_cores and among is whole_nodes is None is slot and not pool.holds
+        simple = record.demand.any_cores and among is whole_nodes is None and not pool.holds
+        if slot is not None:
+            simple = simple and slot._is_only_a_time(job, self._agenda.now)
         if simple and self._first_fit and job.cores <= pool.free_count:
             pool.free_count -= job.cores
             engine.runner.launch(record, ranges.take_first(pool.free, job.cores), job.cores)
@@ -80,7 +82,7 @@ class View(Reading):
         record = self._engine.record_of(job)
         if record.stage in (RUNNING, DONE):
             raise self._engine.illegal(job, f"rejected it while it is {record.stage}")
-        self._engine.lifecycle.close(record, "rejected", _as_reason(reason))
+        self._engine.lifecycle.close(record, "rejected", as_reason(reason))
 
     def stop(
         self,
@@ -100,7 +102,7 @@ class View(Reading):
         engine, record = self._engine, self._engine.record_of(job)
         if then not in STOPS:
             raise engine.illegal(job, f"stopped it with then={then!r}; choose from {', '.join(STOPS)}")
-        reason, keep = _as_reason(reason), then == "pause" if keep_progress is None else keep_progress
+        reason, keep = as_reason(reason), then == "pause" if keep_progress is None else keep_progress
         if record.stage in (QUEUED, SET_ASIDE) and at is None and then not in ("requeue", "pause"):
             engine.lifecycle.close(record, STOPS[then], None if then == "complete" else reason)
             return
@@ -189,15 +191,19 @@ class View(Reading):
             record = self._engine.record_of(job)
             if record.stage is not QUEUED:
                 raise self._engine.illegal(job, f"explained its wait while it is {record.stage}")
-            log.explain(job, record.cohort, self._agenda.now, _as_reason(reason))
+            log.explain(job, record.cohort, self._agenda.now, as_reason(reason))
         log.fresh.add(job)
 
-    def explain_rest(self, reason: Reason | str, *, like: Job | None = None) -> None:
-        """Give one reason to every job not explained in this decision, or to those in the cohort of `like`."""
-        log = self._log
-        if reason is not log.shared or len(log.own) > len(log.fresh):
+    def explain_rest(self, reason: Reason | str, *, like: Job | None = None, small: Reason | str | None = None) -> None:
+        """Give one reason to every job not explained in this decision, or to those in the cohort of `like`.
+
+        Those of them that need no more cores than are free now get the reason `small` instead, if it is given.
+        """
+        log, why = self._log, reason if type(reason) is Reason else as_reason(reason)
+        shared = why if small is None or not self._pool.free_count else log.by_size(why, small, self._pool.free_count)
+        if shared is not log.shared or len(log.own) > len(log.fresh):
             cohort = None if like is None else self._engine.record_of(like).cohort
-            log.explain_rest(self._agenda.now, _as_reason(reason), cohort)
+            log.explain_rest(self._agenda.now, shared, cohort)
 
     def annotate(self, job: Job, column: str, value: object) -> None:
         """Set the job's cell in a column of the policy's own in `result.jobs`."""
@@ -216,7 +222,3 @@ class View(Reading):
         if not self._agenda.now < time < inf:
             raise self._engine.illegal(job, f"named the time {show(time)}, which does not lie ahead")
         return float(time)
-
-
-def _as_reason(reason: Reason | str) -> Reason:
-    return reason if isinstance(reason, Reason) else Reason(str(reason))

@@ -1,16 +1,21 @@
 """The wait log as tables, from which totals and intervals are worked out."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sim.range_sums import sums_from
 from sim.reasons import Reason
-from sim.wait_log import WaitLog
+from sim.wait_log import BySize, WaitLog
 
 _NONE = -1
+
+Timelines = dict[int, list[NDArray[Any]]]
+"""By cohort: `time`, `reason`, `small` and `up_to`."""
 
 
 @dataclass(frozen=True)
@@ -18,45 +23,42 @@ class WaitHistory:
     reasons: pd.DataFrame
     """`reason`, `code` and `message`; the other tables refer to its rows."""
     spells: pd.DataFrame
-    """`row`, `start`, `end`, and the job's own `reason` or the `cohort` that it follows (the other is -1)."""
+    """`row`, `start`, `end`, the job's own `reason` or the `cohort` that it follows (the other is -1), `cores`."""
     cohorts: pd.DataFrame
-    """`cohort`, `time` and the `reason` that holds from then."""
+    """`cohort`, `time`, and the `reason` that holds from then; but `small` for jobs of `up_to` so many cores."""
 
     @classmethod
-    def of(cls, log: WaitLog) -> "WaitHistory":
+    def of(cls, log: WaitLog, cores: NDArray[np.int64]) -> "WaitHistory":
         cohorts = list(log.cohorts.values())
-        shared = [(number, *change) for number, cohort in enumerate(cohorts) for change in cohort.changes]
-        met = dict.fromkeys([*log.changes[2::3], *(reason for _, _, reason in shared)])
-        reasons = [reason for reason in met if isinstance(reason, Reason)]
+        shared = list(chain.from_iterable(cohort.changes for cohort in cohorts))
+        whys, (whose, distinct) = _codes(log.changes[2::3]), _codes(shared[1::2])
+        splits = [each if isinstance(each, BySize) else BySize(each, each, 0) for each in distinct]
+        met = [*whys[1], *(reason for each in splits for reason in (each.reason, each.small))]
+        reasons = list(dict.fromkeys(reason for reason in met if isinstance(reason, Reason)))
         numbers: dict[object, int] = {None: _NONE}
         numbers |= {reason: number for number, reason in enumerate(reasons)}
         numbers |= {cohort: -2 - number for number, cohort in enumerate(cohorts)}
 
-        rows = np.array(log.changes[::3], dtype=np.int64)
+        rows = np.fromiter(log.changes[::3], np.int64)
         order = np.argsort(rows, kind="stable")
-        rows, times = rows[order], np.array(log.changes[1::3], dtype=float)[order]
-        why = np.array(list(map(numbers.__getitem__, log.changes[2::3])), dtype=np.int64)[order]
+        rows, times = rows[order], np.fromiter(log.changes[1::3], float)[order]
+        why = np.array([numbers[each] for each in whys[1]], dtype=np.int64)[whys[0][order]]
         # Each job's last entry is its leaving, so a spell never runs into the next job's entries.
         at = np.flatnonzero((why[:-1] != _NONE) & (times[1:] > times[:-1]))
         spells = {"row": rows[at], "start": times[at], "end": times[at + 1]}
         spells |= {"reason": np.maximum(why[at], _NONE), "cohort": np.maximum(-2 - why[at], _NONE)}
-        return cls(
-            pd.DataFrame(
-                {
-                    "reason": pd.Series([reason.name for reason in reasons], dtype=str),
-                    "code": pd.Series([reason.code for reason in reasons], dtype="Int64"),
-                    "message": pd.Series([reason.message for reason in reasons], dtype=str),
-                }
-            ),
-            pd.DataFrame(spells),
-            pd.DataFrame(
-                {
-                    "cohort": np.array([number for number, _, _ in shared], dtype=np.int64),
-                    "time": np.array([time for _, time, _ in shared], dtype=float),
-                    "reason": np.array([numbers[reason] for _, _, reason in shared], dtype=np.int64),
-                }
-            ),
-        )
+        rules = np.array([(numbers[each.reason], numbers[each.small], each.up_to) for each in splits], dtype=np.int64)
+        timelines = {
+            "cohort": np.repeat(np.arange(len(cohorts)), [len(cohort.changes) // 2 for cohort in cohorts]),
+            "time": np.fromiter(shared[::2], float),
+            **dict(zip(("reason", "small", "up_to"), rules.reshape(-1, 3)[whose].T, strict=True)),
+        }
+        names = {
+            "reason": pd.Series([reason.name for reason in reasons], dtype=str),
+            "code": pd.Series([reason.code for reason in reasons], dtype="Int64"),
+            "message": pd.Series([reason.message for reason in reasons], dtype=str),
+        }
+        return cls(pd.DataFrame(names), pd.DataFrame(spells | {"cores": cores[rows[at]]}), pd.DataFrame(timelines))
 
     def joined(self, source: NDArray[np.int64]) -> "WaitHistory":
         """With rows renumbered by `source`. A split job waits while any part does, for the longest waiter's reason."""
@@ -71,13 +73,13 @@ class WaitHistory:
 
     def totals(self, ids: "pd.Series[Any]") -> pd.DataFrame:
         """`job_id`, `reason`, `seconds`, `code`, `message`, without expanding any cohort's intervals."""
-        row, start, end, own, cohort = (self.spells[column].to_numpy() for column in self.spells)
+        row, start, end, own, cohort, cores = (self.spells[column].to_numpy() for column in self.spells)
         parts = [(row[own != _NONE], own[own != _NONE], (end - start)[own != _NONE])]
         timelines = self._timelines()
         for number, at in _positions(cohort).items():
             if number == _NONE:
                 continue
-            times, reasons = timelines[cohort[at[0]]]
+            times, reasons, smalls, up_to = timelines[number]
             first = np.searchsorted(times, start[at], side="right") - 1
             last = np.searchsorted(times, end[at], side="right") - 1
             for reason in np.unique(reasons):
@@ -86,6 +88,12 @@ class WaitHistory:
                 seconds = before[last] - before[first]
                 seconds += (end[at] - times[last]) * holds[last] - (start[at] - times[first]) * holds[first]
                 parts.append((row[at], np.full(len(at), reason), seconds))
+                for small in np.unique(smalls[holds & (up_to > 0)]):
+                    limit = up_to * (holds & (smalls == small))
+                    moved = sums_from(limit[:-1], np.diff(times), first, last, cores[at])
+                    moved += (end[at] - times[last]) * (cores[at] <= limit[last])
+                    moved -= (start[at] - times[first]) * (cores[at] <= limit[first])
+                    parts += [(row[at], np.full(len(at), reason), -moved), (row[at], np.full(len(at), small), moved)]
         rows, reasons, seconds = map(np.concatenate, zip(*parts, strict=True))
         kinds = max(len(self.reasons), 1)
         keys, where = np.unique(rows * kinds + reasons, return_inverse=True)
@@ -112,13 +120,20 @@ class WaitHistory:
         rows, starts, ends, reasons = np.hstack(parts)
         return self._named(reasons.astype(np.int64), row=rows.astype(np.int64), start=starts, end=ends)
 
-    def _timelines(self) -> dict[Any, tuple[NDArray[Any], NDArray[Any]]]:
-        times, reasons = self.cohorts["time"].to_numpy(), self.cohorts["reason"].to_numpy()
-        return {key: (times[at], reasons[at]) for key, at in _positions(self.cohorts["cohort"].to_numpy()).items()}
+    def _timelines(self) -> Timelines:
+        cohort, *columns = (self.cohorts[name].to_numpy() for name in self.cohorts)
+        return {number: [column[at] for column in columns] for number, at in _positions(cohort).items()}
 
     def _named(self, reasons: NDArray[Any], **columns: NDArray[Any]) -> pd.DataFrame:
         names = self.reasons.take(reasons).reset_index(drop=True)
         return pd.concat([pd.DataFrame(columns), names], axis="columns")
+
+
+def _codes(objects: list[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """Each one's position among the distinct ones, and those. It goes by identity, as hashing them all is slow."""
+    codes = pd.factorize(np.fromiter(map(id, objects), np.int64, len(objects)))[0]
+    firsts = np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1))
+    return codes, [objects[at] for at in firsts.tolist()]
 
 
 def _positions(keys: NDArray[Any]) -> dict[int, NDArray[Any]]:
@@ -128,19 +143,18 @@ def _positions(keys: NDArray[Any]) -> dict[int, NDArray[Any]]:
     return dict(zip(values.tolist(), np.split(order, firsts[1:]), strict=False))
 
 
-def _expand(
-    spells: pd.DataFrame, timelines: dict[Any, tuple[NDArray[Any], NDArray[Any]]]
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def _expand(spells: pd.DataFrame, timelines: Timelines) -> tuple[NDArray[Any], NDArray[Any]]:
     """One job's (starts, ends) and reasons, with neighbours of equal reason joined."""
     parts = []
-    for _, start, end, reason, cohort in spells.itertuples(index=False):
+    for _, start, end, reason, cohort, cores in spells.itertuples(index=False):
         if cohort == _NONE:
             parts.append(([start], [end], [reason]))
             continue
-        times, shared = timelines[cohort]
+        times, *rules = timelines[cohort]
         first, last = np.searchsorted(times, start, side="right"), np.searchsorted(times, end)
         changes = times[first:last].tolist()
-        parts.append(([start, *changes], [*changes, end], shared[first - 1 : last].tolist()))
+        shared, small, up_to = (column[first - 1 : last] for column in rules)
+        parts.append(([start, *changes], [*changes, end], np.where(cores <= up_to, small, shared).tolist()))
     starts, ends, reasons = map(np.concatenate, zip(*parts, strict=True))
     lasting = starts < ends
     starts, ends, reasons = starts[lasting], ends[lasting], reasons[lasting]

@@ -1,19 +1,30 @@
 """Records each change in why a job waits."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sim.job import Job
-from sim.reasons import UNEXPLAINED, Reason
+from sim.reasons import UNEXPLAINED, Reason, as_reason
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class BySize:
+    """One reason for jobs of up to so many cores, and another for the rest."""
+
+    reason: Reason
+    small: Reason
+    up_to: int
 
 
 @dataclass(slots=True, eq=False)
 class Cohort:
     """Jobs that share one reason unless they have their own, so that changing it visits none of them."""
 
-    reason: Reason
-    changes: list[tuple[float, Reason]] = field(default_factory=list)
+    reason: Reason | BySize
+    changes: list[Any]
+    """Flat pairs of time and reason."""
 
 
 class WaitLog:
@@ -24,13 +35,14 @@ class WaitLog:
         self.own: dict[Job, tuple[Reason, Cohort]] = {}
         self.fresh: set[Job] = set()
         """The jobs explained one by one in this decision."""
-        self.shared: Reason | None = UNEXPLAINED
+        self.shared: Reason | BySize | None = UNEXPLAINED
         """The reason of every cohort, if they agree."""
+        self.by_size = cache(lambda reason, small, up_to: BySize(reason, as_reason(small), up_to))
 
     def cohort(self, key: Hashable, now: float) -> Cohort:
         if key not in self.cohorts:
             reason = self.shared or UNEXPLAINED
-            self.cohorts[key] = Cohort(reason, [(now, reason)])
+            self.cohorts[key] = Cohort(reason, [now, reason])
         return self.cohorts[key]
 
     def note(self, job: Job, now: float, reason: Reason | Cohort | None) -> None:
@@ -45,7 +57,7 @@ class WaitLog:
             self.own[job] = (reason, cohort)
             self.changes += (job.row, now, reason)
 
-    def explain_rest(self, now: float, reason: Reason, only: Cohort | None) -> None:
+    def explain_rest(self, now: float, reason: Reason | BySize, only: Cohort | None) -> None:
         if len(self.own) > len(self.fresh):
             for job, (_, cohort) in list(self.own.items()):
                 if job not in self.fresh and (only is None or cohort is only):
@@ -56,4 +68,4 @@ class WaitLog:
         for cohort in self.cohorts.values() if only is None else (only,):
             if cohort.reason != reason:
                 cohort.reason = reason
-                cohort.changes.append((now, reason))
+                cohort.changes += (now, reason)

@@ -66,7 +66,9 @@ class Estimation(EstimationOptions):
             return
         window = list(islice(view.queue, self.window))
         free, is_urgent = view.free_cores, bool(self._urgent)
-        startable = [job for job in window if job.cores <= free and view.fits(job)]
+        startable = [job for job in window if job.cores <= free]
+        if not view.only_counts_matter:
+            startable = list(filter(view.fits, startable))
         if startable or is_urgent:
             view.count("rounds")
             if is_urgent:
@@ -181,6 +183,7 @@ class Estimation(EstimationOptions):
             profile = view.profile(by_node=True) if by_node else profile
         planner = Planner(view, window, profile, by_node)
         now, runs, postpones = view.now, [], False
+        hopeful, booked = startable[:], set()
         for slot in planner.plan(self.heuristic):
             if slot.start == now:
                 runs.append(slot)
@@ -188,8 +191,10 @@ class Estimation(EstimationOptions):
                 postpones = True
             if postpones:
                 # Later starts bind nobody, so the rest of the plan matters only while a job can start now.
-                startable = [job for job in startable if job is not slot.job and planner.could_start(job)]
-                if not startable:
+                booked.add(slot.job)
+                while hopeful and (hopeful[-1] in booked or not planner.could_start(hopeful[-1])):
+                    hopeful.pop()
+                if not hopeful:
                     break
         return runs, postpones
 
@@ -199,6 +204,9 @@ class Estimation(EstimationOptions):
     def _explain(self, view: View, passed_over: Reason) -> None:
         with_a_slot = view.up_nodes - self._full_nodes(view) if self._limits else None
         free, crowded = view.free_cores, len(view.queue) > self.window
+        if view.only_counts_matter and not (crowded or self._limits or self._urgent):
+            view.explain_rest(reasons.NO_CORES, small=passed_over)
+            return
         for job in islice(view.queue, self.window):
             if job.cores > free:
                 if crowded:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from policies.hpc_pack.jobs import HpcJob
 from policies.sorted_list import SortedList
+from sim.agenda import snap
 from sim.job import Job
 from sim.nodes import NO_NODES, Nodes
 from sim.pool import Owner
 from sim.reading import Unit
+from sim.releases import Releases
 from sim.view import View
 
 
@@ -24,11 +26,19 @@ class Allocation:
         self.all_in_cores = True
         """Whether every task so far has been given in cores."""
         self.all_in_service = True
+        self.has_workflows = False
+        self.deadlines = Releases()
+        """Of the running jobs that are single tasks."""
         self._groups: dict[str, Nodes] = {}
         self._totals: dict[tuple[Unit, Nodes], int] = {}
 
+    def runs_anywhere(self, job: HpcJob, task: Job) -> bool:
+        return self._view.any_node_will_do and not (job.pool or task.extra.get("single_group"))
+
     def pools(self, job: HpcJob, task: Job, afresh: bool = False) -> list[Nodes]:
         """The sets of nodes that the job could run in, best first."""
+        if not afresh and self.runs_anywhere(job, task):
+            return [self.all_nodes]
         eligible = self._view.eligible(task)
         if job.pool and not afresh:
             return [eligible & job.pool]
@@ -61,16 +71,17 @@ class Allocation:
         view, task = self._view, job.next_task
         if task.cores > view.free_cores:
             return False
+        if not job.name and view.only_counts_matter and not blocked and self.runs_anywhere(job, task):
+            self._admit(job, None)
+            self._launch(job, task, self.all_nodes, grow=False)
+            return True
         pools = self.pools(job, task)
         for pool in pools:
             if self.has_room(job, least := job.to_start, among := pool - blocked if blocked else pool):
                 break
         else:
             return False
-        limit = self.limit(job)
-        job.deadline = None if limit is None else round(view.now + limit, 6)
-        job.pool = pool if len(pools) > 1 else None
-        self.started[job] = None
+        self._admit(job, pool if len(pools) > 1 else None)
         if not job.name:
             self._launch(job, task, among, grow=False)
             return True
@@ -80,6 +91,13 @@ class Allocation:
             self._hold_idle(job.name, job.unit, lacking, among)
             self.unsettled[job] = None
         return True
+
+    def _admit(self, job: HpcJob, pool: Nodes | None) -> None:
+        limit = self.limit(job)
+        job.deadline, job.pool = None if limit is None else snap(self._view.now + limit), pool
+        self.started[job] = None
+        if job.deadline is not None and not job.name:
+            self.deadlines.change(job.deadline, job.sample.cores)
 
     def limit(self, job: HpcJob) -> float | None:
         return self._view.workflow(job.name).time_left if job.name else job.sample.limit
@@ -105,7 +123,7 @@ class Allocation:
             self._launch(job, task, among, grow)
 
     def _launch(self, job: HpcJob, task: Job, among: Nodes, grow: bool) -> None:
-        self._view.start(task, among=None if among == self.all_nodes else among, grow=grow)
+        self._view.start(task, among=None if among is self.all_nodes or among == self.all_nodes else among, grow=grow)
         job.running[task] = None
         job.units += job.need(task)
 
@@ -125,6 +143,8 @@ class Allocation:
         """The job has no resources any more; if it has tasks left, it is queued."""
         if job.name:
             self._view.release(job.name)
+        elif job.deadline is not None and job in self.started:
+            self.deadlines.change(job.deadline, -job.sample.cores)
         self.started.pop(job, None)
         self.unsettled.pop(job, None)
         job.pool = None

@@ -9,6 +9,7 @@ from policies.hpc_pack.allocation import Allocation
 from policies.hpc_pack.jobs import HpcJob
 from policies.hpc_pack.options import HpcPackOptions
 from policies.hpc_pack.preemption import Preemption, Step
+from sim.agenda import TICK, snap
 from sim.nodes import NO_NODES, Nodes
 from sim.pool import Owner
 from sim.view import View
@@ -54,6 +55,8 @@ class Queued:
             elif allocation.start(job, job.maximum, blocked) or self._start_by_preemption(job, blocked):
                 if self._options.grow_by_preemption and self._grow(job, blocked):
                     blocked |= self._nodes_of(job)
+            elif allocation.runs_anywhere(job, job.next_task):
+                return [job]
             else:
                 short.append(job)
                 blocked = blocked | self._nodes_of(job) if blocked else self._nodes_of(job)
@@ -98,25 +101,33 @@ class Queued:
 
     def _backfill(self, head: HpcJob) -> None:
         view, allocation, look_ahead = self._view, self._allocation, self._options.backfill_look_ahead
-        first, free, head_starts = allocation.wanting.position(head) + 1, view.free_cores, -inf
+        if view.queue.fewest_cores > (free := view.free_cores) or (head_starts := self._bound_on_start(head)) == inf:
+            return
+        # Where estimates are limits, the queue's index can tell that no job is left to find.
+        can_tell = self._options.estimator == "limit" and not allocation.has_workflows
+        seconds = head_starts - view.now + TICK
+        if can_tell and not view.queue.first_within(free, seconds):
+            return
+        first = allocation.wanting.position(head) + 1
         for job in allocation.wanting.items[first : first + look_ahead if look_ahead > 0 else None]:
             if job.waiting.items[0].cores > free or job in allocation.started:
                 continue
-            if (limit := allocation.limit(job)) is None:
+            if (limit := allocation.limit(job)) is None or limit > seconds or snap(view.now + limit) > head_starts:
                 continue
-            if head_starts == -inf and (head_starts := self._bound_on_start(head)) == inf:
-                return
-            if round(view.now + limit, 6) <= head_starts and allocation.start(job, 0) and not (free := view.free_cores):
+            allocation.start(job, 0)
+            if not (free := view.free_cores) or (can_tell and not view.queue.first_within(free, seconds)):
                 return
 
     def _bound_on_start(self, head: HpcJob) -> float:
         """By the running jobs' limits; infinite if those do not free enough."""
+        pools, units = self._allocation.pools(head, head.next_task), head.to_start
+        by_count, missing = self._only_counts_matter(head, pools), units - self._view.free_cores
+        if by_count and missing > 0 and not self._allocation.has_workflows:
+            return (self._allocation.deadlines.when(missing) or (inf, 0))[0]
         ends = sorted(
             ((job.deadline, job) for job in self._allocation.started if job.deadline is not None), key=itemgetter(0)
         )
-        pools, units = self._allocation.pools(head, head.next_task), head.to_start
-        if self._only_counts_matter(head, pools):
-            missing = units - self._view.free_cores
+        if by_count:
             for deadline, job in ends:
                 if (missing := missing - job.units - (self._view.room(held_by=job.name) if job.name else 0)) <= 0:
                     return deadline

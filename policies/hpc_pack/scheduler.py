@@ -45,7 +45,6 @@ class HpcPack(HpcPackOptions):
         self._jobs: dict[Job | str, HpcJob] = {}
         self._lone_task: Job | None = None
         """One that stands for the cohort of all tasks without a workflow."""
-        self._has_workflows = False
         self._explained: dict[HpcJob, Job] = {}
 
     def _job_of(self, view: View, task: Job) -> HpcJob:
@@ -80,7 +79,7 @@ class HpcPack(HpcPackOptions):
         if not job.waiting.items:
             allocation.wanting.add(job, job.key)
             if job.name:
-                self._has_workflows = True
+                allocation.has_workflows = True
                 view.explain_rest(reasons.QUEUE_ORDER, like=task)
             else:
                 self._lone_task = task
@@ -158,9 +157,15 @@ class HpcPack(HpcPackOptions):
 
     def _explain(self, view: View, short: list[HpcJob]) -> None:
         """Every other job waits for those ahead of it."""
+        if not self._allocation.has_workflows:
+            for job in short:
+                if job.waiting.items:
+                    view.explain(job.sample, self._reason(view, job))
+            view.explain_rest(reasons.QUEUE_ORDER)
+            return
         before, self._explained = self._explained, {}
         wanting, started = self._allocation.wanting.keys, self._allocation.started
-        growing = [job for job in started if job.waiting.items] if self._has_workflows else []
+        growing = [job for job in started if job.waiting.items]
         for job in (job for job in short + growing if job in wanting):
             if job.name:
                 view.explain_rest(self._reason(view, job), like=job.next_task)

@@ -182,14 +182,15 @@ class Pbs(PbsOptions):
     def _open_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
         free, only_cpus = view.free_cores, self._checks.unlimited and not self._mode.balances_load
         may_stop = only_cpus and not self._whole_node_jobs
-        if free or not may_stop:
+        if not may_stop or (free and view.queue.fewest_cores <= free):
             lists = [queue.by_sort for queue in queues]
             for job in self._by_share(view, queues) if self._mode.fair_share else self._offers(view, lists):
                 if only_cpus and job.cores > free and not job.nodes:
                     continue
                 if refusal := self._try_to_start(view, job, starving):
                     view.explain(job, refusal)
-                if not (free := view.free_cores) and may_stop:
+                free = view.free_cores
+                if may_stop and (not free or view.queue.fewest_cores > free):
                     break
         self._refuse_rest(view, queues, codes.NO_CPUS)
 

@@ -1,6 +1,7 @@
 """One PBS queue: its waiting jobs in the orders that a cycle needs."""
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any
 
 from policies.pbs import codes
@@ -49,9 +50,11 @@ class PbsQueue:
 
     def sort_again(self, changed: str) -> None:
         for sorts, jobs in self._sorted.items():
-            for job in self.by_age.items if changed in sorts else ():
-                jobs.remove(job)
-                jobs.add(job, self._sort_key(job, sorts) + age(job))
+            if changed in sorts:
+                jobs.sort_again(partial(self._key, sorts))
+
+    def _key(self, sorts: Sorts, job: Job) -> tuple[float, ...]:
+        return self._sort_key(job, sorts) + age(job)
 
     def add(self, job: Job, cohort: Hashable) -> None:
         self.by_age.add(job, key := age(job))

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from math import log
 
 from policies.slurm.options import Partition, SlurmOptions
+from policies.sorted_list import SortedList
 from sim.job import Job
 from sim.view import View
 
@@ -21,9 +22,12 @@ class Priorities:
         self._fair_share: dict[str | None, float] = {}
         self._as_of = view.now
         self._fixed: dict[Job, tuple[int, float, float]] = {}
+        self.waiting: SortedList[Job] = SortedList()
+        self.change_with_time = bool(options.weight_age or options.weight_fairshare)
 
     def count_cores(self, user: str | None, now: float, cores: int) -> None:
-        self._accounts[user] = (self._usage(user, now), self._accounts.get(user, (0, 0))[1] + cores, now)
+        if self._options.weight_fairshare:
+            self._accounts[user] = (self._usage(user, now), self._accounts.get(user, (0, 0))[1] + cores, now)
 
     def _usage(self, user: str | None, now: float) -> float:
         usage, cores, since = self._accounts.get(user, (0.0, 0, now))
@@ -40,6 +44,7 @@ class Priorities:
             served = {user: round(self._usage(user, now) / shares.get(user or "", 1), 6) for user in self._accounts}
             ranked = sorted(served.values())
             self._fair_share = {user: 1 - bisect_left(ranked, each) / len(ranked) for user, each in served.items()}
+        self.waiting.sort_again(self._rank)
 
     def add(self, job: Job, now: float) -> None:
         options, partition = self._options, self._options.partitions.get(job.queue or "", _USUAL)
@@ -49,11 +54,13 @@ class Priorities:
         fixed += options.weight_qos * options.qos.get(str(job.extra.get("qos")), 0) / self._most_qos
         self._fixed[job] = (partition.tier, fixed, max(job.queued_at, job.extra.get("not_before", 0)))
         self._accounts.setdefault(job.user, (0.0, 0, now))
+        self.waiting.add(job, self._rank(job))
 
     def remove(self, job: Job) -> None:
         del self._fixed[job]
+        self.waiting.remove(job)
 
-    def rank(self, job: Job) -> tuple[int, int, float, int]:
+    def _rank(self, job: Job) -> tuple[int, int, float, int]:
         """Lower goes first. Priorities are whole numbers."""
         (tier, priority, eligible), options = self._fixed[job], self._options
         if options.weight_age and options.max_age:

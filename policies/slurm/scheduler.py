@@ -1,12 +1,13 @@
 """The main scheduler, which keeps to priority order, and the backfill cycle."""
 
-from collections import Counter
+from collections import Counter, deque
+from itertools import islice
 from math import inf
 
 from policies.slurm.options import SlurmOptions
 from policies.slurm.priority import Priorities
 from sim import reasons
-from sim.agenda import ticks
+from sim.agenda import TICK, ticks
 from sim.job import Job
 from sim.nodes import NO_NODES
 from sim.view import View
@@ -19,10 +20,11 @@ class Slurm(SlurmOptions):
 
     def setup(self, view: View) -> None:
         self._priorities = Priorities(view, self)
-        self._periods = [ticks(self.sched_interval), ticks(self.bf_interval), ticks(self.calc_period)]
+        self._sched_interval, self._bf_interval = ticks(self.sched_interval), ticks(self.bf_interval)
+        self._calc_period = ticks(self.calc_period)
         self._calculated = -1
         self._has_news = False
-        self._is_due = [False, False]
+        self._whole_is_due = self._backfill_is_due = False
         """Whether the next whole pass, and the next backfill cycle, could differ from the last."""
         if self._unmodelled:
             view.warn(f"slurm.conf has settings that are not modelled: {', '.join(self._unmodelled)}")
@@ -46,82 +48,91 @@ class Slurm(SlurmOptions):
 
     def _recalculate(self, view: View) -> None:
         """As of the last multiple of the period, before anything that has happened since is counted."""
-        now = ticks(view.now)
-        if (last := now - now % self._periods[2]) > self._calculated:
-            self._calculated = last
-            self._priorities.recalculate(last / 1e6)
-            if self.weight_age or self.weight_fairshare:
-                self._is_due = [True, True]
+        if self._priorities.change_with_time:
+            now = ticks(view.now)
+            if (last := now - now % self._calc_period) > self._calculated:
+                self._calculated = last
+                self._priorities.recalculate(last / 1e6)
+                self._whole_is_due = self._backfill_is_due = True
 
     def decide(self, view: View) -> None:
         self._recalculate(view)
         now, is_event, queued = ticks(view.now), self._has_news, len(view.queue)
-        is_whole, is_backfill = (not now % period for period in self._periods[:2])
-        if view.free_cores and queued:
-            ordered = sorted(view.queue, key=self._priorities.rank)
+        is_whole, is_backfill = not now % self._sched_interval, not now % self._bf_interval
+        if queued and view.free_cores:
             if is_event or is_whole:
-                ordered = self._in_order(view, ordered, len(ordered) if is_whole else self.default_queue_depth)
+                self._in_order(view, queued if is_whole else min(queued, self.default_queue_depth))
             if is_backfill and self.backfill:
-                self._backfill(view, ordered)
+                self._backfill(view)
         elif queued:
             view.explain_rest(reasons.NO_CORES)
-        started = len(view.queue) < queued
-        self._is_due[0] = (not is_whole and (self._is_due[0] or is_event)) or (started and is_backfill)
-        self._is_due[1] = started or (not is_backfill and (self._is_due[1] or is_event))
+        started = (left := len(view.queue)) < queued
+        self._whole_is_due = (not is_whole and (self._whole_is_due or is_event)) or (started and is_backfill)
+        self._backfill_is_due = started or (not is_backfill and (self._backfill_is_due or is_event))
         self._has_news = False
-        view.wake_at(self._next_timer(view, now))
+        view.wake_at(self._next_timer(now) if left and self._any_fits(view) else None)
 
-    def _next_timer(self, view: View, now: int) -> float:
+    def _any_fits(self, view: View) -> bool:
         """Timers are of no use while no waiting job fits the free cores."""
-        free = view.free_cores
-        if not free or not any(job.cores <= free and view.fits(job) for job in view.queue):
-            return inf
-        wanted = (self._is_due[0], self._is_due[1] and self.backfill, self.weight_age or self.weight_fairshare)
-        return min(
-            (
-                (now // each + 1) * each / 1e6
-                for each, is_wanted in zip(self._periods, wanted, strict=True)
-                if is_wanted
-            ),
-            default=inf,
-        )
+        if not (free := view.free_cores) or view.queue.fewest_cores > free:
+            return False
+        return view.only_counts_matter or any(job.cores <= free and view.fits(job) for job in view.queue)
 
-    def _in_order(self, view: View, ordered: list[Job], depth: int) -> list[Job]:
-        """A job that cannot start stops its partition, and keeps others off its nodes. Returns those left."""
-        blocked, left, up = NO_NODES, [], view.up_nodes
+    def _next_timer(self, now: int) -> float:
+        wait = inf
+        if self._whole_is_due:
+            wait = self._sched_interval - now % self._sched_interval
+        if self._backfill_is_due and self.backfill:
+            wait = min(wait, self._bf_interval - now % self._bf_interval)
+        if self._priorities.change_with_time:
+            wait = min(wait, self._calc_period - now % self._calc_period)
+        return (now + wait) / 1e6
+
+    def _in_order(self, view: View, depth: int) -> None:
+        """A job that cannot start stops its partition, and keeps others off its nodes."""
+        ordered, passed, blocked, among = self._priorities.waiting.items, 0, NO_NODES, None
         stopped: set[str | None] = set()
-        for at, job in enumerate(ordered):
-            if at >= depth or (blocked and not up - blocked):
-                left += ordered[at:]
-                break
-            among = up - blocked if blocked else None
+        for _ in range(depth):
+            job = ordered[passed]
             if job.queue not in stopped and view.fits(job, among=among):
                 view.start(job, among=among)
                 self._priorities.count_cores(job.user, view.now, job.cores)
                 continue
-            left.append(job)
+            passed += 1
             if job.queue not in stopped:
-                if not (eligible := view.eligible(job)) & blocked:
+                if not blocked or not view.eligible(job) & blocked:
                     view.explain(job, view.shortage(job))
-                blocked |= eligible
+                if view.any_node_will_do or not (among := view.up_nodes - (blocked := blocked | view.eligible(job))):
+                    break
                 stopped.add(job.queue)
         view.explain_rest(reasons.QUEUE_ORDER)
-        return left
 
-    def _backfill(self, view: View, ordered: list[Job]) -> None:
-        """Every job that is tried, and can start within the window, is kept clear of by those after it."""
-        free, by_user = view.free_cores, Counter[str | None]()
-        tried: list[Job] = []
-        for job in ordered:
+    def _backfill(self, view: View) -> None:
+        """Every job that is tried, and can start within the window, is kept clear of by those after it.
+
+        Bookings only ever take room away, so they are put off until a later job fits without them.
+        """
+        free, profile, window_ends = view.free_cores, None, view.now + self.bf_window
+        unbooked: deque[Job] = deque()
+        for job in self._tried():
+            if job.cores <= free:
+                profile = profile or view.profile()
+                fits, ends = profile.fits(job), view.now + job.estimate + TICK
+                while fits and unbooked:
+                    slot = profile.reserve(unbooked.popleft(), by=window_ends)
+                    fits = not slot or slot.start > ends or profile.fits(job)
+                if fits:
+                    profile.start(job)
+                    self._priorities.count_cores(job.user, view.now, job.cores)
+                    free = view.free_cores
+                    continue
+            unbooked.append(job)
+
+    def _tried(self) -> list[Job]:
+        jobs, by_user = self._priorities.waiting.items, Counter[str | None]()
+
+        def is_within_limit(job: Job) -> bool:
             by_user[job.user] += 1
-            if len(tried) < self.bf_max_job_test and by_user[job.user] <= (self.bf_max_job_user or inf):
-                tried.append(job)
-        while tried and tried[-1].cores > free:
-            tried.pop()
-        profile = view.profile()
-        for job in tried:
-            if profile.fits(job):
-                profile.start(job)
-                self._priorities.count_cores(job.user, view.now, job.cores)
-            elif (slot := profile.earliest(job)) and slot.start <= view.now + self.bf_window:
-                profile.reserve(slot)
+            return by_user[job.user] <= self.bf_max_job_user
+
+        return list(islice(filter(is_within_limit, jobs) if self.bf_max_job_user else jobs, self.bf_max_job_test))

@@ -71,8 +71,9 @@ def test_a_blocked_partition_does_not_stop_another():
 
 def test_skipping_timers_changes_nothing():
     class EveryTimer(Slurm):
-        def _next_timer(self, view, now):
-            return (now // 30_000_000 + 1) * 30 if view.queue else None
+        def decide(self, view):
+            super().decide(view)
+            view.wake_at((view.now // 30 + 1) * 30 if view.queue else None)
 
     options = {
         "weight_age": 1000,

@@ -1,0 +1,49 @@
+"""When running jobs are expected to give their cores back."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from math import inf
+
+
+class Releases:
+    """How many cores come back at each time, kept in time order."""
+
+    __slots__ = ("_before", "_mark", "cores", "times")
+
+    def __init__(self, expected: Iterable[tuple[float, int]] = ()) -> None:
+        self.times: list[float] = []
+        self.cores: list[int] = []
+        self._mark, self._before = -inf, 0
+        """The last answer of `when`, and the cores that come back before it; the next answer is seldom far off."""
+        for time, cores in sorted(expected):
+            self.change(time, cores)
+
+    def change(self, time: float, cores: int) -> None:
+        times = self.times
+        at = bisect_left(times, time)
+        if at == len(times) or times[at] != time:
+            times.insert(at, time)
+            self.cores.insert(at, cores)
+        elif self.cores[at] + cores:
+            self.cores[at] += cores
+        else:
+            del times[at], self.cores[at]
+        if time < self._mark:
+            self._before += cores
+
+    def when(self, wanted: int, not_before: float = -inf) -> tuple[float, int] | None:
+        """The first time by which so many cores (at least one) are back, and how many more are back by then."""
+        times, cores, back = self.times, self.cores, self._before
+        at = bisect_left(times, self._mark)
+        while back >= wanted:
+            at -= 1
+            back -= cores[at]
+        while at < len(times) and back + cores[at] < wanted:
+            back += cores[at]
+            at += 1
+        if at == len(times):
+            return None
+        self._mark, self._before = times[at], back
+        if times[at] > not_before:
+            return times[at], back + cores[at] - wanted
+        return not_before, back + sum(cores[at : bisect_right(times, not_before)]) - wanted
