@@ -4,16 +4,16 @@ The floor is the CPU time to replay the same trace as two bare SimPy timeouts pe
 """
 
 import argparse
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
 
 import simpy
+from timing import best_times
 
 import schedlab as sl
 
-POLICIES = ["fcfs", "easy", "pj", "pbs", "pbs:help_starving_jobs=false", "estimation", "hpc-pack", "hive"]
+POLICIES = ["fcfs", "pj", "easy", "easy++", "pbs", "hpc-pack", "slurm", "conservative", "estimation", "hive"]
 
 
 def replay_bare(jobs: list[tuple[float, float]]) -> None:
@@ -33,17 +33,6 @@ def replay_bare(jobs: list[tuple[float, float]]) -> None:
 def split_trace(result: sl.Result) -> list[tuple[float, float]]:
     jobs = result.jobs.loc[result.jobs.index.repeat(result.jobs.get("split_into", 1))]
     return sorted(zip(jobs["submit"], jobs["runtime"], strict=True))
-
-
-def best_cpu_times(cases: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """The cases take turns, so that a slow spell of the machine does not fall on one of them alone."""
-    best = dict.fromkeys(cases, float("inf"))
-    for _ in range(rounds):
-        for name, work in cases.items():
-            start = time.process_time()
-            work()
-            best[name] = min(best[name], time.process_time() - start)
-    return best
 
 
 def main() -> None:
@@ -68,7 +57,7 @@ def main() -> None:
     for leases in ("60/150", "1/150") if arguments.failures else ():
         failing = partial(sl.run, workload, "easy", arguments.cluster, mtbf="30d", repair="2h", retries=3)
         cases[f"easy, failures, leases {leases}"] = partial(failing, leases=leases)
-    times = best_cpu_times(cases, arguments.repeats)
+    times = best_times(cases, arguments.repeats)
     floor = times.pop("floor")
     print(f"{workload.name}: {len(jobs):,} jobs, floor {floor:.3f} s")
     print(f"{'policy':<32}{'CPU s':>8}{'floors':>8}{'jobs/s':>10}")

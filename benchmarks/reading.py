@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
-from floors import best_cpu_times
+from timing import best_times
 
 import schedlab as sl
 
@@ -18,7 +18,7 @@ def main() -> None:
         "bare": partial(pd.read_csv, trace, sep=r"\s+", comment=";", header=None, encoding="latin-1"),
         "ours": partial(sl.read_workload, trace),
     }
-    times = best_cpu_times(cases, rounds=3)
+    times = best_times(cases, rounds=3)
     ours, bare = times["ours"], times["bare"]
     print(f"read_workload {ours:.2f} s, read_csv {bare:.2f} s: {ours / bare:.1f} times")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sim.cluster import Cluster
-from sim.intake import node_names_in
+from sim.columns import node_names_in
 from sim.metrics import is_one_of
 
 FEW_WAIT = 0.01

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_jsonable_python
 
 from schedlab import advice
@@ -12,7 +13,6 @@ from sim.metrics import capacity_ledger, summarize, summarize_estimates, summari
 from sim.scheduler import Clairvoyant
 from sim.tables import attempts_table, holds_table, jobs_table, outages_table
 from sim.trimming import Span, trimmed_figures
-from sim.wait_history import WaitHistory
 from sim.workflow_table import summarize_workflows
 
 _MAY_BE_REPLACED = {
@@ -27,19 +27,18 @@ _MAY_BE_REPLACED = {
 def build_result(
     engine: Engine, span: Span | None, settings: dict[str, Any], warnings: list[str], notes: list[str]
 ) -> Result:
-    attempts, outages, history = (
-        attempts_table(engine),
-        outages_table(engine),
-        WaitHistory.of(engine.wait_log, engine.sizes),
-    )
+    engine.complete_archive()
+    history = engine.archive.wait_history(list(engine.wait_log.cohorts.values()), engine.roster.intake.sizes)
     if engine.table is not engine.workload:
         history = history.joined(engine.source)
+    # The waits first, as the memory that they take in passing is then used again.
+    waits = history.totals(engine.workload["job_id"])
+    attempts, outages = attempts_table(engine), outages_table(engine)
     jobs = jobs_table(engine, attempts, history)
     estimate_errors = summarize_estimates(attempts)
     if engine.table is not engine.workload:
         attempts["row"] = engine.source[attempts["row"].to_numpy()]
     ledger, lost_work = capacity_ledger(jobs, attempts, engine.meter.totals())
-    waits = history.totals(jobs["job_id"])
 
     summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
     if span:
@@ -47,8 +46,7 @@ def build_result(
     summary |= recorded_figures(jobs, span and span.covers(jobs["submit"]), engine.layout.cluster.cores)
     summary |= summarize_workflows(jobs) | estimate_errors
     summary |= summarize_outages(outages, engine.health.false_alarms) | {"retries": engine.runner.retries}
-    without_limit = [record.job.row for record in engine.records if record.job.limit is None]
-    summary["jobs_without_limit"] = len(set(engine.source[without_limit].tolist()))
+    summary["jobs_without_limit"] = len(np.unique(engine.source[engine.roster.intake.has_no_limit]))
     summary["oracle"] = isinstance(engine.estimates.estimator, Clairvoyant)
     if clash := (summary.keys() - _MAY_BE_REPLACED) & engine.counters.keys():
         raise engine.illegal(None, f"counted {min(clash)!r}, which the summary already has")

@@ -17,10 +17,10 @@ from schedlab.result import Result
 from schedlab.scenario import gather
 from schedlab.settings import TABLES, Settings
 from schedlab.warning import ResultWarning
+from sim.columns import numbers, on_the_clock
 from sim.dates import origin_text
 from sim.engine import Engine
 from sim.errors import InputError
-from sim.intake import numbers, on_the_clock
 from sim.trimming import measured_span
 from sim.units import parse_duration
 from sim.view import View

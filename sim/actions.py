@@ -35,6 +35,7 @@ _REOPENABLE = ("failed", "timeout", "cancelled")
 class Actions:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
+        self._records = engine.roster.all() if engine.rules.actions else []
         self._reopens = engine.scheduler.requeues_ended_jobs()
         self._effects: Counter[int] = Counter()
         """For each planned action, the jobs that it reached, less those on which it had no effect."""
@@ -55,7 +56,7 @@ class Actions:
         if isinstance(planned.target, str):
             return [task for task in engine.workflows.tasks[planned.target] if task.job.submit <= planned.time]
         first, last = np.searchsorted(engine.source, [planned.target, planned.target + 1])
-        return engine.records[first:last]
+        return self._records[first:last]
 
     def _happen(self, number: int) -> None:
         engine, planned = self._engine, self._engine.rules.actions[number]

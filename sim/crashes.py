@@ -35,7 +35,7 @@ class Crashes:
             self._mark_recorded_failures()
         if rules.client_mtbf:
             lives = stream(engine.seed, "client").exponential(rules.client_mtbf, len(engine.workload))[engine.source]
-            for record, life in zip(engine.records, lives.tolist(), strict=True):
+            for record, life in zip(engine.roster.all(), lives.tolist(), strict=True):
                 self._agenda.at(record.job.submit, ARRIVAL, self._plan_client_death, (record, life))
 
     def _mark_recorded_failures(self) -> None:
@@ -46,7 +46,7 @@ class Crashes:
             failed = table["recorded_state"].astype("string").str.lower().isin(["failed"])
         else:
             raise InputError("recorded_failures: the workload records no outcomes; add a state column, or leave it out")
-        for record, fails in zip(self._engine.records, failed.tolist(), strict=True):
+        for record, fails in zip(self._engine.roster.all(), failed.tolist(), strict=True):
             record.fails_at_end = fails
 
     def attempt_started(self, attempt: Attempt, length: float) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from sim import reasons
 from sim.agenda import ARRIVAL
-from sim.intake import numbers, rows_named_in
+from sim.columns import numbers, rows_named_in
 from sim.job import update_job
 from sim.records import DONE, EXPECTED, Record
 
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 class Dependencies:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
-        records, table = engine.records, engine.table
+        table = engine.table
+        records = engine.roster.all() if "after" in table or "child_of" in table else []
         self.parents = {
             records[row]: [records[each] for each in rows] for row, rows in rows_named_in(table, "after").items()
         }

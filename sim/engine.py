@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from heapq import heappop
 from math import inf
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,16 @@ import pandas as pd
 from sim import reasons
 from sim.actions import Actions
 from sim.agenda import HORIZON, TICK, WAKE, Agenda, show, snap
+from sim.archive import Archive
 from sim.cluster import Cluster
+from sim.columns import node_names_in
 from sim.crashes import Crashes
 from sim.dependencies import Dependencies
 from sim.detector import Detector
 from sim.errors import InputError, PolicyError
 from sim.estimates import Estimates
 from sim.health import Health
-from sim.intake import make_records, node_names_in
+from sim.intake import Intake
 from sim.job import Job
 from sim.job_queue import Queue
 from sim.layout import Layout
@@ -29,6 +30,7 @@ from sim.outages import Outages
 from sim.pool import Pool
 from sim.reasons import Reason
 from sim.records import DONE, QUEUED, Record
+from sim.roster import Roster
 from sim.rules import Rules
 from sim.runner import Runner
 from sim.scheduler import Scheduler, overridden
@@ -41,10 +43,10 @@ from sim.workflows import Workflows
 class Engine:
     # Without slots, CPython slows every access once an instance has 30 attributes.
     __slots__ = (
-        "_alarm", "_awaited", "_quiet", "_unbooked_alarm", "actions", "agenda", "ahead", "arrived", "changed",
-        "counters", "crashes", "deciding", "dependencies", "detector", "estimates", "health", "layout", "lifecycle",
-        "meter", "notes", "outages", "pool", "queue", "records", "rules", "runner", "scheduler", "seed", "sizes",
-        "source", "table", "view", "wait_log", "warnings", "workflows", "workload",
+        "_alarm", "_awaited", "_quiet", "_unbooked_alarm", "actions", "agenda", "ahead", "archive", "arrived",
+        "changed", "counters", "crashes", "deciding", "dependencies", "detector", "estimates", "health", "layout",
+        "lifecycle", "meter", "notes", "outages", "pool", "queue", "records", "roster", "rules", "runner", "scheduler",
+        "seed", "source", "table", "view", "wait_log", "warnings", "workflows", "workload",
     )  # fmt: skip
 
     def __init__(self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, rules: Rules, seed: int) -> None:
@@ -57,12 +59,14 @@ class Engine:
         self.layout = Layout(
             cluster, node_names_in(table), estimator._tells_apart if estimator else None, scheduler._placement_rule()
         )
-        self.records = make_records(table, self.layout, rules, scheduler.priority_when_missing())
+        self.roster = self._make_roster()
         self.source = np.arange(len(table))
         """For each row of `table` and each record, its row in `workload`; they differ where jobs are split."""
         if split := overridden(scheduler, "split_into_parts"):
-            self._split(count_parts(table, self.records, self.layout, split, scheduler._label()))
-        self.sizes = np.fromiter(map(attrgetter("job.cores"), self.records), np.int64, len(self.records))
+            self._split(count_parts(table, self.roster.all(), self.layout, split, scheduler._label()))
+        self.records: list[Record] = self.roster.records
+        """By row. That of a job which has arrived and not ended is always there."""
+        self.archive = Archive(self.layout, len(self.records))
         first_submit = snap(float(table["submit"].min()))
 
         self.changed = False
@@ -108,7 +112,10 @@ class Engine:
     def _split(self, counts: Any) -> None:
         if counts.max() > 1:
             self.source, self.table = np.repeat(self.source, counts), parts_table(self.table, counts)
-            self.records = make_records(self.table, self.layout, self.rules, self.scheduler.priority_when_missing())
+            self.roster = self._make_roster()
+
+    def _make_roster(self) -> Roster:
+        return Roster(Intake(self.table, self.layout, self.rules, self.scheduler.priority_when_missing()))
 
     def advance(self, until: float = inf, decisions: int = 0) -> bool:
         """Run through `until`, or for so many decisions (0: any number). Returns whether it stopped at a decision."""
@@ -181,7 +188,7 @@ class Engine:
 
     def _watch_for_stall(self) -> None:
         # The quiet is broken by any attempt or awaited event since the last look.
-        activity = len(self.runner.attempts) + self._awaited
+        activity = len(self.archive.outcomes) + len(self.runner.attempts) + self._awaited
         if self._quiet is None or self._quiet[1] != activity:
             self._quiet = (self.agenda.now, activity)
         deadline = snap(self._quiet[0] + self.rules.stall)
@@ -191,17 +198,31 @@ class Engine:
     def _finish(self, reason: Reason) -> None:
         for attempt in list(self.runner.running):
             self.runner.end(attempt, "unfinished", reason)
-        for record in self.records:
+        for record in self.roster.remaining():
             if record.stage is not DONE:
                 self.lifecycle.close(record, "unfinished", reason)
         self.lifecycle.open = 0
         self.agenda.due.clear()
 
+    def put_away(self) -> None:
+        """Move what is over to the archive: the attempts before the oldest that still runs, and their jobs."""
+        attempts, oldest = self.runner.attempts, next(iter(self.runner.running), None)
+        if ended := attempts[: attempts.index(oldest) if oldest else None]:
+            del attempts[: len(ended)]
+            self.archive.add_attempts(ended)
+            self.roster.drop(self.archive.add_jobs(self.roster.can_drop(ended)))
+        self.archive.add_wait_changes(self.wait_log.changes)
+        self.wait_log.changes.clear()
+
+    def complete_archive(self) -> None:
+        self.put_away()
+        self.archive.add_jobs(self.roster.remaining())
+
     def dismantle(self) -> None:
-        """Free the records now; the garbage collector would take five times as long over their cycles."""
-        for record in self.records:
+        """Free what is large now. The engine is full of cycles, and the garbage collector may be long in coming."""
+        for record in filter(None, self.records):
             record.attempt = None
-        for collection in (self.records, self.runner.attempts, self.wait_log.changes, self.pool.past_holds):
+        for collection in (self.records, self.pool.past_holds, vars(self.archive), vars(self.roster)):
             collection.clear()
 
     def record_of(self, job: Job) -> Record:
@@ -212,7 +233,8 @@ class Engine:
                     self.estimates.up_to_date(job)
                 return record
         except (AttributeError, IndexError):
-            pass
+            if stand_in := self.roster.stand_in(job):
+                return stand_in
         raise self.illegal(None, f"named {job!r}, which is no job of this run; take jobs from view.queue")
 
     def in_its_words(self, record: Record, reason: Reason, node: int | None = None) -> Reason:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sim.intake import numbers
+from sim.columns import numbers
 
 
 def recorded_figures(jobs: pd.DataFrame, measured: "pd.Series[bool] | None", cores: int) -> dict[str, Any]:

@@ -1,7 +1,6 @@
-"""Turns a workload's table into the engine's jobs and records."""
+"""Turns rows of a workload's table into the engine's jobs and records."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
 from itertools import repeat
 from typing import Any
 
@@ -9,11 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, RUNTIME_PREFIX, make_jobs
+from sim.columns import Coded, first_places, numbers, on_the_clock
+from sim.job import ASSUMED_LIMIT, RUNTIME_PREFIX, make_jobs
 from sim.layout import Layout
 from sim.placement import Demand, make_demand
 from sim.records import Record
 from sim.rules import Rules
+
+Rows = NDArray[np.int64]
 
 _AS_GIVEN = ("processes", "threads", "memory", "gpus", "user", "group", "queue", "workflow")
 _FIELDS = {"job_id", "submit", "runtime", "cores", "nodes", "walltime", "priority", *_AS_GIVEN}
@@ -48,114 +50,92 @@ class _Cells(Mapping[str, Any]):
         return repr(dict(self))
 
 
-def node_names_in(table: pd.DataFrame) -> set[str]:
-    """The node names and kinds that the per-node columns mention."""
-    prefixes = (RUNTIME_PREFIX, ESTIMATE_PREFIX)
-    return {name.removeprefix(prefix) for name in table.columns for prefix in prefixes if name.startswith(prefix)}
+class Intake:
+    def __init__(self, table: pd.DataFrame, layout: Layout, rules: Rules, default_priority: float) -> None:
+        self.submit = on_the_clock(numbers(table, "submit"))
+        self._runtime = on_the_clock(numbers(table, "runtime"))
+        self._ids = table["job_id"].to_numpy()
+        walltime = on_the_clock(numbers(table, "walltime"))
+        maximum = np.full(len(table), rules.max_walltime or np.nan)
+        if rules.queue_max_walltime and "queue" in table:
+            maximum = np.fmin(maximum, table["queue"].map(rules.queue_max_walltime).to_numpy(dtype=float))
+        limit = on_the_clock(np.fmin(walltime, maximum))
+        self.has_no_limit = np.isnan(limit)
+        self._limits = [Coded(each) for each in (walltime, limit, np.nan_to_num(limit, nan=ASSUMED_LIMIT))]
+        self._kill_after = Coded(on_the_clock((limit if rules.overrun == "kill" else maximum) + rules.grace))
+        self._priority = Coded(np.nan_to_num(numbers(table, "priority"), nan=default_priority))
+        self._as_given = [Coded(table[name].array) if name in table else None for name in _AS_GIVEN]
+        further = [name for name in table.columns if name not in _FIELDS and not name.startswith(_HIDDEN_PREFIXES)]
+        self._further = _cells(table, further)
+        self._runtimes = _cells(table, [name for name in table.columns if name.startswith(RUNTIME_PREFIX)])
+
+        self.demands, self._demand_numbers = _demands(table, layout)
+        self._shapes = np.array(
+            [(each, each.cores, each.nodes or None, each.sockets or None) for each in self.demands], object
+        )
+        self.sizes: Rows = np.array([each.cores for each in self.demands], np.int64)[self._demand_numbers]
+
+    def demand(self, row: int) -> Demand:
+        return self.demands[int(self._demand_numbers[row])]
+
+    def records(self, rows: Rows) -> list[Record]:
+        listed, submit = rows.tolist(), self.submit[rows].tolist()
+        demands, *sizes = self._shapes[self._demand_numbers[rows]].T.tolist()
+        jobs = make_jobs(
+            listed,
+            self._ids[rows].tolist(),
+            submit,
+            *sizes,
+            *(column.at(rows) for column in self._limits),
+            submit,
+            self._priority.at(rows),
+            *(repeat(None) if column is None else column.at(rows) for column in self._as_given),
+            _by_row(self._further, listed),
+        )
+        runtime, kill_after = self._runtime[rows].tolist(), self._kill_after.at(rows)
+        return list(map(Record, jobs, demands, runtime, _by_row(self._runtimes, listed), kill_after))
 
 
-def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
-    """A column as floats, with NaN for empty cells and for all of an absent column."""
-    if column not in table:
-        return np.full(len(table), np.nan)
-    return table[column].to_numpy(dtype=float, na_value=np.nan)
+def _demands(table: pd.DataFrame, layout: Layout) -> tuple[list[Demand], Rows]:
+    """The distinct ones, and which of them each row has."""
 
-
-def on_the_clock(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Round exactly as the clock does, which numpy's own rounding does not promise."""
-    rounded = seconds.copy()
-    fractional = (seconds != np.floor(seconds)) & ~np.isnan(seconds)
-    rounded[fractional] = [round(value, 6) for value in seconds[fractional].tolist()]
-    return rounded
-
-
-def make_records(table: pd.DataFrame, layout: Layout, rules: Rules, default_priority: float) -> list[Record]:
-    submit = on_the_clock(numbers(table, "submit")).tolist()
-    walltime = on_the_clock(numbers(table, "walltime"))
-    maximum = np.full(len(table), rules.max_walltime or np.nan)
-    if rules.queue_max_walltime and "queue" in table:
-        maximum = np.fmin(maximum, table["queue"].map(rules.queue_max_walltime).to_numpy(dtype=float))
-    limit = on_the_clock(np.fmin(walltime, maximum))
-    demands = _demands(table, layout)
-    further = [name for name in table.columns if name not in _FIELDS and not name.startswith(_HIDDEN_PREFIXES)]
-    jobs = make_jobs(
-        range(len(table)),
-        table["job_id"].tolist(),
-        submit,
-        [demand.cores for demand in demands],
-        [demand.nodes or None for demand in demands],
-        [demand.sockets or None for demand in demands],
-        _optional(walltime),
-        _optional(limit),
-        _optional(np.nan_to_num(limit, nan=ASSUMED_LIMIT)),
-        submit,
-        _optional(np.nan_to_num(numbers(table, "priority"), nan=default_priority)),
-        *(_values(table, name) for name in _AS_GIVEN),
-        _rows(table, further),
-    )
-    runtime = on_the_clock(numbers(table, "runtime")).tolist()
-    runtimes = _rows(table, [name for name in table.columns if name.startswith(RUNTIME_PREFIX)])
-    kill_after = _optional(on_the_clock((limit if rules.overrun == "kill" else maximum) + rules.grace))
-    return list(map(Record, jobs, demands, runtime, runtimes, kill_after))
-
-
-def _demands(table: pd.DataFrame, layout: Layout) -> list[Demand]:
-    def asked(column: str, declared: bool, nothing: object) -> Iterable[Any]:
-        return _values(table, column, nothing) if declared else repeat(nothing)
+    def asked(column: str, nothing: object, declared: bool = True) -> tuple[Any, object]:
+        return table[column].array if declared and column in table else None, nothing
 
     # A node without a process would have nothing to do.
     processes = numbers(table, "processes")
     nodes = np.fmin(np.nan_to_num(numbers(table, "nodes")), processes)
     rank_cores = np.ceil(processes / np.maximum(nodes, 1)) * np.fmax(numbers(table, "threads"), 1)
     sockets = np.where((nodes > 0) | (numbers(table, "cores") > 0), 0, np.nan_to_num(numbers(table, "sockets")))
-    return list(
-        map(
-            cache(partial(make_demand, layout)),
-            _values(table, "cores", 0),
-            nodes.astype(np.int64).tolist(),
-            sockets.astype(np.int64).tolist(),
-            np.nan_to_num(rank_cores).astype(np.int64).tolist(),
-            asked("memory", layout.has_memory, 0),
-            asked("gpus", layout.has_gpus, 0),
-            asked("node_groups", layout.has_groups, ""),
-            asked("package", layout.has_packages, ""),
-            asked("allowed_nodes", "allowed_nodes" in table, ""),
-            asked("excluded_nodes", "excluded_nodes" in table, ""),
-        )
+    columns = [
+        asked("cores", 0),
+        *((each.astype(np.int64) if each.any() else None, 0) for each in (nodes, sockets, np.nan_to_num(rank_cores))),
+        asked("memory", 0, layout.has_memory),
+        asked("gpus", 0, layout.has_gpus),
+        asked("node_groups", "", layout.has_groups),
+        asked("package", "", layout.has_packages),
+        asked("allowed_nodes", ""),
+        asked("excluded_nodes", ""),
+    ]
+    which = np.zeros(len(table), np.int64)
+    for codes, distinct in (pd.factorize(cells) for cells, _ in columns if cells is not None):
+        which = pd.factorize(which * (len(distinct) + 1) + codes)[0]
+    firsts = first_places(which)
+    arguments = (
+        [nothing] * len(firsts) if cells is None else [cell or nothing for cell in Coded(cells[firsts]).at()]
+        for cells, nothing in columns
     )
+    return list(map(make_demand, repeat(layout), *arguments)), which
 
 
-def _values(table: pd.DataFrame, column: str, empty: Any = None) -> list[Any]:
-    if column not in table:
-        return [empty] * len(table)
-    cells = table[column]
-    if isinstance(cells.dtype, pd.StringDtype):
-        codes, distinct = pd.factorize(cells)
-        values: list[Any] = np.array([*distinct, empty], dtype=object)[codes].tolist()
-    else:
-        values = cells.to_numpy(dtype=object, na_value=empty).tolist()
-    return values
+def _cells(table: pd.DataFrame, columns: list[str]) -> dict[str, list[Any]]:
+    def values(cells: Any) -> Any:
+        if isinstance(cells.dtype, pd.StringDtype):
+            return Coded(cells.array).at()
+        return cells.to_numpy(object, na_value=None).tolist()
+
+    return {name: values(table[name]) for name in columns}
 
 
-def _optional(values: NDArray[np.float64]) -> list[float | None]:
-    """None for NaN. Limits and priorities repeat a great deal, so equal values share one object."""
-    codes, distinct = pd.factorize(values)
-    shared: list[float | None] = np.array([*distinct.tolist(), None], dtype=object)[codes].tolist()
-    return shared
-
-
-def _rows(table: pd.DataFrame, columns: list[str]) -> Iterable[Mapping[str, Any]]:
-    if not columns:
-        return repeat(_Cells({}, 0))
-    return map(_Cells, repeat({name: _values(table, name) for name in columns}), range(len(table)))
-
-
-def rows_named_in(table: pd.DataFrame, column: str) -> dict[int, list[int]]:
-    """For each row, the rows whose ids its cell joins with semicolons. The parts of a split job share an id."""
-    if column not in table:
-        return {}
-    rows: dict[str, list[int]] = {}
-    for row, job_id in enumerate(table["job_id"].tolist()):
-        rows.setdefault(str(job_id), []).append(row)
-    cells = enumerate(_values(table, column))
-    return {row: [each for name in names.split(";") for each in rows[name]] for row, names in cells if names}
+def _by_row(columns: dict[str, list[Any]], rows: list[int]) -> Iterable[Mapping[str, Any]]:
+    return map(_Cells, repeat(columns), rows) if columns else repeat(_Cells({}, 0))

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from sim import ranges
 from sim.cluster import Cluster, Node
 from sim.ranges import Bounds
@@ -36,6 +38,7 @@ class Layout:
         self.singled_out = singled_out
         self.nodes = cluster.nodes
         self.offsets = cluster._offsets
+        self.offset_array = np.array(self.offsets)
         self.all_cores = [0, cluster.cores]
         self._runs = list(self._runs_of_alike_nodes())
         samples = [node for node, _, _ in self._runs]

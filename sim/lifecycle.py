@@ -1,14 +1,14 @@
 """A job's way from submission through the queue to its final state."""
 
 from functools import partial
-from operator import attrgetter
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sim import reasons
 from sim.agenda import ACTION, ARRIVAL, END, LIMIT
-from sim.intake import numbers, on_the_clock
+from sim.columns import numbers, on_the_clock
 from sim.job import Job, update_job
 from sim.placement import is_feasible
 from sim.reasons import Reason
@@ -25,7 +25,7 @@ class Lifecycle:
         self._agenda = engine.agenda
         self._queue = engine.queue
         self._log = engine.wait_log
-        scheduler, records, layout = engine.scheduler, engine.records, engine.layout
+        scheduler, roster = engine.scheduler, engine.roster
         self._on_submit = overridden(scheduler, "on_submit")
         self._on_queue = overridden(scheduler, "on_queue")
         self._on_leave = overridden(scheduler, "on_leave")
@@ -39,20 +39,27 @@ class Lifecycle:
         self._max_wait = engine.rules.max_wait
         self._estimated = engine.estimates.estimator is not None
 
-        self.open: int = len(records)
-        demands = {record.demand for record in records}
-        self.feasible = {demand for demand in demands if is_feasible(layout, demand)}
+        self.open: int = len(engine.records)
+        self.feasible = {demand for demand in roster.intake.demands if is_feasible(engine.layout, demand)}
         self._awaited = engine.dependencies.awaited
         not_before = on_the_clock(numbers(engine.table, "not_before"))
         for row in np.flatnonzero(not_before > numbers(engine.table, "submit")):
-            records[row].blocks = (reasons.NOT_BEFORE,)
-            engine.expect(float(not_before[row]), ARRIVAL, partial(self.unblock, records[row]), reasons.NOT_BEFORE)
-        # Last first, so that the next arrival is popped off the end.
-        self._arrivals = [record for record in records if record not in engine.dependencies.missing]
-        self._arrivals.sort(key=attrgetter("job.submit"))
-        self._arrivals.reverse()
+            (record := roster.all()[row]).blocks = (reasons.NOT_BEFORE,)
+            engine.expect(float(not_before[row]), ARRIVAL, partial(self.unblock, record), reasons.NOT_BEFORE)
+        self._batches = roster.by_arrival()
+        self._arrivals: list[Record] = []
+        """Last first, so that the next is popped off the end."""
+        self._take_next_batch()
         engine.ahead += 1
         self._agenda.at(self._arrivals[-1].job.submit, ARRIVAL, self._arrive)
+
+    def _take_next_batch(self) -> bool:
+        waiting_for_others = self._engine.dependencies.missing
+        for batch in self._batches:
+            self._arrivals += filterfalse(waiting_for_others.__contains__, reversed(batch))
+            if self._arrivals:
+                return True
+        return False
 
     def _arrive(self, _: None) -> None:
         arrivals, now = self._arrivals, self._agenda.now
@@ -61,6 +68,8 @@ class Lifecycle:
                 self._agenda.at(submit, ARRIVAL, self._arrive)
                 return
             self.admit(arrivals.pop())
+            if not arrivals and self._take_next_batch():
+                self._engine.put_away()
         self._engine.ahead -= 1
 
     def admit(self, record: Record) -> None:

@@ -70,13 +70,13 @@ def _rounded(amounts: dict[Any, Any]) -> dict[str, float]:
 def _fates(ends: "pd.Series[str]") -> NDArray[Any]:
     """Work cut off by the horizon has not been wasted."""
     kept, timed_out = is_one_of(ends, "completed", "unfinished"), is_one_of(ends, "timeout")
-    return np.where(kept, _USEFUL, np.where(timed_out, _TIMED_OUT, _LOST))
+    return np.where(kept, _USEFUL, np.where(timed_out, _TIMED_OUT, _LOST)).astype(np.int8)
 
 
 def summarize(
     jobs: pd.DataFrame, attempts: pd.DataFrame, waits: pd.DataFrame, ledger: dict[str, float], cores: int
 ) -> dict[str, Any]:
-    states = Counter(jobs["state"].tolist())
+    states = Counter({each["values"]: each["counts"] for each in pc.value_counts(_arrow(jobs["state"])).to_pylist()})
     makespan = (
         round(float(attempts["end"].to_numpy().max() - jobs["submit"].to_numpy().min()), 6) if len(attempts) else 0.0
     )
@@ -141,10 +141,14 @@ def summarize_outages(outages: pd.DataFrame, false_alarms: int) -> dict[str, Any
 
 def is_one_of(texts: "pd.Series[str]", *wanted: str) -> NDArray[np.bool_]:
     """As `isin`, with less of the fixed cost that a sweep of small runs pays many times."""
-    found: NDArray[np.bool_] = pc.is_in(
-        pa.array(texts.array, pa.large_string()), pa.array(wanted, pa.large_string())
-    ).to_numpy(zero_copy_only=False)
+    found: NDArray[np.bool_] = pc.is_in(_arrow(texts), pa.array(wanted, pa.large_string())).to_numpy(
+        zero_copy_only=False
+    )
     return found
+
+
+def _arrow(texts: "pd.Series[str]") -> Any:
+    return pa.array(texts.array, pa.large_string())
 
 
 def _known(values: NDArray[Any]) -> NDArray[Any]:

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sim.cluster import Node
+from sim.columns import numbers, rows_named_in
 from sim.errors import InputError, PolicyError
-from sim.intake import numbers, rows_named_in
 from sim.job import Job
 from sim.layout import Layout
 from sim.placement import Demand, is_feasible

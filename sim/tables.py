@@ -1,22 +1,17 @@
 """The per-attempt and per-job tables of a finished run."""
 
-from collections.abc import Sequence
-from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sim.columns import numbers, on_the_clock
 from sim.engine import Engine
-from sim.intake import numbers, on_the_clock
 from sim.metrics import is_one_of
-from sim.ranges import Bounds
+from sim.places import places
 from sim.reasons import Reason
-from sim.records import Attempt
 from sim.splitting import join_parts, positions
 from sim.wait_history import WaitHistory
 
@@ -31,9 +26,9 @@ JOB_COLUMNS = (
 
 def attempts_table(engine: Engine) -> pd.DataFrame:
     """One row per attempt in the order they started; `row` is its record's."""
-    attempts, table = engine.runner.attempts, engine.table
-    fields = _arrays(attempts, number=np.int64, count=np.int64, start=float, end=float, saved=float, estimate=float)
-    rows, allocated = _array(attempts, "record.job.row", np.int64), fields["count"]
+    archive, table = engine.archive, engine.table
+    fields = archive.attempts
+    rows, allocated = fields["row"], fields["count"]
     by_rank = numbers(table, "processes") * numbers(table, "threads")
     asked = numbers(table, "cores")
     asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)
@@ -47,27 +42,24 @@ def attempts_table(engine: Engine) -> pd.DataFrame:
             "attempt": fields["number"],
             "start": fields["start"],
             "end": fields["end"],
-            "outcome": _texts([attempt.outcome for attempt in attempts]),
-            **_reason_columns([attempt.reason for attempt in attempts]),
-            **_places(engine, [attempt.cores for attempt in attempts]),
+            "outcome": _texts(archive.outcomes),
+            **_reason_columns(archive.reasons),
+            **_place_columns(archive.places),
             "cores": np.fmin(asked[rows], allocated).astype(np.int64),
             "allocated": allocated,
-            "saved": fields["saved"].round(6),
-            **_troubles(attempts),
+            **{name: fields[name] for name in ("saved", "overhead", "died")},
+            "cause": _texts(archive.causes),
             "estimate": fields["estimate"],
-        }
+        },
+        copy=False,
     )
 
 
-def _places(engine: Engine, allocations: list[Bounds]) -> dict[str, Any]:
-    bounds = np.fromiter(chain.from_iterable(allocations), np.int64)
-    owners = np.repeat(np.arange(len(allocations)), np.fromiter(map(len, allocations), np.int64) // 2)
-    low, high = bounds[::2], bounds[1::2] - 1
-    core_ids = nodes = _range_texts(owners, low, high)
-    if not engine.layout.one_core_nodes:
-        low, high = np.searchsorted(engine.layout.offsets, [low, high], side="right") - 1
-        nodes = _range_texts(owners, low, high)
-    return {"nodes": nodes, "core_ids": core_ids}
+def _place_columns(batches: list[tuple[Any, Any]]) -> dict[str, Any]:
+    nodes = _texts(pa.concat_arrays([nodes for nodes, _ in batches]))
+    same = all(nodes is cores for nodes, cores in batches)
+    cores = nodes.copy() if same else _texts(pa.concat_arrays([cores for _, cores in batches]))
+    return {"nodes": nodes, "core_ids": cores}
 
 
 def holds_table(engine: Engine) -> pd.DataFrame:
@@ -88,22 +80,9 @@ def holds_table(engine: Engine) -> pd.DataFrame:
             "workflow": _texts([owner if type(owner) is str else None for owner in owners]),
             "start": np.array(starts, dtype=float),
             "end": np.array(ends, dtype=float),
-            **_places(engine, list(cores)),
+            **_place_columns([places(engine.layout, list(cores))]),
         }
     )
-
-
-def _troubles(attempts: list[Attempt]) -> dict[str, Any]:
-    """The columns that are empty for an attempt that only worked."""
-    overhead, died = np.zeros(len(attempts)), np.full(len(attempts), np.nan)
-    causes: list[str | None] = [None] * len(attempts)
-    for at, attempt in enumerate(attempts):
-        if attempt.cause:
-            died[at], causes[at] = attempt.died, attempt.cause[0].name
-        if attempt.timeline and attempt.end is not None:
-            alive = attempt.alive_for(attempt.end)
-            overhead[at] = round(alive - attempt.timeline.progress(alive)[0], 6)
-    return {"overhead": overhead, "died": died, "cause": _texts(causes)}
 
 
 def outages_table(engine: Engine) -> pd.DataFrame:
@@ -112,10 +91,10 @@ def outages_table(engine: Engine) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "node": _texts([engine.layout.nodes[episode.node].name for episode in episodes]),
-            "down": _array(episodes, "down"),
-            "up": _array(episodes, "up"),
+            "down": np.array([episode.down for episode in episodes], float),
+            "up": np.array([episode.up for episode in episodes], float),
             "kind": _texts([episode.kind for episode in episodes]),
-            "noticed": _array(episodes, "noticed"),
+            "noticed": np.array([episode.noticed for episode in episodes], float),
         }
     )
 
@@ -129,7 +108,7 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> 
     submit = on_the_clock(numbers(table, "submit"))
     slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["end"] - facts["last_start"], SLOWDOWN_BOUND))
     facts |= {
-        "job_id": table["job_id"].array,
+        "job_id": table["job_id"].array.copy(),
         "submit": submit,
         "wait": (facts["start"] - facts["ready"]).round(6),
         "bounded_slowdown": np.where(is_one_of(pd.Series(facts["state"]), "completed", "timeout"), slowdown, np.nan),
@@ -140,65 +119,46 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> 
             raise engine.illegal(None, f"annotated the column {column!r}, which the results already have")
         by_job = dict(zip(engine.source[list(cells)].tolist(), cells.values(), strict=True))
         jobs[column] = pd.Series(by_job).reindex(table.index)
-    return pd.DataFrame(jobs | {name: table[name].array for name in table.columns if name not in jobs})
+    further = {name: table[name].array.copy() for name in table.columns if name not in jobs}
+    return pd.DataFrame(jobs | further, copy=False)
 
 
 def _facts(engine: Engine, attempts: pd.DataFrame) -> dict[str, Any]:
     """Columns with a row per record."""
-    records, rows = engine.records, attempts["row"].to_numpy()
-    count = np.bincount(rows, minlength=len(records))
+    fields, rows = engine.archive.jobs, attempts["row"].to_numpy()
+    count = np.bincount(rows, minlength=len(engine.table))
     first, last = attempts["attempt"].to_numpy() == 1, attempts["attempt"].to_numpy() == count[rows]
 
     def of_attempt(which: NDArray[np.bool_], column: str, otherwise: NDArray[Any] | None = None) -> NDArray[Any]:
-        values = np.full(len(records), np.nan) if otherwise is None else otherwise
+        values = np.full(len(count), np.nan) if otherwise is None else otherwise
         values[rows[which]] = attempts[column].to_numpy()[which]
         return values
 
-    fields = _arrays(records, ready=float, queued=float, closed=float)
     return {
         "ready": fields["ready"],
         "start": of_attempt(first, "start"),
         "last_start": of_attempt(last, "start"),
         "end": of_attempt(last, "end"),
         "queued": fields["queued"].round(6),
-        "state": _texts([record.state for record in records]),
-        **_reason_columns([record.reason for record in records]),
+        "state": _texts(fields["state"]),
+        **_reason_columns(fields["reason"].tolist()),
         "attempts": count,
-        "cores": of_attempt(last, "cores", engine.sizes.copy()),
-        "estimate": _array(records, "job.estimate"),
+        "cores": of_attempt(last, "cores", engine.roster.intake.sizes.copy()),
+        "estimate": fields["estimate"],
         "closed": fields["closed"],
     }
 
 
-def _array(objects: Sequence[object], attribute: str, dtype: type = float) -> NDArray[Any]:
-    return np.fromiter(map(attrgetter(attribute), objects), dtype, len(objects))
-
-
-def _arrays(objects: Sequence[object], **types: type) -> NDArray[Any]:
-    """Several attributes in one pass, as the objects lie scattered in memory."""
-    return np.fromiter(map(attrgetter(*types), objects), np.dtype(list(types.items())), len(objects))
-
-
 def _texts(values: Any) -> Any:
     """An array of pandas' usual type for text."""
-    return pa.array(values, pa.string()).to_pandas().array
+    return (values if isinstance(values, pa.Array) else pa.array(values, pa.large_string())).to_pandas().array
 
 
 def _reason_columns(reasons: list[Reason | None]) -> dict[str, Any]:
+    if not any(reasons):
+        nothing = pa.nulls(len(reasons), pa.large_string())
+        return {name: _texts(nothing) for name in ("reason", "message")}
     return {
         "reason": _texts([reason and reason.name for reason in reasons]),
         "message": _texts([reason and reason.message for reason in reasons]),
     }
-
-
-def _range_texts(owners: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> Any:
-    """Text such as "0-3 7" per owner, from sorted inclusive ranges that may touch."""
-    if not len(owners):
-        return _texts([])
-    breaks = (owners[1:] != owners[:-1]) | (low[1:] > high[:-1] + 1)
-    opens, closes = np.append(True, breaks), np.append(breaks, True)
-    owners, low, high = owners[opens], low[opens], high[closes]
-    first, last = pa.array(low).cast(pa.string()), pa.array(high).cast(pa.string())
-    parts = pc.if_else(low == high, first, pc.binary_join_element_wise(first, last, "-"))
-    offsets = np.searchsorted(owners, np.arange(owners[-1] + 2)).astype(np.int32)
-    return _texts(pc.binary_join(pa.ListArray.from_arrays(offsets, parts), " "))

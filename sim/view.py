@@ -74,7 +74,7 @@ class View(Reading):
             if demand is not record.demand and is_feasible(self._layout, demand):
                 engine.lifecycle.feasible.add(demand)
                 self.any_node_will_do = self._any_cores = self._countable = False
-        record.demand = self._narrowed[key]
+        record.demand = engine.roster.narrowed[job.row] = self._narrowed[key]
         engine.estimates.refresh(record)
 
     def reject(self, job: Job, reason: Reason | str = reasons.REFUSED) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sim.columns import first_places
 from sim.range_sums import sums_from
 from sim.reasons import Reason
-from sim.wait_log import BySize, WaitLog
+from sim.wait_log import BySize, Cohort
 
 _NONE = -1
 
@@ -28,10 +29,12 @@ class WaitHistory:
     """`cohort`, `time`, and the `reason` that holds from then; but `small` for jobs of `up_to` so many cores."""
 
     @classmethod
-    def of(cls, log: WaitLog, cores: NDArray[np.int64]) -> "WaitHistory":
-        cohorts = list(log.cohorts.values())
+    def of(
+        cls, rows: NDArray[Any], times: NDArray[Any], causes: list[Any], cohorts: list[Cohort], cores: NDArray[np.int64]
+    ) -> "WaitHistory":
+        """From the three columns of `WaitLog.changes`, and each row's cores."""
         shared = list(chain.from_iterable(cohort.changes for cohort in cohorts))
-        whys, (whose, distinct) = _codes(log.changes[2::3]), _codes(shared[1::2])
+        whys, (whose, distinct) = _codes(causes), _codes(shared[1::2])
         splits = [each if isinstance(each, BySize) else BySize(each, each, 0) for each in distinct]
         met = [*whys[1], *(reason for each in splits for reason in (each.reason, each.small))]
         reasons = list(dict.fromkeys(reason for reason in met if isinstance(reason, Reason)))
@@ -39,9 +42,8 @@ class WaitHistory:
         numbers |= {reason: number for number, reason in enumerate(reasons)}
         numbers |= {cohort: -2 - number for number, cohort in enumerate(cohorts)}
 
-        rows = np.fromiter(log.changes[::3], np.int64)
         order = np.argsort(rows, kind="stable")
-        rows, times = rows[order], np.fromiter(log.changes[1::3], float)[order]
+        rows, times = rows[order], times[order]
         why = np.array([numbers[each] for each in whys[1]], dtype=np.int64)[whys[0][order]]
         # Each job's last entry is its leaving, so a spell never runs into the next job's entries.
         at = np.flatnonzero((why[:-1] != _NONE) & (times[1:] > times[:-1]))
@@ -58,7 +60,11 @@ class WaitHistory:
             "code": pd.Series([reason.code for reason in reasons], dtype="Int64"),
             "message": pd.Series([reason.message for reason in reasons], dtype=str),
         }
-        return cls(pd.DataFrame(names), pd.DataFrame(spells | {"cores": cores[rows[at]]}), pd.DataFrame(timelines))
+        return cls(
+            pd.DataFrame(names),
+            pd.DataFrame(spells | {"cores": cores[rows[at]]}, copy=False),
+            pd.DataFrame(timelines, copy=False),
+        )
 
     def joined(self, source: NDArray[np.int64]) -> "WaitHistory":
         """With rows renumbered by `source`. A split job waits while any part does, for the longest waiter's reason."""
@@ -74,8 +80,12 @@ class WaitHistory:
     def totals(self, ids: "pd.Series[Any]") -> pd.DataFrame:
         """`job_id`, `reason`, `seconds`, `code`, `message`, without expanding any cohort's intervals."""
         row, start, end, own, cohort, cores = (self.spells[column].to_numpy() for column in self.spells)
-        parts = [(row[own != _NONE], own[own != _NONE], (end - start)[own != _NONE])]
-        timelines = self._timelines()
+        kinds, timelines = max(len(self.reasons), 1), self._timelines()
+        parts = [((row * kinds + own)[own != _NONE], (end - start)[own != _NONE])]
+
+        def add(at: NDArray[Any], reason: int, seconds: NDArray[Any]) -> None:
+            parts.append((row[at[seconds != 0]] * kinds + reason, seconds[seconds != 0]))
+
         for number, at in _positions(cohort).items():
             if number == _NONE:
                 continue
@@ -87,16 +97,16 @@ class WaitHistory:
                 before = np.concatenate([[0.0], np.cumsum(np.diff(times) * holds[:-1])])
                 seconds = before[last] - before[first]
                 seconds += (end[at] - times[last]) * holds[last] - (start[at] - times[first]) * holds[first]
-                parts.append((row[at], np.full(len(at), reason), seconds))
                 for small in np.unique(smalls[holds & (up_to > 0)]):
                     limit = up_to * (holds & (smalls == small))
                     moved = sums_from(limit[:-1], np.diff(times), first, last, cores[at])
                     moved += (end[at] - times[last]) * (cores[at] <= limit[last])
                     moved -= (start[at] - times[first]) * (cores[at] <= limit[first])
-                    parts += [(row[at], np.full(len(at), reason), -moved), (row[at], np.full(len(at), small), moved)]
-        rows, reasons, seconds = map(np.concatenate, zip(*parts, strict=True))
-        kinds = max(len(self.reasons), 1)
-        keys, where = np.unique(rows * kinds + reasons, return_inverse=True)
+                    add(at, small, moved)
+                    seconds -= moved
+                add(at, reason, seconds)
+        keys, seconds = map(np.concatenate, zip(*parts, strict=True))
+        keys, where = np.unique(keys, return_inverse=True)
         seconds = np.bincount(where, seconds, len(keys)).astype(float).round(6)
         keys, seconds = keys[seconds > 0], seconds[seconds > 0]
         reason, code, message = (self.reasons[name].array.take(keys % kinds) for name in self.reasons)
@@ -132,8 +142,7 @@ class WaitHistory:
 def _codes(objects: list[Any]) -> tuple[NDArray[Any], list[Any]]:
     """Each one's position among the distinct ones, and those. It goes by identity, as hashing them all is slow."""
     codes = pd.factorize(np.fromiter(map(id, objects), np.int64, len(objects)))[0]
-    firsts = np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1))
-    return codes, [objects[at] for at in firsts.tolist()]
+    return codes, [objects[at] for at in first_places(codes).tolist()]
 
 
 def _positions(keys: NDArray[Any]) -> dict[int, NDArray[Any]]:

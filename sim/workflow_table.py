@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from sim.intake import rows_named_in
+from sim.columns import rows_named_in
 
 
 def workflows_table(jobs: pd.DataFrame) -> pd.DataFrame:

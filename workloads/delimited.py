@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Mapping
 from copy import deepcopy
+from functools import lru_cache
 from io import StringIO
 from itertools import islice
 from os import PathLike
@@ -22,6 +23,8 @@ from workloads.table import Table
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
 _MAX_COLUMNS = 1000
+
+Row = tuple[str, ...]
 
 
 def load_table(source: Any, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
@@ -44,7 +47,8 @@ def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str
     above, separator = _find_header(list(islice(stream, _LINES_ABOVE_HEADER)), headings)
     stream.seek(0)
     titles = sum(bool(line.strip(_SEPARATORS + "\n")) for line in islice(stream, above))
-    (_, header), *records = _records(stream, separator, above, source) or [(0, [])]
+    (_, header), *records = _records(stream, separator, above, source) or [(0, ())]
+    stream.close()
     if len(header) > _MAX_COLUMNS:
         raise InputError(f"{source}: over the limit of {_MAX_COLUMNS:,} columns; remove some")
 
@@ -52,7 +56,7 @@ def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str
     if titles:
         report.notes.append(f"{titles} {'line' if titles == 1 else 'lines'} above the header left out")
     lines, rows = _data_rows(records, header, source, report)
-    cells = pd.DataFrame(rows, columns=range(len(header)), dtype=object)
+    cells = pd.DataFrame(np.array(rows, object).reshape(len(rows), len(header)), dtype=object, copy=False)
     used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
     table = Table(cells[used], np.array(lines, dtype=np.int64), source, report)
     table.from_spreadsheet, table.points_may_group = True, separator == ";"
@@ -72,15 +76,17 @@ def _find_header(lines: list[str], headings: Headings) -> tuple[int, str]:
     return max(((at, separator) for separator in _SEPARATORS for at in range(len(lines))), key=known)
 
 
-def _records(stream: StringIO, separator: str, above: int, source: str) -> list[tuple[int, list[str]]]:
+def _records(stream: StringIO, separator: str, above: int, source: str) -> list[tuple[int, Row]]:
     """Each row that is not empty, with the line on which it starts."""
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-    records, line = [], above + 1
+    # Equal cells share one string, which halves the memory that a large file takes.
+    records, line, shared = [], above + 1, lru_cache(100_000)(str.strip)
     try:
-        for row in reader:
-            if any(row := [cell.strip() for cell in row]):
+        for cells in reader:
+            if any(row := tuple(map(shared, cells))):
                 records.append((line, row))
-            if any(cell.count("\n") and cell.count(separator) >= len(records[0][1]) - 1 > 0 for cell in row):
+            broken = [cell for cell in row if "\n" in cell] if above + reader.line_num > line else []
+            if broken and any(cell.count(separator) >= len(records[0][1]) - 1 > 0 for cell in broken):
                 raise csv.Error("a quoted field runs over other rows")
             line = above + reader.line_num + 1
     except csv.Error as error:
@@ -89,8 +95,8 @@ def _records(stream: StringIO, separator: str, above: int, source: str) -> list[
 
 
 def _data_rows(
-    records: list[tuple[int, list[str]]], header: list[str], source: str, report: ReportBuilder
-) -> tuple[list[int], list[list[str]]]:
+    records: list[tuple[int, Row]], header: Row, source: str, report: ReportBuilder
+) -> tuple[list[int], list[Row]]:
     lines, rows, width = [], [], len(header)
     for line, row in records:
         first = row[0].lower()
@@ -109,5 +115,5 @@ def _data_rows(
             if any(header[len(row) :]):
                 report.add([line], "changed", "fewer fields than the header, so the last were taken as empty")
             lines.append(line)
-            rows.append(row[:width] + [""] * (width - len(row)))
+            rows.append(row[:width] + ("",) * (width - len(row)))
     return lines, rows

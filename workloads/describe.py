@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from sim.cluster import Cluster
-from sim.intake import numbers
+from sim.columns import numbers
 from workloads.workload import Workload
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 from sim import ranges
 from sim.agenda import show
 from sim.cluster import Cluster
+from sim.columns import numbers, on_the_clock
 from sim.errors import suggest
-from sim.intake import numbers, on_the_clock
 from sim.rules import ACTIONS, OUTAGE_KINDS, Outage, PlannedAction
 from sim.text import read_text
 from workloads.delimited import load_table, parse_delimited

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sim.columns import rows_named_in
 from sim.errors import InputError
-from sim.intake import rows_named_in
 
 LINKS = ("after", "child_of")
 _MOMENTS = ("submit", "not_before", "recorded_start", "recorded_end")

@@ -18,6 +18,8 @@ FIELDS = (
     *("group", "executable", "queue", "partition", "preceding job", "think time"),
 )
 _PIECE_STATUSES = (2, 3, 4)
+_ROWS_AT_ONCE = 20_000
+"""While it parses, pandas takes ten times the size of the text."""
 _HEADER_ENTRY = re.compile(r";\s*(\w+)\s*:\s*(.*)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 
@@ -43,10 +45,10 @@ def parse_swf(text: str, source: str) -> tuple[Table, dict[str, str]]:
 def _fields(rows: list[str], numbers: list[int], source: str, report: ReportBuilder) -> pd.DataFrame:
     width = len(rows[0].split())
     if width >= len(FIELDS):
+        texts = (StringIO("\n".join(rows[at : at + _ROWS_AT_ONCE])) for at in range(0, len(rows), _ROWS_AT_ONCE))
+        parts = (pd.read_csv(text, sep=r"\s+", header=None, quoting=csv.QUOTE_NONE, low_memory=False) for text in texts)
         try:
-            raw = pd.read_csv(
-                StringIO("\n".join(rows)), sep=r"\s+", header=None, quoting=csv.QUOTE_NONE, low_memory=False
-            )
+            raw = pd.concat(parts, ignore_index=True)
         except pd.errors.ParserError:
             raw = pd.DataFrame()
         standard = raw.iloc[:, : len(FIELDS)]

@@ -145,7 +145,7 @@ class Table:
     def texts(self, column: str) -> "pd.Series[str]":
         """Stripped text, with whole numbers written without a point and empty cells missing."""
         cells = self.cells[column] if column in self else pd.Series([None] * len(self), dtype=object)
-        codes, distinct = pd.factorize(cells.map(_joined) if cells.dtype == object else cells)
+        codes, distinct = _factorized(cells)
         words = [f"{value:.0f}" if isinstance(value, float) and value % 1 == 0 else value for value in distinct]
         choices = pd.Series([*(str(word).strip() or None for word in words), None], dtype="string")
         return choices.take(codes).reset_index(drop=True)
@@ -164,7 +164,7 @@ class Table:
         if pd.api.types.is_numeric_dtype(cells):
             plain: Floats = cells.to_numpy(dtype=float, na_value=np.nan)
             return plain * scale
-        codes, distinct = pd.factorize(cells.map(_joined) if cells.dtype == object else cells)
+        codes, distinct = _factorized(cells)
         if self.from_spreadsheet and (doubtful := _doubtful_point(list(distinct), self.points_may_group)):
             raise self.error(int((cells == doubtful).argmax()), column, _ambiguous(doubtful))
         values: Floats = np.full(len(distinct) + 1, np.nan)
@@ -175,6 +175,11 @@ class Table:
                 raise self.error(int((codes == code).argmax()), column, str(error)) from None
         by_row: Floats = values[codes]
         return by_row
+
+
+def _factorized(cells: "pd.Series[Any]") -> tuple[NDArray[Any], Any]:
+    may_hold_lists = cells.dtype == object and pd.api.types.infer_dtype(cells) != "string"
+    return pd.factorize(cells.map(_joined) if may_hold_lists else cells)
 
 
 def _joined(cell: Any) -> Any:

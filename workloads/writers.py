@@ -9,8 +9,8 @@ import pandas as pd
 
 from sim.agenda import show
 from sim.cluster import Cluster
+from sim.columns import numbers
 from sim.errors import InputError, suggest
-from sim.intake import numbers
 from workloads.export import to_csv
 from workloads.workload import Workload
 
