@@ -1,10 +1,9 @@
 """Writes a file or folder whole or not at all, and never over anything that is not ours."""
 
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from uuid import uuid4
 
 from sim.errors import InputError
 
@@ -16,10 +15,15 @@ def check_file(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} exists; choose another name, or pass --overwrite")
 
 
+def write_file(out: Path, content: bytes, overwrite: bool) -> None:
+    check_file(out, overwrite)
+    write_whole(out, content, remedy="choose another file")
+
+
 def write_whole(path: Path, content: bytes, remedy: str) -> None:
     """What is no plain file, such as /dev/stdout, is written in place."""
     in_place = path.exists() and not path.is_file()
-    draft = path if in_place else (path := path.resolve()).with_name(f".{uuid4().hex}.draft")
+    draft = path if in_place else (path := path.resolve()).with_name(f".{os.urandom(16).hex()}.draft")
     try:
         draft.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
@@ -51,6 +55,8 @@ def check_target(folder: Path, ours: Collection[str], overwrite: bool) -> None:
 @contextmanager
 def replacing(folder: Path, ours: Collection[str], overwrite: bool) -> Iterator[Path]:
     """A draft folder, which takes the place of `folder` if the block succeeds."""
+    from tempfile import TemporaryDirectory  # Late, for the sake of --help.
+
     check_target(folder, ours, overwrite)
     target = folder.resolve()
     try:

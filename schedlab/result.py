@@ -1,12 +1,10 @@
-"""The outcome of one run, in memory and on disk."""
+"""The outcome of one run."""
 
-import json
 import platform
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
-from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ import pandas as pd
 import schedlab
 from policies.base import Policy, options_model
 from policies.registry import LOGS, POLICIES, STATUS_PAGES
+from schedlab import result_files
 from schedlab.figures import as_typed, headline
 from schedlab.folders import replacing
 from schedlab.policy_loader import describe_options
@@ -30,22 +29,6 @@ from sim.trimming import Span
 from sim.units import parse_duration
 from sim.wait_history import WaitHistory
 from sim.workflow_table import workflows_table
-from workloads.clusters import nodes_table, read_cluster
-
-FORMAT = 3
-MANIFEST = "result.json"
-
-TABLES = ("jobs", "attempts", "waits", "outages", "holds")
-_HISTORY = ("reasons", "spells", "cohorts")
-_FIGURES = ("summary", "ledger", "lost_work", "settings", "warnings", "notes", "versions")
-_NEW_IN_3 = {"wait_spells": {"cores": 1}, "wait_cohorts": {"small": -1, "up_to": 0}}
-FILES = frozenset(
-    {
-        MANIFEST,
-        *(f"{name}.parquet" for name in (*TABLES, "nodes")),
-        *(f"wait_{name}.parquet" for name in _HISTORY),
-    }
-)
 
 
 def _versions() -> dict[str, str]:
@@ -143,16 +126,8 @@ class Result:
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder that `load` reads. It appears whole or not at all."""
-        with replacing(Path(folder), FILES, overwrite) as draft:
-            self._write(draft)
-
-    def _write(self, folder: Path) -> None:
-        tables = {name: getattr(self, name) for name in TABLES} | {"nodes": nodes_table(self.cluster)}
-        tables |= {f"wait_{name}": getattr(self._history, name) for name in _HISTORY}
-        for name, table in tables.items():
-            write_parquet(table, folder / f"{name}.parquet")
-        manifest = {"format": FORMAT} | {name: getattr(self, name) for name in _FIGURES}
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+        with replacing(Path(folder), result_files.FILES, overwrite) as draft:
+            result_files.write(self, draft)
 
     def _row_of(self, job_id: int | str) -> int:
         rows = self.jobs.index[self.jobs["job_id"].astype(str) == str(job_id)]
@@ -169,13 +144,8 @@ class Result:
         return as_html(title, pd.DataFrame([headline(self.summary)]), self.warnings)
 
 
-def write_parquet(table: pd.DataFrame, target: Path | BytesIO) -> None:
-    mixed = [column for column in table if pd.api.types.infer_dtype(table[column]).startswith("mixed")]
-    (table.astype(dict.fromkeys(mixed, "string")) if mixed else table).to_parquet(target)
-
-
 def check_table_name(name: str) -> str:
-    known = (*TABLES, "workflows", "ledger", "lost_work", "summary", "by_user", "by_queue", "by_size")
+    known = (*result_files.TABLES, "workflows", "ledger", "lost_work", "summary", "by_user", "by_queue", "by_size")
     if (plain := name.strip().lower()) not in known and not re.fullmatch(r"by_\w+", plain):
         raise InputError(f"table: unknown table {name!r}; {suggest(name, known)}")
     return plain
@@ -193,30 +163,4 @@ def _moment(time: float | str) -> float:
 
 def load(folder: str | PathLike[str]) -> Result:
     """Open a saved result."""
-    folder = Path(folder)
-    if (folder / "sweep.json").is_file():
-        raise InputError(f"{folder}: this is a sweep, not one result; use export, or load_sweep in Python")
-    if not (folder / MANIFEST).is_file():
-        inner = next(iter(sorted(folder.glob(f"*/{MANIFEST}"))), None)
-        remedy = f"name one inside it, such as {inner.parent}" if inner else "give a folder written by --out or save()"
-        raise InputError(f"{folder}: not a saved result; {remedy}")
-    try:
-        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        if manifest["format"] <= FORMAT:
-            return _read(folder, manifest)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{folder}: the result is damaged ({cause}); restore it or run again") from None
-    raise InputError(f"{folder}: saved in format {manifest['format']}, newer than this schedlab reads; upgrade it")
-
-
-def _read(folder: Path, manifest: dict[str, Any]) -> Result:
-    def table(name: str) -> pd.DataFrame:
-        if name == "holds" and manifest["format"] == 1:
-            return pd.DataFrame(columns=["job_id", "workflow", "start", "end", "nodes", "core_ids"])
-        stored = pd.read_parquet(folder / f"{name}.parquet")
-        return stored.assign(**_NEW_IN_3.get(name, {})) if manifest["format"] < 3 else stored
-
-    parts: dict[str, Any] = {name: manifest[name] for name in _FIGURES} | {name: table(name) for name in TABLES}
-    history = WaitHistory(*(table(f"wait_{name}") for name in _HISTORY))
-    return Result(**parts, cluster=read_cluster(table("nodes")).cluster, _history=history)
+    return Result(**result_files.read(Path(folder)))

@@ -25,6 +25,7 @@ from tests.support import ROOT
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?', re.MULTILINE | re.DOTALL)
 RUN_BY_CI = ("python3 -m venv", "uv ", ".ci/run")
+PLAIN_COMMAND = re.compile(r"schedlab [^|<>$*;&#]*")
 TRACE = "KTH-SP2.swf.gz"
 STAND_INS = {
     "sbatch": 'setsid bash "$1" >/dev/null 2>&1 <"$1" &\nsleep 0.2\necho "Submitted batch job $!"',
@@ -49,8 +50,17 @@ def as_tested(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, tmp_path, monkeypatch, capsys, background):
-    monkeypatch.chdir(tmp_path)
+def test_page(page, tmp_path, monkeypatch, capsys, cli, background):
+    def run(line):
+        if line.endswith("&"):
+            return background(line[:-1]) or ""
+        # Most commands take less time than a new interpreter; those of the README get one all the same.
+        if page.name == "README.md" or not PLAIN_COMMAND.fullmatch(line):
+            return run_command(line)
+        status, output, errors = cli(*shlex.split(line)[1:])
+        assert status == 0, f"{line}\n{errors}"
+        return output
+
     monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]]))
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
@@ -75,8 +85,7 @@ def test_page(page, tmp_path, monkeypatch, capsys, background):
             exec(code, names)
             output = capsys.readouterr().out
         else:
-            lines = code.splitlines()
-            output = "".join(background(line[:-1]) or "" if line.endswith("&") else run_command(line) for line in lines)
+            output = "".join(map(run, code.splitlines()))
         if expected:
             assert output.split() == expected.split()
 

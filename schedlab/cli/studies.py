@@ -10,6 +10,7 @@ import typer
 
 import schedlab
 from schedlab.cli.flags import with_flags
+from schedlab.cli.options import Against, Overwrite, Report, Seeds, Workers
 from schedlab.folders import check_file, write_whole
 from sim.errors import InputError
 
@@ -23,12 +24,7 @@ StudyFile = Annotated[
     Path, typer.Argument(metavar="STUDY", help="A TOML file: a scenario with a grid, cases or seeds.")
 ]
 Folder = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Store the runs here, and reuse them.")]
-Seeds = Annotated[str | None, typer.Option(metavar="N", help="Run each with so many seeds, and give intervals.")]
-Workers = Annotated[str | None, typer.Option(metavar="N", help="Processes on this machine (all cores).")]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
-Against = Annotated[str | None, typer.Option(metavar="POLICY", help="The baseline for paired differences.")]
-Report = Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write a report, as one HTML file.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]
 TimeLimit = Annotated[str | None, typer.Option(metavar="TIME", help="The wall-clock time that one run may take.")]
 
 
@@ -64,17 +60,6 @@ def show_comparison(done: "Sweep", as_json: bool, report: Path | None) -> None:
     _show(done, dict(zip(table.index, _records(table), strict=True)) if as_json else None, report)
 
 
-def table_of(done: "Sweep", name: str, format: str, against: str | None, metrics: str | None) -> str:
-    from workloads.export import to_text
-
-    if name not in ("means", "differences"):
-        return to_text(done.table if name == "runs" else done.tables(name), format)
-    if name == "differences" and not (against := against or done._against):
-        raise InputError("differences need a baseline; name its policy with --against")
-    chosen = metrics.replace(",", "+").split("+") if metrics else None
-    return done.to_text(format, chosen, against=against if name == "differences" else None)
-
-
 def _records(table: Any) -> Any:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
@@ -82,13 +67,13 @@ def _records(table: Any) -> Any:
 def _show(done: "Sweep", as_json: object, report: Path | None) -> None:
     from schedlab.cli import show
 
+    if report:
+        schedlab.report(done, report, overwrite=True)
     if as_json is None:
         show.sweep(done)
     else:
         print(json.dumps(as_json, indent=2))
     show.warn(done.warnings)
-    if report:
-        schedlab.report(done, report, overwrite=True)
     if (done.table["status"] != "ok").any():
         raise typer.Exit(FAILED)
 

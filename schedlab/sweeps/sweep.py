@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from schedlab.figures import HEADLINE
-from schedlab.result import check_table_name, write_parquet
+from schedlab.result import check_table_name
+from schedlab.result_files import write_parquet
 from schedlab.sweeps import overview, statistics
 from schedlab.sweeps.store import TABLE, Store
 from sim.display import as_html

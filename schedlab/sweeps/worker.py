@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
-from schedlab.result import write_parquet
+from schedlab.result_files import write_parquet
 from schedlab.simulation import Simulation, run
 from schedlab.sweeps.fingerprint import product
 from schedlab.sweeps.tasks import Outcome, Task

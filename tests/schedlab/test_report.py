@@ -112,3 +112,15 @@ def test_what_earlier_versions_stored(cli):
     for folder in (next(stored.glob("*/sweep.json")).parent, min(stored.glob("*/result.json")).parent):
         assert cli("report", folder, "--overwrite")[0] == 0
         assert "mean wait" in rows(Path("report.html").read_text(encoding="utf-8"))[0]
+
+
+@pytest.mark.parametrize("command", [("run",), ("compare", "-p", "fcfs")])
+def test_the_report_is_written_even_if_nobody_reads_the_output(cli, monkeypatch, tmp_path, command):
+    def hang_up(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("schedlab.cli.show.result", hang_up)
+    monkeypatch.setattr("schedlab.cli.show.comparison", hang_up)
+    with pytest.raises(BrokenPipeError):
+        cli(*command, "--window", "..2h", "--report", "page.html")
+    assert "</html>" in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -1,0 +1,14 @@
+"""The arguments and options, other than settings, that commands of several kinds share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Source = Annotated[str, typer.Argument(metavar="[WORKLOAD]", help="A trace or log, a scenario (TOML), or a generator.")]
+Json = Annotated[bool, typer.Option("--json", help="Print only the figures, as JSON.")]
+Seeds = Annotated[str | None, typer.Option(metavar="N", help="Run each with so many seeds, and give intervals.")]
+Workers = Annotated[str | None, typer.Option(metavar="N", help="Processes on this machine (all cores).")]
+Against = Annotated[str | None, typer.Option(metavar="POLICY", help="The baseline for paired differences.")]
+Report = Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write a report, as one HTML file.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]

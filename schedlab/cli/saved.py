@@ -1,0 +1,114 @@
+"""The commands that read saved results."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import schedlab
+from schedlab.cli.options import Against, Overwrite
+from schedlab.folders import write_file
+from sim.errors import InputError
+
+if TYPE_CHECKING:
+    from schedlab.sweeps.sweep import Sweep
+
+Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written by --out.")]
+
+
+def explain(result: Saved, job: Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]) -> None:
+    """Tell one job's story: each wait and each attempt."""
+    from schedlab.cli import show
+
+    show.text(schedlab.load(result).explain(job))
+
+
+def status(
+    result: Saved, time: Annotated[str, typer.Argument(metavar="TIME", help="On the workload's clock.")]
+) -> None:
+    """Show the nodes and jobs at one moment."""
+    from schedlab.cli import show
+
+    show.status(schedlab.load(result).status(time))
+
+
+def report(
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="Folders written by --out.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The page to write.")] = Path("report.html"),
+    overwrite: Overwrite = False,
+) -> None:
+    """Write one HTML file on saved results, a comparison or a sweep."""
+    from schedlab.result_files import MANIFEST
+    from schedlab.sweeps.store import MARKER
+
+    if len(results) == 1 and (results[0] / MARKER).is_file():
+        schedlab.report(schedlab.load_sweep(results[0]), out, overwrite=overwrite)
+        return
+    folders = [
+        inner for each in results for inner in sorted(file.parent for file in each.glob(f"*/{MANIFEST}")) or [each]
+    ]
+    schedlab.report(map(schedlab.load, folders), out, overwrite=overwrite)
+
+
+def log(result: Saved) -> None:
+    """Print the log that Parallel Java would have written."""
+    from schedlab.cli import show
+
+    for line in schedlab.load(result).log():
+        show.line(line)
+
+
+def export(
+    result: Saved,
+    table: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Such as jobs, waits, by_user or summary; of a sweep, also runs, means or differences."
+        ),
+    ] = None,
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="csv, markdown or latex; or the schedule as swf or evalys.")
+    ] = "csv",
+    against: Against = None,
+    metrics: Annotated[str | None, typer.Option(metavar="A+B", help="The figures in means or differences.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a table of a saved result or sweep."""
+    from schedlab.result import check_table_name
+    from schedlab.sweeps.store import MARKER
+    from workloads.export import to_text
+    from workloads.writers import schedule_as_swf, schedule_for_evalys
+
+    if (result / MARKER).is_file():
+        text = _sweep_table(schedlab.load_sweep(result), (table or "runs").lower(), format, against, metrics)
+    elif format.lower() in ("swf", "evalys"):
+        run = schedlab.load(result)
+        for_evalys = partial(schedule_for_evalys, run.jobs, run.attempts, run.settings["workload"]["name"])
+        text = (
+            schedule_as_swf(run.jobs, run.attempts, run.cluster)
+            if format.lower() == "swf"
+            else to_text(for_evalys(), "csv")
+        )
+    else:
+        name = check_table_name(table or "jobs")
+        text = to_text(schedlab.load(result)._table(name), format)
+    if out is None:
+        sys.stdout.write(text)
+    else:
+        write_file(out, text.encode(), overwrite)
+
+
+def _sweep_table(done: "Sweep", name: str, format: str, against: str | None, metrics: str | None) -> str:
+    from workloads.export import to_text
+
+    if name not in ("means", "differences"):
+        return to_text(done.table if name == "runs" else done.tables(name), format)
+    if name == "differences" and not (against := against or done._against):
+        raise InputError("differences need a baseline; name its policy with --against")
+    chosen = metrics.replace(",", "+").split("+") if metrics else None
+    return done.to_text(format, chosen, against=against if name == "differences" else None)
