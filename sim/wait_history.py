@@ -36,7 +36,7 @@ class WaitHistory:
         shared = list(chain.from_iterable(cohort.changes for cohort in cohorts))
         whys, (whose, distinct) = _codes(causes), _codes(shared[1::2])
         splits = [each if isinstance(each, BySize) else BySize(each, each, 0) for each in distinct]
-        met = [*whys[1], *(reason for each in splits for reason in (each.reason, each.small))]
+        met = [*whys[1], *(each.small for each in splits if each.up_to), *(each.reason for each in splits)]
         reasons = list(dict.fromkeys(reason for reason in met if isinstance(reason, Reason)))
         numbers: dict[object, int] = {None: _NONE}
         numbers |= {reason: number for number, reason in enumerate(reasons)}
