@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from policies.base import Policy
 from policies.easy import RESERVATION
+from sim.agenda import snap
 from sim.job import Job
 from sim.profile import Profile, Slot
 from sim.reasons import NO_CORES
@@ -47,10 +48,22 @@ class Conservative(Policy):
                         view.start(job, slot=self._slots[job])
             self._explain(view)
         self._has_gaps = self._is_void = False
-        self._first_start = wake = min(map(_START, self._slots.values()), default=inf)
-        if wake <= view.now:
-            wake = min((slot.start for slot in self._slots.values() if slot.start > view.now), default=inf)
-        view.wake_at(wake)
+        self._first_start = first = min(map(_START, self._slots.values()), default=inf)
+        view.wake_at(first if first > view.now else self._next_look(view.now))
+
+    def _next_look(self, now: float) -> float:
+        """While a job that is due cannot start, the slots behind it slide along with the clock.
+
+        Those are looked at once a second at most; behind a job of no length it would be every microsecond.
+        """
+        wake, sliding = inf, set()
+        for slot in sorted(self._slots.values(), key=_START):
+            if slot.start > now and slot.start not in sliding:
+                return min(wake, slot.start)
+            sliding.add(slot.end)
+            if slot.start > now:
+                wake = min(wake, max(slot.start, snap(now + 1)))
+        return wake
 
     def _plan(self, view: View) -> None:
         profile, slots = view.profile(), self._slots

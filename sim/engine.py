@@ -143,7 +143,7 @@ class Engine:
                 action(subject)
             if (self.changed or arrived) and lifecycle.open:
                 if len(arrived) > 1 and not self.changed:
-                    arrived.sort(key=lambda job: self.records[job.row].queue_key)
+                    arrived.sort(key=queue._jobs.keys.__getitem__)
                 view.only_arrivals = () if self.changed else tuple(arrived)
                 arrived.clear()
                 if queue._gone:

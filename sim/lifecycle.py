@@ -95,8 +95,7 @@ class Lifecycle:
         job, now = record.job, self._agenda.now
         record.stage = QUEUED
         record.waiting_since = now
-        record.queue_key = key = (self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.row)
-        self._queue._add(job, key)
+        self._queue._add(job, self._key(job))
         record.cohort = cohort = self._everyone or self._log.cohort(self._cohort(job), now)
         self._log.changes += (job.row, now, cohort)
         if self._max_wait:
@@ -111,8 +110,7 @@ class Lifecycle:
             record.queued += now - record.waiting_since
             self._log.note(job, now, None)
         if was is QUEUED:
-            self._queue._remove(job, record.queue_key)
-            record.queue_key = None
+            self._queue._remove(job)
             if self._on_leave:
                 self._on_leave(self._engine.view, job)
 
@@ -156,21 +154,19 @@ class Lifecycle:
     def _reorder(self, record: Record, priority: float) -> None:
         engine, job = self._engine, record.job
         if record.stage is QUEUED:
-            self._queue._remove(job, record.queue_key)
+            self._queue._remove(job)
             engine.scheduler.on_leave(engine.view, job)
         update_job(job, "priority", priority)
         if record.stage is QUEUED:
-            self._queue._add(job, self._key_again(job))
+            self._queue._add(job, self._key(job))
             engine.scheduler.on_queue(engine.view, job)
         engine.changed = True
 
-    def _key_again(self, job: Job) -> tuple[Any, float, int]:
-        key = (self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.row)
-        self._engine.records[job.row].queue_key = key
-        return key
+    def _key(self, job: Job) -> tuple[Any, float, int]:
+        return self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.row
 
     def sort_again(self) -> None:
-        self._queue._sort(self._key_again)
+        self._queue._sort(self._key)
 
     def _wait_expires(self, stay: tuple[Record, float]) -> None:
         record, since = stay

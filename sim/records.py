@@ -39,7 +39,6 @@ class Record:
     closed: float | None = None
     waiting_since: float = 0.0
     queued: float = 0.0
-    queue_key: Any = None
     cohort: Any = None
     estimates: tuple[float, ...] = ()
     """By kind of node, where there are several kinds."""

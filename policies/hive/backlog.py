@@ -4,9 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import count
 
-from policies.sorted_list import SortedList
 from sim.job import Job
 from sim.nodes import Nodes
+from sim.sorted_list import SortedList
 from sim.view import View
 
 
@@ -72,7 +72,7 @@ class Backlog:
     def remove(self, task: Job) -> None:
         shape, key = self._places.pop(task)
         shape.lanes[key].remove(task)
-        if not shape.lanes[key].items:
+        if not shape.lanes[key].front:
             del shape.lanes[key]
             if not shape.lanes:
                 del self.waiting[shape]
@@ -91,7 +91,7 @@ class Backlog:
         for shape in self.waiting:
             if self.fits(shape, worker):
                 priority, stamp, lane = min([(key[0], stamps[key[1]], lane) for key, lane in shape.lanes.items()])
-                rank = (priority, stamp, lane.keys[task := lane.items[0]], task)
+                rank = (priority, stamp, lane.keys[task := lane.front[0]], task)
                 best = rank if best is None or rank < best else best
         if best is None:
             return None

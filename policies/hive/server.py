@@ -270,4 +270,4 @@ class Hive(HiveOptions):
                 reason = HEARTBEAT
             else:
                 reason = reasons.NO_NODES
-            view.explain_rest(reason, like=next(iter(shape.lanes.values())).items[0])
+            view.explain_rest(reason, like=next(iter(shape.lanes.values())).front[0])

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from policies.hpc_pack.jobs import HpcJob
-from policies.sorted_list import SortedList
 from sim.agenda import snap
 from sim.job import Job
 from sim.nodes import NO_NODES, Nodes
 from sim.pool import Owner
 from sim.reading import Unit
 from sim.releases import Releases
+from sim.sorted_list import SortedList
 from sim.view import View
 
 
@@ -117,7 +117,7 @@ class Allocation:
         """Start waiting tasks in order, until they use `most` units or the next does not fit."""
         allowed = job.pool or self.all_nodes
         among = allowed - blocked if blocked else allowed
-        while job.waiting.items and job.units + job.need(task := job.next_task) <= most:
+        while job.waiting.front and job.units + job.need(task := job.next_task) <= most:
             if not self._view.fits(task, among=None if among is self.all_nodes else among, grow=grow):
                 return
             self._launch(job, task, among, grow)

@@ -39,7 +39,7 @@ class Balanced:
             preemption.forget_unclaimed()
         self.is_due = False
         # A timed rebalancing can change something only if something has happened since the last.
-        is_stale = not rebalances and any(job in allocation.started for job in allocation.wanting.items)
+        is_stale = not rebalances and any(job in allocation.started for job in allocation.wanting)
         view.wake_at((now // interval + 1) * interval / 1e6 if is_stale else None)
         return short
 
@@ -66,19 +66,19 @@ class Balanced:
 
     def _rebalance(self, blocked: Nodes) -> None:
         allocation, preemption = self._allocation, self._preemption
-        if not (growing := sorted((job for job in allocation.started if job.waiting.items), key=lambda job: job.key)):
+        if not (growing := sorted((job for job in allocation.started if job.waiting.front), key=lambda job: job.key)):
             return
         targets = self._targets()
         for job in growing:
             allocation.fill(job, targets[job], blocked)
-        for job in (job for job in growing if job.waiting.items and job.units < targets[job]):
+        for job in (job for job in growing if job.waiting.front and job.units < targets[job]):
             pool = allocation.pools(job, job.next_task)[0] - blocked
             steps = self._victims(pool, targets)
             units = job.usable(min(targets[job] - job.units, preemption.within_reach(job, pool, steps)))
             if units and preemption.claim(job, units, pool, steps):
                 allocation.fill(job, targets[job], blocked)
         for job in growing:
-            if job.waiting.items and preemption.is_pending(job):
+            if job.waiting.front and preemption.is_pending(job):
                 blocked |= allocation.pools(job, job.next_task)[0]
         # Shares leave units over where tasks are large, or jobs are confined to some nodes.
         for job in growing:
@@ -106,7 +106,7 @@ class Balanced:
         floors, spare = {}, {}
         for job in jobs:
             most = min(job.maximum if job.grows else job.minimum, job.units + job.waiting_units)
-            if job.waiting.items:
+            if job.waiting.front:
                 most = min(most, allocation.total(job.unit, allocation.pools(job, job.next_task)[0] & up))
             floors[job] = int(max(min(job.minimum, most), 0 if job.can_preempt and job.shrinks else job.units))
             spare[job] = int(max(most - floors[job], 0)) * sizes[job]
@@ -136,4 +136,4 @@ def _is_elastic(job: HpcJob) -> bool:
 
 
 def _has_ended(job: HpcJob) -> bool:
-    return not job.running and not job.waiting.items
+    return not job.running and not job.waiting.front

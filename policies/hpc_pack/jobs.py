@@ -2,10 +2,10 @@
 
 from math import inf
 
-from policies.sorted_list import SortedList
 from sim.job import Job
 from sim.nodes import Nodes
 from sim.reading import Unit
+from sim.sorted_list import SortedList
 from sim.view import View
 
 
@@ -65,7 +65,7 @@ class HpcJob:
 
     @property
     def next_task(self) -> Job:
-        return self.waiting.items[0]
+        return self.waiting.front[0]
 
     @property
     def to_start(self) -> int:
@@ -77,7 +77,7 @@ class HpcJob:
         if units >= self.waiting_units:
             return self.waiting_units
         total = 0
-        for task in self.waiting.items:
+        for task in self.waiting.in_place():
             if total + (need := self.need(task)) > units:
                 break
             total += need

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from functools import reduce
+from itertools import islice
 from math import inf
 from operator import itemgetter, or_
 
@@ -73,13 +74,13 @@ class Queued:
         if not job.grows or job.name in preemption.marks or not preemption.marks.keys().isdisjoint(job.running.keys()):
             return False
         allocation.fill(job, job.maximum, blocked)
-        if not (job.waiting.items and self._options.grow_by_preemption and self._preempts):
+        if not (job.waiting.front and self._options.grow_by_preemption and self._preempts):
             return False
         steps = self._victims(job, pool := self._nodes_of(job) - blocked)
         units = job.usable(min(job.maximum - job.units, preemption.within_reach(job, pool, steps)))
         if units and preemption.claim(job, units, pool, steps):
             allocation.fill(job, job.maximum, blocked)
-        return bool(job.waiting.items) and preemption.is_pending(job)
+        return bool(job.waiting.front) and preemption.is_pending(job)
 
     def _start_by_preemption(self, job: HpcJob, blocked: Nodes) -> bool:
         for pool in self._allocation.pools(job, job.next_task) if self._preempts else ():
@@ -108,9 +109,8 @@ class Queued:
         seconds = head_starts - view.now + TICK
         if can_tell and not view.queue.first_within(free, seconds):
             return
-        first = allocation.wanting.position(head) + 1
-        for job in allocation.wanting.items[first : first + look_ahead if look_ahead > 0 else None]:
-            if job.waiting.items[0].cores > free or job in allocation.started:
+        for job in list(islice(allocation.wanting.after(head), look_ahead if look_ahead > 0 else None)):
+            if job.waiting.front[0].cores > free or job in allocation.started:
                 continue
             if (limit := allocation.limit(job)) is None or limit > seconds or snap(view.now + limit) > head_starts:
                 continue

@@ -76,7 +76,7 @@ class HpcPack(HpcPackOptions):
 
     def on_queue(self, view: View, task: Job) -> None:
         job, allocation = self._job_of(view, task), self._allocation
-        if not job.waiting.items:
+        if not job.waiting.front:
             allocation.wanting.add(job, job.key)
             if job.name:
                 allocation.has_workflows = True
@@ -96,7 +96,7 @@ class HpcPack(HpcPackOptions):
         job = self._jobs[task.workflow or task]
         job.waiting.remove(task)
         job.waiting_units -= job.need(task)
-        if not job.waiting.items:
+        if not job.waiting.front:
             self._allocation.wanting.remove(job)
 
     def on_end(self, view: View, task: Job, outcome: str) -> None:
@@ -133,7 +133,7 @@ class HpcPack(HpcPackOptions):
             self._queued.priorities.add(job.priority)
         elif action.name == "requeue" and (action.whole_workflow or not job.name):
             self._requeue(view, job, task)
-        if job.waiting.items:
+        if job.waiting.front:
             self._allocation.wanting.remove(job)
             self._allocation.wanting.add(job, job.key)
         view.apply(action)
@@ -142,7 +142,7 @@ class HpcPack(HpcPackOptions):
 
     def _requeue(self, view: View, job: HpcJob, task: Job) -> None:
         """A job that is running or has ended goes to the back. A workflow's requeue comes once for each task."""
-        if job.requeued_at != view.now and (job in self._allocation.started or not job.waiting.items):
+        if job.requeued_at != view.now and (job in self._allocation.started or not job.waiting.front):
             job.requeued_at, job.since = view.now, (view.now, job.since[1])
             job.requeues += 1
         if job.requeues:
@@ -159,13 +159,13 @@ class HpcPack(HpcPackOptions):
         """Every other job waits for those ahead of it."""
         if not self._allocation.has_workflows:
             for job in short:
-                if job.waiting.items:
+                if job.waiting.front:
                     view.explain(job.sample, self._reason(view, job))
             view.explain_rest(reasons.QUEUE_ORDER)
             return
         before, self._explained = self._explained, {}
         wanting, started = self._allocation.wanting.keys, self._allocation.started
-        growing = [job for job in started if job.waiting.items]
+        growing = [job for job in started if job.waiting.front]
         for job in (job for job in short + growing if job in wanting):
             if job.name:
                 view.explain_rest(self._reason(view, job), like=job.next_task)

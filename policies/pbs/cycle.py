@@ -47,6 +47,8 @@ class Pbs(PbsOptions):
         if any(mode.fair_share or "fair_share" in mode.sorts for mode in modes):
             self._shares = FairShare(self.resource_group, self.unknown_shares, self.half_life, view.now)
         self._whole_node_jobs = 0
+        self._idle_below = 0
+        """With fewer free cores than this, a cycle would only repeat the last: the starving job still lacks them."""
         self._queues: dict[str | None, PbsQueue] = {}
         self._defined: list[PbsQueue] = []
         self._by_priority: list[PbsQueue] = []
@@ -103,11 +105,14 @@ class Pbs(PbsOptions):
 
     def on_queue(self, view: View, job: Job) -> None:
         self._whole_node_jobs += bool(job.nodes)
-        self._queues[job.queue].add(job, self.cohort(job))
+        (queue := self._queues[job.queue]).add(job, self.cohort(job))
+        if queue.by_age.front[0] is job:
+            self._idle_below = 0
 
     def on_leave(self, view: View, job: Job) -> None:
         self._whole_node_jobs -= bool(job.nodes)
         self._queues[job.queue].remove(job, self.cohort(job))
+        self._idle_below = 0
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
         self._checks.charge(job, -1)
@@ -120,6 +125,9 @@ class Pbs(PbsOptions):
     # One cycle
 
     def decide(self, view: View) -> None:
+        if view.free_cores < self._idle_below:
+            return
+        self._idle_below = 0
         if not (queued := len(view.queue)):
             view.wake_at(None)
             return
@@ -141,7 +149,9 @@ class Pbs(PbsOptions):
             self._draining_cycle(view, open_queues, starving)
         else:
             self._open_cycle(view, open_queues, starving)
-        view.wake_at(self._next_cycle(view, waiting, started=len(view.queue) < queued))
+        view.wake_at(next_cycle := self._next_cycle(view, waiting, started=len(view.queue) < queued))
+        if next_cycle < inf:
+            self._idle_below = 0
 
     def _read_calendars(self, view: View) -> None:
         if self._mode_ends <= view.now and self.holidays and view.origin:
@@ -155,7 +165,7 @@ class Pbs(PbsOptions):
     def _starving_job(self, view: View, waiting: list[PbsQueue]) -> Job | None:
         if not self._mode.help_starving_jobs:
             return None
-        oldest = min([queue.by_age.items[0] for queue in waiting if not queue.dedicated], key=age, default=None)
+        oldest = min([queue.by_age.front[0] for queue in waiting if not queue.dedicated], key=age, default=None)
         return oldest if oldest and self._starves(oldest, view.now) else None
 
     def _starves(self, job: Job, now: float) -> bool:
@@ -169,7 +179,7 @@ class Pbs(PbsOptions):
             return round(now + period, 6) if view.queue else inf
         same_through = min(self._mode_ends - TICK, boundary - TICK if self._in_window else boundary)
         for queue in waiting:
-            oldest = queue.by_age.items[0]
+            oldest = queue.by_age.front[0]
             if mode.help_starving_jobs and not queue.dedicated and not self._starves(oldest, now):
                 same_through = min(same_through, oldest.queued_at + self.max_starve)
             for job, _ in queue.cohorts.values() if boundary < inf else ():
@@ -209,8 +219,8 @@ class Pbs(PbsOptions):
 
     def _heads(self, view: View, queue: PbsQueue, blocked: set[PbsQueue]) -> Iterator[Job]:
         while queue.cohorts and queue not in blocked:
-            oldest = queue.by_age.items[0]
-            yield oldest if self._starves(oldest, view.now) else queue.by_sort.items[0]
+            oldest = queue.by_age.front[0]
+            yield oldest if self._starves(oldest, view.now) else queue.by_sort.front[0]
 
     def _draining_cycle(self, view: View, queues: list[PbsQueue], starving: Job) -> None:
         """Only the starving job can start, so the others are refused by cohort and not one by one."""
@@ -225,6 +235,8 @@ class Pbs(PbsOptions):
         self._refuse_rest(view, ahead, codes.JOB_STARVING)
         if own in queues and (refusal := self._try_to_start(view, starving, starving)):
             view.explain(starving, refusal)
+            if refusal is codes.NO_CPUS and self._checks.unlimited and not self._dedicated and not mode.round_robin:
+                self._idle_below = starving.cores
         self._refuse_rest(view, queues[len(ahead) :], codes.JOB_STARVING)
 
     def _try_to_start(self, view: View, job: Job, starving: Job | None) -> Reason | None:
@@ -262,8 +274,8 @@ class Pbs(PbsOptions):
         assert self._shares
         lists = []
         for queue in queues:
-            starving = dict.fromkeys(takewhile(lambda job: self._starves(job, view.now), queue.by_age.items))
-            lists.append([*starving, *(job for job in queue.by_sort.items if job not in starving)])
+            starving = dict.fromkeys(takewhile(lambda job: self._starves(job, view.now), queue.by_age))
+            lists.append([*starving, *(job for job in queue.by_sort if job not in starving)])
         if self._mode.by_queue or self._mode.round_robin:
             return self._offers(view, [self._shares.offers(jobs, view.now) for jobs in lists])
         return self._shares.offers(self._offers(view, lists), view.now)

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from math import log
 
 from policies.slurm.options import Partition, SlurmOptions
-from policies.sorted_list import SortedList
 from sim.job import Job
+from sim.sorted_list import SortedList
 from sim.view import View
 
 _USUAL = Partition()

@@ -90,15 +90,13 @@ class Slurm(SlurmOptions):
 
     def _in_order(self, view: View, depth: int) -> None:
         """A job that cannot start stops its partition, and keeps others off its nodes."""
-        ordered, passed, blocked, among = self._priorities.waiting.items, 0, NO_NODES, None
+        blocked, among = NO_NODES, None
         stopped: set[str | None] = set()
-        for _ in range(depth):
-            job = ordered[passed]
+        for job in islice(self._priorities.waiting, depth):
             if job.queue not in stopped and view.fits(job, among=among):
                 view.start(job, among=among)
                 self._priorities.count_cores(job.user, view.now, job.cores)
                 continue
-            passed += 1
             if job.queue not in stopped:
                 if not blocked or not view.eligible(job) & blocked:
                     view.explain(job, view.shortage(job))
@@ -129,7 +127,7 @@ class Slurm(SlurmOptions):
             unbooked.append(job)
 
     def _tried(self) -> list[Job]:
-        jobs, by_user = self._priorities.waiting.items, Counter[str | None]()
+        jobs, by_user = self._priorities.waiting.in_place(), Counter[str | None]()
 
         def is_within_limit(job: Job) -> bool:
             by_user[job.user] += 1

@@ -114,3 +114,13 @@ def test_a_policys_own_names_are_left_alone():
     assert starts(sl.run(jobs("submit cores time", A=(0, 1, 1)), Mine(placement=2), "1x1")) == [0]
     with pytest.raises(sl.InputError, match="policy pj: unknown option 'order'"):
         sl.run("demo", "pj:order=shortest")
+
+
+def test_conservative_does_not_spin_behind_an_overdue_job():
+    """A is overdue from 10 to 100. B, of no length, is due all that time, and C is planned an instant after B."""
+    table = jobs("submit cores runtime walltime", A=(0, 2, 100, 10), B=(1, 2, 0, None), C=(2, 2, 5, 5))
+    simulation = sl.Simulation(table, "conservative", "2x1", overrun="run")
+    for _ in range(200):
+        simulation.step()
+    assert simulation.view.now >= 100
+    assert starts(simulation.finish()) == [0, 100, 100]

@@ -1,0 +1,86 @@
+"""Items kept in the order of their keys."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import Any, Generic, TypeVar
+
+Item = TypeVar("Item")
+
+BLOCK = 256
+"""A block is split at twice this length, so that no change moves more than that many items."""
+
+
+class SortedList(Generic[Item]):
+    """No two items may have the same key."""
+
+    __slots__ = ("_blocks", "_bounds", "_key_blocks", "front", "keys")
+
+    def __init__(self) -> None:
+        self.keys: dict[Item, Any] = {}
+        self.front: list[Item] = []
+        """The first block, which is empty only if the whole list is."""
+        self._blocks = [self.front]
+        """Replaced and never changed, as a loop may be going through it."""
+        self._key_blocks: list[list[Any]] = [[]]
+        self._bounds: list[Any] = []
+        """The least key that each block but the first may have."""
+
+    def add(self, item: Item, key: Any) -> None:
+        self.keys[item] = key
+        block = bisect_right(self._bounds, key) if self._bounds else 0
+        items, keys = self._blocks[block], self._key_blocks[block]
+        if not keys or keys[-1] < key:
+            keys.append(key)
+            items.append(item)
+        else:
+            keys.insert(at := bisect_left(keys, key), key)
+            items.insert(at, item)
+        if len(keys) >= 2 * BLOCK:
+            self._blocks = [*self._blocks[: block + 1], items[BLOCK:], *self._blocks[block + 1 :]]
+            self._key_blocks.insert(block + 1, keys[BLOCK:])
+            self._bounds.insert(block, keys[BLOCK])
+            del items[BLOCK:], keys[BLOCK:]
+
+    def remove(self, item: Item) -> None:
+        key = self.keys.pop(item)
+        block = 0 if not self._bounds or self.front[0] is item else bisect_right(self._bounds, key)
+        items, keys = self._blocks[block], self._key_blocks[block]
+        at = 0 if items[0] is item else bisect_left(keys, key)
+        del items[at], keys[at]
+        if not items and self._bounds:
+            self._blocks = self._blocks[:block] + self._blocks[block + 1 :]
+            del self._key_blocks[block], self._bounds[max(block - 1, 0)]
+            self.front = self._blocks[0]
+
+    def sort_again(self, key: Callable[[Item], Any]) -> None:
+        self.keys = keys = {item: key(item) for item in self}
+        items = sorted(keys, key=keys.__getitem__)
+        self._blocks = [items[at : at + BLOCK] for at in range(0, len(items) or 1, BLOCK)]
+        self._key_blocks = [list(map(keys.__getitem__, block)) for block in self._blocks]
+        self._bounds = [block[0] for block in self._key_blocks[1:]]
+        self.front = self._blocks[0]
+
+    def __iter__(self) -> Iterator[Item]:
+        """Each item once, although the one just given may be removed."""
+        return chain.from_iterable(map(list.copy, self._blocks)) if self._bounds else iter(self.front[:])
+
+    def __getitem__(self, at: int | slice) -> Item | list[Item]:
+        if isinstance(at, slice):
+            first, last, step = at.indices(len(self.keys))
+            return list(islice(self.in_place(), first, last, step)) if step > 0 else list(self)[at]
+        at = range(len(self.keys))[at]
+        for block in self._blocks:
+            if at < len(block):
+                break
+            at -= len(block)
+        return block[at]
+
+    def in_place(self) -> list[Item] | Iterator[Item]:
+        """For a loop during which nothing is added or removed; it copies nothing."""
+        return chain.from_iterable(self._blocks) if self._bounds else self.front
+
+    def after(self, item: Item) -> Iterator[Item]:
+        block = bisect_right(self._bounds, key := self.keys[item])
+        rest = self._blocks[block][bisect_right(self._key_blocks[block], key) :]
+        return chain(rest, chain.from_iterable(map(list.copy, islice(self._blocks, block + 1, None))))
