@@ -39,17 +39,18 @@ class Conservative(Policy):
         self._is_void = True
 
     def decide(self, view: View) -> None:
+        slots, now = self._slots, view.now
         if view.queue:
             self._plan(view)
-            now = view.now
-            if due := {job for job, slot in self._slots.items() if slot.start == now}:
-                for job in filter(due.__contains__, view.queue):
-                    if view.fits(job, slot=self._slots[job]):
-                        view.start(job, slot=self._slots[job])
+        if (first := min(map(_START, slots.values()), default=inf)) <= now:
+            for job in view.queue:
+                if (slot := slots.get(job)) and slot.start == now and view.fits(job, slot=slot):
+                    view.start(job, slot=slot)
+            first = min(map(_START, slots.values()), default=inf)
+        if view.queue:
             self._explain(view)
-        self._has_gaps = self._is_void = False
-        self._first_start = first = min(map(_START, self._slots.values()), default=inf)
-        view.wake_at(first if first > view.now else self._next_look(view.now))
+        self._has_gaps, self._is_void, self._first_start = False, False, first
+        view.wake_at(first if first > now else self._next_look(now))
 
     def _next_look(self, now: float) -> float:
         """While a job that is due cannot start, the slots behind it slide along with the clock.

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from sim import ranges, reasons
 from sim.chance import stream
 from sim.cluster import Cluster
+from sim.counted_profile import CountedProfile
 from sim.health import Maintenance
 from sim.job import Job
 from sim.job_queue import Queue
@@ -17,7 +18,7 @@ from sim.node_profile import NodeProfile
 from sim.nodes import Nodes, nodes_within
 from sim.placement import Demand, Placement, Usage, charge, has_room, place, suffices
 from sim.pool import Owner
-from sim.profile import CountedProfile, Profile, Slot
+from sim.profile import Profile, Slot
 from sim.ranges import Bounds
 from sim.reasons import Reason
 from sim.records import DONE, EXPECTED, Attempt, Record
