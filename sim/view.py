@@ -10,13 +10,13 @@ from sim.job import Job
 from sim.placement import charge, is_feasible, narrowed
 from sim.pool import Owner
 from sim.profile import Slot
-from sim.reading import NodeList, Reading
+from sim.queries import NodeList, Queries
 from sim.reasons import Reason, as_reason
 from sim.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt
 from sim.runner import STOPS
 
 
-class View(Reading):
+class View(Queries):
     """What the scheduler knows. Commands act at once, and an illegal one raises `PolicyError`."""
 
     def start(

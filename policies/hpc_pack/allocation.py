@@ -7,7 +7,7 @@ from sim.agenda import snap
 from sim.job import Job
 from sim.nodes import NO_NODES, Nodes
 from sim.pool import Owner
-from sim.reading import Unit
+from sim.queries import Unit
 from sim.releases import Releases
 from sim.sorted_list import SortedList
 from sim.view import View

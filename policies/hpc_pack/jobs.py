@@ -4,7 +4,7 @@ from math import inf
 
 from sim.job import Job
 from sim.nodes import Nodes
-from sim.reading import Unit
+from sim.queries import Unit
 from sim.sorted_list import SortedList
 from sim.view import View
 

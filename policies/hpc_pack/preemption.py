@@ -11,7 +11,7 @@ from sim import reasons
 from sim.job import Job
 from sim.nodes import Nodes
 from sim.pool import Owner
-from sim.reading import Running
+from sim.queries import Running
 from sim.reasons import Reason
 from sim.view import View
 

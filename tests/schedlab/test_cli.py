@@ -165,7 +165,9 @@ def test_help_imports_nothing_slow():
         [sys.executable, "-X", "importtime", "-m", "schedlab", "--help"], capture_output=True, text=True
     )
     assert "compare" in run.stdout
-    assert not {"pandas", "numpy", "pydantic", "simpy"} & {line.split()[-1] for line in run.stderr.splitlines()}
+    assert not {"pandas", "matplotlib", "numpy", "pydantic", "simpy"} & {
+        line.split()[-1] for line in run.stderr.splitlines()
+    }
 
 
 def test_failures_by_flags_scenario_and_arguments(cli):

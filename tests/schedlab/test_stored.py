@@ -11,7 +11,7 @@ STORED = Path(__file__).parent / "stored"
 
 
 @pytest.mark.parametrize(
-    ("open_it", "name"), [(sl.load, "result-1"), (sl.load, "result-2"), (sl.run, "scenario-1.toml")]
+    ("open_it", "name"), [*((sl.load, f"result-{number}") for number in (1, 2, 3)), (sl.run, "scenario-1.toml")]
 )
 def test_late_detection_as_stored(open_it, name):
     result = open_it(STORED / name)

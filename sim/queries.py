@@ -55,7 +55,7 @@ class Free:
     gpus: int | None
 
 
-class Reading:
+class Queries:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self._agenda = engine.agenda
