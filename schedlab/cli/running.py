@@ -1,7 +1,9 @@
 """The commands that run policies, or list them."""
 
+import gc
 import json
 import re
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +18,12 @@ from sim.errors import InputError
 
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
 _POLICY_HELP = "name, name:option=value,option=value or file.py:function"
+
+
+@cache
+def _spare_the_imports() -> None:
+    """Searching the libraries' objects for garbage, most of all at exit, takes a fifth of a short command's time."""
+    gc.freeze()
 
 
 @with_flags()
@@ -34,6 +42,7 @@ def run(
     from schedlab import result_files
     from schedlab.cli import show
 
+    _spare_the_imports()
     ours = _check_outputs(out, report, overwrite)
     result = schedlab.run(workload, policy, progress=True, **settings)
     if out:
@@ -67,6 +76,7 @@ def compare(
     from schedlab.cli import show
     from schedlab.comparison import Comparison
 
+    _spare_the_imports()
     ours = _check_outputs(out if seeds is None else None, report, overwrite)
     if seeds is not None:
         done = Comparison(workload, policies or None, settings).over_seeds(seeds, out, workers, True, against)
