@@ -29,11 +29,22 @@ class Easy(Policy):
     depth: Annotated[int, Field(ge=1, description="How many waiting jobs have a reservation")] = 1
     backfill: Backfill = "queue"
 
+    def setup(self, view: View) -> None:
+        self._head: Job | None = None
+        self._shadow, self._spare = inf, 0
+        """When the head is expected to start, and the cores that it then leaves."""
+
     def decide(self, view: View) -> None:
-        if self.depth == 1 and view.only_counts_matter:
-            self._by_count(view)
-        else:
+        if self.depth > 1 or not view.only_counts_matter:
             self._by_profile(view)
+        elif len(view.only_arrivals) == 1 and (now := view.now) < self._shadow and view.queue[0] is self._head:
+            # The reservation stands, and all but the newcomer have been tried against it.
+            job = view.only_arrivals[0]
+            if job.cores <= view.free_cores and (job.cores <= self._spare or job.estimate <= snap(self._shadow - now)):
+                self._pass_the_head(view, job, snap(self._shadow - now))
+                view.explain_rest(NO_CORES, small=RESERVATION)
+        else:
+            self._by_count(view)
 
     def _by_count(self, view: View) -> None:
         """A later job must end by the head's start, or use only cores that the head leaves."""
@@ -45,16 +56,20 @@ class Easy(Policy):
             free -= head.cores
         else:
             return
+        self._head = head
+        self._shadow, self._spare = (free and view.earliest_room(head.cores)) or (inf, 0)
         if free:
-            shadow, spare = view.earliest_room(head.cores) or (inf, 0)
             # Even a job of no length needs its cores for an instant.
-            seconds, shortest = snap(shadow - view.now) or -1, self.backfill == "shortest"
-            while free and (job := queue.first_within(free, seconds, spare, shortest)):
-                view.start(job)
+            seconds, shortest = snap(self._shadow - view.now) or -1, self.backfill == "shortest"
+            while free and (job := queue.first_within(free, seconds, self._spare, shortest)):
+                self._pass_the_head(view, job, seconds)
                 free -= job.cores
-                if job.estimate > seconds:
-                    spare -= job.cores
         view.explain_rest(NO_CORES, small=RESERVATION)
+
+    def _pass_the_head(self, view: View, job: Job, seconds: float) -> None:
+        view.start(job)
+        if job.estimate > seconds:
+            self._spare -= job.cores
 
     def _by_profile(self, view: View) -> None:
         """Reservations are made afresh each time, for the first jobs that cannot start."""

@@ -44,7 +44,10 @@ Names = Annotated[tuple[str, ...], Words]
 class Options(BaseModel):
     """A frozen group of settings that raises `InputError`."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False)
+    # A run uses few of the models, so each is built on first use.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False, defer_build=True
+    )
 
     def __init__(self, /, **settings: Any) -> None:
         try:

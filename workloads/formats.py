@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from sim.errors import InputError, suggest
 from sim.text import MAX_BYTES, OPENERS, read_text
@@ -103,6 +102,8 @@ def _mapping(path: Path, columns: Columns) -> Mapping[str, str] | None:
 
 
 def _parquet(path: Path, columns: Mapping[str, str] | None) -> Log:
+    import pyarrow.parquet as pq
+
     try:
         with pq.ParquetFile(path) as file:
             about = file.metadata
