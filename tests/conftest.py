@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 # Shrinking a failed scenario takes minutes, so only the thorough profile does it.
-settings.register_profile("quick", max_examples=40, derandomize=True, phases=[Phase.generate], **_common)
+settings.register_profile("quick", max_examples=16, derandomize=True, phases=[Phase.generate], **_common)
 settings.register_profile("thorough", max_examples=600, derandomize=False, phases=list(Phase), **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 

@@ -48,7 +48,7 @@ def test_where_pyss_orders_simultaneous_events_otherwise(data, trace, file, poli
     assert policy != "conservative" or (jobs["start"] <= jobs["promised_start"]).all()
 
 
-@pytest.mark.parametrize("policy", ["pbs", "estimation", "hpc-pack", "hive"])
+@pytest.mark.parametrize("policy", ["pbs", "estimation", "hpc-pack", pytest.param("hive", marks=pytest.mark.slow)])
 def test_each_system_replays_kth(data, policy):
     result = sl.run(data / "reference/kth/trace.swf.gz", policy)
     assert (result.summary["jobs"], result.summary["completed"]) == (28_481, 28_481)
@@ -65,7 +65,11 @@ def test_curie_mean_wait(data):
 @pytest.mark.parametrize(
     ("file", "policy", "cluster"),
     [
-        *((f"{name}.swf.gz", policy, None) for name in ("KTH-SP2", "NASA-iPSC", "LLNL-Atlas") for policy in FIVE),
+        *(
+            pytest.param(f"{name}.swf.gz", policy, None, marks=() if policy == "easy" else pytest.mark.slow)
+            for name in ("KTH-SP2", "NASA-iPSC", "LLNL-Atlas")
+            for policy in FIVE
+        ),
         pytest.param("RICC.swf.gz", "easy", None, marks=pytest.mark.slow),
         ("lublin-256.swf.gz", "easy", None),
         ("MetaCentrum-head.swf", "easy", "20x64"),

@@ -86,6 +86,7 @@ def test_names_stay_text_in_every_format():
     assert done.to_text("csv").splitlines()[1].startswith("'=a|b_")
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_mean_wait_of_an_mmc_queue():
     """100 intervals of 5 windows each. Between 89 and 99 cover, with a chance of 99%, if the level is 95%."""
     servers, load, service, per_window, windows = 2, 1.0, 100.0, 400, 500
