@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from io import TextIOWrapper
 
-from schedlab.cli.commands import app
+from schedlab.cli.commands import make_app
 from schedlab.warning import ResultWarning
 from sim.errors import InputError, PolicyError
 
@@ -21,6 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings():
             # Commands print a result's warnings themselves, once each.
             warnings.simplefilter("ignore", ResultWarning)
+            app = make_app(arguments)
             status = app(list(arguments) or ["--help"], prog_name="schedlab", standalone_mode=False)
     except Exception as error:
         if (line := _one_line(error)) is None:
