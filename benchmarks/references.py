@@ -26,7 +26,7 @@ PUBLISHED = {
 }
 PAGE = """# Against other sources
 
-This page is the output of `benchmarks/references.py`; [validation](validation.md#what-the-figures-are-checked-against)
+This page is the output of `benchmarks/references.py`; [validation](validation.md)
 has the command. The traces are from the Parallel Workloads Archive (Dror Feitelson).
 
 ## The pyss simulator
