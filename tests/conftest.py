@@ -6,6 +6,9 @@ from hypothesis import HealthCheck, Phase, settings
 
 from schedlab.cli import main
 
+# The tests start many interpreters, and numpy's idle threads are a good part of what each costs.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 pytest.register_assert_rewrite("tests.support")
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
