@@ -110,10 +110,10 @@ class Noisy(Clairvoyant):
         self._errors: list[float] = []
 
     def estimate(self, job: Job, node: Node) -> float:
-        # Drawn by row and not by order of asking, so that every policy meets the same errors.
-        while job.row >= len(self._errors):
+        number = int(self.draw_numbers[job.row])
+        while number >= len(self._errors):
             self._errors += self.random.normal(0, self._spread, 1024).tolist()
-        return self.runtime(job, node) * exp(self._errors[job.row])
+        return self.runtime(job, node) * exp(self._errors[number])
 
 
 ESTIMATORS: dict[str, type[Estimator] | None] = {

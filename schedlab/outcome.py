@@ -12,7 +12,7 @@ from sim.fidelity import recorded_figures
 from sim.metrics import capacity_ledger, summarize, summarize_estimates, summarize_outages
 from sim.scheduler import Clairvoyant
 from sim.tables import attempts_table, holds_table, jobs_table, outages_table
-from sim.trimming import Span, trimmed_figures
+from sim.trimming import Span, simulated_part, trimmed_figures
 from sim.workflow_table import summarize_workflows
 
 _MAY_BE_REPLACED = {
@@ -42,8 +42,9 @@ def build_result(
 
     summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
     if span:
+        span = simulated_part(span, engine.rules.horizon)
         summary |= trimmed_figures(span, jobs, attempts, waits, engine.layout.cluster.cores)
-    summary |= recorded_figures(jobs, span and span.covers(jobs["submit"]), engine.layout.cluster.cores)
+    summary |= recorded_figures(jobs, span, engine.rules.horizon, engine.layout.cluster.cores)
     summary |= summarize_workflows(jobs) | estimate_errors
     summary |= summarize_outages(outages, engine.health.false_alarms) | {"retries": engine.runner.retries}
     summary["jobs_without_limit"] = len(np.unique(engine.source[engine.roster.intake.has_no_limit]))

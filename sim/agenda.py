@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from heapq import heappush
+from math import inf
 from typing import Any
 
 from simpy import Environment, Timeout
@@ -56,6 +57,11 @@ class Agenda:
             self._ahead[time] = [entry]
             # The exact time rides along as the value, as now + delay may be off in its last bit.
             Timeout(self.env, time - self.env.now, time).callbacks = self._on_timeout
+
+    def next_time_without(self, action: Callable[[Any], object]) -> float:
+        """The first time ahead at which something other than this action is due."""
+        times = (time for time, entries in self._ahead.items() if any(entry[2] != action for entry in entries))
+        return min(times, default=inf)
 
     def _open(self, timeout: Any) -> None:
         self.now = now = timeout.value

@@ -36,7 +36,7 @@ class Archive:
         self._layout = layout
         self.attempts = _Columns(
             **dict.fromkeys(("row", "number", "count"), np.int64),
-            **dict.fromkeys(("start", "end", "saved", "estimate", "overhead", "died"), float),
+            **dict.fromkeys(("start", "end", "saved", "estimate", "overhead", "died", "undisturbed"), float),
         )
         """In the order they started, like the lists below."""
         self.outcomes: list[str] = []
@@ -57,10 +57,13 @@ class Archive:
     def add_attempts(self, ended: list[Attempt]) -> None:
         overhead, died = np.zeros(len(ended)), np.full(len(ended), np.nan)
         causes: list[str | None] = [None] * len(ended)
+        limits = np.array([attempt.record.kill_after for attempt in ended], float)
+        undisturbed = np.fmin([attempt.runtime for attempt in ended], limits)
         for at, attempt in enumerate(ended):
             if attempt.cause:
                 died[at], causes[at] = attempt.died, attempt.cause[0].name
             if attempt.timeline and attempt.end is not None:
+                undisturbed[at] = attempt.undisturbed
                 alive = attempt.alive_for(attempt.end)
                 overhead[at] = round(alive - attempt.timeline.progress(alive)[0], 6)
         self.attempts.extend(
@@ -73,6 +76,7 @@ class Archive:
             estimate=[attempt.estimate for attempt in ended],
             overhead=overhead,
             died=died,
+            undisturbed=undisturbed,
         )
         self.outcomes += [attempt.outcome for attempt in ended]
         self.reasons += [attempt.reason for attempt in ended]

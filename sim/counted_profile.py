@@ -75,6 +75,8 @@ class CountedProfile(Profile):
         for slot in slots:
             if slot.start < self._now:
                 self.reserve(slot)
+            if slot._placement:
+                slot._unpin()
             changes[slot.start] = changes.get(slot.start, 0) - slot.job.cores
             changes[slot.end] = changes.get(slot.end, 0) + slot.job.cores
             self._rising = False
@@ -117,6 +119,8 @@ class CountedProfile(Profile):
         self._not_before.clear()
 
     def _book(self, slot: Slot) -> None:
+        if slot._placement:
+            slot._unpin()
         self._change(slot.start, slot.end, -slot.job.cores)
         self._rising = self._rising and slot.start == self._now
         self._may_be_overbooked = True

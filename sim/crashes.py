@@ -18,9 +18,13 @@ _BLOCK = 64
 
 
 @lru_cache(maxsize=256)
-def _draws(seed: int, attempt: int, block: int) -> list[list[float]]:
-    """Three numbers for each of a block of rows, so that every policy meets the same crashes."""
-    numbers: list[list[float]] = stream(seed, "crash", attempt, block).random((_BLOCK, 3)).tolist()
+def _draws(seed: int, attempt: int, block: int, part: int) -> list[list[float]]:
+    """Three numbers for each of a block of jobs, so that every policy meets the same crashes.
+
+    The first part of a split job meets what the whole job would have, and the others have streams of their own.
+    """
+    member = (attempt, block, part) if part else (attempt, block)
+    numbers: list[list[float]] = stream(seed, "crash", *member).random((_BLOCK, 3)).tolist()
     return numbers
 
 
@@ -34,8 +38,9 @@ class Crashes:
         if rules.recorded_failures:
             self._mark_recorded_failures()
         if rules.client_mtbf:
-            lives = stream(engine.seed, "client").exponential(rules.client_mtbf, len(engine.workload))[engine.source]
-            for record, life in zip(engine.roster.all(), lives.tolist(), strict=True):
+            lives = stream(engine.seed, "client").exponential(rules.client_mtbf, len(engine.workload))
+            for record in engine.roster.by_submit():
+                life = float(lives[engine.draw_numbers[record.job.row]])
                 self._agenda.at(record.job.submit, ARRIVAL, self._plan_client_death, (record, life))
 
     def _mark_recorded_failures(self) -> None:
@@ -55,8 +60,10 @@ class Crashes:
             self._engine.runner.kill(attempt, reasons.CLIENT_LOST)
         if not rules.crash_mtbf and not rules.crash_probability:
             return
-        block, at = divmod(record.job.row, _BLOCK)
-        whether, where, when = _draws(self._engine.seed, attempt.number, block)[at]
+        engine, row = self._engine, record.job.row
+        block, at = divmod(int(engine.draw_numbers[row]), _BLOCK)
+        part = row - int(engine.source.searchsorted(engine.source[row]))
+        whether, where, when = _draws(engine.seed, attempt.number, block, part)[at]
         after = [where * length] if whether < rules.crash_probability else []
         after += [-rules.crash_mtbf * log1p(-when)] if rules.crash_mtbf else []
         if after and snap(min(after)) < length:

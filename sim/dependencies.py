@@ -17,9 +17,13 @@ class Dependencies:
         self._engine = engine
         table = engine.table
         records = engine.roster.all() if "after" in table or "child_of" in table else []
-        self.parents = {
-            records[row]: [records[each] for each in rows] for row, rows in rows_named_in(table, "after").items()
-        }
+
+        def linked_by(column: str) -> dict[Record, list[Record]]:
+            named = rows_named_in(table, column)
+            in_order = sorted(named, key=lambda row: records[row].job.submit)
+            return {records[row]: [records[each] for each in named[row]] for row in in_order}
+
+        self.parents = linked_by("after")
         self.missing = {record: len(parents) for record, parents in self.parents.items()}
         """How many things must still happen before the job can join the queue."""
         self._followers: dict[Record, list[Record]] = {}
@@ -27,7 +31,7 @@ class Dependencies:
             for parent in parents:
                 self._followers.setdefault(parent, []).append(record)
 
-        self._parent_of = {records[row]: records[rows[0]] for row, rows in rows_named_in(table, "child_of").items()}
+        self._parent_of = {child: parents[0] for child, parents in linked_by("child_of").items()}
         self.children: dict[Record, list[Record]] = {}
         for child, parent in self._parent_of.items():
             self.children.setdefault(parent, []).append(child)

@@ -39,14 +39,19 @@ from sim.view import View
 from sim.wait_log import WaitLog
 from sim.workflows import Workflows
 
+_PACE_DECISIONS = 125_000
+_MOST_IDLE_DECISIONS = 100_000_000
+"""What lies further ahead than this, at the policy's pace, is out of reach."""
+
 
 class Engine:
     # Without slots, CPython slows every access once an instance has 30 attributes.
     __slots__ = (
-        "_alarm", "_awaited", "_quiet", "_unbooked_alarm", "actions", "agenda", "ahead", "archive", "arrived",
-        "changed", "counters", "crashes", "deciding", "dependencies", "detector", "estimates", "health", "layout",
-        "lifecycle", "meter", "notes", "outages", "pool", "queue", "records", "roster", "rules", "runner", "scheduler",
-        "seed", "source", "table", "view", "wait_log", "warnings", "workflows", "workload",
+        "_alarm", "_awaited", "_decisions_left", "_pace", "_quiet", "_unbooked_alarm", "actions", "agenda", "ahead",
+        "archive", "arrived", "changed", "counters", "crashes", "deciding", "dependencies", "detector", "draw_numbers",
+        "estimates", "health", "layout", "lifecycle", "meter", "notes", "outages", "pool", "queue", "records", "roster",
+        "rules", "runner", "scheduler", "seed", "source", "table", "view", "wait_log", "warnings", "workflows",
+        "workload",
     )  # fmt: skip
 
     def __init__(self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, rules: Rules, seed: int) -> None:
@@ -60,6 +65,8 @@ class Engine:
             cluster, node_names_in(table), estimator._tells_apart if estimator else None, scheduler._placement_rule()
         )
         self.roster = self._make_roster()
+        self.draw_numbers = np.argsort(self.roster.intake.by_submit)
+        """For each row of `table`, which random numbers are its job's: the job's place in order of submission."""
         self.source = np.arange(len(table))
         """For each row of `table` and each record, its row in `workload`; they differ where jobs are split."""
         if split := overridden(scheduler, "split_into_parts"):
@@ -83,6 +90,9 @@ class Engine:
         self._unbooked_alarm = False
         """Most alarms are replaced before they ring, so one goes on the agenda only when it is the next event."""
         self._quiet: tuple[float, int] | None = None
+        self._decisions_left = 1
+        """Until the next look at the pace."""
+        self._pace: tuple[float, tuple[int, int]] | None = None
 
         self.agenda = Agenda(first_submit)
         self.pool = Pool(self.layout, self.agenda)
@@ -113,6 +123,7 @@ class Engine:
         if counts.max() > 1:
             self.source, self.table = np.repeat(self.source, counts), parts_table(self.table, counts)
             self.roster = self._make_roster()
+            self.draw_numbers = self.draw_numbers[self.source]
 
     def _make_roster(self) -> Roster:
         return Roster(Intake(self.table, self.layout, self.rules, self.scheduler.priority_when_missing()))
@@ -153,6 +164,9 @@ class Engine:
                 self.deciding = self.changed = False
                 if fresh:
                     fresh.clear()
+                self._decisions_left -= 1
+                if not self._decisions_left:
+                    self._watch_pace()
                 if decisions and not (decisions := decisions - 1):
                     return True
         return False
@@ -186,9 +200,31 @@ class Engine:
             self._alarm = None
             self.changed = True
 
+    @property
+    def _activity(self) -> int:
+        """Grows with every attempt and every awaited event."""
+        return len(self.archive.outcomes) + len(self.runner.attempts) + self._awaited
+
+    def _watch_pace(self) -> None:
+        """Refuse a policy that decides so often, and to so little effect, that the run would never end."""
+        now, progress = self.agenda.now, (self._activity, self.lifecycle.open)
+        last, self._pace, self._decisions_left = self._pace, (now, progress), _PACE_DECISIONS
+        if last is None or last[1] != progress:
+            return
+        pace = (now - last[0]) / _PACE_DECISIONS
+        if self.runner.running or self.ahead:
+            goal = self.agenda.next_time_without(self._ring)
+        else:
+            goal = min(now + self.rules.stall, self.rules.horizon or inf)
+        if pace < 1 - TICK and goal - now > pace * _MOST_IDLE_DECISIONS:
+            raise self.illegal(
+                None,
+                f"made {_PACE_DECISIONS:,} decisions in {show(now - last[0])} s and started nothing, "
+                "so the run would never end; wake it less often",
+            )
+
     def _watch_for_stall(self) -> None:
-        # The quiet is broken by any attempt or awaited event since the last look.
-        activity = len(self.archive.outcomes) + len(self.runner.attempts) + self._awaited
+        activity = self._activity
         if self._quiet is None or self._quiet[1] != activity:
             self._quiet = (self.agenda.now, activity)
         deadline = snap(self._quiet[0] + self.rules.stall)

@@ -33,7 +33,7 @@ class Estimates:
         self.has_corrected = False
         """Since the last decision."""
         if isinstance(self.estimator, Clairvoyant):
-            self.estimator.reveal(self._time_needed, stream(engine.seed, "estimator"))
+            self.estimator.reveal(self._time_needed, stream(engine.seed, "estimator"), engine.draw_numbers)
 
     def refresh(self, record: Record) -> None:
         if len(self._samples) == 1 or self.estimator is None:

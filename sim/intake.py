@@ -46,6 +46,10 @@ class _Cells(Mapping[str, Any]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy takes its own row alone.
+        return _Cells, ({name: [value] for name, value in self.items()}, 0)
+
     def __repr__(self) -> str:
         return repr(dict(self))
 
@@ -53,6 +57,8 @@ class _Cells(Mapping[str, Any]):
 class Intake:
     def __init__(self, table: pd.DataFrame, layout: Layout, rules: Rules, default_priority: float) -> None:
         self.submit = on_the_clock(numbers(table, "submit"))
+        self.by_submit: Rows = np.argsort(self.submit, kind="stable")
+        """The rows in order of submission, which ties and draws go by, so that the order of a file is of no account."""
         self._runtime = on_the_clock(numbers(table, "runtime"))
         self._ids = table["job_id"].to_numpy()
         walltime = on_the_clock(numbers(table, "walltime"))

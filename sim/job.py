@@ -1,7 +1,7 @@
 """A job as a policy sees it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NoReturn, cast
 
 from sim.cluster import Node
@@ -53,6 +53,12 @@ class Job(_Request):
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a job cannot be changed; keep {name!r} in a dict of your own, keyed by job")
 
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a job cannot be changed, so {name!r} cannot be deleted")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _remake, tuple(getattr(self, name) for name in _FIELD_NAMES)
+
     def __repr__(self) -> str:
         size = f"{self.nodes} nodes" if self.nodes else f"{self.cores} cores"
         return f"<Job {self.job_id}: {size}>"
@@ -65,6 +71,13 @@ def make_jobs(*columns: Any) -> list[Job]:
     for request in requests:
         request.__class__ = Job
     return cast(list[Job], requests)
+
+
+_FIELD_NAMES = [field.name for field in fields(_Request)]
+
+
+def _remake(*values: Any) -> Job:
+    return make_jobs(*([value] for value in values))[0]
 
 
 update_job = object.__setattr__

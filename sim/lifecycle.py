@@ -4,8 +4,6 @@ from functools import partial
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from sim import reasons
 from sim.agenda import ACTION, ARRIVAL, END, LIMIT
 from sim.columns import numbers, on_the_clock
@@ -43,7 +41,8 @@ class Lifecycle:
         self.feasible = {demand for demand in roster.intake.demands if is_feasible(engine.layout, demand)}
         self._awaited = engine.dependencies.awaited
         not_before = on_the_clock(numbers(engine.table, "not_before"))
-        for row in np.flatnonzero(not_before > numbers(engine.table, "submit")):
+        is_deferred = not_before > numbers(engine.table, "submit")
+        for row in roster.intake.by_submit[is_deferred[roster.intake.by_submit]]:
             (record := roster.all()[row]).blocks = (reasons.NOT_BEFORE,)
             engine.expect(float(not_before[row]), ARRIVAL, partial(self.unblock, record), reasons.NOT_BEFORE)
         self._batches = roster.by_arrival()
@@ -162,8 +161,8 @@ class Lifecycle:
             engine.scheduler.on_queue(engine.view, job)
         engine.changed = True
 
-    def _key(self, job: Job) -> tuple[Any, float, int]:
-        return self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.row
+    def _key(self, job: Job) -> tuple[Any, float, float, int]:
+        return self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.submit, job.row
 
     def sort_again(self) -> None:
         self._queue._sort(self._key)

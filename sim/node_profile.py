@@ -69,20 +69,32 @@ class NodeProfile(Profile):
         question = (job, duration, among, avoiding)
         not_before = self._answers.get(question, self._now)
         for start in self._times[bisect_left(self._times, not_before) :]:
-            cores, count, used = self._left_at(start)
-            if count < job.cores:
+            if self._left_at(start)[1] < job.cores:
                 continue
-            end = self._end(job, start, duration)
-            placement = None
-            if start == self._now and job.cores <= self._engine.pool.free_count:
-                free = ranges.intersection(self._engine.pool.free, allowed)
-                placement = self._place(demand, start, end, free, self._used, overdue_stay=True)
-            if not placement and (start > self._now or self._some_return_now):
-                placement = self._place(demand, start, end, ranges.intersection(cores, allowed), used)
-            if placement:
+            if slot := self._slot_at(job, demand, start, self._end(job, start, duration), allowed):
                 self._answers[question] = start
-                return Slot(job, start, end, nodes_within(self._layout.touched_nodes(placement.cores)), placement)
+                return slot
         return None
+
+    def pin(self, slot: Slot) -> None:
+        """Give nodes to a slot that was only counted: at its own time if they can be had, else at the earliest."""
+        job, demand = slot.job, self._engine.record_of(slot.job).demand
+        found = self._slot_at(job, demand, slot.start, slot.end, self._layout.all_cores)
+        if found := found or self.earliest(job, duration=slot.end - slot.start):
+            slot.start, slot.end = found.start, found.end
+            slot._nodes, slot._placement, slot._demand = found._nodes, found._placement, demand
+
+    def _slot_at(self, job: Job, demand: Demand, start: float, end: float, allowed: Bounds) -> Slot | None:
+        cores, _, used = self._left_at(start)
+        placement = None
+        if start == self._now and job.cores <= self._engine.pool.free_count:
+            free = ranges.intersection(self._engine.pool.free, allowed)
+            placement = self._place(demand, start, end, free, self._used, overdue_stay=True)
+        if not placement and (start > self._now or self._some_return_now):
+            placement = self._place(demand, start, end, ranges.intersection(cores, allowed), used)
+        if not placement:
+            return None
+        return Slot(job, start, end, nodes_within(self._layout.touched_nodes(placement.cores)), placement, demand)
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
         return self._slot_now(job, duration) is not None
@@ -139,7 +151,7 @@ class NodeProfile(Profile):
         # Jobs started since this profile was made are booked, so the pool's own usage would count them twice.
         demand = self._engine.record_of(job).demand
         placement = self._place(demand, self._now, end, pool.free, self._used, overdue_stay=True)
-        return placement and Slot(job, self._now, end, None, placement)
+        return placement and Slot(job, self._now, end, None, placement, demand)
 
     def cancel(self, slot: Slot) -> None:
         if slot._placement is None or (claim := Claim(slot.start, slot.end, *slot._placement)) not in self._booked:

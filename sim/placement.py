@@ -40,6 +40,10 @@ class Demand:
     """The cores that first fit may pick from; None for all."""
     any_cores: bool
     """Whether any `cores` free cores will do."""
+    is_modest: bool
+    """Whether it takes no more memory and GPUs for each core than every node has, so that its like never run short."""
+    is_countable: bool
+    """Whether any `cores` free cores will do while all the other jobs are modest."""
 
 
 def make_demand(
@@ -78,21 +82,41 @@ def make_demand(
         cores = nodes * min(sizes) if sizes else max(cores, nodes)
         memory = gpus = 0
     everywhere = usable == layout.all_cores
-    any_cores = (
-        layout.placement != "contiguous"
-        and everywhere
-        and not memory
-        and not gpus
-        and (not (nodes or sockets) or layout.one_core_nodes)
+    has_extras = bool(memory or gpus)
+    is_modest = not has_extras or (not sockets and _is_modest(layout, cores, memory, gpus))
+    has_no_shape = layout.placement != "contiguous" and (not (nodes or sockets) or layout.one_core_nodes)
+    is_countable = everywhere and has_no_shape and is_modest
+    any_cores = is_countable and not has_extras
+    return Demand(
+        cores,
+        nodes,
+        sockets,
+        memory,
+        gpus,
+        eligible,
+        None if everywhere else usable,
+        any_cores,
+        is_modest,
+        is_countable,
     )
-    return Demand(cores, nodes, sockets, memory, gpus, eligible, None if everywhere else usable, any_cores)
+
+
+def _is_modest(layout: Layout, cores: int, memory: int, gpus: int) -> bool:
+    """All of a job's GPUs may come with a single core, whereas its memory is spread over its cores."""
+    for node in (kind.sample for kind in layout.kinds):
+        if node.memory is not None and memory * node.cores > node.memory * cores:
+            return False
+        if gpus * node.cores > (node.gpus or 0):
+            return False
+    return True
 
 
 def narrowed(layout: Layout, demand: Demand, nodes: Bounds) -> Demand:
     if ranges.covers(nodes, demand.eligible):
         return demand
     usable = ranges.intersection(layout.all_cores if demand.usable is None else demand.usable, layout.cores_of(nodes))
-    return replace(demand, eligible=ranges.intersection(demand.eligible, nodes), usable=usable, any_cores=False)
+    eligible = ranges.intersection(demand.eligible, nodes)
+    return replace(demand, eligible=eligible, usable=usable, any_cores=False, is_countable=False)
 
 
 def is_feasible(layout: Layout, demand: Demand) -> bool:
@@ -164,10 +188,15 @@ def suffices(layout: Layout, demand: Demand, cores: Bounds, count: int) -> bool:
 
 
 def has_room(layout: Layout, extras: Extras, used: Usage) -> bool:
+    """Whether the nodes can lend these memory and GPUs besides those in use. A node may be listed several times."""
+    after: Usage = {}
     for number, memory, gpus in extras:
-        node, (memory_used, gpus_used) = layout.nodes[number], used.get(number, (0, 0))
+        if memory < 0 or gpus < 0:
+            return False
+        node, (memory_used, gpus_used) = layout.nodes[number], after.get(number) or used.get(number, (0, 0))
         if gpus_used + gpus > (node.gpus or 0) or (node.memory is not None and memory_used + memory > node.memory):
             return False
+        after[number] = (memory_used + memory, gpus_used + gpus)
     return True
 
 
@@ -239,7 +268,8 @@ def _rooms(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -
         if demand.memory and node.memory is not None:
             cores = min(cores, (node.memory - memory) * demand.cores // demand.memory)
         if cores > 0:
-            yield _Room(number, pieces, cores, (node.gpus or 0) - gpus)
+            # A plan adds up all the bookings that a slot overlaps, which can come to more than the node has.
+            yield _Room(number, pieces, cores, max((node.gpus or 0) - gpus, 0))
 
 
 def _share_gpus(rooms: Iterable[_Room], demand: Demand) -> Mapping[int, int]:

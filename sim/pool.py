@@ -65,6 +65,13 @@ class Pool:
             return rest
         return None
 
+    def can_give(self, job: Job, cores: Bounds) -> bool:
+        """Whether all these cores are free, or idle in the hold of the job or of its workflow."""
+        for owner in (job, job.workflow) if self.holds else ():
+            if owner is not None and owner in self.holds:
+                cores = ranges.difference(cores, self.holds[owner].cores)
+        return ranges.covers(self.free, cores)
+
     def allocate(self, job: Job, cores: Bounds, count: int, with_hold: bool) -> None:
         """Take cores for an attempt. The job's own hold ends: as part of the attempt, or by release."""
         if job in self.holds:

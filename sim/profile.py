@@ -1,15 +1,15 @@
 """Future availability, as the scheduler expects it from the estimates of running jobs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sim.agenda import TICK
 from sim.job import Job
 from sim.nodes import Nodes
-from sim.placement import Placement
+from sim.placement import Demand, Placement
 
 if TYPE_CHECKING:
     from sim.engine import Engine
@@ -22,8 +22,28 @@ class Slot:
     job: Job
     start: float
     end: float
-    nodes: Nodes | None = None
-    _placement: Placement | None = None
+    _nodes: Nodes | None = field(default=None, repr=False)
+    _placement: Placement | None = field(default=None, repr=False)
+    _demand: Demand | None = field(default=None, repr=False)
+    """What the placement was found for. It serves no job that asks for something else."""
+    _pin: Callable[["Slot"], None] | None = field(default=None, repr=False)
+    """Gives the slot its nodes. It is set where nobody has asked for particular ones, so that they may change."""
+
+    @property
+    def nodes(self) -> Nodes | None:
+        """The nodes that it is pinned to, or None where only counts of cores matter."""
+        if self._nodes is None and self._pin:
+            self._pin(self)
+        return self._nodes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy leaves the profile behind, and with it the whole run.
+        return Slot, (self.job, self.start, self.end, self._nodes, self._placement, self._demand)
+
+    def _unpin(self) -> None:
+        """Let go of nodes that were the profile's own choice."""
+        if self._pin:
+            self._nodes = self._placement = None
 
     def _is_only_a_time(self, job: Job, now: float) -> bool:
         """Whether it lets the job start now, on whichever cores are free."""

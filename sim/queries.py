@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from numpy.random import Generator
 
 from sim import ranges, reasons
+from sim.adaptive_profile import AdaptiveProfile
 from sim.chance import stream
 from sim.cluster import Cluster
 from sim.counted_profile import CountedProfile
@@ -254,9 +255,11 @@ class Queries:
 
         `max_jobs` gives, by node, the most jobs that the plan may have on it at once.
         """
-        if by_node or max_jobs or not self.only_counts_matter:
+        if by_node or max_jobs:
             return NodeProfile(self._engine, max_jobs)
-        return CountedProfile(self._engine, self._engine.runner.expected_releases())
+        if self.only_counts_matter:
+            return CountedProfile(self._engine, self._engine.runner.expected_releases())
+        return AdaptiveProfile(self._engine)
 
     def _as_running(self, attempt: Attempt) -> Running:
         nodes = self._nodes_of(attempt.cores)
@@ -297,7 +300,7 @@ class Queries:
         if slot is not None and (slot.job is not job or slot.start != self._agenda.now):
             return None
         if slot is not None and (pinned := slot._placement):
-            is_free = pool.beyond_hold(job, pinned.cores) is not None
+            is_free = slot._demand is record.demand and pool.beyond_hold(job, pinned.cores) is not None
             return pinned if is_free and has_room(self._layout, pinned.extras, pool.used) else None
         if among is None:
             return pool.find(job, record.demand, None, grow)

@@ -46,6 +46,8 @@ class Record:
     """The latest one."""
     remaining: float = 1.0
     """The share of its work that no attempt has saved."""
+    kept: float = 0.0
+    """The seconds that its attempts took for the work that they saved."""
     spent: float = 0.0
     """The part of its time limit used up before a pause."""
     blocks: tuple[Reason, ...] = ()
@@ -81,6 +83,8 @@ class Attempt:
     """The seconds of its work that a later attempt need not repeat."""
     timeline: "Timeline | None" = None
     """None where it is the whole job and all work."""
+    undisturbed: float | None = None
+    """With a timeline: how long the whole job would take as one attempt, up to its limit."""
     hold: "Hold | None" = None
     died: float | None = None
     cause: tuple[Reason, int | None] | None = None

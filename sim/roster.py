@@ -32,16 +32,20 @@ class Roster:
             self._keeps_all = True
         return self.records
 
+    def by_submit(self) -> list[Record]:
+        """As `all`, in order of submission."""
+        return list(map(self.all().__getitem__, self.intake.by_submit.tolist()))
+
     def by_arrival(self) -> Iterator[list[Record]]:
-        order = np.argsort(self.intake.submit, kind="stable")
+        order = self.intake.by_submit
         for first in range(0, len(order), BATCH):
             self._make(rows := order[first : first + BATCH])
             yield list(map(self.records.__getitem__, rows.tolist()))
 
     def remaining(self) -> list[Record]:
-        """All that have not been dropped."""
-        self._make(np.arange(len(self.records)))
-        return list(map(self.records.__getitem__, np.flatnonzero(~self._is_dropped).tolist()))
+        """All that have not been dropped, in order of submission."""
+        self._make(order := self.intake.by_submit)
+        return list(map(self.records.__getitem__, order[~self._is_dropped[order]].tolist()))
 
     def can_drop(self, ended: list[Attempt]) -> list[Record]:
         """The records that these attempts have finished with, and for which `stand_in` can answer."""

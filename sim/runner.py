@@ -1,5 +1,6 @@
 """Starts attempts, ends them, and decides what follows a failure."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sim import ranges, reasons
@@ -77,6 +78,7 @@ class Runner:
         allowed = record.kill_after
         if previous or self._has_timelines or (self._overheads and self._overheads(record.job) is not NO_OVERHEADS):
             attempt.timeline = timeline = self.timeline(record, length, cores)
+            attempt.undisturbed = self._undisturbed(record, length, timeline)
             length, allowed = timeline.length, record.time_left
             if allowed is not None:
                 allowed = None if timeline.own_length <= allowed else timeline.overheads.before + allowed
@@ -109,6 +111,13 @@ class Runner:
         if not all(0 <= seconds < MAX_SECONDS for seconds in (overheads.before, overheads.after, overheads.handover)):
             raise self._engine.illegal(record.job, f"gave {overheads}; each must be a number of seconds")
         return Timeline(setup, work, checkpoint_interval(rules, rate), rules.checkpoint_cost, overheads)
+
+    def _undisturbed(self, record: Record, runtime: float, timeline: Timeline) -> float:
+        """Work that earlier attempts saved counts at their pace, and the rest at this one's."""
+        whole = replace(timeline, setup=self._startup(record), work=snap(record.kept + runtime * record.remaining))
+        if record.kill_after is not None and whole.own_length > record.kill_after:
+            return snap(whole.overheads.before + record.kill_after)
+        return whole.length
 
     def _may_overrun(self, attempt: Attempt) -> bool:
         return bool(attempt.runtime > attempt.estimate or attempt.timeline or self._nodes_fail or self._jobs_crash)
@@ -285,6 +294,7 @@ class Runner:
         worked, checkpointed = attempt.timeline.progress(elapsed) if attempt.timeline else (elapsed, 0.0)
         attempt.saved = worked if keep_all else checkpointed
         if attempt.saved:
+            record.kept += attempt.saved
             record.remaining = max(record.remaining - attempt.saved / attempt.runtime, 0.0)
         record.spent = record.spent + max(elapsed - (attempt.launched - attempt.start), 0.0) if keep_all else 0.0
 

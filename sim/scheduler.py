@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import NDArray
+
 from sim.checkpoints import NO_OVERHEADS, Overheads
 from sim.cluster import Node
 from sim.job import Job
@@ -38,9 +40,11 @@ class Estimator:
 class Clairvoyant(Estimator):
     """An estimator to which the engine reveals true run times. The result records that it did."""
 
-    def reveal(self, runtime: Callable[[Job, Node], float], random: "Generator") -> None:
+    def reveal(self, runtime: Callable[[Job, Node], float], random: "Generator", draw_numbers: NDArray[Any]) -> None:
+        """`draw_numbers` says, by row, which of the generator's numbers is that job's under every policy."""
         self.runtime = runtime
         self.random = random
+        self.draw_numbers = draw_numbers
 
 
 class Scheduler:

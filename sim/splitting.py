@@ -72,8 +72,7 @@ def join_parts(parts: pd.DataFrame, source: Counts) -> pd.DataFrame:
     order = np.lexsort((np.where(completed, -closed, closed), completed, source))
     firsts = np.flatnonzero(positions(source) == 0)
     by_job = parts.groupby(source)
-    last_to_end = np.lexsort((-parts["end"].to_numpy(), source))[firsts]
     joined: dict[str, Any] = {name: by_job[name].min() for name in ("ready", "start")}
-    joined |= {name: by_job[name].max() for name in ("end", "closed", "attempts", "estimate")}
-    joined |= {"cores": by_job["cores"].sum(), "last_start": parts["last_start"].to_numpy()[last_to_end]}
+    joined |= {name: by_job[name].max() for name in ("end", "closed", "attempts", "estimate", "undisturbed")}
+    joined["cores"] = by_job["cores"].sum()
     return parts.take(order[firsts]).reset_index(drop=True).assign(**joined, split_into=by_job.size())

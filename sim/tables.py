@@ -106,7 +106,7 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> 
         joined = join_parts(pd.DataFrame(facts), engine.source).assign(queued=history.seconds_by_row(len(table)))
         facts = {name: joined[name].array if name in _TEXTS else joined[name].to_numpy() for name in joined.columns}
     submit = on_the_clock(numbers(table, "submit"))
-    slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["end"] - facts["last_start"], SLOWDOWN_BOUND))
+    slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["undisturbed"], SLOWDOWN_BOUND))
     facts |= {
         "job_id": table["job_id"].array.copy(),
         "submit": submit,
@@ -134,10 +134,12 @@ def _facts(engine: Engine, attempts: pd.DataFrame) -> dict[str, Any]:
         values[rows[which]] = attempts[column].to_numpy()[which]
         return values
 
+    undisturbed = np.full(len(count), np.nan)
+    undisturbed[rows[last]] = engine.archive.attempts["undisturbed"][last]
     return {
         "ready": fields["ready"],
         "start": of_attempt(first, "start"),
-        "last_start": of_attempt(last, "start"),
+        "undisturbed": undisturbed,
         "end": of_attempt(last, "end"),
         "queued": fields["queued"].round(6),
         "state": _texts(fields["state"]),

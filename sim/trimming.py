@@ -23,6 +23,22 @@ class Span(NamedTuple):
     def covers(self, submit: "pd.Series[float]") -> "pd.Series[bool]":
         return submit.between(self.start, np.inf if self.end is None else self.end)
 
+    def end_given(self, ends: NDArray[np.float64]) -> float:
+        """Its own end, or else the last of these."""
+        return float(np.max(ends, initial=self.start)) if self.end is None else self.end
+
+    def seconds_inside(self, starts: NDArray[np.float64], ends: NDArray[np.float64]) -> NDArray[np.float64]:
+        """How much of each of these stretches lies within it."""
+        inside: NDArray[np.float64] = np.minimum(ends, self.end_given(ends)) - np.maximum(starts, self.start)
+        return inside.clip(min=0)
+
+
+def simulated_part(span: Span, horizon: float | None) -> Span:
+    """The span without the time after the horizon, which is not idle but unknown."""
+    if horizon is None or span.end is None:
+        return span
+    return Span(span.start, max(min(span.end, horizon), span.start))
+
 
 def measured_span(submit: NDArray[np.float64], warm_up: Trim, cool_down: Trim) -> Span | None:
     if not warm_up and not cool_down:
@@ -46,8 +62,8 @@ def trimmed_figures(
     """The counts of states are not among them, so that trimming never hides a lost job."""
     measured = jobs[span.covers(jobs["submit"])]
     start, alive_until = attempts["start"].to_numpy(), attempts["died"].fillna(attempts["end"]).to_numpy()
-    end = span.end if span.end is not None else float(np.max(attempts["end"].to_numpy(), initial=span.start))
-    inside = (np.minimum(alive_until, end) - np.maximum(start, span.start)).clip(min=0)
+    end = span.end_given(attempts["end"].to_numpy())
+    inside = span.seconds_inside(start, alive_until)
     share_inside = np.divide(inside, alive_until - start, out=np.zeros(len(start)), where=alive_until > start)
     capacity = cores * (end - span.start)
     return job_figures(measured, waits[waits["job_id"].isin(measured["job_id"])]) | {

@@ -7,7 +7,7 @@ from sim import ranges, reasons
 from sim.actions import Action
 from sim.agenda import LIMIT, show
 from sim.job import Job
-from sim.placement import charge, is_feasible, narrowed
+from sim.placement import Placement, charge, has_room, is_feasible, narrowed
 from sim.pool import Owner
 from sim.profile import Slot
 from sim.queries import NodeList, Queries
@@ -56,13 +56,17 @@ class View(Queries):
                 pool.allocate(job, new, new_count, with_hold=True)
                 engine.runner.launch(record, cores, count, (), hold)
                 return
-        elif placement := self._find(record, among, slot, grow):
+        elif (placement := self._find(record, among, slot, grow)) and self._can_lend(job, placement):
             count = ranges.size(placement.cores)
             pool.allocate(job, placement.cores, count, with_hold=False)
             charge(pool.used, placement.extras, +1)
             engine.runner.launch(record, placement.cores, count, placement.extras, hold)
             return
         raise engine.illegal(job, "started it on resources that are busy or too few; ask view.fits() first")
+
+    def _can_lend(self, job: Job, placement: Placement) -> bool:
+        """The last word before a start, however its placement was found."""
+        return self._pool.can_give(job, placement.cores) and has_room(self._layout, placement.extras, self._pool.used)
 
     def restrict(self, job: Job, nodes: NodeList) -> None:
         """Narrow the nodes that a job may use, in `on_submit`. If too few are left it is rejected as too large."""

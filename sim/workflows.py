@@ -38,7 +38,7 @@ class Workflows:
         self._engine = engine
         self._rules = engine.rules.workflows
         self.tasks: dict[str, list[Record]] = {}
-        for record in engine.roster.all() if "workflow" in engine.table else ():
+        for record in engine.roster.by_submit() if "workflow" in engine.table else ():
             if record.job.workflow:
                 self.tasks.setdefault(record.job.workflow, []).append(record)
         self.open = Counter({name: len(records) for name, records in self.tasks.items()})

@@ -24,7 +24,8 @@ class HpcJob:
         self.sample = task
         self.unit = _unit_of(task)
         self.priority = task.priority
-        self.since = (task.submit, task.row)
+        self.since = (task.submit, task.submit, task.row)
+        """The time from which its place counts, and then its submission and row for ties."""
         self.minimum = self.need(task)
         self.maximum: float = self.minimum
         self.grows, self.shrinks = grows, shrinks
@@ -51,7 +52,7 @@ class HpcJob:
         needs = [need for need in map(self.need, tasks) if need <= self.maximum]
         self.minimum = bounds.minimum or max(needs, default=1)
         self.priority = max(task.priority for task in tasks)
-        self.since = min((task.submit, task.row) for task in tasks)
+        self.since = min((task.submit, task.submit, task.row) for task in tasks)
         self.grows = self.grows and all(task.extra.get("can_grow", True) for task in tasks)
         self.shrinks = self.shrinks and all(task.extra.get("can_shrink", True) for task in tasks)
         self.can_preempt = all(task.extra.get("can_preempt", True) for task in tasks)
@@ -60,7 +61,7 @@ class HpcJob:
         return task.cores if self.unit == "cores" else getattr(task, self.unit) or 1
 
     @property
-    def key(self) -> tuple[float, tuple[float, int]]:
+    def key(self) -> tuple[float, tuple[float, float, int]]:
         return -self.priority, self.since
 
     @property

@@ -143,7 +143,7 @@ class HpcPack(HpcPackOptions):
     def _requeue(self, view: View, job: HpcJob, task: Job) -> None:
         """A job that is running or has ended goes to the back. A workflow's requeue comes once for each task."""
         if job.requeued_at != view.now and (job in self._allocation.started or not job.waiting.front):
-            job.requeued_at, job.since = view.now, (view.now, job.since[1])
+            job.requeued_at, job.since = view.now, (view.now, *job.since[1:])
             job.requeues += 1
         if job.requeues:
             view.annotate(task, "requeue_count", job.requeues)

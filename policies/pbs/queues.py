@@ -13,8 +13,8 @@ from sim.sorted_list import SortedList
 Sorts = tuple[str, ...]
 
 
-def age(job: Job) -> tuple[float, int]:
-    return job.queued_at, job.row
+def age(job: Job) -> tuple[float, float, int]:
+    return job.queued_at, job.submit, job.row
 
 
 class PbsQueue:

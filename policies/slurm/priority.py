@@ -60,10 +60,10 @@ class Priorities:
         del self._fixed[job]
         self.waiting.remove(job)
 
-    def _rank(self, job: Job) -> tuple[int, int, float, int]:
+    def _rank(self, job: Job) -> tuple[int, int, float, float, int]:
         """Lower goes first. Priorities are whole numbers."""
         (tier, priority, eligible), options = self._fixed[job], self._options
         if options.weight_age and options.max_age:
             priority += options.weight_age * min(max(self._as_of - eligible, 0) / options.max_age, 1)
         priority += options.weight_fairshare * self._fair_share.get(job.user, 1)
-        return -tier, -int(priority + 1e-9), job.queued_at, job.row
+        return -tier, -int(priority + 1e-9), job.queued_at, job.submit, job.row
