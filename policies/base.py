@@ -1,17 +1,17 @@
 """The base of every policy: options declared as annotated class attributes."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
-from types import MappingProxyType
-from typing import Annotated, Any, ClassVar, Literal, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import BeforeValidator, Field, create_model
+from pydantic.fields import FieldInfo
 
-from policies.estimators import ESTIMATORS, Noisy
-from policies.orders import BY_WAIT, FIXED, ORDERS
+from policies.estimators import ESTIMATORS
+from policies.orders import ORDERS
+from policies.traits import label, traits_of
 from sim.errors import InputError, suggest
-from sim.job import Job
 from sim.options import AnyCase, Options, lower_case
 from sim.scheduler import Estimator, Scheduler
 from sim.view import View
@@ -36,8 +36,10 @@ def _known_order(value: object) -> object:
     raise ValueError(f"unknown order {value!r}; {suggest(str(value), ORDERS)}")
 
 
-_OPTIONAL = ("order", "placement")
-"""Options that a policy does without if it has something of its own by that name, or lists it in `_fixed`."""
+Placement = Literal["first_fit", "best_fit", "contiguous", "fastest"]
+
+OPTIONAL: dict[str, tuple[str, ...]] = {"order": ORDERS, "placement": get_args(Placement)}
+"""The shared options that a policy may do without, each with its named values, the default first."""
 
 
 class Policy(Scheduler):
@@ -46,6 +48,8 @@ class Policy(Scheduler):
     Options are validated, and can be set by keyword or in text such as `"file.py:Mine:depth=3"`.
     Each run works on its own copy of the instance.
     """
+
+    # It has no private members, as every name that the manual does not list belongs to the subclass.
 
     estimator: EstimatorChoice = "limit"
     estimate_error: Annotated[
@@ -58,83 +62,62 @@ class Policy(Scheduler):
         BeforeValidator(_known_order),
         Field(description=f"Of the queue, after priority: {', '.join(ORDERS)}"),
     ] = "arrival"
-    placement: Annotated[
-        Literal["first_fit", "best_fit", "contiguous", "fastest"],
-        AnyCase,
-        Field(description="Which free cores a job gets"),
-    ] = "first_fit"
+    placement: Annotated[Placement, AnyCase, Field(description="Which free cores a job gets")] = "first_fit"
 
-    _fixed: ClassVar[tuple[str, ...]] = ()
-    _chosen: Mapping[str, Any] = MappingProxyType({})
-    _name: ClassVar[str | None] = None
-    _files: ClassVar[tuple[str, ...]] = ()
-    """The options that can be a path."""
-    _native_only: ClassVar[tuple[str, ...]] = ()
-    """The options that go into `native_settings` and nowhere else."""
-
-    def __init__(self, **options: Any) -> None:
-        try:
-            checked = options_model(self)(**options)
-        except InputError as error:
-            raise InputError(f"policy {self._label()}: {error}") from None
-        for name, value in checked:
+    def __init__(self, /, **options: Any) -> None:
+        for name, value in checked_options(self, options).items():
             setattr(self, name, value)
-        self._chosen = {name: value for name, value in checked if name in _OPTIONAL and _is_shared(type(self), name)}
-
-    def _take_from_site(self, site: Mapping[str, Any]) -> None:
-        """What the cluster's file says about scheduling, by the name of the policy that it is for."""
-
-    def _placement_rule(self) -> str:
-        return str(self._chosen.get("placement", "first_fit"))
-
-    def _queue_order(self, start: float) -> tuple[Callable[[Job, float], Any], bool] | None:
-        if (order := self._chosen.get("order", "arrival")) == "arrival":
-            return None
-        first = self.queue_key
-        if callable(order) and _takes_the_time(order):
-            return lambda job, now: (first(job), order(job, now)), True
-        if callable(order):
-            return lambda job, _: (first(job), order(job)), False
-        if order in BY_WAIT:
-            return lambda job, now: (first(job), BY_WAIT[order](job, now - job.queued_at)), True
-        return lambda job, _: (first(job), FIXED[order](job, job.queued_at - start)), False
-
-    def _options(self) -> dict[str, Any]:
-        fields = options_model(self).model_fields
-        return {name: getattr(self, name) for name in fields if hasattr(self, name)}
-
-    def _warn_unless_native(self, view: View) -> None:
-        for name in () if view.native else self._native_only:
-            if getattr(self, name) != getattr(type(self), name):
-                view.warn(f"{name} applies only in native runs; set native too")
-
-    def _label(self) -> str:
-        return vars(type(self)).get("_name") or type(self).__name__
-
-    def _make_estimator(self) -> Estimator | None:
-        if isinstance(self.estimator, Estimator):
-            return self.estimator
-        kind = ESTIMATORS[self.estimator]
-        if kind is None:
-            return None
-        return Noisy(self.estimate_error) if kind is Noisy else kind()
+        self.__given__ = options
 
 
-def _is_shared(policy: type, name: str) -> bool:
-    return next(owner for owner in policy.__mro__ if name in vars(owner)) is Policy and name not in getattr(
-        policy, "_fixed", ()
-    )
+class FunctionPolicy(Policy):
+    """A function of the view, with the options that all policies share."""
+
+    def __init__(self, function: Callable[[View], object], /, **options: Any) -> None:
+        self.function = function
+        super().__init__(**options)
+
+    def decide(self, view: View) -> None:
+        """Call the function."""
+        self.function(view)
 
 
-def _takes_the_time(order: Callable[..., Any]) -> bool:
+@label.register
+def _(policy: FunctionPolicy) -> str:
+    return getattr(policy.function, "__name__", type(policy.function).__name__)
+
+
+def given_options(policy: Policy) -> dict[str, Any]:
+    """Return the options that the policy was made with, as they were given."""
+    return getattr(policy, "__given__", {})
+
+
+def checked_options(policy: Policy, options: dict[str, Any]) -> dict[str, Any]:
+    """Return the value of each of the policy's options, where these are given and the rest are at their defaults."""
+    model = _model_of(policy)
     try:
-        parameters = inspect.signature(order).parameters.values()
-    except ValueError:
-        return False
-    return sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters) == 2
+        checked = model(**options)
+    except InputError as error:
+        raise InputError(f"policy {label(policy)}: {error}") from None
+    return {field.alias or name: getattr(checked, name) for name, field in model.model_fields.items()}
 
 
-def options_model(policy: Policy) -> type[Options]:
+def option_fields(policy: Policy) -> dict[str, FieldInfo]:
+    """Return the declaration of each of the policy's options, by name."""
+    return {field.alias or name: field for name, field in _model_of(policy).model_fields.items()}
+
+
+def is_shared(policy: type, name: str) -> bool:
+    """Return whether `order` or `placement` has its usual meaning. A class may use either name for something else."""
+    return name not in traits_of(policy).fixed and is_named_value(name, getattr(policy, name))
+
+
+def is_named_value(option: str, value: object) -> bool:
+    """Return whether the value names one of the built-in orders, or one of the placements."""
+    return isinstance(value, str) and lower_case(value) in OPTIONAL[option]
+
+
+def _model_of(policy: Policy) -> type[Options]:
     kind: type = type(policy)
     return _options_model(kind)
 
@@ -142,26 +125,27 @@ def options_model(policy: Policy) -> type[Options]:
 @lru_cache(maxsize=64)
 def _options_model(policy: type) -> type[Options]:
     """The policy's own options first, then those that it inherits."""
-    hints = get_type_hints(policy, include_extras=True)
-    fields: dict[str, Any] = {
-        name: (hints[name], getattr(policy, name))
-        for owner in policy.__mro__
-        for name in inspect.get_annotations(owner)
-        if not name.startswith("_") and hasattr(policy, name) and get_origin(hints[name]) is not ClassVar
-        if owner is not Policy or name not in _OPTIONAL or _is_shared(policy, name)
-    }
+    fields: dict[str, Any] = {}
+    for name, hint in _public_hints(policy).items():
+        if hasattr(Options, name) or name.startswith("model_"):
+            # Pydantic keeps such names for itself, so the field goes by an alias.
+            fields[f"option_{name}"] = (Annotated[hint, Field(alias=name)], getattr(policy, name))
+        else:
+            fields[name] = (hint, getattr(policy, name))
     return create_model(f"{policy.__name__}Options", __base__=Options, **fields)
 
 
-class FunctionPolicy(Policy):
-    """A function of the view, with the options that all policies share."""
-
-    def __init__(self, function: Callable[[View], object], /, **options: Any) -> None:
-        self._function = function
-        super().__init__(**options)
-
-    def decide(self, view: View) -> None:
-        self._function(view)
-
-    def _label(self) -> str:
-        return getattr(self._function, "__name__", type(self._function).__name__)
+def _public_hints(policy: type) -> dict[str, Any]:
+    """Only the annotations of options are evaluated, since the others may name types that are never imported."""
+    hints: dict[str, Any] = {}
+    for owner in policy.__mro__:
+        annotations = {
+            name: annotation
+            for name, annotation in inspect.get_annotations(owner).items()
+            if not name.startswith("_") and hasattr(policy, name) and name not in hints
+            if owner is not Policy or name not in OPTIONAL or is_shared(policy, name)
+        }
+        holder = type(owner.__name__, (), {"__annotations__": annotations, "__module__": owner.__module__})
+        nested = {name: value for name, value in vars(owner).items() if isinstance(value, type)}
+        hints |= get_type_hints(holder, localns=nested, include_extras=True)
+    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}

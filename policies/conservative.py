@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from policies.base import Policy
 from policies.easy import RESERVATION
+from policies.traits import built_in
 from sim.agenda import snap
 from sim.job import Job
 from sim.profile import Profile, Slot
@@ -15,10 +16,9 @@ from sim.view import View
 _START = attrgetter("start")
 
 
+@built_in("conservative")
 class Conservative(Policy):
     """Promises every job its earliest slot on arrival, and afterwards only ever moves it forward."""
-
-    _name = "conservative"
 
     def setup(self, view: View) -> None:
         self._slots: dict[Job, Slot] = {}

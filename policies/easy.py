@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from policies.base import EstimatorChoice, Policy
+from policies.traits import built_in
 from sim.agenda import snap
 from sim.job import Job
 from sim.options import AnyCase
@@ -21,10 +22,9 @@ Backfill = Annotated[
 ]
 
 
+@built_in("easy")
 class Easy(Policy):
     """Starts jobs in queue order, and lets later ones jump ahead if they do not delay the head."""
-
-    _name = "easy"
 
     depth: Annotated[int, Field(ge=1, description="How many waiting jobs have a reservation")] = 1
     backfill: Backfill = "queue"
@@ -104,10 +104,9 @@ class Easy(Policy):
         view.explain_rest(NO_CORES)
 
 
+@built_in("easy++")
 class EasyPlusPlus(Easy):
     """EASY on estimates from each user's history, corrected as jobs outlive them, backfilling the shortest first."""
-
-    _name = "easy++"
 
     backfill: Backfill = "shortest"
     estimator: EstimatorChoice = "corrected"

@@ -7,7 +7,7 @@ from math import exp, floor, inf
 
 from sim.cluster import Node
 from sim.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, Job, for_node
-from sim.scheduler import Clairvoyant, Estimator
+from sim.scheduler import Clairvoyant, Estimator, NodeAware
 
 
 class History(Estimator):
@@ -76,7 +76,7 @@ class Model(Estimator):
         return work / node.speed
 
 
-class PartialModel(Model):
+class PartialModel(Model, NodeAware):
     """CLAVIRE's placeholder stands in for packages without a model: 1.337 s, and 1 s per letter of the node's name."""
 
     def __init__(self, unmodelled: Collection[str]) -> None:
@@ -85,13 +85,13 @@ class PartialModel(Model):
 
     def estimate(self, job: Job, node: Node) -> float:
         if job.extra.get("package") in self._unmodelled:
-            return 1.337 + self._tells_apart(node)
+            return 1.337 + self.tells_apart(node)
         return super().estimate(job, node)
 
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
         return job.extra.get("package") not in self._unmodelled and super().observe(job, node, seconds)
 
-    def _tells_apart(self, node: Node) -> int:
+    def tells_apart(self, node: Node) -> int:
         return len(node.name.split(".", 1)[-1])
 
 

@@ -1,15 +1,15 @@
 """First come, first served."""
 
 from policies.base import Policy
+from policies.traits import built_in
 from sim.job import Job
 from sim.reasons import QUEUE_ORDER
 from sim.view import View
 
 
+@built_in("fcfs")
 class Fcfs(Policy):
     """Starts jobs in queue order; a job that does not fit blocks all behind it."""
-
-    _name = "fcfs"
 
     def setup(self, view: View) -> None:
         self._blocked: Job | None = None

@@ -1,9 +1,13 @@
 """The built-in queue orders. A lower score goes first."""
 
+import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from math import log2, log10
+from typing import Any
 
 from sim.job import Job
+from sim.scheduler import QueueOrder
 
 Score = Callable[[Job, float], float]
 """Of a job, given the time since the first submission at which it joined the queue, or else its wait so far."""
@@ -24,3 +28,37 @@ BY_WAIT: dict[str, Score] = {
     "unicep": lambda job, wait: -wait / ((log2(job.cores) or _TINY**2) * (job.estimate or _TINY)),
 }
 ORDERS = ("arrival", *FIXED, *BY_WAIT)
+
+
+@dataclass(frozen=True)
+class _Order:
+    """Sorts by the policy's own key first, and then by a named order or a function."""
+
+    own_key: Callable[[Job], Any]
+    order: Any
+    changes: bool
+
+    def key(self, job: Job, now: float, start: float) -> Any:
+        if not isinstance(self.order, str):
+            score = self.order(job, now) if self.changes else self.order(job)
+        elif self.changes:
+            score = BY_WAIT[self.order](job, now - job.queued_at)
+        else:
+            score = FIXED[self.order](job, job.queued_at - start)
+        return self.own_key(job), score
+
+
+def queue_order(order: str | Callable[..., Any], own_key: Callable[[Job], Any]) -> QueueOrder | None:
+    """Return the order that a name or a function stands for, or None for the order of arrival."""
+    if order == "arrival":
+        return None
+    changes = _takes_the_time(order) if callable(order) else order in BY_WAIT
+    return _Order(own_key, order, changes)
+
+
+def _takes_the_time(order: Callable[..., Any]) -> bool:
+    try:
+        parameters = inspect.signature(order).parameters.values()
+    except ValueError:
+        return False
+    return sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters) == 2

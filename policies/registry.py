@@ -12,10 +12,11 @@ from policies.hpc_pack import HpcPack
 from policies.pbs import Pbs, qstat
 from policies.pj import ParallelJava, pages
 from policies.slurm import Slurm
+from policies.traits import traits_of
 from sim.moment import Run, Status
 
 POLICIES: dict[str, type[Policy]] = {
-    str(policy._name): policy
+    traits_of(policy).name: policy
     for policy in (ParallelJava, Pbs, Estimation, HpcPack, Hive, Fcfs, Easy, EasyPlusPlus, Conservative, Slurm)
 }
 

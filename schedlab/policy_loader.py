@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
+import warnings
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -13,7 +14,10 @@ from typing import Any, NamedTuple
 from pydantic_core import to_jsonable_python
 
 from policies.base import FunctionPolicy, Policy
+from policies.choices import options_of
 from policies.registry import POLICIES
+from policies.traits import label, traits_of
+from schedlab.warning import ResultWarning
 from sim.errors import InputError, suggest
 from sim.options import Options
 from sim.pairs import parse_pairs
@@ -44,8 +48,21 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     if isinstance(choice, str):
         choice, typed, origin = _look_up(choice.strip())
         options = _merged(parse_pairs(typed, nested=True), options)
-    options = {name.lower().replace("-", "_"): value for name, value in options.items()}
+    return _made(choice, _respelt(options), origin)
 
+
+def _respelt(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options under their plain names. Of two spellings of one, the last counts."""
+    spellings: dict[str, str] = {}
+    for name in options:
+        earlier = spellings.get(plain := name.lower().replace("-", "_"))
+        if earlier and options[earlier] != options[name]:
+            warnings.warn(f"policy: {earlier} and {name} are one option, so {earlier} is not used", ResultWarning, 2)
+        spellings[plain] = name
+    return {plain: options[name] for plain, name in spellings.items()}
+
+
+def _made(choice: Any, options: dict[str, Any], origin: dict[str, str]) -> tuple[Policy, dict[str, Any]]:
     # Copies, so that nothing one run leaves in a policy or its estimator reaches the next.
     options = deepcopy(options)
     if isinstance(choice, type) and issubclass(choice, Policy):
@@ -54,20 +71,20 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     elif isinstance(choice, Policy) and not options:
         policy = deepcopy(choice)
     elif isinstance(choice, Policy):
-        return make_policy({"name": type(choice), **_merged(choice._options(), options)})
+        return _made(type(choice), _merged(options_of(choice), options), {})
     elif callable(choice) and not isinstance(choice, type):
         _check_call(choice, "must take one argument, the view", None)
         policy = FunctionPolicy(choice, **options)
     else:
         raise InputError(f"policy: {choice!r} cannot be used; give a name, a function, or a subclass of Policy")
     if type(policy).decide is Policy.decide:
-        raise InputError(f"policy {policy._label()}: there is no decide(self, view); add it")
-    return policy, {"name": policy._label(), "options": describe_options(policy), **origin}
+        raise InputError(f"policy {label(policy)}: there is no decide(self, view); add it")
+    return policy, {"name": label(policy), "options": describe_options(policy), **origin}
 
 
 def describe_options(policy: Policy) -> Any:
     return to_jsonable_python(
-        policy._options(), fallback=lambda value: getattr(value, "__name__", type(value).__name__)
+        options_of(policy), fallback=lambda value: getattr(value, "__name__", type(value).__name__)
     )
 
 
@@ -94,7 +111,7 @@ def label_of(choice: Any) -> str:
     if isinstance(choice, str):
         from_file = _FROM_FILE.fullmatch(choice)
         return choice.replace(from_file["file"], Path(from_file["file"]).name, 1) if from_file else choice
-    return choice._label() if isinstance(choice, Policy) else getattr(choice, "__name__", type(choice).__name__)
+    return label(choice) if isinstance(choice, Policy) else getattr(choice, "__name__", type(choice).__name__)
 
 
 def _as_typed(value: object) -> object:
@@ -104,7 +121,7 @@ def _as_typed(value: object) -> object:
 def files_among(name: object, options: Mapping[str, Any]) -> dict[str, str]:
     """The options of a built-in policy that name a file; of any such policy, if `name` is None."""
     wanted = POLICIES if name is None else [_plain(str(name).partition(":")[0])]
-    files = {option for each in wanted if each in POLICIES for option in POLICIES[each]._files}
+    files = {option for each in wanted if each in POLICIES for option in traits_of(POLICIES[each]).files}
     return {
         key: value
         for key, value in options.items()

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 import schedlab
-from policies.base import Policy, options_model
+from policies.base import Policy, option_fields
 from policies.registry import LOGS, POLICIES, STATUS_PAGES
 from schedlab import result_files
 from schedlab.figures import as_typed, headline
@@ -121,7 +121,7 @@ class Result:
     def _built_in_policy(self) -> str:
         policy = self.settings["policy"]
         # A user's function of the same name has only the options that all policies share.
-        has_own = not policy["options"].keys() <= options_model(Policy()).model_fields.keys()
+        has_own = not policy["options"].keys() <= option_fields(Policy()).keys()
         return str(policy["name"]) if "file" not in policy and has_own else ""
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:

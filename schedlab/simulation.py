@@ -10,6 +10,8 @@ from math import inf
 from typing import Any
 
 from policies.base import Policy
+from policies.choices import choices_of
+from policies.traits import take_from_site
 from schedlab import advice
 from schedlab.outcome import build_result
 from schedlab.policy_loader import describe_options, make_policy
@@ -70,7 +72,7 @@ class Simulation:
                 **{"max_walltime": site.max_walltime} | given | {"queue_max_walltime": max_times | typed_queues}
             )
         if site.policies:
-            policy._take_from_site(site.policies)
+            take_from_site(policy, site.policies)
             described = described | {"options": describe_options(policy)}
         chosen, machine = chosen.resolved(policy.native_settings() if chosen.native else {}), site.cluster
         jobs, steps = chosen.transformed(jobs, machine, chosen.seed)
@@ -95,7 +97,7 @@ class Simulation:
             **chosen.model_dump(mode="json", exclude={*TABLES, "origin", "policy", "mtbf", "repair"}),
         }
         rules = chosen.rules(outages=outages, actions=actions, origin=origin, workflows=workflows)
-        self._engine = Engine(jobs._checked, machine, policy, rules, chosen.seed)
+        self._engine = Engine(jobs._checked, machine, policy, choices_of(policy), rules, chosen.seed)
         self._result: Result | None = None
         self.policy: Policy = policy
         """This run's own copy."""

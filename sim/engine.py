@@ -33,7 +33,7 @@ from sim.records import DONE, QUEUED, Record
 from sim.roster import Roster
 from sim.rules import Rules
 from sim.runner import Runner
-from sim.scheduler import Scheduler, overridden
+from sim.scheduler import Choices, NodeAware, Scheduler, overridden
 from sim.splitting import count_parts, parts_table
 from sim.view import View
 from sim.wait_log import WaitLog
@@ -48,29 +48,30 @@ class Engine:
     # Without slots, CPython slows every access once an instance has 30 attributes.
     __slots__ = (
         "_alarm", "_awaited", "_decisions_left", "_pace", "_quiet", "_unbooked_alarm", "actions", "agenda", "ahead",
-        "archive", "arrived", "changed", "counters", "crashes", "deciding", "dependencies", "detector", "draw_numbers",
-        "estimates", "health", "layout", "lifecycle", "meter", "notes", "outages", "pool", "queue", "records", "roster",
-        "rules", "runner", "scheduler", "seed", "source", "table", "view", "wait_log", "warnings", "workflows",
-        "workload",
+        "archive", "arrived", "changed", "choices", "counters", "crashes", "deciding", "dependencies", "detector",
+        "draw_numbers", "estimates", "health", "layout", "lifecycle", "meter", "notes", "outages", "pool", "queue",
+        "records", "roster", "rules", "runner", "scheduler", "seed", "source", "table", "view", "wait_log",
+        "warnings", "workflows", "workload",
     )  # fmt: skip
 
-    def __init__(self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, rules: Rules, seed: int) -> None:
+    def __init__(
+        self, table: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, choices: Choices, rules: Rules, seed: int
+    ) -> None:
         """`table` is a checked workload of at least one job."""
         self.workload = self.table = table
         self.scheduler = scheduler
         self.rules = rules
         self.seed = seed
-        estimator = scheduler._make_estimator()
-        self.layout = Layout(
-            cluster, node_names_in(table), estimator._tells_apart if estimator else None, scheduler._placement_rule()
-        )
+        self.choices, estimator = choices, choices.estimator
+        tell_apart = estimator.tells_apart if isinstance(estimator, NodeAware) else None
+        self.layout = Layout(cluster, node_names_in(table), tell_apart, choices.placement)
         self.roster = self._make_roster()
         self.draw_numbers = np.argsort(self.roster.intake.by_submit)
         """For each row of `table`, which random numbers are its job's: the job's place in order of submission."""
         self.source = np.arange(len(table))
         """For each row of `table` and each record, its row in `workload`; they differ where jobs are split."""
         if split := overridden(scheduler, "split_into_parts"):
-            self._split(count_parts(table, self.roster.all(), self.layout, split, scheduler._label()))
+            self._split(count_parts(table, self.roster.all(), self.layout, split, choices.label))
         self.records: list[Record] = self.roster.records
         """By row. That of a job which has arrived and not ended is always there."""
         self.archive = Archive(self.layout, len(self.records))
@@ -117,6 +118,8 @@ class Engine:
                     f"{show(first_submit)}; give a time on the workload's own clock"
                 )
             self.agenda.at(rules.horizon, HORIZON, self._finish, reasons.HORIZON)
+        for warning in choices.warnings:
+            self.view.warn(warning)
         scheduler.setup(self.view)
 
     def _split(self, counts: Any) -> None:
@@ -281,4 +284,4 @@ class Engine:
 
     def illegal(self, job: Job | None, what: str) -> PolicyError:
         subject = "" if job is None else f", job {job.job_id}"
-        return PolicyError(f"policy {self.scheduler._label()}{subject}, time {show(self.agenda.now)}: {what}")
+        return PolicyError(f"policy {self.choices.label}{subject}, time {show(self.agenda.now)}: {what}")

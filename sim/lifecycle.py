@@ -29,9 +29,9 @@ class Lifecycle:
         self._on_leave = overridden(scheduler, "on_leave")
         self._queue_key = overridden(scheduler, "queue_key")
         self.order_changes = False
-        if order := scheduler._queue_order(self._agenda.now):
-            score, self.order_changes = order
-            self._queue_key = lambda job: score(job, self._agenda.now)
+        if order := engine.choices.order:
+            start, self.order_changes = self._agenda.now, order.changes
+            self._queue_key = lambda job: order.key(job, self._agenda.now, start)
         self._cohort = overridden(scheduler, "cohort")
         self._everyone = None if self._cohort else self._log.cohort(None, self._agenda.now)
         self._max_wait = engine.rules.max_wait

@@ -53,7 +53,8 @@ class Options(BaseModel):
         try:
             super().__init__(**settings)
         except ValidationError as error:
-            raise InputError(first_fault(error, type(self).model_fields)) from None
+            names = [field.alias or name for name, field in type(self).model_fields.items()]
+            raise InputError(first_fault(error, names)) from None
 
 
 def first_fault(error: ValidationError, known: Iterable[str]) -> str:

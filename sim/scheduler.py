@@ -1,7 +1,7 @@
 """What the engine asks of a policy and of an estimator."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
@@ -32,9 +32,13 @@ class Estimator:
         """A new total for a running job that has outlived its estimate so many `times`; None leaves it overdue."""
         return None
 
-    def _tells_apart(self, node: Node) -> Hashable:
-        """What it goes by besides a node's hardware, packages and kind."""
-        return None
+
+class NodeAware(Estimator):
+    """An estimator that goes by more than a node's hardware, packages and kind."""
+
+    def tells_apart(self, node: Node) -> Hashable:
+        """Return what else about the node it goes by."""
+        raise NotImplementedError
 
 
 class Clairvoyant(Estimator):
@@ -115,18 +119,26 @@ class Scheduler:
         """What the policy's system adds to each attempt of the job."""
         return NO_OVERHEADS
 
-    def _placement_rule(self) -> str:
-        return "first_fit"
 
-    def _queue_order(self, start: float) -> tuple[Callable[[Job, float], Any], bool] | None:
-        """A key of a job and the time, in the place of `queue_key`; and whether it changes as jobs wait."""
-        return None
+class QueueOrder(Protocol):
+    """An order of the queue that takes the place of `queue_key`."""
 
-    def _label(self) -> str:
-        return type(self).__name__
+    @property
+    def changes(self) -> bool:
+        """Whether keys change as jobs wait."""
 
-    def _make_estimator(self) -> Estimator | None:
-        return None
+    def key(self, job: Job, now: float, start: float) -> Any:
+        """Return what the job is sorted by. `start` is the time of the first submission."""
+
+
+class Choices(NamedTuple):
+    """What a policy's shared options come to."""
+
+    label: str
+    estimator: Estimator | None
+    placement: str
+    order: QueueOrder | None
+    warnings: tuple[str, ...]
 
 
 def overridden(scheduler: Scheduler, hook: str) -> Any:

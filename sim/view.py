@@ -219,7 +219,7 @@ class View(Queries):
 
     def warn(self, text: str) -> None:
         """Add to `result.warnings`, once."""
-        if (line := f"policy {self._engine.scheduler._label()}: {text}") not in self._engine.warnings:
+        if (line := f"policy {self._engine.choices.label}: {text}") not in self._engine.warnings:
             self._engine.warnings.append(line)
 
     def _later(self, job: Job | None, time: float) -> float:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from policies.base import options_model
+from policies.base import option_fields
 from policies.registry import POLICIES
 from schedlab.cli.flags import FLAGS
 from schedlab.settings import Settings
@@ -110,5 +110,5 @@ def test_every_setting_and_option_is_documented():
     settings = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
     assert [name for name in (*Settings.model_fields, *FLAGS) if f"`{name}`" not in settings] == []
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    options = [name for policy in POLICIES.values() for name in options_model(policy()).model_fields]
+    options = [name for policy in POLICIES.values() for name in option_fields(policy())]
     assert [name for name in options if f"`{name}`" not in manual] == []

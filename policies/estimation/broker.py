@@ -9,6 +9,7 @@ from policies.estimation.options import EstimationOptions
 from policies.estimation.permissions import Permissions, resources_of
 from policies.estimation.planner import Planner, PlannerError
 from policies.estimation.slots import free_slots, limits_by_node
+from policies.traits import built_in
 from sim import reasons
 from sim.checkpoints import NO_OVERHEADS, Overheads
 from sim.job import Job
@@ -24,10 +25,9 @@ URGENT_FIRST = Reason("urgent_first", "Only an urgent workflow was planned")
 ABORTED = Reason("aborted", "Aborted for an urgent task")
 
 
+@built_in("estimation")
 class Estimation(EstimationOptions):
     """Estimates each job on each kind of node and plans by min-min, max-min or sufferage, as CLAVIRE does."""
-
-    _name = "estimation"
 
     def setup(self, view: View) -> None:
         self._one_core_nodes = view.cluster.cores == len(view.cluster.nodes)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from policies.base import EstimatorChoice, Policy
+from policies.choices import named_estimator
 from policies.estimation.permissions import Rights
 from policies.estimators import PartialModel
 from sim.errors import InputError
@@ -59,5 +60,7 @@ class EstimationOptions(Policy):
         if self.unmodelled and self.estimator != "model":
             raise InputError("policy estimation: unmodelled goes with the estimator model; leave out one of them")
 
-    def _make_estimator(self) -> Estimator | None:
-        return PartialModel(self.unmodelled) if self.unmodelled else super()._make_estimator()
+
+@named_estimator.register
+def _(policy: EstimationOptions, name: str) -> Estimator | None:
+    return PartialModel(policy.unmodelled) if policy.unmodelled else named_estimator.dispatch(Policy)(policy, name)

@@ -17,9 +17,6 @@ class Worker(Options):
 
 
 class HiveOptions(Policy):
-    _fixed = ("order", "placement")
-    _native_only = ("worker_timeout", "calculating_timeout", "transferring_timeout", "start_timeout")
-
     split: Annotated[bool, Field(description="Split a job too wide for one worker into tasks; else reject it")] = True
     heartbeat_interval: Annotated[Period, Field(description="The time between a worker's heartbeats")] = 40.0
     workers: Annotated[

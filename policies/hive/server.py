@@ -10,6 +10,7 @@ from policies.hive.backlog import Backlog, Shape
 from policies.hive.heartbeats import Heartbeats
 from policies.hive.options import HiveOptions, Worker
 from policies.hive.widths import tasks_needed
+from policies.traits import built_in, warn_unless_native
 from sim import reasons
 from sim.actions import Action
 from sim.agenda import ticks
@@ -35,13 +36,16 @@ _MESSAGES = {
 _AT_NEXT_BEAT = ("pause", "stop", "cancel", "force_cancel")
 
 
+@built_in(
+    "hive",
+    fixed=("order", "placement"),
+    native_only=("worker_timeout", "calculating_timeout", "transferring_timeout", "start_timeout"),
+)
 class Hive(HiveOptions):
     """HeuristicLab Hive: workers pull one task per heartbeat, and users take turns."""
 
-    _name = "hive"
-
     def setup(self, view: View) -> None:
-        self._warn_unless_native(view)
+        warn_unless_native(self, view)
         nodes = view.cluster.nodes
         own = self._worker_options(nodes)
         self._intervals = [each.heartbeat_interval or self.heartbeat_interval for each in own]

@@ -15,9 +15,6 @@ Bias = Annotated[
 
 
 class HpcPackOptions(Policy):
-    _fixed = ("order", "placement")
-    _native_only = ("heartbeat_interval", "inactivity_count", "retry_count")
-
     mode: Annotated[
         Literal["queued", "balanced"], AnyCase, Field(description="Start jobs in order, or share the cluster among all")
     ] = "queued"

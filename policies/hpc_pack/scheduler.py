@@ -8,6 +8,7 @@ from policies.hpc_pack.jobs import HpcJob
 from policies.hpc_pack.options import HpcPackOptions
 from policies.hpc_pack.preemption import Preemption
 from policies.hpc_pack.queued import Queued
+from policies.traits import built_in, warn_unless_native
 from sim import reasons
 from sim.actions import Action
 from sim.job import Job
@@ -27,13 +28,14 @@ _MESSAGES = {
 }
 
 
+@built_in(
+    "hpc-pack", fixed=("order", "placement"), native_only=("heartbeat_interval", "inactivity_count", "retry_count")
+)
 class HpcPack(HpcPackOptions):
     """Microsoft HPC Pack: jobs of tasks that grow and shrink, with priorities, preemption and backfill."""
 
-    _name = "hpc-pack"
-
     def setup(self, view: View) -> None:
-        self._warn_unless_native(view)
+        warn_unless_native(self, view)
         is_balanced = self.mode == "balanced"
         immediate = self.preemption == "immediate" or (is_balanced and self.preemption == "by_mode")
         self._allocation = allocation = Allocation(view)

@@ -16,6 +16,7 @@ from policies.pbs.limits import QueueOptions
 from policies.pbs.options import PbsOptions
 from policies.pbs.queues import PbsQueue, age
 from policies.pbs.sorts import cput, sort_value
+from policies.traits import built_in
 from sim import reasons
 from sim.agenda import TICK, ticks
 from sim.dates import time_at
@@ -30,10 +31,9 @@ DEFAULT_QUEUE = "default"
 _NEVER = "Job could never run"
 
 
+@built_in("pbs", fixed=("order",), files=("sched_config", "holidays", "dedicated_time", "resource_group"))
 class Pbs(PbsOptions):
     """The OpenPBS and Torque FIFO scheduler: sorted queues, limits, fair share, calendars and fail codes."""
-
-    _name = "pbs"
 
     def setup(self, view: View) -> None:
         modes = (self._prime, self._non_prime)

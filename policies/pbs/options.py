@@ -24,9 +24,6 @@ _READERS = {
 
 
 class PbsOptions(Policy):
-    _fixed = ("order",)
-    _files = ("sched_config", *_READERS)
-
     sched_config: Annotated[str | None, Field(description="A file of options; those given here override it")] = None
     sort_by: Annotated[SortBy, Field(description="The order of jobs; shortest and longest go by cput")] = (
         "shortest_job_first"

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from policies.base import Policy
 from policies.pj.ranks import counted, cpus_by_rank
+from policies.traits import built_in
 from sim import reasons
 from sim.actions import Action
 from sim.cluster import Node
@@ -24,11 +25,9 @@ _MESSAGES = {
 }
 
 
+@built_in("pj", fixed=("order", "placement"))
 class ParallelJava(Policy):
     """Strict arrival order on whole nodes, handed out by a round-robin cursor and reserved as they come free."""
-
-    _name = "pj"
-    _fixed = ("order", "placement")
 
     ignore_failures: Annotated[bool, Field(description="Hand out nodes known to be dead, as the original does")] = False
     wait_for_repairs: Annotated[

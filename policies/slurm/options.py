@@ -1,11 +1,12 @@
 """The options of `slurm`, with Slurm's own defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from policies.base import Policy
+from policies.base import Policy, checked_options, given_options
+from policies.traits import take_from_site
 from sim.options import Options, Period, TimeLimit
 
 Whole = Annotated[int, Field(ge=0)]
@@ -17,8 +18,6 @@ class Partition(Options):
 
 
 class SlurmOptions(Policy):
-    _fixed = ("order",)
-
     weight_age: Annotated[Whole, Field(description="PriorityWeightAge")] = 0
     weight_size: Annotated[Whole, Field(description="PriorityWeightJobSize")] = 0
     weight_fairshare: Annotated[Whole, Field(description="PriorityWeightFairshare")] = 0
@@ -41,13 +40,15 @@ class SlurmOptions(Policy):
     bf_max_job_test: Annotated[Whole, Field(description="The most jobs that one tries")] = 500
     bf_max_job_user: Annotated[Whole, Field(description="The same for each user; 0 is no limit")] = 0
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self._typed = options
-        self._unmodelled: list[str] = []
+    __unmodelled__: Sequence[str] = ()
+    """The settings of slurm.conf that have no option here."""
 
-    def _take_from_site(self, site: Mapping[str, Any]) -> None:
-        """What was typed goes before slurm.conf."""
-        options, unmodelled = site.get("slurm", ({}, []))
-        Policy.__init__(self, **options | self._typed)
-        self._unmodelled = unmodelled
+
+@take_from_site.register
+def _(policy: SlurmOptions, site: Mapping[str, Any]) -> None:
+    """What the user gave or set goes before slurm.conf."""
+    options, policy.__unmodelled__ = site.get("slurm", ({}, []))
+    checked = checked_options(policy, options)
+    for name in options:
+        if name not in given_options(policy) and getattr(policy, name) == getattr(SlurmOptions, name):
+            setattr(policy, name, checked[name])

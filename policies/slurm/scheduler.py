@@ -6,6 +6,7 @@ from math import inf
 
 from policies.slurm.options import SlurmOptions
 from policies.slurm.priority import Priorities
+from policies.traits import built_in
 from sim import reasons
 from sim.agenda import TICK, ticks
 from sim.job import Job
@@ -13,10 +14,9 @@ from sim.nodes import NO_NODES
 from sim.view import View
 
 
+@built_in("slurm", fixed=("order",))
 class Slurm(SlurmOptions):
     """Slurm: multifactor priority, a main scheduler in that order, and a periodic conservative backfill."""
-
-    _name = "slurm"
 
     def setup(self, view: View) -> None:
         self._priorities = Priorities(view, self)
@@ -26,8 +26,8 @@ class Slurm(SlurmOptions):
         self._has_news = False
         self._whole_is_due = self._backfill_is_due = False
         """Whether the next whole pass, and the next backfill cycle, could differ from the last."""
-        if self._unmodelled:
-            view.warn(f"slurm.conf has settings that are not modelled: {', '.join(self._unmodelled)}")
+        if self.__unmodelled__:
+            view.warn(f"slurm.conf has settings that are not modelled: {', '.join(self.__unmodelled__)}")
 
     def on_queue(self, view: View, job: Job) -> None:
         self._recalculate(view)

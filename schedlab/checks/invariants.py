@@ -1,17 +1,14 @@
 """What must hold of any result, checked from its tables alone. It is meant for small runs."""
 
-from collections import defaultdict
-from itertools import pairwise
+from collections import Counter, defaultdict
 from math import inf, isclose
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from schedlab.checks.sharing import Row, overcommitted, shared_core
 from schedlab.result import Result
 from sim.records import STATES
-
-Row = dict[Any, Any]
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -22,10 +19,12 @@ def require(holds: object, otherwise: str) -> None:
 def check(result: Result, reopened: bool = False) -> None:
     """`reopened` says that a user may have brought back jobs that had ended."""
     jobs = {str(job["job_id"]): job for job in result.jobs.to_dict("records")}
-    attempts = [
-        each | {"job": jobs[str(each["job_id"])], "used": members(each["nodes"])}
-        for each in result.attempts.to_dict("records")
-    ]
+    node_of_core = [number for number, node in enumerate(result.cluster.nodes) for _ in range(node.cores)]
+    attempts: list[Row] = result.attempts.to_dict("records")
+    for attempt in attempts:
+        cores = members(attempt["core_ids"])
+        attempt |= {"job": jobs[str(attempt["job_id"])], "used": members(attempt["nodes"]), "core_list": cores}
+        attempt["by_node"] = Counter(node_of_core[core] for core in cores)
     require(sum(result.summary[state] for state in STATES) == len(jobs), "a job has no state")
     for name, job in jobs.items():
         require(pd.isna(job["reason"]) == (job["state"] == "completed"), f"job {name}'s reason belies its state")
@@ -61,40 +60,24 @@ def _check_order(attempt: Row, jobs: dict[str, Row]) -> None:
 
 
 def _check_place(attempt: Row, result: Result) -> None:
-    job, cores, nodes = attempt["job"], members(attempt["core_ids"]), result.cluster.nodes
-    node_of_core = [number for number, node in enumerate(nodes) for _ in range(node.cores)]
+    job, nodes = attempt["job"], result.cluster.nodes
     used, wrong = [nodes[number] for number in attempt["used"]], f"job {job['job_id']} has the wrong cores or nodes"
-    require(len(cores) == attempt["allocated"] >= attempt["cores"], wrong)
-    require(sorted({node_of_core[core] for core in cores}) == attempt["used"], wrong)
+    require(len(attempt["core_list"]) == attempt["allocated"] >= attempt["cores"], wrong)
+    require(sorted(attempt["by_node"]) == attempt["used"], wrong)
     if pd.notna(job.get("nodes")):
         require(attempt["allocated"] == sum(node.cores for node in used), wrong)
-    if pd.notna(job.get("excluded_nodes")):
-        require(job["excluded_nodes"] not in [node.name for node in used], wrong)
+    for column, wanted in (("allowed_nodes", True), ("excluded_nodes", False)):
+        if pd.notna(job.get(column)):
+            listed = set(job[column].split())
+            require(all(bool(listed & {node.name, *node.groups}) == wanted for node in used), wrong)
     if pd.notna(job.get("node_groups")) and any(node.groups for node in nodes):
         require(all(job["node_groups"] in node.groups for node in used), wrong)
 
 
 def _check_sharing(attempts: list[Row], result: Result) -> None:
-    """No core has two jobs, and those within one job's nodes ask for no more than these nodes have."""
-    by_core, nodes = defaultdict(list), result.cluster.nodes
-    for attempt in attempts:
-        for core in members(attempt["core_ids"]):
-            by_core[core].append((attempt["start"], attempt["end"]))
-    for core, spans in by_core.items():
-        require(all(one[1] <= other[0] for one, other in pairwise(sorted(spans))), f"core {core} has two jobs at once")
-    for resource in (name for name in ("memory", "gpus") if any(getattr(node, name) is not None for node in nodes)):
-        for attempt in attempts:
-            used, start = set(attempt["used"]), attempt["start"]
-            inside = [
-                each["job"]
-                for each in attempts
-                if used.issuperset(each["used"]) and each["start"] <= start < each["end"]
-            ]
-            asked = sum(job[resource] // job.get("split_into", 1) for job in inside if pd.notna(job.get(resource)))
-            amounts = [getattr(nodes[number], resource) for number in used]
-            # Memory is split between nodes in whole bytes, rounding down; a node that declares none has no limit.
-            slack = (inf if None in amounts else (len(used) - 1) * len(inside)) if resource == "memory" else 0
-            require(asked <= sum(filter(None, amounts)) + slack, f"{resource} is over-committed at {start:g}")
+    holds = [hold | {"core_list": members(hold["core_ids"])} for hold in result.holds.to_dict("records")]
+    if fault := shared_core(attempts, holds) or overcommitted(attempts, result.cluster.nodes):
+        raise AssertionError(fault)
 
 
 def _check_outages(attempts: list[Row], result: Result) -> None:

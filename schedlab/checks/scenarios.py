@@ -12,20 +12,52 @@ _LEAST = {"submit": 0, "runtime": 1, "cores": 1, "nodes": 1, "walltime": 1, "mem
 
 
 def random_scenario(random: Random, resources: bool, failures: bool) -> Scenario:
-    is_mixed, cores = resources and random.random() < 0.5, random.randint(1, 3)
+    """Return a scenario on equal nodes, on mixed ones, or on a crowded cluster with GPUs."""
+    kind = random.choice(["equal", "mixed", "contended"]) if resources else "equal"
+    scenario = contended_scenario(random) if kind == "contended" else _sparse_scenario(random, kind == "mixed")
+    if failures and random.random() < 0.5:
+        downs = [random.randint(0, 30) for _ in range(random.randint(1, 4))]
+        scenario["outages"] = [
+            {"node": random.choice(scenario["cluster"])["name"], "down": down, "up": down + random.randint(1, 15)}
+            for down in downs
+        ]
+        scenario |= random.choice([{}, {"leases": "2/5"}])
+    return scenario
+
+
+def contended_scenario(random: Random) -> Scenario:
+    """Return a scenario in which memory, GPUs and particular nodes are short while cores are still free.
+
+    Only then do several reservations and backfilled jobs meet on one node, where a plan is most easily wrong.
+    """
+    names = [f"n{at}" for at in range(random.randint(2, 4))]
+    sizes = {"cores": [4, 8, 8], "memory": [16, 32, 64], "gpus": [0, 2, 4, 4, 4]}
+    nodes = [{"name": name} | {column: random.choice(values) for column, values in sizes.items()} for name in names]
+    jobs: list[dict[str, Any]] = []
+    for number in range(1, random.randint(7, 17)):
+        runtime = random.choice([random.randint(0, 10), random.randint(10, 60)])
+        job = {"job_id": number, "submit": random.randint(0, 15), "runtime": runtime}
+        optional = {
+            "walltime": max(runtime + random.choice([0, 0, 5, 40, -1]), 1),
+            "memory": random.choice([1, 4, 8, 16, 24]),
+            "gpus": random.choice([1, 1, 2, 4, 4]),
+            "user": random.choice("uv"),
+        }
+        jobs.append(job | {name: value for name, value in optional.items() if random.random() < 0.7})
+        jobs[-1] |= {"nodes": 1} if random.random() < 0.1 else {"cores": random.choice([1, 1, 2, 3, 4, 10])}
+        if random.random() < 0.4:
+            jobs[-1]["allowed_nodes"] = " ".join(names[: random.choice([1, 1, 2])])
+    return {"workload": jobs, "cluster": nodes}
+
+
+def _sparse_scenario(random: Random, is_mixed: bool) -> Scenario:
+    cores = random.randint(1, 3)
     nodes: list[dict[str, Any]] = [{"name": f"n{at}", "cores": cores} for at in range(random.randint(1, 4))]
     for node in nodes if is_mixed else ():
         node |= {"cores": random.randint(1, 4), "memory": random.choice([4, 8, 16]), "gpus": random.randint(0, 2)}
         node["speed"] = random.choice([1, 1, 2])
     jobs = [_job(random, number, is_mixed) for number in range(1, random.randint(2, 13))]
-    scenario: Scenario = {"workload": jobs, "cluster": nodes}
-    if failures and random.random() < 0.5:
-        downs = [random.randint(0, 30) for _ in range(random.randint(1, 4))]
-        scenario["outages"] = [
-            {"node": random.choice(nodes)["name"], "down": down, "up": down + random.randint(1, 15)} for down in downs
-        ]
-        scenario |= random.choice([{}, {"leases": "2/5"}])
-    return scenario
+    return {"workload": jobs, "cluster": nodes}
 
 
 def _job(random: Random, number: int, is_mixed: bool) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from policies.base import Policy, options_model
+from policies.base import Policy, option_fields
+from policies.traits import label
 from schedlab.advice import shared_remarks
 from schedlab.figures import HEADLINE, as_typed, format_figure
 from schedlab.result import Result
@@ -150,9 +151,9 @@ def advice(runs: Mapping[str, Result]) -> None:
 
 def policy(chosen: Policy) -> None:
     about = (type(chosen).__doc__ or "").strip().partition("\n")[0]
-    text(f"{chosen._label()}: {about}")
+    text(f"{label(chosen)}: {about}")
     rows = []
-    for name, field in options_model(chosen).model_fields.items():
+    for name, field in option_fields(chosen).items():
         choices = (
             ", ".join(getattr(field.annotation, "__args__", ())) if "Literal[" in str(field.annotation)[:16] else ""
         )

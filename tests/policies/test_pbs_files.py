@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import schedlab as sl
+from policies.choices import options_of
 from policies.pbs import Pbs
+from policies.traits import label
 from tests.support import jobs, starts
 
 FILES = {
@@ -21,7 +23,7 @@ FILES = {
 def read(tmp_path):
     def options(name, text, **more):
         (tmp_path / name).write_text(text, encoding="utf-8", newline="")
-        return Pbs(**{name: tmp_path / name}, **more)._options()
+        return options_of(Pbs(**{name: tmp_path / name}, **more))
 
     return options
 
@@ -29,7 +31,7 @@ def read(tmp_path):
 def test_the_files_as_shipped(data):
     folder = data / "logs/torque_sched"
     paths = {name: folder / name for name in FILES}
-    shipped, defaults = Pbs(**paths)._options(), Pbs()._options()
+    shipped, defaults = options_of(Pbs(**paths)), options_of(Pbs())
     assert {name for name in shipped if shipped[name] != defaults[name]} == set(FILES)
     assert [(end - start).total_seconds() for start, end in shipped["dedicated_time"]] == [12_600, 2400]
     assert (len(shipped["holidays"].days), shipped["holidays"].weekday, len(shipped["resource_group"])) == (
@@ -112,7 +114,7 @@ def test_damage_gives_options_or_one_line(tmp_path_factory, name, at, cut, junk)
     path, at = tmp_path_factory.mktemp("pbs") / name, at % len(FILES[name])
     path.write_text(FILES[name][:at] + junk + FILES[name][at + cut :], encoding="utf-8")
     try:
-        outcome = Pbs(**{name: path})._label()
+        outcome = label(Pbs(**{name: path}))
     except sl.InputError as error:
         outcome = str(error)
     assert len(outcome.splitlines()) == 1

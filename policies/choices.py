@@ -1,0 +1,74 @@
+"""Turns the options that all policies share into what the engine takes: an estimator, an order and a placement."""
+
+from functools import singledispatch
+from typing import Any
+
+from policies.base import OPTIONAL, Policy, checked_options, given_options, is_named_value, is_shared, option_fields
+from policies.estimators import ESTIMATORS, Noisy
+from policies.orders import queue_order
+from policies.traits import label, traits_of
+from sim.errors import InputError, suggest
+from sim.options import lower_case
+from sim.scheduler import Choices, Estimator
+
+
+def choices_of(policy: Policy) -> Choices:
+    """Return the policy's choices as its attributes now stand, with a warning for each that has no effect."""
+    estimator = make_estimator(policy)
+    warnings = [text for name in OPTIONAL if (text := _why_unused(policy, name))]
+    if policy.estimate_error != Policy.estimate_error and not isinstance(estimator, Noisy):
+        warnings.append("estimate_error applies only to the noisy estimator; set estimator=noisy too")
+    order = queue_order(_applied(policy, "order"), policy.queue_key)
+    return Choices(label(policy), estimator, _applied(policy, "placement"), order, tuple(warnings))
+
+
+def options_of(policy: Policy) -> dict[str, Any]:
+    """Return the value that each of the policy's options has in a run."""
+    options = {name: getattr(policy, name) for name in option_fields(policy) if hasattr(policy, name)}
+    return options | {name: _applied(policy, name) for name in OPTIONAL if is_shared(type(policy), name)}
+
+
+def make_estimator(policy: Policy) -> Estimator | None:
+    """Return the policy's estimator, or None where estimates are the jobs' limits."""
+    chosen = policy.estimator
+    if isinstance(chosen, Estimator):
+        return chosen
+    if (name := str(lower_case(chosen))) not in ESTIMATORS:
+        raise InputError(f"policy {label(policy)}: unknown estimator {chosen!r}; {suggest(name, ESTIMATORS)}")
+    if name == "noisy":
+        return Noisy(checked_options(policy, {"estimate_error": policy.estimate_error})["estimate_error"])
+    return named_estimator(policy, name)
+
+
+@singledispatch
+def named_estimator(policy: Policy, name: str) -> Estimator | None:
+    """Return a fresh built-in estimator. A policy may register its own variant of one."""
+    kind = ESTIMATORS[name]
+    return kind() if kind else None
+
+
+def _applied(policy: Policy, name: str) -> Any:
+    """A function counts only if it was given as an option, since an attribute may be the policy's own helper."""
+    default = OPTIONAL[name][0]
+    if not is_shared(type(policy), name):
+        return default
+    for value in (getattr(policy, name), given_options(policy).get(name), getattr(type(policy), name)):
+        if is_named_value(name, value):
+            return lower_case(value)
+        if name == "order" and callable(value) and value is given_options(policy).get(name):
+            return value
+    return default
+
+
+def _why_unused(policy: Policy, name: str) -> str | None:
+    value, kind = getattr(policy, name), type(policy)
+    if is_shared(kind, name):
+        if callable(value) and value is not _applied(policy, name):
+            return f"the function set as {name} is not used by the engine; give it as an option, as in {name}=..."
+    elif name in option_fields(policy):
+        return None
+    if not isinstance(value, str) or lower_case(value) == _applied(policy, name):
+        return None
+    if name in traits_of(kind).fixed:
+        return f"{name} {value!r} is not used, as {traits_of(kind).name} has its own; leave it out"
+    return f"{name} {value!r} is not used by the engine; {suggest(value, OPTIONAL[name])}"
