@@ -127,7 +127,7 @@ KINDS = {"cores": plain_scenario, "nodes": lambda seed: plain_scenario(seed, "no
 def schedule(result, shift=0):
     """Each attempt's start and cores, but for those of the job that was added."""
     attempts = result.attempts[result.attempts["job_id"] != 99]
-    return sorted(zip(attempts["job_id"], (attempts["start"] - shift).round(5), attempts["core_ids"], strict=True))
+    return sorted(zip(attempts["job_id"], (attempts["start"] - shift).round(6), attempts["core_ids"], strict=True))
 
 
 @pytest.mark.parametrize("kind", KINDS)

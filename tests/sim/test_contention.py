@@ -12,13 +12,16 @@ from tests.scenarios import seeds, troubled_scenario, variant
 from tests.support import cluster, jobs, starts
 
 
-@pytest.mark.parametrize("policy", POLICIES)
-def test_contended_scenarios(policy):
-    for seed in seeds(60):
+@pytest.mark.parametrize("seed", seeds(60))
+def test_contended_scenarios(seed):
+    scenario = troubled_scenario(seed)
+    scenario["workload"] = sl.read_workload(scenario["workload"])
+    scenario["cluster"] = sl.Cluster(sl.Node(**node) for node in scenario["cluster"])
+    for policy in (variant(name, seed) for name in POLICIES):
         try:
-            invariants.check(sl.run(policy=variant(policy, seed), **troubled_scenario(seed)))
+            invariants.check(sl.run(policy=policy, **scenario))
         except Exception as error:
-            raise AssertionError(f"scenario {seed} under {variant(policy, seed)}") from error
+            raise AssertionError(f"under {policy}") from error
 
 
 def test_the_scenarios_run_short_of_everything_at_once():
