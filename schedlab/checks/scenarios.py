@@ -30,24 +30,31 @@ def contended_scenario(random: Random) -> Scenario:
 
     Only then do several reservations and backfilled jobs meet on one node, where a plan is most easily wrong.
     """
-    names = [f"n{at}" for at in range(random.randint(2, 4))]
     sizes = {"cores": [4, 8, 8], "memory": [16, 32, 64], "gpus": [0, 2, 4, 4, 4]}
-    nodes = [{"name": name} | {column: random.choice(values) for column, values in sizes.items()} for name in names]
-    jobs: list[dict[str, Any]] = []
-    for number in range(1, random.randint(7, 17)):
-        runtime = random.choice([random.randint(0, 10), random.randint(10, 60)])
-        job = {"job_id": number, "submit": random.randint(0, 15), "runtime": runtime}
-        optional = {
-            "walltime": max(runtime + random.choice([0, 0, 5, 40, -1]), 1),
-            "memory": random.choice([1, 4, 8, 16, 24]),
-            "gpus": random.choice([1, 1, 2, 4, 4]),
-            "user": random.choice("uv"),
-        }
-        jobs.append(job | {name: value for name, value in optional.items() if random.random() < 0.7})
-        jobs[-1] |= {"nodes": 1} if random.random() < 0.1 else {"cores": random.choice([1, 1, 2, 3, 4, 10])}
-        if random.random() < 0.4:
-            jobs[-1]["allowed_nodes"] = " ".join(names[: random.choice([1, 1, 2])])
+    nodes: list[dict[str, Any]] = [
+        {"name": f"n{at}"} | {column: random.choice(values) for column, values in sizes.items()}
+        for at in range(random.randint(2, 4))
+    ]
+    nodes[0]["gpus"] = random.choice([2, 4])
+    jobs = [_contending_job(random, number, nodes[0]["gpus"]) for number in range(1, random.randint(7, 17))]
     return {"workload": jobs, "cluster": nodes}
+
+
+def _contending_job(random: Random, number: int, most_gpus: int) -> dict[str, Any]:
+    """Many jobs queue for all the GPUs of the first node, while the others may take their few anywhere."""
+    runtime = random.choice([random.randint(0, 10), random.randint(10, 60)])
+    job: dict[str, Any] = {"job_id": number, "submit": random.randint(0, 15), "runtime": runtime}
+    optional = {
+        "walltime": max(runtime + random.choice([0, 0, 5, 40, -1]), 1),
+        "memory": random.choice([1, 2, 4, 8, 16]),
+        "user": random.choice("uv"),
+    }
+    job |= {name: value for name, value in optional.items() if random.random() < 0.7}
+    if random.random() < 0.4:
+        return job | {"cores": random.choice([1, 1, 2]), "gpus": most_gpus, "allowed_nodes": "n0"}
+    job |= {"nodes": 1} if random.random() < 0.1 else {"cores": random.choice([1, 2, 3, 3, 4, 10])}
+    job |= {"allowed_nodes": "n0 n1"} if random.random() < 0.15 else {}
+    return job | {"gpus": random.choice([0, 1, 1, 2])}
 
 
 def _sparse_scenario(random: Random, is_mixed: bool) -> Scenario:
