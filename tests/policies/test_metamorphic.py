@@ -77,6 +77,11 @@ def resources_that_no_job_asks_for(scenario):
     return on_every(scenario, "cluster", memory=64, gpus=2, groups="all", packages="tool")
 
 
+def resources_on_one_node(scenario):
+    first, *others = scenario["cluster"]
+    return scenario | {"cluster": [first | {"memory": 64, "gpus": 2}, *others]}
+
+
 def resources_that_never_run_short(scenario):
     return on_every(on_every(scenario, "cluster", memory=2**40, gpus=99), "workload", memory=2**20)
 
@@ -124,6 +129,13 @@ ON_PLAIN_NODES = [resources_that_no_job_asks_for, resources_that_never_run_short
 KINDS = {"cores": plain_scenario, "nodes": lambda seed: plain_scenario(seed, "nodes"), "troubled": troubled_scenario}
 
 
+def changes(policy, kind):
+    """`estimation` plans and learns by kind of node, so one node that differs is of account to it."""
+    if kind == "troubled":
+        return ALWAYS
+    return ALWAYS + ON_PLAIN_NODES + [resources_on_one_node] * (policy != "estimation")
+
+
 def schedule(result, shift=0):
     """Each attempt's start and cores, but for those of the job that was added."""
     attempts = result.attempts[result.attempts["job_id"] != 99]
@@ -137,7 +149,7 @@ def test_no_start_moves(policy, kind):
         scenario, chosen = KINDS[kind](seed), variant(policy, seed)
         expected = schedule(sl.run(policy=chosen, **scenario))
         assert schedule(in_pieces(chosen, scenario)) == expected
-        for change in ALWAYS if kind == "troubled" else ALWAYS + ON_PLAIN_NODES:
+        for change in changes(policy, kind):
             found = schedule(sl.run(policy=chosen, **change(scenario)), PERIOD * (change is shifted))
             assert found == expected, f"{change.__name__} changes scenario {seed} under {chosen}"
 
