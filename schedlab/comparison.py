@@ -1,16 +1,21 @@
 """Several policies on the same input."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from schedlab.counters import policy_identity, summaries_with_zeros
 from schedlab.policy_loader import label_of, make_policy
+from schedlab.repeats import repeated_options, unused_label
 from schedlab.result import Result
-from schedlab.scenario import gather
+from schedlab.scenario import as_policies, gather
 from schedlab.settings import Settings
 from schedlab.simulation import run
+from schedlab.warning import ResultWarning
+from sim.errors import InputError
 
 if TYPE_CHECKING:
     from schedlab.sweeps.sweep import Sweep
@@ -37,8 +42,16 @@ def compare(
         from schedlab.sweeps.api import by_policy, warned
 
         return by_policy(warned(runs.over_seeds(seeds, None, workers, progress)))
-    summaries = {label: result.summary for label, result in runs.results(progress)}
-    return pd.DataFrame(list(summaries.values()), index=pd.Index(list(summaries), name="policy"))
+    if workers is not None:
+        runs.warnings.append("workers has no effect without seeds")
+    for warning in runs.warnings:
+        warnings.warn(warning, ResultWarning, stacklevel=2)
+    summaries, identities = [], []
+    for _, result in runs.results(progress):
+        summaries.append(result.summary)
+        identities.append(policy_identity(result.settings["policy"]))
+    labels = pd.Index(list(runs.policies), name="policy")
+    return pd.DataFrame(summaries_with_zeros(summaries, identities), index=labels)
 
 
 class Comparison:
@@ -46,18 +59,21 @@ class Comparison:
 
     def __init__(self, workload: Any, policies: Any, settings: Mapping[str, Any]) -> None:
         given = gather(workload, {**settings, "policies": policies})
-        single = given.pop("policy", None)
-        policies = given.pop("policies", None) or single or DEFAULT_POLICIES
-        if isinstance(policies, Mapping) and policies is not single:
+        self.warnings = given.warnings
+        single, several = given.pop("policy", None), as_policies(given.pop("policies", None))
+        if several and settings.get("policy") is not None:
+            self.warnings.append("policy has no effect beside policies; add it to them")
+        policies = several or (DEFAULT_POLICIES if single is None else [single])
+        if isinstance(policies, Mapping):
             self.policies = dict(policies)
         else:
             self.policies = {}
-            for policy in policies if isinstance(policies, list | tuple) else [policies]:
-                label = label_of(policy)
-                self.policies[f"{label} #{len(self.policies) + 1}" if label in self.policies else label] = policy
+            for policy in policies:
+                self.policies[unused_label(label_of(policy), self.policies, len(self.policies) + 1)] = policy
         for policy in self.policies.values():
             make_policy(policy)
-        self._given = given
+            self.warnings += [each for each in repeated_options("policy", policy) if each not in self.warnings]
+        self._given = dict(given)
 
     def over_seeds(
         self, seeds: Any, out: "PathLike[str] | None", workers: Any, progress: bool, against: str | None = None
@@ -67,9 +83,16 @@ class Comparison:
         from schedlab.sweeps.study import read_study
 
         own = {"grid": {"policy": self.policies}, "seeds": seeds, "against": against or str(next(iter(self.policies)))}
-        return conduct(read_study(None, self._given | own), out, workers, progress=progress)
+        study = read_study(None, self._given | own)
+        if len(study.cases) > 1:
+            raise InputError("cases: a comparison varies only the policy; use sweep")
+        unused = [f"{name} has no effect in a comparison; use sweep" for name in own if name in self._given]
+        study.warnings[:0] = [*self.warnings, *unused]
+        return conduct(study, out, workers, progress=progress)
 
     def results(self, progress: bool) -> Iterator[tuple[str, Result]]:
         settings = self._given | {"workload": Settings(**self._given).read_workload(), "workflows": None}
         for label, policy in self.policies.items():
-            yield label, run(policy=policy, progress=progress, **settings)
+            result = run(policy=policy, progress=progress, **settings)
+            result.warnings.extend(each for each in self.warnings if each not in result.warnings)
+            yield label, result

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,7 +15,7 @@ from policies.base import Policy, option_fields
 from policies.registry import LOGS, POLICIES, STATUS_PAGES
 from schedlab import result_files
 from schedlab.figures import as_typed, headline
-from schedlab.folders import replacing
+from schedlab.folders import as_path, file_errors, replacing
 from schedlab.policy_loader import describe_options
 from schedlab.story import tell
 from sim.breakdown import breakdown
@@ -66,7 +65,7 @@ class Result:
     def wait_intervals(self, job_id: int | str | None = None, *, at: float | str | None = None) -> pd.DataFrame:
         """The stretches behind `waits`: those of one job, or those that cover one moment."""
         row = None if job_id is None else self._row_of(job_id)
-        intervals = self._history.intervals(row, None if at is None else parse_duration(at))
+        intervals = self._history.intervals(row, None if at is None else _seconds("at", at))
         ids = self.jobs["job_id"].loc[intervals.pop("row").to_numpy()]
         intervals.insert(0, "job_id", ids.reset_index(drop=True))
         return intervals
@@ -79,7 +78,7 @@ class Result:
 
     def breakdown(self, by: str) -> pd.DataFrame:
         """Counts, waits and slowdown by `"size"`, or by a column of `jobs` such as `"user"` or `"queue"`."""
-        return breakdown(self.jobs, self._measured, by)
+        return breakdown(self.jobs, self._measured, str(by))
 
     @property
     def _measured(self) -> "pd.Series[bool]":
@@ -126,11 +125,12 @@ class Result:
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder that `load` reads. It appears whole or not at all."""
-        with replacing(Path(folder), result_files.FILES, overwrite) as draft:
+        with replacing(as_path(folder), result_files.own_files, overwrite) as draft:
             result_files.write(self, draft)
 
     def _row_of(self, job_id: int | str) -> int:
-        rows = self.jobs.index[self.jobs["job_id"].astype(str) == str(job_id)]
+        wanted = str(job_id).encode(errors="backslashreplace").decode()
+        rows = self.jobs.index[self.jobs["job_id"].astype(str) == wanted]
         if rows.empty:
             raise InputError(f"there is no job {job_id!r} in this result; ids look like {self.jobs['job_id'].iloc[0]}")
         return int(rows[0])
@@ -146,16 +146,20 @@ class Result:
 
 def check_table_name(name: str) -> str:
     known = (*result_files.TABLES, "workflows", "ledger", "lost_work", "summary", "by_user", "by_queue", "by_size")
-    if (plain := name.strip().lower()) not in known and not re.fullmatch(r"by_\w+", plain):
-        raise InputError(f"table: unknown table {name!r}; {suggest(name, known)}")
+    if (plain := str(name).strip().lower()) not in known and not re.fullmatch(r"by_\w+", plain):
+        raise InputError(f"table: unknown table {name!r}; {suggest(plain, known)}")
     return plain
 
 
-def _moment(time: float | str) -> float:
+def _seconds(name: str, time: float | str) -> float:
     try:
-        seconds = parse_duration(time)
-    except ValueError as error:
-        raise InputError(f"time: {error}") from None
+        return parse_duration(time)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _moment(time: float | str) -> float:
+    seconds = _seconds("time", time)
     if not 0 <= seconds <= 2 * MAX_SECONDS:
         raise InputError(f"time: {time} is not on the workload's clock; give a time from 0 up, within the run")
     return seconds
@@ -163,4 +167,5 @@ def _moment(time: float | str) -> float:
 
 def load(folder: str | PathLike[str]) -> Result:
     """Open a saved result."""
-    return Result(**result_files.read(Path(folder)))
+    with file_errors(path := as_path(folder), "read"):
+        return Result(**result_files.read(path))

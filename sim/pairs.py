@@ -4,6 +4,9 @@ from typing import Any
 
 from sim.errors import InputError
 
+MAX_DEPTH = 32
+"""How deeply settings may be nested."""
+
 
 def parse_pairs(text: str, nested: bool = False) -> dict[str, Any]:
     """`a=1,b=2` as a dict; if `nested`, `a.b=1` gives a dict within a dict."""
@@ -13,6 +16,8 @@ def parse_pairs(text: str, nested: bool = False) -> dict[str, Any]:
         if not equals or not key:
             raise InputError(f"{pair.strip()!r} is not name=value; write options as a=1,b=2")
         *outer, name = key.split(".") if nested else [key]
+        if len(outer) >= MAX_DEPTH:
+            raise InputError(f"{key[:40]}... is nested over {MAX_DEPTH} deep; check the option's name")
         level = pairs
         for part in outer:
             level = level.setdefault(part, {})

@@ -1,26 +1,34 @@
 """The command line."""
 
+import gc
 import sys
 import traceback
-import warnings
 from collections.abc import Sequence
 from io import TextIOWrapper
 
 from schedlab.cli.commands import make_app
-from schedlab.warning import ResultWarning
+from schedlab.warning import ResultWarning, ignoring
 from sim.errors import InputError, PolicyError
 
 BAD_INPUT = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Run a command and exit. Without `arguments` it is the whole program, and may set the process up for itself."""
+    if arguments is not None:
+        sys.exit(_status_of(arguments))
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    status = _status_of(sys.argv[1:])
+    # Searching the libraries' objects for garbage at exit takes a fifth of a short command's time.
+    gc.freeze()
+    sys.exit(status)
+
+
+def _status_of(arguments: Sequence[str]) -> int:
     try:
-        with warnings.catch_warnings():
-            # Commands print a result's warnings themselves, once each.
-            warnings.simplefilter("ignore", ResultWarning)
+        # Commands print a result's warnings themselves, once each.
+        with ignoring(category=ResultWarning):
             app = make_app(arguments)
             status = app(list(arguments) or ["--help"], prog_name="schedlab", standalone_mode=False)
     except Exception as error:
@@ -28,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         print("error:", " ".join(line.splitlines()), file=sys.stderr)
         status = BAD_INPUT
-    sys.exit(status or 0)
+    return status or 0
 
 
 def _one_line(error: Exception) -> str | None:

@@ -1,17 +1,32 @@
 """The table of commands. Each imports what it needs, so that --help answers at once."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import schedlab
 from schedlab.cli import inputs, running, saved, studies
+from schedlab.cli.options import warn
 
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(running.run, running.compare, studies.sweep, studies.check, running.policies, inputs.inspect, inputs.convert),
     *(saved.explain, saved.status, saved.report, saved.log, saved.export),
 )
+
+
+class _Command(TyperCommand):
+    """A command that tells of a flag that is given twice."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Parse as usual, after a pass of the same parser that counts the flags."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, times in Counter(given).items():
+            if times > 1 and not flag.multiple:
+                warn(f"{'/'.join([*flag.opts, *flag.secondary_opts])} is given {times} times; only the last counts")
+        return super().parse_args(ctx, args)
 
 
 def _print_version(wanted: bool) -> None:
@@ -33,5 +48,6 @@ def _only_listed() -> None:
 def make_app(arguments: Sequence[str]) -> typer.Typer:
     app = typer.Typer(callback=_about, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     for command in COMMANDS:
-        app.command(command.__name__, help=command.__doc__)(command if command.__name__ in arguments else _only_listed)
+        function = command if command.__name__ in arguments else _only_listed
+        app.command(command.__name__, cls=_Command, help=command.__doc__)(function)
     return app

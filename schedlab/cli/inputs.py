@@ -46,11 +46,13 @@ def convert(
 
 
 def _read(workload: str, settings: dict[str, Any]) -> "tuple[Workload, Cluster | None, list[str]]":
+    from schedlab.cli import show
     from schedlab.scenario import gather
     from schedlab.settings import Settings
     from workloads.clusters import cluster_in_header, read_cluster
 
     given = gather(workload, settings)
+    show.warn(given.warnings)
     given.pop("policies", None)
     chosen = Settings(**given)
     jobs, cluster = chosen.read_workload(), None

@@ -1,5 +1,6 @@
 """The arguments and options, other than settings, that commands of several kinds share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,3 +13,15 @@ Workers = Annotated[str | None, typer.Option(metavar="N", help="Processes on thi
 Against = Annotated[str | None, typer.Option(metavar="POLICY", help="The baseline for paired differences.")]
 Report = Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write a report, as one HTML file.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]
+
+
+def warn(text: str) -> None:
+    """Print a warning about the flags themselves."""
+    print(f"warning: {text}", file=sys.stderr)
+
+
+def warn_unused(why: str, **flags: object) -> None:
+    """Warn of each of these flags that was given, as it has no effect."""
+    for name, value in flags.items():
+        if value:
+            warn(f"--{name} has no effect {why}")

@@ -1,9 +1,7 @@
 """The commands that run policies, or list them."""
 
-import gc
 import json
 import re
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,18 +10,12 @@ import typer
 import schedlab
 from schedlab.cli import studies
 from schedlab.cli.flags import with_flags
-from schedlab.cli.options import Against, Json, Overwrite, Report, Seeds, Source, Workers
-from schedlab.folders import check_file, check_target, replacing
+from schedlab.cli.options import Against, Json, Overwrite, Report, Seeds, Source, Workers, warn_unused
+from schedlab.folders import OwnFiles, check_file, check_target, replacing
 from sim.errors import InputError
 
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
 _POLICY_HELP = "name, name:option=value,option=value or file.py:function"
-
-
-@cache
-def _spare_the_imports() -> None:
-    """Searching the libraries' objects for garbage, most of all at exit, takes a fifth of a short command's time."""
-    gc.freeze()
 
 
 @with_flags()
@@ -42,7 +34,6 @@ def run(
     from schedlab import result_files
     from schedlab.cli import show
 
-    _spare_the_imports()
     ours = _check_outputs(out, report, overwrite)
     result = schedlab.run(workload, policy, progress=True, **settings)
     if out:
@@ -75,12 +66,12 @@ def compare(
     """Simulate several policies on the same input."""
     from schedlab.cli import show
     from schedlab.comparison import Comparison
+    from schedlab.counters import summaries_of
 
-    _spare_the_imports()
     ours = _check_outputs(out if seeds is None else None, report, overwrite)
     if seeds is not None:
         done = Comparison(workload, policies or None, settings).over_seeds(seeds, out, workers, True, against)
-        studies.show_comparison(done, as_json, report)
+        studies.show_comparison(done, as_json, report, overwrite)
         return
     if against or workers:
         raise InputError("--against and --workers go with --seeds; give that too")
@@ -89,27 +80,34 @@ def compare(
         with replacing(out, ours, overwrite) as draft:
             for number, (label, result) in enumerate(results.items(), 1):
                 name = re.sub(r"[^\w+=-]+", "_", label)[:100]
-                result.save(draft / (f"{name}_{number}" if (draft / name).exists() else name))
+                while (draft / name).exists():
+                    name = f"{name}_{number}"
+                result.save(draft / name)
     if report:
         schedlab.report(results, report, overwrite=overwrite)
     if as_json:
-        print(json.dumps({label: result.summary for label, result in results.items()}, indent=2))
+        print(json.dumps(summaries_of(results), indent=2))
     else:
         show.comparison(results)
     show.advice(results)
 
 
-def _check_outputs(out: Path | None, report: Path | None, overwrite: bool) -> frozenset[str]:
-    """Before the runs, which may take hours. Gives the names of the files in `out` that may be replaced."""
-    from schedlab.result_files import FILES
+def _check_outputs(out: Path | None, report: Path | None, overwrite: bool) -> OwnFiles:
+    """Check before the runs, which may take hours. Return what tells the files in `out` that may be replaced."""
+    from schedlab.result_files import own_files
 
-    ours = FILES
     if report:
         check_file(report, overwrite)
-        ours |= {report.name} if out and report.resolve().parent == out.resolve() else set()
+    elif not out:
+        warn_unused("here, as there is no result or report to replace", overwrite=overwrite)
+    page = report.resolve() if report else None
+
+    def replaceable(folder: Path) -> set[str]:
+        return own_files(folder) | ({page.name} if page and page.parent == folder else set())
+
     if out:
-        check_target(out, ours, overwrite)
-    return ours
+        check_target(out, replaceable, overwrite)
+    return replaceable
 
 
 def policies(

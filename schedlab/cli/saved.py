@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import schedlab
-from schedlab.cli.options import Against, Overwrite
-from schedlab.folders import write_file
+from schedlab.cli.options import Against, Overwrite, warn_unused
+from schedlab.folders import as_path, check_own_file, file_errors, write_file
 from sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,14 +36,19 @@ def status(
 
 def report(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="Folders written by --out.")],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The page to write.")] = Path("report.html"),
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="The page to write (report.html).")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML file on saved results, a comparison or a sweep."""
+    from schedlab.reports.page import is_report
     from schedlab.result_files import MANIFEST
-    from schedlab.sweeps.store import MARKER
 
-    if len(results) == 1 and (results[0] / MARKER).is_file():
+    if out is None:
+        check_own_file(out := Path("report.html"), is_report, "name the page to write with --out")
+    are_sweeps = [_is_sweep(each) for each in results]
+    if are_sweeps == [True]:
         schedlab.report(schedlab.load_sweep(results[0]), out, overwrite=overwrite)
         return
     folders = [
@@ -80,13 +85,17 @@ def export(
 ) -> None:
     """Write a table of a saved result or sweep."""
     from schedlab.result import check_table_name
-    from schedlab.sweeps.store import MARKER
     from workloads.export import to_text
     from workloads.writers import schedule_as_swf, schedule_for_evalys
 
-    if (result / MARKER).is_file():
+    if out is None:
+        warn_unused("without --out", overwrite=overwrite)
+    if not (is_sweep := _is_sweep(result)):
+        warn_unused("on a single result", against=against, metrics=metrics)
+    if is_sweep:
         text = _sweep_table(schedlab.load_sweep(result), (table or "runs").lower(), format, against, metrics)
     elif format.lower() in ("swf", "evalys"):
+        warn_unused(f"with --format {format}, which writes the schedule", table=table)
         run = schedlab.load(result)
         for_evalys = partial(schedule_for_evalys, run.jobs, run.attempts, run.settings["workload"]["name"])
         text = (
@@ -103,10 +112,20 @@ def export(
         write_file(out, text.encode(), overwrite)
 
 
+def _is_sweep(folder: Path) -> bool:
+    from schedlab.sweeps.store import MARKER
+
+    with file_errors(as_path(folder), "read"):
+        return (folder / MARKER).is_file()
+
+
 def _sweep_table(done: "Sweep", name: str, format: str, against: str | None, metrics: str | None) -> str:
     from workloads.export import to_text
 
+    if name != "differences":
+        warn_unused("without --table differences", against=against)
     if name not in ("means", "differences"):
+        warn_unused("without --table means or differences", metrics=metrics)
         return to_text(done.table if name == "runs" else done.tables(name), format)
     if name == "differences" and not (against := against or done._against):
         raise InputError("differences need a baseline; name its policy with --against")

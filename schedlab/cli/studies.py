@@ -10,8 +10,8 @@ import typer
 
 import schedlab
 from schedlab.cli.flags import with_flags
-from schedlab.cli.options import Against, Overwrite, Report, Seeds, Workers
-from schedlab.folders import check_file, write_whole
+from schedlab.cli.options import Against, Overwrite, Report, Seeds, Workers, warn, warn_unused
+from schedlab.folders import as_path, check_file
 from sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,26 +49,31 @@ def sweep(
     given = {"seeds": seeds, "against": against, "keep": keep, "time_limit": time_limit, **settings}
     if report:
         check_file(report, overwrite)
-    done = _conduct(_read(study, given), out, workers, dask)
-    _show(done, _records(done.table) if as_json else None, report)
+    else:
+        warn_unused("without --report; to repeat stored runs, choose another --out", overwrite=overwrite)
+    chosen = _read(study, given)
+    if chosen.conduct.keep and not out:
+        warn(f"{'--keep' if keep else 'keep'} has no effect without --out")
+    done = _conduct(chosen, out, workers, dask)
+    _show(done, _records(done.table) if as_json else None, report, overwrite)
 
 
-def show_comparison(done: "Sweep", as_json: bool, report: Path | None) -> None:
+def show_comparison(done: "Sweep", as_json: bool, report: Path | None, overwrite: bool) -> None:
     from schedlab.sweeps.api import by_policy
 
     table = by_policy(done)
-    _show(done, dict(zip(table.index, _records(table), strict=True)) if as_json else None, report)
+    _show(done, dict(zip(table.index, _records(table), strict=True)) if as_json else None, report, overwrite)
 
 
 def _records(table: Any) -> Any:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _show(done: "Sweep", as_json: object, report: Path | None) -> None:
+def _show(done: "Sweep", as_json: object, report: Path | None, overwrite: bool) -> None:
     from schedlab.cli import show
 
     if report:
-        schedlab.report(done, report, overwrite=True)
+        schedlab.report(done, report, overwrite=overwrite)
     if as_json is None:
         show.sweep(done)
     else:
@@ -96,17 +101,15 @@ def check(
 
     chosen = _read(study, {"time_limit": time_limit})
     # Reading it first also keeps --update from replacing a file that is no baseline.
-    gate, stored = Gate(chosen), {} if update and not baseline.exists() else read_baseline(baseline)
-    files = [path.resolve() for path in (study, baseline, junit, markdown) if path]
+    gate, stored = Gate(chosen), {} if update and not as_path(baseline).exists() else read_baseline(baseline)
+    files = [as_path(path).resolve() for path in (study, baseline, junit, markdown) if path]
     if len(set(files)) < len(files):
         raise InputError("the study, the baseline and the reports must be different files; rename one")
+    check_reports.check_files(junit, markdown)
     done = _conduct(chosen, out, workers, dask)
     findings = gate.findings(done, gate.baseline_of(done) if update else stored)
     failed = [finding for finding in findings if not finding.passed]
-    if junit:
-        write_whole(junit, check_reports.junit(findings, study.name), remedy="choose another file")
-    if markdown:
-        write_whole(markdown, check_reports.markdown(findings).encode(), remedy="choose another file")
+    check_reports.write(findings, study.name, junit, markdown)
     for finding in (*failed, *(each for each in findings if each.is_better)):
         show.line(f"{'better' if finding.passed else 'FAILED'}  {finding.subject}: {finding.name} {finding.text}")
     if update and not failed:
@@ -122,7 +125,9 @@ def _conduct(study: "Study", out: Path | None, workers: str | None, dask: str | 
     from schedlab.sweeps.conductor import conduct
 
     # Dask logs tracebacks for what we report in one line.
-    logging.disable(logging.ERROR if dask else logging.NOTSET)
+    disabled = logging.root.manager.disable
+    if dask:
+        logging.disable(max(logging.ERROR, disabled))
     try:
         return conduct(study, out, workers, dask, progress=True)
     except KeyboardInterrupt:
@@ -132,7 +137,8 @@ def _conduct(study: "Study", out: Path | None, workers: str | None, dask: str | 
         )
         raise
     finally:
-        logging.disable(logging.NOTSET)
+        if dask:
+            logging.disable(disabled)
 
 
 def _read(path: Path, given: dict[str, Any]) -> "Study":

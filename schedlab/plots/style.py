@@ -11,6 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
+from sim.errors import InputError
 from workloads.export import one_line
 
 INDIGO, CYAN, TEAL, GREEN, OLIVE = "#332288", "#88CCEE", "#44AA99", "#117733", "#999933"
@@ -74,6 +75,8 @@ def axes_for(ax: Axes | None, width: float = 6.0, height: float = 3.6) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    elif not isinstance(ax, Axes):
+        raise InputError(f"ax: a {type(ax).__name__} cannot be drawn in; give one matplotlib Axes")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

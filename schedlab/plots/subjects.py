@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from schedlab.repeats import unused_label
 from schedlab.result import Result
 from sim.errors import InputError
 from sim.options import MAX_SECONDS
@@ -18,13 +20,12 @@ def labelled(results: Any) -> dict[str, Result]:
     if isinstance(results, Mapping):
         pairs = [(str(label), result) for label, result in results.items()]
     else:
-        pairs = [("", result) for result in (results if isinstance(results, Iterable) else [results])]
+        pairs = [("", result) for result in (results if np.iterable(results) else [results])]
     if not pairs or not all(isinstance(result, Result) for _, result in pairs):
         raise InputError("this needs results of sl.run or sl.load; give one, or a list or dict of them")
     named: dict[str, Result] = {}
     for label, result in pairs:
-        label = label or result._label
-        named[f"{label} #{len(named) + 1}" if label in named else label] = result
+        named[unused_label(label or result._label, named, len(named) + 1)] = result
     return named
 
 

@@ -98,8 +98,12 @@ def _means(sweep: Sweep, metric: str, where: Where, *along: str) -> tuple[pd.Dat
     """With the other axes that still vary."""
     if not isinstance(sweep, Sweep):
         raise InputError("this plot needs what sl.sweep or sl.load_sweep returns; give that")
-    if unknown := next((axis for axis in along if axis not in sweep.axes), None):
-        raise InputError(f"{unknown} does not vary in this sweep; {suggest(unknown, sweep.axes)}")
+    if unknown := [str(axis) for axis in along if not isinstance(axis, str) or axis not in sweep.axes]:
+        raise InputError(f"{unknown[0]} does not vary in this sweep; {suggest(unknown[0], sweep.axes)}")
+    if not isinstance(metric, str):
+        raise InputError(f"metric: {metric!r:.80} is not the name of a figure; give one, such as mean_wait")
+    if not isinstance(where, Mapping | None):
+        raise InputError(f"where: {where!r:.80} is not a dict; give labels by axis, such as {{'load': 0.8}}")
     means = sweep.means(metric)
     means = means[matching(means, sweep.axes, where or {})]
     return means, [axis for axis in sweep.axes if axis not in along and means[axis].nunique(dropna=False) > 1]

@@ -1,25 +1,37 @@
 """Writes the report."""
 
+import re
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 
 from jinja2 import Environment, PackageLoader
 
 import schedlab
-from schedlab.folders import check_file, write_whole
+from schedlab.folders import as_path, check_file, write_file
 from schedlab.plots.subjects import Results, labelled
 from schedlab.reports import runs, studies
 from schedlab.sweeps.sweep import Sweep
 
+_DRAWING = Lock()
+"""Pictures are drawn under a style of their own, and matplotlib has one style for all threads."""
+_FOOTER = re.compile(rb"<footer>Report by schedlab [^<]*</footer>\s*</body>\s*</html>\s*\Z")
+
 
 def report(results: Results | Sweep, file: "str | PathLike[str]", *, overwrite: bool = False) -> None:
     """Write one HTML file, which needs no network, on a result, on a list or dict of them, or on a sweep."""
-    check_file(path := Path(file), overwrite)
+    check_file(path := as_path(file), overwrite)
     if isinstance(results, Sweep):
         title, sections = studies.title(results), studies.sections(results)
     else:
         named = labelled(results)
         title, sections = runs.title(named), runs.sections(named)
     templates = Environment(loader=PackageLoader(__name__.rpartition(".")[0], ""), autoescape=True, trim_blocks=True)
-    page = templates.get_template("page.html").render(title=title, sections=sections, version=schedlab.__version__)
-    write_whole(path, page.encode(errors="replace"), remedy="choose another file")
+    with _DRAWING:
+        page = templates.get_template("page.html").render(title=title, sections=sections, version=schedlab.__version__)
+    write_file(path, page.encode(errors="replace"), overwrite)
+
+
+def is_report(file: Path) -> bool:
+    """Tell whether schedlab wrote this page."""
+    return _FOOTER.search(file.read_bytes()) is not None

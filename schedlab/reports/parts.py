@@ -1,6 +1,5 @@
 """What a report is made of."""
 
-import warnings
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from io import BytesIO
@@ -10,6 +9,7 @@ import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
+from schedlab.warning import ignoring
 from workloads.export import one_line
 
 NARROW, WIDE = 5.0, 10.4
@@ -42,8 +42,7 @@ class Section(NamedTuple):
 
 
 def picture(caption: str, plot: Callable[..., object], *of: Any, size: tuple[float, float] = (NARROW, 3.7)) -> Picture:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with matplotlib.style.context(["default", _STYLE]), ignoring("Glyph .* missing"):
         figure = Figure(figsize=size, layout="constrained")
         plot(*of, ax=figure.subplots())
         figure.savefig(buffer := BytesIO(), format="svg", dpi=110, metadata={"Date": None, "Creator": None})

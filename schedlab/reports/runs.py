@@ -6,6 +6,7 @@ import pandas as pd
 
 from schedlab import plots
 from schedlab.advice import shared_remarks
+from schedlab.counters import summaries_of
 from schedlab.figures import HEADLINE, format_figure
 from schedlab.reports.parts import NARROW, WIDE, Grid, Picture, Section, grid, picture
 from schedlab.reports.recipe import recipe
@@ -37,7 +38,10 @@ def sections(runs: Mapping[str, Result]) -> Iterator[Section]:
     yield Section("Each run" if len(runs) > 1 else "The schedule", pictures=_each(runs))
     yield _input(runs)
     every = pd.DataFrame(
-        {label: {name: _written(name, value) for name, value in run.summary.items()} for label, run in runs.items()}
+        {
+            label: {name: _written(name, value) for name, value in summary.items()}
+            for label, summary in summaries_of(runs).items()
+        }
     )
     table = grid(every.rename(index=lambda name: name.replace("_", " ")).reset_index(names="", allow_duplicates=True))
     yield Section("All figures", tables=[table._replace(headings=["figure", *runs])])

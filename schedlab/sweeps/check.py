@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from schedlab.folders import write_whole
+from schedlab.folders import as_path, write_whole
 from schedlab.sweeps.overview import with_interval
 from schedlab.sweeps.statistics import pairs, points
 from schedlab.sweeps.study import Study, describe
@@ -212,7 +212,7 @@ def _hold(relation: tuple[str, str, str, str], sweep: Sweep) -> Iterator[Finding
 
 
 def read_baseline(path: Path) -> dict[str, Stored]:
-    if not path.exists():
+    if not as_path(path).exists():
         raise InputError(f"{path}: there is no baseline yet; write it with --update")
     text = read_text(path)
     try:
@@ -221,7 +221,7 @@ def read_baseline(path: Path) -> dict[str, Stored]:
         baseline = {} if is_later else {label: Stored(**point) for label, point in content["points"].items()}
         if any(len(point.seeds) != len(point.completed) for point in baseline.values()):
             raise ValueError("seeds and completed differ in length")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path}: not a baseline ({error}); restore it, or delete it and use --update") from None
     if is_later:
         raise InputError(f"{path}: written in a newer format than this schedlab reads; upgrade it")

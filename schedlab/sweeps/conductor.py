@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from sys import intern, modules
 from typing import Any
 
 from tqdm import tqdm
 
+from schedlab.counters import table_with_zeros
+from schedlab.folders import as_path
 from schedlab.sweeps.fingerprint import product
 from schedlab.sweeps.plan import Packed, Plan
 from schedlab.sweeps.pools import Pool, open_pool
 from schedlab.sweeps.store import Store
 from schedlab.sweeps.study import Study, describe
-from schedlab.sweeps.sweep import Sweep, make_table
+from schedlab.sweeps.sweep import Sweep, figures_in, make_table
 from schedlab.sweeps.tasks import Outcome, Task
 from sim.errors import InputError, suggest
 
@@ -28,8 +29,9 @@ _FIGURES = re.compile(r"(?<!\S)\d[\d,.]*|; the first is.*")
 def conduct(
     study: Study, out: "str | PathLike[str] | None", workers: Any = None, dask: Any = None, progress: bool = False
 ) -> Sweep:
-    start_pool, store = open_pool(workers, dask), Store(None if out is None else Path(out))
+    start_pool, store = open_pool(workers, dask), Store(None if out is None else as_path(out))
     store.check()
+    store.check_tables()
     plan = Plan(study)
     _check_against(study, plan)
     runs: dict[str, Run] = {}
@@ -56,9 +58,10 @@ def conduct(
         (point.labels, seed, key := point.key(seed), tally.rows[key]) for point in plan.points for seed in study.seeds
     )
     table, axes = make_table(study.axes, rows)
-    sweep = Sweep(
-        table, axes, tally.warnings(), store, study.conduct.against, len(runs) - len(missing), study.in_words()
-    )
+    policies = [point.policy for point in plan.points for _ in study.seeds]
+    table = table_with_zeros(table, figures_in(table, axes), policies)
+    warnings = [*study.warnings, *tally.warnings()]
+    sweep = Sweep(table, axes, warnings, store, study.conduct.against, len(runs) - len(missing), study.in_words())
     sweep._save()
     return sweep
 
@@ -69,7 +72,8 @@ def _is_hidden(progress: bool) -> bool | None:
 
 
 def _task(study: Study, point: Packed, seed: int, only_check: bool = False) -> Task:
-    return Task(point.settings, point.inputs, seed, study.conduct.keep, study.conduct.time_limit, product(), only_check)
+    keep, time_limit = study.conduct.keep, study.conduct.time_limit
+    return Task(point.settings, point.inputs, seed, keep, time_limit, product(), only_check, point.covered)
 
 
 def _check_against(study: Study, plan: Plan) -> None:

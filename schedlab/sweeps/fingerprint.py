@@ -4,52 +4,44 @@ A pickle will not serve. It names imported code without its content, and differs
 """
 
 import copyreg
-import dis
 import hashlib
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from functools import cache
-from importlib.machinery import PathFinder
-from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-_PACKAGES = ("schedlab", "policies", "workloads", "sim")
-_ROOT = Path(__file__).parents[2]
-_LIBRARY_FOLDERS = (
-    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib")),
-    *(_ROOT / name for name in _PACKAGES),
-)
+from schedlab.sweeps.sources import PACKAGES, ROOT, Import, Sources, imports_in, is_own_module, nested
+
 _INCIDENTAL = ("__module__", "__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl")
 
 
 @cache
 def product() -> str:
     """All our code, as the version number does not change with every fix."""
-    files = sorted(path for name in _PACKAGES for path in (_ROOT / name).rglob("*.py"))
+    files = sorted(path for name in PACKAGES for path in (ROOT / name).rglob("*.py"))
     return hashlib.sha256("\0".join(path.read_text(encoding="utf-8") for path in files).encode()).hexdigest()
 
 
-def _is_library(file: str | None) -> bool:
-    if file is None:
-        return True
-    path = Path(file)
-    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or any(
-        map(path.is_relative_to, _LIBRARY_FOLDERS)
-    )
-
-
 class Fingerprint:
-    def __init__(self, *things: object) -> None:
+    """Covers the code that is loaded, which is sent to the workers, and the files that they would import."""
+
+    def __init__(self, *things: object, sources: Sources | None = None) -> None:
         self.own_modules: dict[str, ModuleType] = {}
         """The user's modules that were met, which a worker may not be able to import."""
+        self.has_own_code = False
+        self._sources = sources or Sources()
+        self._imports: set[Import] = set()
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, object]] = {}
         self._add(things)
+        files = self._sources.reached_from(self._imports)
+        self._write(repr(files))
+        self.files = frozenset(digest for _, digest in files)
+        """The digests of the files that it covers."""
         self.text = self._hash.hexdigest()
 
     def _write(self, text: str | bytes) -> None:
@@ -74,7 +66,7 @@ class Fingerprint:
         if type(thing) in (list, dict):
             return tuple(thing.items() if isinstance(thing, dict) else thing)
         if isinstance(thing, set | frozenset):
-            return tuple(sorted(Fingerprint(each).text for each in thing))
+            return tuple(sorted(thing, key=lambda each: Fingerprint(each, sources=self._sources).text))
         if isinstance(thing, pd.DataFrame):
             cells = thing.astype(dict.fromkeys(thing.select_dtypes(object, "string"), str))
             return (*map(str, thing.dtypes.items()), pd.util.hash_pandas_object(cells).to_numpy())
@@ -100,57 +92,55 @@ class Fingerprint:
             # This may hold an address, and so never match again: a run too many, but never a stale one.
             return (type(thing), repr(thing))
         if isinstance(recipe, str):
+            # It is sent by name, and so a worker imports its module.
+            self._imports.add(Import(str(getattr(thing, "__module__", ""))))
             return (recipe, getattr(thing, "__wrapped__", None))
         return tuple(tuple(part) if isinstance(part, Iterator) else part for part in recipe)
 
     def _is_own(self, module: ModuleType | None) -> bool:
-        if module is None or module.__name__ == "__main__":
-            return True
-        if _is_library(getattr(module, "__file__", None)):
-            return False
-        self.own_modules[module.__name__] = module
+        if module is not None and module.__name__ != "__main__":
+            is_made_by_hand = not hasattr(module, "__file__") and module.__name__ not in sys.modules
+            if not is_own_module(module) and not is_made_by_hand:
+                self._imports.add(Import(module.__name__))
+                return False
+            self.own_modules[module.__name__] = module
+        self.has_own_code = True
         return True
 
     def _module(self, module: ModuleType) -> tuple[Any, ...]:
         """Of the user's own, the code that is loaded counts, which is not the file's if that was edited since."""
         if not self._is_own(module):
             return (module.__name__, str(getattr(module, "__version__", "")))
-        return tuple((name, value) for name, value in vars(module).items() if not name.startswith("__"))
+        members = vars(module).items()
+        if is_namespace(module):
+            # A worker may have to import these itself.
+            self._imports.update(Import(f"{module.__name__}.{name}") for name, _ in members)
+        return tuple((name, value) for name, value in members if not name.startswith("__") or name == "__getattr__")
 
     def _definition(self, thing: FunctionType | type) -> tuple[Any, ...]:
-        module = sys.modules.get(thing.__module__)
-        is_inner = "<" in thing.__qualname__
-        if not self._is_own(module) and not is_inner:
-            is_ours = thing.__module__.partition(".")[0] in _PACKAGES
-            return (
-                thing.__module__,
-                thing.__qualname__,
-                "" if is_ours else _content(getattr(module, "__file__", None)),
-            )
+        # A wrapper takes the module's name from the function that it wraps, and either may be the user's.
+        homes = (thing.__module__, getattr(thing, "__globals__", {}).get("__name__", thing.__module__))
+        are_own = [self._is_own(sys.modules.get(name)) for name in homes]
+        if not any(are_own) and "<" not in thing.__qualname__:
+            return (thing.__module__, thing.__qualname__)
         if isinstance(thing, type):
             return (
                 thing.__name__,
                 thing.__bases__,
                 *(each for each in vars(thing).items() if each[0] not in _INCIDENTAL),
             )
-        codes = list(_nested(thing.__code__))
-        names = dict.fromkeys(name for code in codes for name in code.co_names)
-        imported = [
-            each.argval for code in codes for each in dis.get_instructions(code) if each.opname == "IMPORT_NAME"
-        ]
+        names = dict.fromkeys(name for code in nested(thing.__code__) for name in code.co_names)
+        self._imports.update(imports_in(thing.__code__, thing.__globals__.get("__package__") or ""))
         return (
             *(thing.__name__, thing.__code__, thing.__defaults__, thing.__kwdefaults__, vars(thing)),
             *(_contents(cell) for cell in thing.__closure__ or ()),
             *((name, thing.__globals__[name]) for name in names if name in thing.__globals__),
-            *map(_own_source, imported),
         )
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
+def is_namespace(module: ModuleType) -> bool:
+    """Tell whether one of the user's modules is a folder without `__init__.py`."""
+    return not getattr(module, "__file__", None)
 
 
 def _contents(cell: Any) -> Any:
@@ -158,16 +148,3 @@ def _contents(cell: Any) -> Any:
         return cell.cell_contents
     except ValueError:
         return None
-
-
-def _own_source(name: str) -> tuple[bytes, ...]:
-    """Of a module or package that a function imports only when it is called."""
-    spec = PathFinder.find_spec(name.partition(".")[0]) if name else None
-    if spec is None or spec.origin is None or _is_library(spec.origin):
-        return ()
-    files = sorted(Path(spec.origin).parent.rglob("*.py")) if spec.submodule_search_locations else [Path(spec.origin)]
-    return tuple(_content(str(file)) for file in files)
-
-
-def _content(file: str | None) -> bytes:
-    return hashlib.sha256(Path(file).read_bytes()).digest() if file and Path(file).is_file() else b""

@@ -1,16 +1,22 @@
 """Reads a study's inputs once, and makes of each point something that a worker anywhere can run."""
 
 import hashlib
+import sys
 from collections.abc import Callable, Hashable
+from contextlib import ExitStack, suppress
 from os import PathLike
+from threading import Lock
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
 
+from schedlab.counters import policy_identity
 from schedlab.policy_loader import Made, make_policy
 from schedlab.settings import Settings
-from schedlab.sweeps.fingerprint import Fingerprint, product
+from schedlab.sweeps.fingerprint import Fingerprint, is_namespace, product
+from schedlab.sweeps.sources import Sources
 from schedlab.sweeps.study import Point, Study
 from sim.errors import InputError
 from workloads.clusters import read_cluster
@@ -21,6 +27,19 @@ from workloads.groups import WORKFLOWS
 from workloads.workload import read_workload
 
 _TABLES = {"actions": USER_ACTIONS, "workflows": WORKFLOWS}
+_PICKLING = Lock()
+"""The list of modules that cloudpickle sends whole is shared by all threads."""
+
+
+class _Input(NamedTuple):
+    """A workload, policy or other input that has been read."""
+
+    name: str
+    fingerprint: str
+    covered: frozenset[str] | None
+    policy: Hashable
+    source: object
+    """It is kept, so that its id is not given to another."""
 
 
 class Packed(NamedTuple):
@@ -30,6 +49,10 @@ class Packed(NamedTuple):
     inputs: dict[str, str]
     """The large ones, by their name in `Plan.inputs`."""
     fingerprint: str
+    covered: frozenset[str] | None
+    """As in `Task`."""
+    policy: Hashable
+    """It is equal for points that have one policy, whatever its options."""
 
     def key(self, seed: int) -> str:
         """Equal only for runs that must give the same result."""
@@ -40,7 +63,8 @@ class Plan:
     def __init__(self, study: Study) -> None:
         self.inputs: dict[str, bytes] = {}
         """Pickled, to be sent to each worker once. They are never stored."""
-        self._read: dict[Hashable, tuple[str, str, object]] = {}
+        self._read: dict[Hashable, _Input] = {}
+        self._sources = Sources()
         self.points: list[Packed] = []
         for point in study.points():
             try:
@@ -65,19 +89,21 @@ class Plan:
         # A setting that is given wins over a native one, even at its default.
         small = {name: getattr(chosen, name) for name in sorted(chosen.model_fields_set - read.keys())}
         values = chosen.model_dump_json(include=set(small)) + ",".join(small)
-        parts = [product(), np.__version__, values, *(f"{name} {content}" for name, (_, content) in read.items())]
+        parts = [product(), np.__version__, values, *(f"{name} {each.fingerprint}" for name, each in read.items())]
         fingerprint = hashlib.sha256("\n".join(parts).encode()).hexdigest()
-        return Packed(point.labels, small, {name: each for name, (each, _) in read.items()}, fingerprint)
+        inputs, policy = {name: each.name for name, each in read.items()}, read["policy"]
+        return Packed(point.labels, small, inputs, fingerprint, policy.covered, policy.policy)
 
-    def _input(self, kind: Hashable, source: Any, read: Callable[[Any], tuple[object, object]]) -> tuple[str, str]:
-        """Its name, and the fingerprint of what counts in it."""
+    def _input(self, kind: Hashable, source: Any, read: Callable[[Any], tuple[object, object]]) -> _Input:
         if (key := (kind, _identity(source))) not in self._read:
             thing, content = read(source)
-            fingerprint = Fingerprint(content)
+            fingerprint = Fingerprint(content, sources=self._sources)
             pickled = _pickled(thing, fingerprint)
             self.inputs[name := hashlib.sha256(pickled).hexdigest()] = pickled
-            self._read[key] = (name, fingerprint.text, source)
-        return self._read[key][:2]
+            covered = fingerprint.files if fingerprint.has_own_code else None
+            policy = policy_identity(thing.described) if isinstance(thing, Made) else None
+            self._read[key] = _Input(name, fingerprint.text, covered, policy, source)
+        return self._read[key]
 
 
 def _identity(source: Any) -> Hashable:
@@ -114,18 +140,25 @@ def _table(source: Any, schema: Any) -> tuple[object, object]:
 
 def _pickled(thing: object, fingerprint: Fingerprint) -> bytes:
     """The user's own code travels whole, so that a worker runs just what was hashed and needs no file of it."""
-    modules = [
-        module
-        for name, module in fingerprint.own_modules.items()
-        if name not in cloudpickle.list_registry_pickle_by_value()
-    ]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        pickled: bytes = cloudpickle.dumps(thing)
-    except Exception as error:
-        raise InputError(f"the policy cannot be sent to a worker ({error}); make such state in its setup()") from None
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
+    own = fingerprint.own_modules
+    namespaces = tuple(f"{name}." for name, module in own.items() if is_namespace(module))
+    if namespaces:
+        with suppress(InputError):
+            return _pickled_with(thing, own)
+    # Where such a package cannot travel, the workers import it, and the key covers its files too.
+    return _pickled_with(thing, {name: each for name, each in own.items() if not f"{name}.".startswith(namespaces)})
+
+
+def _pickled_with(thing: object, modules: dict[str, ModuleType]) -> bytes:
+    with _PICKLING, ExitStack() as registered:
+        for name in modules.keys() - cloudpickle.list_registry_pickle_by_value():
+            if name in sys.modules:
+                cloudpickle.register_pickle_by_value(modules[name])
+                registered.callback(cloudpickle.unregister_pickle_by_value, modules[name])
+        try:
+            pickled: bytes = cloudpickle.dumps(thing)
+        except Exception as error:
+            raise InputError(
+                f"the policy cannot be sent to a worker ({error}); make such state in its setup()"
+            ) from None
     return pickled

@@ -1,7 +1,7 @@
 """Where tasks run: on this machine, or on a Dask cluster."""
 
 import os
-import warnings
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from schedlab.sweeps.processes import Children
 from schedlab.sweeps.tasks import Outcome, Task
+from schedlab.warning import ignoring
 from sim.errors import InputError
 
 Tag = TypeVar("Tag")
@@ -57,7 +58,7 @@ def open_pool(workers: Any, dask: Any) -> Callable[[Mapping[str, bytes]], Pool]:
         return lambda inputs: DaskPool(dask, inputs)
     if workers is None:
         workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not str(workers).isdecimal() or not 1 <= int(workers) <= MAX_WORKERS:
+    if not re.fullmatch("[0-9]{1,9}", str(workers)) or not 1 <= int(workers) <= MAX_WORKERS:
         raise InputError(f"workers: {workers!r} is not allowed; give a whole number from 1 to {MAX_WORKERS:,}")
     return lambda inputs: LocalPool(int(workers), inputs)
 
@@ -109,8 +110,7 @@ class DaskPool(Pool):
     def _submit(self, task: Task) -> Any:
         for name in task.inputs.values() - self._sent.keys():
             # As a task and not by scatter, so that the scheduler can make it again when a worker is lost.
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
+            with ignoring("Sending large graph"):
                 self._sent[name] = self._client.submit(bytes, self._inputs[name], key=f"input-{self._sweep}-{name}")
         inputs = {name: self._sent[name] for name in task.inputs.values()}
         future = self._client.submit(_Call(self._sweep, task), inputs, key=f"run-{uuid4().hex}")

@@ -84,7 +84,11 @@ def matching(table: pd.DataFrame, axes: Sequence[str], labels: Mapping[str, Any]
     chosen = pd.Series(True, index=table.index)
     for axis, label in labels.items():
         if axis not in axes:
-            raise InputError(f"{axis} does not vary in this sweep; {suggest(axis, axes)}")
+            raise InputError(f"{axis} does not vary in this sweep; {suggest(str(axis), axes)}")
+        if not pd.api.types.is_scalar(label):
+            raise InputError(f"{axis}: {label!r:.80} is not a label; give one that the sweep's table shows")
+        if isinstance(label, str):
+            label = label.encode(errors="backslashreplace").decode()
         is_equal = (table[axis] == label) | (table[axis].astype(str) == str(label))
         chosen &= table[axis].isna() if label is None else is_equal.fillna(False).astype(bool)
         if not chosen.any():

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from schedlab.folders import write_whole
+from schedlab.folders import check_own_file, file_errors, write_whole
 from schedlab.sweeps.tasks import Outcome
 from sim.errors import InputError
 
 FORMAT = 1
 MARKER = "sweep.json"
 TABLE = "sweep.parquet"
+CSV = "runs.csv"
 
 
 class Store:
@@ -29,17 +30,29 @@ class Store:
             return
         if self.folder.is_file():
             raise InputError(f"{self.folder} is a file; choose another folder")
-        others = sorted(path.name for path in self.folder.iterdir() if not path.name.startswith("."))
-        if not (self.folder / MARKER).exists():
-            if others:
-                raise InputError(f"{self.folder} holds {others[0]}, and is no sweep's folder; choose another")
-            return
+        with file_errors(self.folder, "read", "choose another folder"):
+            others = sorted(path.name for path in self.folder.iterdir() if not path.name.startswith("."))
+            if not (marker := self.folder / MARKER).is_file():
+                if others:
+                    raise InputError(f"{self.folder} holds {others[0]}, and is no sweep's folder; choose another")
+                return
+            content = marker.read_bytes()
         try:
-            is_later = json.loads((self.folder / MARKER).read_text(encoding="utf-8"))["format"] > FORMAT
-        except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(f'{self.folder / MARKER} is damaged; make it {{"format": {FORMAT}}}') from None
+            about = json.loads(content)
+            is_ours, is_later = about == {"format": FORMAT}, about["format"] > FORMAT
+        except (ValueError, KeyError, TypeError, RecursionError):
+            is_ours = is_later = False
         if is_later:
             raise InputError(f"{self.folder}: saved in a newer format than this schedlab reads; upgrade it")
+        if not is_ours:
+            remedy = f'choose another folder, or if this is a sweep\'s, make it {{"format": {FORMAT}}}'
+            raise InputError(f"{marker} is damaged or is not schedlab's; {remedy}")
+
+    def check_tables(self) -> None:
+        """Refuse to go on if a file of the user's has the name of one of the sweep's tables."""
+        if self.folder:
+            for name, is_ours in ((TABLE, _is_our_table), (CSV, _is_our_csv)):
+                check_own_file(self.folder / name, is_ours, "move it away, and run the sweep again")
 
     def create(self) -> None:
         if self.folder and not (self.folder / MARKER).exists():
@@ -55,8 +68,9 @@ class Store:
             return None
         try:
             stored = json.loads((self.folder / _name(key, "json")).read_bytes())
-            return Outcome(dict(stored["summary"]), list(stored["warnings"]))
-        except (OSError, ValueError, KeyError, TypeError):
+            outcome = Outcome(dict(stored["summary"]), list(map(str, stored["warnings"])))
+            return outcome if stored.get("reusable", True) and "completed" in outcome.summary else None
+        except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return None
 
     def put(self, key: str, outcome: Outcome) -> None:
@@ -64,7 +78,8 @@ class Store:
             if self.folder is None:
                 self._in_memory[_name(key, f"{name}.parquet")] = content
             self.write(_name(key, f"{name}.parquet"), content)
-        self.write(_name(key, "json"), json.dumps({"summary": outcome.summary, "warnings": outcome.warnings}).encode())
+        stored = {"summary": outcome.summary, "warnings": outcome.warnings, "reusable": outcome.is_reusable}
+        self.write(_name(key, "json"), json.dumps(stored).encode())
 
     def table(self, key: str, name: str) -> pd.DataFrame:
         file = _name(key, f"{name}.parquet")
@@ -74,6 +89,23 @@ class Store:
             raise InputError(f"the sweep did not keep the table {name}; run it again with keep={name}") from None
         except (OSError, ValueError):
             raise InputError(f"{self.folder}/{file} is damaged; delete it, and run the sweep again") from None
+
+
+def _is_our_table(file: Path) -> bool:
+    try:
+        return {"axes", "warnings", "against"} <= pd.read_parquet(file, columns=["key"]).attrs.keys()
+    except (ValueError, KeyError):
+        return False
+
+
+def _is_our_csv(file: Path) -> bool:
+    """Tell by the heading, and by the key that ends each row."""
+    try:
+        table = pd.read_csv(file, dtype=str, keep_default_na=False)
+    except ValueError:
+        return False
+    has_heading = list(table.columns[-2:]) == ["error", "key"] and {"seed", "status"} <= set(table.columns)
+    return has_heading and bool(table["key"].str.fullmatch("[0-9a-f]{32}", na=False).all())
 
 
 def _name(key: str, ending: str) -> str:

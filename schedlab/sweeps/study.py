@@ -1,7 +1,7 @@
 """A study: the settings that stay fixed, those that vary, and the seeds."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, product
 from math import prod
@@ -10,17 +10,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from schedlab.policy_loader import label_of
+from schedlab.repeats import by_plain_name, meaning, options_in, plain_name, repeated_options, unused_label
 from schedlab.result import check_table_name
-from schedlab.scenario import beside, is_toml, plain_name, read_toml
+from schedlab.scenario import as_policies, beside, check_depth, is_toml, read_toml
 from schedlab.settings import Settings, several_leases, several_models
 from sim.cluster import Cluster
 from sim.errors import InputError, suggest
 from sim.options import Names, Options, TimeLimit
-from sim.pairs import parse_pairs
+from sim.pairs import MAX_DEPTH, parse_pairs
 from workloads.generators import is_generated
 from workloads.workload import Workload
 
@@ -43,6 +45,8 @@ class Point(NamedTuple):
 
 
 def _at_most(values: Iterable[Any]) -> list[Any]:
+    if not np.iterable(values):
+        raise InputError(f"{values!r} is not a list; put it in brackets")
     return list(islice(values, MAX_RUNS + 1))
 
 
@@ -72,6 +76,8 @@ class Study:
     conduct: Conduct
     source: str
     """What errors open with: the file, if there is one."""
+    warnings: list[str]
+    """About what was given twice, or has no effect."""
 
     @property
     def axes(self) -> list[str]:
@@ -105,19 +111,21 @@ def describe(labels: Mapping[str, Any]) -> str:
 
 def read_study(source: Any, given: Mapping[str, Any]) -> Study:
     """`source` is a workload or a TOML file. A setting that is `given` overrides the file's, and its axis."""
-    given = {plain_name(name): value for name, value in given.items()}
+    check_depth(given)
+    warnings: list[str] = []
+    given = by_plain_name(given.items(), warnings)
     path = Path(source) if is_toml(source) else None
     where = f"{path}: " if path else ""
-    in_file = read_toml(path) if path else {} if source is None else {"workload": source}
+    in_file = read_toml(path, warnings) if path else {} if source is None else {"workload": source}
     if path and not in_file:
         raise InputError(f"{path}: the study is empty; give it a workload, and a grid or seeds")
     try:
-        return _study(in_file, path, given, where)
+        return _study(in_file, path, given, where, warnings)
     except InputError as error:
         raise InputError(f"{where}{error}") from None
 
 
-def _study(in_file: dict[str, Any], path: Path | None, given: dict[str, Any], where: str) -> Study:
+def _study(in_file: dict[str, Any], path: Path | None, given: dict[str, Any], where: str, warnings: list[str]) -> Study:
     fixed: dict[str, Any] = {}
     grid: dict[str, list[Value]] = {}
     cases: list[dict[str, Value]] = []
@@ -125,14 +133,16 @@ def _study(in_file: dict[str, Any], path: Path | None, given: dict[str, Any], wh
     for layer, file in ((in_file, path), (given, None)):
         layer = dict(layer)
         own |= {name: layer.pop(name) for name in Conduct.model_fields if name in layer}
-        axes, listed = _axes(layer.pop("grid", {})), layer.pop("cases", None)
-        if policies := layer.pop("policies", None):
-            axes = {"policy": policies if isinstance(policies, list | tuple | Mapping) else [policies]} | axes
+        axes = by_plain_name(_axes(layer.pop("grid", {})), warnings, "grid: ")
+        varied = {name: _values(name, values, file) for name, values in _with_policies(axes, layer).items()}
+        listed = layer.pop("cases", None)
+        new_cases = [] if listed is None else _cases(listed, file, warnings)
+        warnings += _overridden(layer, varied, new_cases)
         fixed |= {name: beside(file, name, value) if file else value for name, value in layer.items()}
         grid = {name: values for name, values in grid.items() if name not in layer}
-        grid |= {name: _values(name, values, file) for name, values in axes.items()}
+        grid |= varied
         cases = [{name: value for name, value in case.items() if name not in layer} for case in cases]
-        cases = cases if listed is None else _cases(listed, file)
+        cases = new_cases or cases
     for name in (*fixed, *grid, *(name for case in cases for name in case)):
         _check_name(name, varies=name not in fixed or name in grid)
     if both := next((name for case in cases for name in case if name in grid), None):
@@ -142,11 +152,55 @@ def _study(in_file: dict[str, Any], path: Path | None, given: dict[str, Any], wh
     count = conduct.seeds if isinstance(conduct.seeds, int) else len(conduct.seeds)
     if count * prod(map(len, grid.values())) * max(len(cases), 1) > MAX_RUNS:
         raise InputError(f"over the limit of {MAX_RUNS:,} runs; use fewer values or seeds, or split the study")
+    if isinstance(conduct.seeds, list):
+        if "seed" in fixed:
+            warnings.append("seed has no effect beside a list of seeds; add it to the list")
+        if twice := [seed for seed, times in Counter(conduct.seeds).items() if times > 1]:
+            warnings.append(f"seeds: {twice[0]} is given twice, and runs once")
+    warnings += _options_given_twice(fixed, grid, cases)
     first = Settings(seed=fixed.pop("seed", 0)).seed
     seeds = list(range(first, first + count) if isinstance(conduct.seeds, int) else dict.fromkeys(conduct.seeds))
     conduct = conduct.model_copy(update={"keep": tuple(dict.fromkeys(map(check_table_name, conduct.keep)))})
-    distinct = {describe({name: each.label for name, each in case.items()}): case for case in cases}
-    return Study(fixed, grid, list(distinct.values()) or [{}], seeds, conduct, where)
+    distinct = {_as_shown(case): case for case in cases}
+    return Study(fixed, grid, list(distinct.values()) or [{}], seeds, conduct, where, list(dict.fromkeys(warnings)))
+
+
+def _with_policies(axes: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """Take `policies` out of the layer, and return the axes with those policies ahead of the grid's own."""
+    policies = as_policies(layer.pop("policies", None))
+    if not policies or "policy" not in axes:
+        return {"policy": policies} | axes if policies else axes
+    in_grid = _labelled("policy", axes["policy"])
+    both = {(label, _identity("policy", value)): value for label, value in (*_labelled("policy", policies), *in_grid)}
+    joined: dict[str, Any] = {}
+    for (label, _), value in both.items():
+        joined[unused_label(str(label), joined, 2)] = value
+    return {"policy": joined} | {name: values for name, values in axes.items() if name != "policy"}
+
+
+def _overridden(fixed: dict[str, Any], grid: dict[str, list[Value]], cases: list[dict[str, Value]]) -> Iterator[str]:
+    """Yield a warning for each fixed value that no run has."""
+    for name in fixed:
+        if meaning(name) in map(meaning, grid):
+            yield f"{name} is given both alone and as an axis; only the axis counts"
+        elif cases and all(meaning(name) in map(meaning, case) for case in cases):
+            yield f"{name} is given both alone and in every case; only the cases count"
+
+
+def _options_given_twice(
+    fixed: dict[str, Any], grid: dict[str, list[Value]], cases: list[dict[str, Value]]
+) -> Iterator[str]:
+    """Yield a warning for each option that a policy or workload has twice, or that a dotted name replaces."""
+    for case in cases or [{}]:
+        values = {name: [value] for name, value in fixed.items()} | {name: [each.value] for name, each in case.items()}
+        values |= {name: [each.value for each in axis] for name, axis in grid.items()}
+        parts = {meaning(name) for name in values if "." in name}
+        for setting in ("policy", "workload"):
+            for value in values.get(setting, ()):
+                yield from repeated_options(setting, value)
+                written = {meaning(f"{setting}.{option}") for option, _ in options_in(setting, value)}
+                for name in sorted(written & parts):
+                    yield f"{name} is also set inside {setting}, where it has no effect"
 
 
 def _check_name(name: str, varies: bool) -> None:
@@ -156,20 +210,22 @@ def _check_name(name: str, varies: bool) -> None:
     if setting not in Settings.model_fields:
         known = [*Settings.model_fields, *Conduct.model_fields, "grid", "cases", "policies"]
         raise InputError(f"unknown setting {setting!r}; {suggest(setting, known)}")
+    if name.count(".") > MAX_DEPTH:
+        raise InputError(f"{name[:40]}... is nested over {MAX_DEPTH} deep; check the name")
     if dot and setting not in _WITH_PARTS:
         raise InputError(f"{name}: {setting} has no parts to set; those that do are {', '.join(_WITH_PARTS)}")
 
 
-def _axes(grid: Any, prefix: str = "") -> dict[str, Any]:
+def _axes(grid: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """TOML reads `policy.window = [..]` as a table within a table."""
     if not isinstance(grid, Mapping):
         raise InputError("grid: it is not a table; give each setting that varies with a list of its values")
-    axes: dict[str, Any] = {}
     for key, values in grid.items():
-        name = plain_name(f"{prefix}{key}")
-        is_nested = isinstance(values, Mapping) and name.partition(".")[0] in _WITH_PARTS and _holds_lists(values)
-        axes |= _axes(values, f"{name}.") if is_nested else {name: values}
-    return axes
+        name = f"{prefix}{key}"
+        if isinstance(values, Mapping) and plain_name(name).partition(".")[0] in _WITH_PARTS and _holds_lists(values):
+            yield from _axes(values, f"{name}.")
+        else:
+            yield name, values
 
 
 def _holds_lists(table: Mapping[str, Any]) -> bool:
@@ -179,45 +235,71 @@ def _holds_lists(table: Mapping[str, Any]) -> bool:
     )
 
 
-def _values(name: str, values: Any, file: Path | None) -> list[Value]:
-    """A list, or a table whose keys are the labels."""
+def _labelled(name: str, values: Any) -> list[tuple[Any, Any]]:
+    """Return the labels and values of a list, or of a table whose keys are the labels."""
     if isinstance(values, str | pd.DataFrame) or not isinstance(values, Iterable):
         raise InputError(f"grid: {name} is not a list; put its values in brackets, or set it outside the grid")
-    labelled = (
-        list(values.items())
-        if isinstance(values, Mapping)
-        else [(_label(name, each), each) for each in _at_most(values)]
-    )
-    if not labelled:
+    if isinstance(values, Mapping):
+        return list(values.items())
+    return [(_label(name, each), each) for each in _at_most(values)]
+
+
+def _values(name: str, values: Any, file: Path | None) -> list[Value]:
+    """Return an axis, on which no two labels look alike."""
+    if not (labelled := _labelled(name, values)):
         raise InputError(f"grid: {name} has no values; give some, or leave it out")
     seen: Counter[Any] = Counter()
-    axis = []
+    axis: dict[str, Value] = {}
     for label, value in labelled:
         seen[label] += 1
         if seen[label] > 1 and isinstance(value, str | Real) and value == label:
             raise InputError(f"grid: {name} has {label} twice; keep one")
-        axis.append(
-            Value(f"{label} #{seen[label]}" if seen[label] > 1 else label, beside(file, name, value) if file else value)
-        )
-    return axis
+        if _shown(label) in axis:
+            label = unused_label(_shown(label), axis, max(seen[label], 2))
+        axis[_shown(label)] = Value(label, beside(file, name, value) if file else value)
+    return list(axis.values())
 
 
-def _cases(cases: Any, file: Path | None) -> list[dict[str, Value]]:
+def _cases(cases: Any, file: Path | None, warnings: list[str]) -> list[dict[str, Value]]:
     listed = _at_most(cases) if isinstance(cases, Iterable) else [cases]
     if not listed or not all(isinstance(case, Mapping) for case in listed):
         raise InputError("cases: give a list of tables of settings, as in [[cases]]")
-    labels: dict[tuple[str, Any], list[int]] = {}
+    numbers: dict[tuple[str, str], dict[Hashable, int]] = {}
 
     def value_of(name: str, value: Any) -> Value:
         label = _label(name, value)
-        # Tables and functions that differ can have one name.
-        if not isinstance(value, str | Real | Mapping | None):
-            same_name = labels.setdefault((name, label), [])
-            same_name += [id(value)] * (id(value) not in same_name)
-            label = f"{label} #{at + 1}" if (at := same_name.index(id(value))) else label
-        return Value(label, beside(file, name, value) if file else value)
+        # Files, tables and functions that differ can have one name.
+        same_name = numbers.setdefault((name, _shown(label)), {})
+        number = same_name.setdefault(_identity(name, value), len(same_name) + 1)
+        return Value(f"{label} #{number}" if number > 1 else label, beside(file, name, value) if file else value)
 
-    return [{plain_name(name): value_of(plain_name(name), value) for name, value in case.items()} for case in listed]
+    distinct: dict[Hashable, dict[str, Value]] = {}
+    for position, written in enumerate(listed, 1):
+        settings = by_plain_name(written.items(), warnings, "cases: ")
+        case = {name: value_of(name, value) for name, value in settings.items()}
+        if distinct.setdefault(_as_shown(case), case) is not case:
+            warnings.append(f"cases: number {position} repeats an earlier one, and runs once")
+    return list(distinct.values())
+
+
+def _identity(name: str, value: Any) -> Hashable:
+    """Return what is equal only for values that are known to mean the same."""
+    if isinstance(value, Mapping):
+        return frozenset((key, _identity(key, each)) for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return tuple(_identity(name, each) for each in value)
+    if isinstance(value, str | PathLike):
+        return str(value)
+    return _shown(_label("", value)) if isinstance(value, Real | None) else id(value)
+
+
+def _shown(label: Any) -> str:
+    """Return a label as text that is the same for 1, 1.0 and "1", which a table does not tell apart."""
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
+def _as_shown(case: Mapping[str, Value]) -> Hashable:
+    return frozenset((name, _shown(each.label)) for name, each in case.items())
 
 
 def _label(name: str, value: Any) -> Any:
@@ -264,6 +346,8 @@ def _as_table(setting: str, value: Any) -> Mapping[str, Any]:
     if setting == "policy":
         return value if isinstance(value, Mapping) else {"name": "easy" if value is None else value}
     if setting == "queue_max_walltime":
+        if not isinstance(value, str | Mapping | None):
+            raise InputError(f"{setting}: it is not a table; write such as short=1h,long=7d")
         return parse_pairs(value) if isinstance(value, str) else value or {}
     models = (several_leases if setting == "leases" else several_models)(value) or [{}]
     if len(models) > 1:

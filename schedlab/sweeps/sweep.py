@@ -1,19 +1,22 @@
 """The outcome of a study, in memory and on disk."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
 from numbers import Real
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from schedlab.counters import counters_among, table_with_zeros
 from schedlab.figures import HEADLINE
+from schedlab.folders import as_path, file_errors
 from schedlab.result import check_table_name
 from schedlab.result_files import write_parquet
 from schedlab.sweeps import overview, statistics
-from schedlab.sweeps.store import TABLE, Store
+from schedlab.sweeps.store import CSV, TABLE, Store
 from sim.display import as_html
 from sim.errors import InputError, suggest
 from sim.records import STATES
@@ -56,6 +59,8 @@ class Sweep:
     def differences(self, against: Baseline, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
         """Each other point less the baseline, seed by seed. `against` is a policy's label, or labels by axis."""
         baseline = {"policy": against} if isinstance(against, str) else against
+        if not isinstance(baseline, Mapping):
+            raise InputError(f"against: {against!r:.80} is not a baseline; give a policy's label, or labels by axis")
         return statistics.differences(self.table, self.axes, baseline, self._metrics(metrics), _checked(confidence))
 
     def tables(self, name: str) -> pd.DataFrame:
@@ -66,13 +71,16 @@ class Sweep:
         parts = [self._store.table(key, name) for key in runs["key"]]
         labels = runs[[*self.axes, "seed"]].loc[runs.index.repeat(list(map(len, parts)))].reset_index(drop=True)
         body = pd.concat(parts, ignore_index=True)
+        for counter in counters_among(figures_in(runs, self.axes)) if name == "summary" else ():
+            if counter in body:
+                body[counter] = runs[counter].to_numpy()
         return pd.concat(
             [labels.rename(columns=lambda axis: f"{axis}_setting" if axis in body else axis), body], axis="columns"
         )
 
     def to_text(self, format: str = "markdown", metrics: Metrics = None, *, against: Baseline | None = None) -> str:
         """The means, or the differences, as `markdown` or `latex` with a row per point; or as tidy `csv`."""
-        if text_format(format) == "csv":
+        if text_format(str(format)) == "csv":
             return to_csv(self.means(metrics) if against is None else self.differences(against, metrics))
         return to_text(self._overview(metrics, against), format, figures_from=len(self.axes))
 
@@ -83,12 +91,13 @@ class Sweep:
         return overview.wide(self.means(shown) if against is None else self.differences(against, shown), self.axes)
 
     def _metrics(self, metrics: Metrics) -> list[str]:
-        known = [name for name in self.table.select_dtypes("number") if name not in (*self.axes, "seed")]
+        known = figures_in(self.table, self.axes)
         if metrics is None:
             return [name for name in HEADLINE if name in known]
-        chosen = [metrics] if isinstance(metrics, str) else list(metrics)
-        if unknown := next((name for name in chosen if name not in known), None):
-            raise InputError(f"unknown metric {unknown!r}; {suggest(unknown, map(str, known))}")
+        is_list = np.iterable(metrics) and not isinstance(metrics, str)
+        chosen = list(dict.fromkeys(map(str, metrics if is_list else [metrics])))
+        if unknown := [name for name in chosen if name not in known]:
+            raise InputError(f"unknown metric {unknown[0]!r}; {suggest(unknown[0], map(str, known))}")
         return chosen
 
     def _save(self) -> None:
@@ -96,9 +105,11 @@ class Sweep:
             return
         table = self.table.copy(deep=False)
         table.attrs = {"axes": self.axes, "warnings": self.warnings, "against": self._against, "study": self._study}
+        table.attrs["has_zeros"] = True
         write_parquet(table, buffer := BytesIO())
+        self._store.check_tables()
         self._store.write(TABLE, buffer.getvalue())
-        self._store.write("runs.csv", to_csv(self.table).encode())
+        self._store.write(CSV, to_csv(self.table).encode())
 
     def __repr__(self) -> str:
         failed = int((self.table["status"] != "ok").sum())
@@ -112,24 +123,40 @@ class Sweep:
         return bool((self.table["status"] == "ok").any())
 
 
-def _checked(confidence: float) -> float:
-    if not 0 < confidence < 1:
+def figures_in(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
+    """Return the names of the columns that hold the runs' figures."""
+    return [name for name in table.select_dtypes("number").columns if name not in (*axes, "seed")]
+
+
+def _checked(confidence: Any) -> float:
+    if not isinstance(confidence, float | np.floating) or not 0 < confidence < 1:
         raise InputError(f"confidence: {confidence!r} is not between 0 and 1; give such as 0.95")
-    return confidence
+    return float(confidence)
 
 
 def load_sweep(folder: "str | PathLike[str]") -> Sweep:
     """Open the sweep that last finished in a folder."""
-    store = Store(path := Path(folder))
-    if not (path / TABLE).is_file():
+    store = Store(path := as_path(folder))
+    with file_errors(path, "read"):
+        has_finished = (path / TABLE).is_file()
+    if not has_finished:
         raise InputError(f"{folder}: no sweep has finished here; give the folder of one, or run it again to its end")
     store.check()
     try:
         table = pd.read_parquet(path / TABLE)
         about, table.attrs = dict(table.attrs), {}
+        if not about.get("has_zeros"):
+            table = table_with_zeros(table, figures_in(table, about["axes"]), _policies_by_label(table))
         return Sweep(table, about["axes"], about["warnings"], store, about["against"], len(table), about.get("study"))
-    except (OSError, ValueError, KeyError):
-        raise InputError(f"{path / TABLE} is damaged; run the sweep again, which repeats no stored run") from None
+    except (OSError, ValueError, KeyError, TypeError):
+        remedy = "delete it and run the sweep again, which repeats no stored run"
+        raise InputError(f"{path / TABLE} is damaged; {remedy}") from None
+
+
+def _policies_by_label(table: pd.DataFrame) -> list[str]:
+    """Return each run's label without its options, which is all that a stored table says of its policy."""
+    labels = table["policy"] if "policy" in table else [""] * len(table)
+    return [re.sub(r":[^:]*=.*", "", str(label)) for label in labels]
 
 
 def make_table(

@@ -13,6 +13,8 @@ class Task(NamedTuple):
     product: str
     """The fingerprint of the code that must run it."""
     only_check: bool = False
+    covered: frozenset[str] | None = None
+    """The digests of the files that its key covers; None if the policy has no code of the user's."""
 
 
 class Outcome(NamedTuple):
@@ -23,3 +25,5 @@ class Outcome(NamedTuple):
     error: str | None = None
     is_bad_input: bool = False
     has_died: bool = False
+    is_reusable: bool = True
+    """False if the run loaded code that its key does not cover."""

@@ -15,6 +15,7 @@ from schedlab.result_files import write_parquet
 from schedlab.simulation import Simulation, run
 from schedlab.sweeps.fingerprint import product
 from schedlab.sweeps.tasks import Outcome, Task
+from schedlab.sweeps.watch import Watch
 from schedlab.warning import ResultWarning
 from sim.errors import InputError, PolicyError, suggest
 from sim.tables import JOB_COLUMNS
@@ -26,13 +27,18 @@ def main(answers: IO[bytes]) -> None:
     Thread(target=_listen, args=(tasks,), daemon=True).start()
     pickles: dict[str, bytes] = {}
     parsed: dict[str, Any] = {}
+    watch = Watch()
     answer: object = product()
     while True:
         pickle.dump(answer, answers)
         answers.flush()
         task, new = tasks.get()
         pickles |= new
-        answer = _outcome(task, pickles, parsed)
+        if task.covered is None:
+            answer = _outcome(task, pickles, parsed)
+        else:
+            watch.begin(task.covered)
+            answer = _outcome(task, pickles, parsed)._replace(is_reusable=watch.is_within(task.covered))
 
 
 def _listen(tasks: "SimpleQueue[Any]") -> None:
