@@ -4,7 +4,6 @@ import hashlib
 import inspect
 import re
 import sys
-import warnings
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -17,7 +16,6 @@ from policies.base import FunctionPolicy, Policy
 from policies.choices import options_of
 from policies.registry import POLICIES
 from policies.traits import label, traits_of
-from schedlab.warning import ResultWarning
 from sim.errors import InputError, suggest
 from sim.options import Options
 from sim.pairs import parse_pairs
@@ -48,18 +46,7 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     if isinstance(choice, str):
         choice, typed, origin = _look_up(choice.strip())
         options = _merged(parse_pairs(typed, nested=True), options)
-    return _made(choice, _respelt(options), origin)
-
-
-def _respelt(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options under their plain names. Of two spellings of one, the last counts."""
-    spellings: dict[str, str] = {}
-    for name in options:
-        earlier = spellings.get(plain := name.lower().replace("-", "_"))
-        if earlier and options[earlier] != options[name]:
-            warnings.warn(f"policy: {earlier} and {name} are one option, so {earlier} is not used", ResultWarning, 2)
-        spellings[plain] = name
-    return {plain: options[name] for plain, name in spellings.items()}
+    return _made(choice, {name.lower().replace("-", "_"): value for name, value in options.items()}, origin)
 
 
 def _made(choice: Any, options: dict[str, Any], origin: dict[str, str]) -> tuple[Policy, dict[str, Any]]:

@@ -52,6 +52,11 @@ class Options(BaseModel):
     def __init__(self, /, **settings: Any) -> None:
         try:
             super().__init__(**settings)
+        except TypeError as error:
+            # Pydantic hands a nested table to its model as keywords.
+            if "keywords must be strings" not in str(error):
+                raise
+            raise InputError("a table of options has a key that is not text; give each option its name") from None
         except ValidationError as error:
             names = [field.alias or name for name, field in type(self).model_fields.items()]
             raise InputError(first_fault(error, names)) from None

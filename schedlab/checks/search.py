@@ -1,6 +1,5 @@
 """Looks for a scenario in which a policy goes wrong, and makes it as small as it can."""
 
-import warnings
 from random import Random
 from typing import Any
 
@@ -9,7 +8,7 @@ from schedlab.checks.scenarios import Scenario, random_scenario, simpler
 from schedlab.policy_loader import label_of, make_policy
 from schedlab.result import Result
 from schedlab.simulation import Simulation
-from schedlab.warning import ResultWarning
+from schedlab.warning import ResultWarning, ignoring
 from sim.errors import InputError
 
 _MOST_DECISIONS = 100_000
@@ -62,7 +61,7 @@ def _run(policy: Any, scenario: Scenario) -> Result:
     simulation = Simulation(policy=policy, **scenario)
     if simulation._engine.advance(decisions=_MOST_DECISIONS):
         raise EndlessError(f"the run has not ended after {_MOST_DECISIONS:,} decisions")
-    with warnings.catch_warnings(action="ignore", category=ResultWarning):
+    with ignoring(category=ResultWarning):
         return simulation.finish()
 
 

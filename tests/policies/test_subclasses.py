@@ -95,11 +95,6 @@ def test_what_does_not_apply_is_named(policy, words):
     assert words in policy_warnings(result)[0]
 
 
-def test_two_spellings_of_an_option():
-    with pytest.warns(sl.ResultWarning, match="Order and order are one option, so Order is not used"):
-        assert starts(sl.run(LONG_THEN_SHORT, "fcfs:Order=longest,order=shortest", "1x1")) == [10, 0]
-
-
 def test_an_unknown_estimator_on_an_instance():
     with pytest.raises(sl.InputError, match="unknown estimator 'orcale'; did you mean 'oracle'"):
         sl.run(LONG_THEN_SHORT, on_an_instance("estimator", "orcale"), "1x1")
