@@ -21,6 +21,8 @@ _UNITS = {
 _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)[\s,]*")
 _CLOCK = re.compile(r"(?:(\d+)(?:-|\s*days?,?\s*))?(\d+):([0-5]?\d):([0-5]?\d(?:\.\d+)?)")
 _SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])i?)?b?")
+_LONGEST = 200
+"""The patterns would take minutes over a page of digits."""
 
 NO_LIMIT = frozenset({"unlimited", "infinite", "inf", "infinity", "none", "never", "partition_limit"})
 
@@ -32,6 +34,8 @@ def parse_duration(value: object) -> float:
     text = str(value).strip().lower()
     if (number := _number(value)) is not None:
         return number
+    if len(text) > _LONGEST:
+        raise ValueError(f"{text[:80]!r} is too long for a duration; write seconds, or such as 90m")
     if clock := _CLOCK.fullmatch(text):
         days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
@@ -43,11 +47,17 @@ def parse_duration(value: object) -> float:
     raise ValueError(f"{value!r} is not a duration; write seconds, or such as 90m, 2h, 30d or 01:30:00")
 
 
+def is_time_unit(word: str) -> bool:
+    """Whether durations can be given in it."""
+    return word.lower() in _UNITS
+
+
 def parse_size(value: object) -> float:
     """Bytes from a number or such as "4GB". As in batch systems, each unit is 1024 times the last."""
     if (number := _number(value)) is not None:
         return number
-    if size := _SIZE.fullmatch(str(value).strip().lower()):
+    text = str(value).strip().lower()
+    if len(text) <= _LONGEST and (size := _SIZE.fullmatch(text)):
         return round(float(size[1]) * 1024.0 ** " kmgtp".index(size[2] or " "), 0)
     raise ValueError(f"{value!r} is not a size; write bytes, or such as 512MB or 4GB")
 
