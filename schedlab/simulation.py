@@ -4,9 +4,9 @@ import gc
 import hashlib
 import json
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from math import inf
+from collections.abc import Sequence
+from math import inf, isnan
+from threading import RLock
 from typing import Any
 
 from policies.base import Policy
@@ -34,15 +34,36 @@ from workloads.origin import origin_of
 _DECISIONS_PER_UPDATE = 2000
 
 
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """A run keeps nearly all it makes, and searching that for garbage would take a fifth of its time."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
+class _RareCollections:
+    """A run keeps nearly all it makes, and searching that for garbage would take a fifth of its time.
+
+    The threshold is the whole interpreter's, so of runs that overlap, the first raises it and the last puts it back.
+    """
+
+    _THRESHOLD = 1_000_000
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+        self._runs = 0
+        self._usual = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._runs:
+                self._usual = gc.get_threshold()[0]
+                # A threshold of 0 turns collection off, and stays.
+                gc.set_threshold(self._usual and self._THRESHOLD)
+            self._runs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._runs -= 1
+            # A threshold that the program has set meanwhile is its own.
+            if not self._runs and gc.get_threshold()[0] == self._THRESHOLD:
+                gc.set_threshold(self._usual)
+
+
+_rare_collections = _RareCollections()
 
 
 def _fingerprint(rows: Sequence[Any]) -> dict[str, Any] | None:
@@ -56,7 +77,7 @@ class Simulation:
         given = gather(workload, settings | {"policy": policy, "cluster": cluster})
         if given.pop("policies", None) and "policy" not in given:
             raise InputError("the scenario lists several policies; compare them, or choose one with policy")
-        chosen = Settings(**given)
+        chosen = typed = Settings(**given)
         policy, described = make_policy(chosen.policy)
         jobs = chosen.read_workload()
         site = (
@@ -75,28 +96,37 @@ class Simulation:
             take_from_site(policy, site.policies)
             described = described | {"options": describe_options(policy)}
         chosen, machine = chosen.resolved(policy.native_settings() if chosen.native else {}), site.cluster
-        jobs, steps = chosen.transformed(jobs, machine, chosen.seed)
+        as_read = jobs
+        jobs, steps = chosen.transformed(as_read, machine, chosen.seed)
         self._span = measured_span(on_the_clock(numbers(jobs.jobs, "submit")), chosen.warm_up, chosen.cool_down)
         origin, workflows = origin_of(jobs, chosen.origin), workflow_rules(jobs.workflows)
         outages, outage_findings = read_outages(chosen.outages, machine, jobs, origin, chosen.outage_columns)
-        actions, action_findings = read_actions(chosen.actions, jobs, origin)
+        actions, action_findings = read_actions(chosen.actions, as_read, jobs, origin, chosen.moving_jobs())
         self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()]
         self._findings += [*jobs._findings, *site.findings, *strays, *outage_findings, *action_findings]
         self._findings += advice.unmatched_names(jobs._checked, machine, typed_queues)
-        self._notes = [f"{jobs.name}: {note}" for note in (*jobs.report.notes, *steps)]
+        self._findings += [*advice.undeclared_resources(jobs._checked, machine), *origin.warnings]
+        self._findings += advice.idle_settings(typed, chosen, jobs._checked)
+        self._notes = [f"{jobs.name}: {note}" for note in (*jobs.report.notes, *steps)] + origin.notes
         if chosen.native and not policy.native_settings():
             self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")
         self._settings: dict[str, Any] = {
             "workload": {"name": jobs.name, "sha256": jobs._sha256},
             "workflows": _fingerprint(jobs._workflow_lines()),
-            "origin": origin and origin_text(origin),
+            "origin": origin.date and origin_text(origin.date),
             "cluster": {"nodes": len(machine.nodes), "cores": machine.cores},
             "policy": described,
             "outages": _fingerprint(outages),
             "actions": _fingerprint(actions),
             **chosen.model_dump(mode="json", exclude={*TABLES, "origin", "policy", "mtbf", "repair"}),
         }
-        rules = chosen.rules(outages=outages, actions=actions, origin=origin, workflows=workflows)
+        rules = chosen.rules(
+            outages=outages,
+            actions=actions,
+            origin=origin.date,
+            workflows=workflows,
+            draws_by_row=chosen.replicate in ("shake", "weeks"),
+        )
         self._engine = Engine(jobs._checked, machine, policy, choices_of(policy), rules, chosen.seed)
         self._result: Result | None = None
         self.policy: Policy = policy
@@ -113,7 +143,13 @@ class Simulation:
 
     def advance(self, until: float | str) -> None:
         """Simulate every instant up to and including this time."""
-        self._engine.advance(until=parse_duration(until))
+        try:
+            seconds = parse_duration(until)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"advance: {error}") from None
+        if isnan(seconds):
+            raise InputError(f"advance: {until!r} is not a time; write seconds, or such as 90m")
+        self._engine.advance(until=seconds)
 
     def finish(self, *, progress: bool = False) -> Result:
         """Run to the end. `progress` shows a bar on a terminal once the run has taken a second."""
@@ -145,7 +181,7 @@ def run(
     `cluster` is `"NODESxCORES"`, a path, a DataFrame or a `Cluster`; by default, what the trace's header says.
     The other settings, such as `seed`, are listed in docs/settings.md.
     """
-    with _rare_collections():
+    with _rare_collections:
         simulation = Simulation(workload, policy, cluster, **settings)
         result = simulation.finish(progress=progress)
         simulation._engine.dismantle()

@@ -12,8 +12,8 @@ import pandas as pd
 
 from sim.cluster import MAX_NODES, Cluster, Node
 from sim.errors import InputError
-from sim.text import read_text
-from workloads.delimited import load_table, parse_delimited
+from sim.text import read_text, reading
+from workloads.delimited import frame_of, load_table, parse_delimited
 from workloads.headings import Schema
 from workloads.logs.slurm_conf import is_slurm_conf, parse_slurm_conf
 from workloads.pj_config import is_pj_config, parse_pj_config
@@ -35,7 +35,9 @@ NODES = Schema(
         "kind": "",
     },
     required=("name", "cores"),
+    key="name",
 )
+_WRITTEN = ["name", "cores", "sockets", "memory", "gpus", "speed", "groups", "packages", "kind"]
 _SHAPE = re.compile(r"\s*(\d{1,18})\s*(?:[x*\u00d7]\s*(\d{1,18})\s*)?", re.IGNORECASE)
 
 _uniform = lru_cache(maxsize=4)(Cluster.uniform)
@@ -72,38 +74,62 @@ def read_cluster(source: Any, columns: Mapping[str, str] | None = None) -> Site:
     if isinstance(source, Site):
         return source
     if isinstance(source, Cluster):
-        return Site(source)
-    if isinstance(source, str | int) and (shape := _SHAPE.fullmatch(str(source))):
-        return Site(_uniform(int(shape[1]), int(shape[2] or 1)))
-    if isinstance(source, str) and not Path(source).suffix and not Path(source).exists():
-        raise InputError(f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4")
-    if not isinstance(source, str | Path):
-        table = load_table(source, NODES, columns)
-    elif is_slurm_conf(text := read_text(Path(source))):
-        conf = parse_slurm_conf(text, str(source))
-        return Site(conf.cluster, partitions=conf.max_times, policies={"slurm": (conf.options, conf.unmodelled)})
-    elif is_pj_config(text, Path(source).suffix):
-        cluster, jobtime = parse_pj_config(text, str(source))
-        return Site(cluster, max_walltime=jobtime)
-    elif Path(source).suffix.lower() == ".toml":
-        table = _toml_nodes(text, str(source))
+        read: Site | Table = Site(source)
+    elif isinstance(source, str | int) and (shape := _SHAPE.fullmatch(str(source))):
+        read = Site(_uniform(int(shape[1]), int(shape[2] or 1)))
+    elif isinstance(source, str | Path):
+        read = _read_file(source, columns)
+    elif _is_nodes_table(source):
+        read = Table.from_frame(source, NODES, columns, is_checked=True)
     else:
-        table = parse_delimited(text, str(source), NODES, columns)
-    nodes = _nodes(table)
+        read = load_table(source, NODES, columns)
+    if isinstance(read, Site):
+        unused = ["cluster_columns has no effect, as the cluster is not a table"] * bool(columns)
+        return read._replace(findings=(*read.findings, *unused))
+    nodes = _nodes(read)
     try:
-        return Site(Cluster(nodes), table.findings(NODES))
+        return Site(Cluster(nodes), read.findings(NODES))
     except InputError as error:
-        raise InputError(f"{table.source}: {error}") from None
+        raise InputError(f"{read.source}: {error}") from None
 
 
-def _toml_nodes(text: str, source: str) -> Table:
+def _read_file(source: str | Path, columns: Mapping[str, str] | None) -> Site | Table:
+    with reading(path := Path(source)):
+        if isinstance(source, str) and not path.suffix and not path.exists():
+            raise InputError(f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4")
+    if is_slurm_conf(text := read_text(path)):
+        conf = parse_slurm_conf(text, str(source))
+        policies = {"slurm": (conf.options, conf.unmodelled)}
+        return Site(conf.cluster, conf.warnings, partitions=conf.max_times, policies=policies)
+    if is_pj_config(text, path.suffix):
+        cluster, jobtime, warnings = parse_pj_config(text, str(source))
+        return Site(cluster, warnings, max_walltime=jobtime)
+    if path.suffix.lower() == ".toml":
+        return _toml_nodes(text, str(source), columns)
+    return parse_delimited(text, str(source), NODES, columns)
+
+
+def _is_nodes_table(source: object) -> bool:
+    """Whether `nodes_table` made it. A saved result must get every node back, whatever its name."""
+    if not isinstance(source, pd.DataFrame) or list(source.columns) != _WRITTEN:
+        return False
+    return isinstance(source["sockets"].dtype, pd.Int64Dtype)
+
+
+def _toml_nodes(text: str, source: str, columns: Mapping[str, str] | None) -> Table:
     try:
-        rows = {name.lower(): value for name, value in tomllib.loads(text).items()}.get("nodes")
-    except tomllib.TOMLDecodeError as error:
+        content = tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{source}: it is nested too deeply; give each kind of node a [[nodes]] table") from None
+    except ValueError as error:
         raise InputError(f"{source}: {error}; correct the TOML, in which text such as 64GB needs quotes") from None
+    key = next((name for name in reversed(content) if name.lower() == "nodes"), "")
+    rows = content.pop(key, None)
     if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
         raise InputError(f"{source}: it has no nodes; give each kind a [[nodes]] table with name and cores")
-    return Table.from_frame(pd.DataFrame(rows), NODES, source=source)
+    table = Table.from_frame(frame_of(rows, source), NODES, columns, source)
+    table.report.warn(*(f"{name!r} is not used; only the tables [[{key}]] are" for name in content))
+    return table
 
 
 def cluster_in_header(workload: Workload) -> Cluster:
@@ -159,4 +185,4 @@ def nodes_table(cluster: Cluster) -> pd.DataFrame:
     for name in ("groups", "packages"):
         table[name] = pd.array([" ".join(getattr(node, name)) or None for node in nodes], dtype="string")
     table["kind"] = pd.array([node.kind for node in nodes], dtype="string")
-    return table
+    return table[_WRITTEN]

@@ -1,60 +1,195 @@
 """Dates in a column, in any one spelling that leaves no doubt."""
 
 import re
-from typing import Any
+from datetime import date
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-_DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-](?:\d{4}|\d{2})\b"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = f"(?i:{'|'.join(_MONTHS)})"
+_DAY_AND_MONTH = r"^\d{1,2}[./-]\d{1,2}[./-](?:\d{4}|\d{2})(?!\d)"
 _YEAR_FIRST = r"^\d{4}[./-]\d\d?[./-]\d|^\d{8}T\d"
-_MONTH_NAMED = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:.*\b\d{4}\b|-\d\d\b)"
+_MONTH_NAMED = rf"{_MONTH}(?:.*\b\d{{4}}\b|-\d\d\b)"
 _DATE = re.compile(f"{_DAY_AND_MONTH}|{_YEAR_FIRST}|{_MONTH_NAMED}")
-_ZONED = r"\d:\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
-_NAMED_ZONE = r"\d:\d\d.*\b(?!UTC|GMT)[A-Z]{2,4}T\b"
+_PLAIN = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+_ZONE = re.compile(
+    r"(?:(?P<clock>(?:\d:\d\d|T\d{2,6})(?:[.,]\d+)?(?:\s*[AP]M)?)\s*|\s(?=\(?(?:UTC|GMT)))"
+    r"\(?(?:(?:UTC|GMT|Z)?\s*(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?|UTC|GMT|Z)\)?"
+    r"(?:\s*\([A-Z ]+\))?(?P<year>\s+\d{4})?$",
+    re.IGNORECASE,
+)
+_THREE_PARTS = re.compile(rf"(\d{{4}}|\d\d?)([./-])(\d\d?|{_MONTH})[./-](\d{{4}}|\d\d?)(?!\d)\.?(.*)")
+_TIME_OF_DAY = re.compile(
+    r"[\s,T_:-]*(?:at\s+)?(\d\d?(?:[:h]\d\d?(?::\d\d?(?:[.,]\d+)?)?)?(?:\s*[AP]\.?M\.?)?|\d{4}|\d{6})?", re.IGNORECASE
+)
+_DATE_WORD = rf"{_MONTH}|mon|tue|wed|thu|fri|sat|sun|(?:[ap]\.?m|m|t|h|st|nd|rd|th|at|of)(?![a-z])"
+_LEFT_OVER = re.compile(rf"\+|\d:\d\d\s*-(?!\d{{4}}$)|(?<![a-z])(?!{_DATE_WORD})[a-z]", re.IGNORECASE)
+"""A sign or a word that pandas might take for a zone, or pass over."""
+_NAMED_ZONE = re.compile(r"\d:\d\d.*\b(?:(?!UTC|GMT)[A-Z]{2,4}T\b|[A-Z]\w+/[A-Z])")
+_ORDERS = {"day": (2, 1, 0), "month": (2, 0, 1), "year": (0, 1, 2)}
+"""For what comes first, where the year, the month and the day stand."""
+_MOST_OF_A_YEAR = 300
+_LONGEST = 100
 _REMEDY = "write dates as 2024-03-31 14:05:00"
 
 
 class DateError(ValueError):
-    def __init__(self, texts: "pd.Series[str]", bad: "pd.Series[bool]", what: str) -> None:
-        self.position = int(bad.index[int(bad.argmax())])
-        super().__init__(f"{texts[self.position][:80]!r} {what}; {_REMEDY}")
+    """A cell that is no date, or could be several."""
+
+    def __init__(self, texts: "pd.Series[str]", position: int, what: str) -> None:
+        self.position = position
+        super().__init__(f"{texts[position][:80]!r} {what}; {_REMEDY}")
+
+
+class Dates(NamedTuple):
+    """A column of dates, and what was assumed in reading it."""
+
+    times: "pd.Series[Any]"
+    """In UTC. Dates without an offset are taken as they stand, with no clock changes."""
+    offsets: "pd.Series[float] | None"
+    """Seconds ahead of UTC, if the dates say so."""
+    remark: str | None
+
+
+class _Parts(NamedTuple):
+    """The three numbers of a date in the order in which they were written."""
+
+    numbers: tuple[str, str, str]
+    is_day_first_by_custom: bool
+    names_month: bool
 
 
 def looks_like_date(text: str) -> bool:
-    return _DATE.search(text) is not None
+    """Whether the text is meant as a date, valid or not."""
+    return len(text) <= _LONGEST and _DATE.search(text) is not None
 
 
-def parse_dates(texts: "pd.Series[str]") -> "pd.Series[Any]":
-    """UTC times. Dates without an offset are taken as they stand, with no clock changes."""
+def parse_dates(texts: "pd.Series[str]", near: pd.Timestamp | None = None) -> Dates:
+    """Read dates that are all spelled alike. A date that they lie `near` helps to find a year of two digits."""
     texts = texts.astype(object)
-    zoned = texts.str.contains(_ZONED)
-    for bad, what in (
-        (~texts.map(looks_like_date).astype(bool), "is not a date like the first in its column"),
-        (
-            texts.str.contains(_NAMED_ZONE),
-            "names a time zone, which is ambiguous; give an offset such as +01:00, or",
-        ),
-        (zoned != zoned.iloc[0], "differs from the first date in having a UTC offset or not"),
-    ):
-        if bad.any():
-            raise DateError(texts, bad, what)
-    dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-    if dates.isna().any():
-        others = texts[dates.isna()]
-        spelled = pd.to_datetime(others, format="mixed", dayfirst=_day_first(others), utc=True, errors="coerce")
-        dates = pd.concat([dates.dropna().dt.as_unit("us"), spelled.dt.as_unit("us")]).sort_index()
-    if dates.isna().any():
-        raise DateError(texts, dates.isna(), "is not a date")
-    return dates
+    local, offsets = texts.tolist(), {}
+    unordered: dict[int, tuple[_Parts, str]] = {}
+    positions = texts.index.tolist()
+    for at, text in enumerate(local):
+        if _PLAIN.fullmatch(text):
+            continue
+        try:
+            local[at], offset = _without_zone(text)
+            if offset is not None:
+                offsets[positions[at]] = offset
+            if not _PLAIN.fullmatch(local[at]) and (found := _parts_and_time(local[at])):
+                unordered[at] = found
+        except ValueError as error:
+            raise DateError(texts, positions[at], str(error)) from None
+    if 0 < len(offsets) < len(texts):
+        odd = next(position for position in positions if (position in offsets) != (positions[0] in offsets))
+        raise DateError(texts, odd, "differs from the first date in having a UTC offset or not")
+
+    first_places = {parts: positions[at] for at, (parts, _) in reversed(unordered.items())}
+    days, remark = _days(texts, dict(sorted(first_places.items(), key=lambda each: each[1])), near)
+    for at, (parts, time) in unordered.items():
+        local[at] = f"{days[parts]} {time}".strip()
+    times = _times(pd.Series(local, index=texts.index, dtype=object))
+    if times.isna().any():
+        raise DateError(texts, positions[int(times.isna().argmax())], "is not a date")
+    if not offsets:
+        return Dates(times, None, remark)
+    ahead = pd.Series(offsets, dtype="int64")
+    return Dates(times - ahead.astype("timedelta64[s]"), ahead.astype(float), remark)
 
 
-def _day_first(texts: "pd.Series[str]") -> bool:
-    parts = texts.str.extract(_DAY_AND_MONTH).dropna()
-    first, second = parts[0].astype(int), parts[2].astype(int)
-    if (first > 12).any() or (len(parts) and (parts[1] == ".").all()):
-        if (second > 12).any():
-            raise DateError(texts, second > 12, "has the month first, while other dates have the day first")
-        return True
-    if (first != second).any() and not (second > 12).any():
-        raise DateError(texts, first != second, "could have the day or the month first")
-    return False
+def _without_zone(text: str) -> tuple[str, int | None]:
+    """The offset is read here, because pandas gives the one in UTC+01:00 the opposite sign."""
+    if not looks_like_date(text):
+        raise ValueError("is not a date like the first in its column")
+    text, offset = text.replace("\u2212", "-"), None
+    if zone := _ZONE.search(text):
+        minutes = 60 * int(zone["hours"] or 0) + int(zone["minutes"] or 0)
+        offset = minutes * (-60 if zone["sign"] == "-" else 60)
+        text = text[: zone.start()] + (zone["clock"] or "") + (zone["year"] or "")
+    if _PLAIN.fullmatch(text):
+        return text, offset
+    if _NAMED_ZONE.search(text):
+        raise ValueError("names a time zone, which is ambiguous; give an offset such as +01:00, or")
+    if _LEFT_OVER.search(text):
+        raise ValueError("is not a date")
+    return text, offset
+
+
+def _parts_and_time(text: str) -> tuple[_Parts, str] | None:
+    if not (found := _THREE_PARTS.fullmatch(text)):
+        return None
+    first, separator, second, third, rest = found.groups()
+    with_colons = re.sub(r"(?<![\d:])(\d\d?)([.-])(\d\d)\2(\d\d)$", r"\1:\3:\4", rest)
+    if not (time := _TIME_OF_DAY.fullmatch(with_colons)):
+        raise ValueError("has no clear time of day")
+    if names_month := second.isalpha():
+        second = str(_MONTHS.index(second.lower()) + 1)
+    return _Parts((first, second, third), names_month or separator == ".", names_month), time[1] or ""
+
+
+def _day(parts: _Parts, order: str) -> date | None:
+    """None if the numbers make no date in this order. A year of four digits at the front settles the order."""
+    if len(parts.numbers[0]) == 4:
+        order = "year"
+    elif parts.names_month and order == "month":
+        return None
+    year, month, day = (parts.numbers[at] for at in _ORDERS[order])
+    century = {4: 0, 2: 1900 if int(year) >= 69 else 2000}.get(len(year))
+    try:
+        return None if century is None else date(century + int(year), int(month), int(day))
+    except ValueError:
+        return None
+
+
+def _days(
+    texts: "pd.Series[str]", places: dict[_Parts, int], near: pd.Timestamp | None
+) -> tuple[dict[_Parts, date], str | None]:
+    """The day that each spelling stands for, and a remark if another reading was possible."""
+    readings: dict[str, dict[_Parts, date]] = {order: {} for order in _ORDERS}
+    for parts, place in places.items():
+        days = {order: day for order in _ORDERS if (day := _day(parts, order))}
+        if not (readings := {order: reading for order, reading in readings.items() if order in days}):
+            what = "has its day, month and year in another order than the dates before it" if days else "is not a date"
+            raise DateError(texts, place, what)
+        for order, reading in readings.items():
+            reading[parts] = days[order]
+    by_custom = "day" in readings and all(parts.is_day_first_by_custom for parts in places)
+    if by_custom:
+        readings.pop("month", None)
+
+    def difference(orders: list[str]) -> int | None:
+        return next((at for parts, at in places.items() if len({readings[each][parts] for each in orders}) > 1), None)
+
+    def span(order: str) -> int:
+        days = [*readings[order].values(), *([near.date()] if near else [])]
+        return (max(days) - min(days)).days
+
+    orders, remark = list(readings), None
+    others = [order for order in orders if order != "year"]
+    if "year" in orders and (position := difference(orders)) is not None:
+        # A day that is taken for the year scatters neighbouring dates over years.
+        year_first, year_last = span("year"), min(map(span, others))
+        if year_last >= 2 * year_first + _MOST_OF_A_YEAR:
+            orders = ["year"]
+        elif year_first >= 2 * year_last + _MOST_OF_A_YEAR or by_custom:
+            orders = others
+        else:
+            raise DateError(texts, position, "could have the year first or last")
+        example = next(parts for parts, at in places.items() if at == position)
+        remark = f"years have two digits, and {texts[position]!r} is taken to be on {readings[orders[0]][example]}"
+    if (position := difference(orders)) is not None:
+        raise DateError(texts, position, "could have the day or the month first")
+    return readings[orders[0]], remark
+
+
+def _times(local: "pd.Series[str]") -> "pd.Series[Any]":
+    times = pd.to_datetime(local, format="ISO8601", utc=True, errors="coerce")
+    # Left to guess, pandas would swap the month and the day of 2024-13-01.
+    others = local[times.isna()]
+    others = others[~others.map(_PLAIN.fullmatch).astype(bool)]
+    if others.empty:
+        return times
+    spelled = pd.to_datetime(others, format="mixed", utc=True, errors="coerce")
+    return pd.concat([times.dropna().dt.as_unit("us"), spelled.dt.as_unit("us")]).reindex(local.index)

@@ -1,7 +1,7 @@
 """CSV and its relatives: finds the header and the separator, and keeps each row's line number."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import lru_cache
 from io import StringIO
@@ -18,11 +18,14 @@ from sim.text import read_text
 from workloads.headings import Headings, Schema
 from workloads.mapping import rename
 from workloads.report import ReportBuilder
+from workloads.stray_rows import PLAIN_TOTAL, skip_stray_rows
 from workloads.table import Table
 
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
 _MAX_COLUMNS = 1000
+_MAX_PADDING = 10_000_000
+"""Fields that short rows leave out take memory that the size of the file does not show."""
 
 Row = tuple[str, ...]
 
@@ -34,10 +37,20 @@ def load_table(source: Any, schema: Schema, renames: Mapping[str, str] | None = 
     if isinstance(source, str | PathLike):
         return parse_delimited(read_text(Path(source)), str(source), schema, renames)
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
-        source = pd.DataFrame(list(source), columns=None if source else list(schema.required))
+        source = frame_of(source, f"the {schema.what}") if source else pd.DataFrame(columns=list(schema.required))
     if not isinstance(source, pd.DataFrame):
         raise InputError(f"the {schema.what} is a {type(source).__name__}; give a path or a DataFrame")
     return Table.from_frame(source, schema, renames)
+
+
+def frame_of(rows: Sequence[Mapping[Any, Any]], source: str) -> pd.DataFrame:
+    """A DataFrame of rows that are given as mappings."""
+    try:
+        return pd.DataFrame([dict(row) for row in rows])
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{source}: a value cannot be read ({str(error)[:100]}); give plain numbers and text"
+        ) from None
 
 
 def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
@@ -51,16 +64,19 @@ def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str
     stream.close()
     if len(header) > _MAX_COLUMNS:
         raise InputError(f"{source}: over the limit of {_MAX_COLUMNS:,} columns; remove some")
+    if len(records) * len(header) > len(text) + _MAX_PADDING:
+        raise InputError(f"{source}: its rows lack over {_MAX_PADDING:,} of the header's fields; shorten the header")
 
     report = ReportBuilder(len(records))
     if titles:
         report.notes.append(f"{titles} {'line' if titles == 1 else 'lines'} above the header left out")
-    lines, rows = _data_rows(records, header, source, report)
+    lines, rows = _data_rows(records, header, source, report, schema)
     cells = pd.DataFrame(np.array(rows, object).reshape(len(rows), len(header)), dtype=object, copy=False)
     used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
     table = Table(cells[used], np.array(lines, dtype=np.int64), source, report)
     table.from_spreadsheet, table.points_may_group = True, separator == ";"
     rename(table, [header[at] or f"column_{at + 1}" for at in used], schema, renames, f"{source}, line {above + 1}")
+    skip_stray_rows(table, schema)
     return table
 
 
@@ -95,7 +111,7 @@ def _records(stream: StringIO, separator: str, above: int, source: str) -> list[
 
 
 def _data_rows(
-    records: list[tuple[int, Row]], header: Row, source: str, report: ReportBuilder
+    records: list[tuple[int, Row]], header: Row, source: str, report: ReportBuilder, schema: Schema
 ) -> tuple[list[int], list[Row]]:
     lines, rows, width = [], [], len(header)
     for line, row in records:
@@ -104,7 +120,7 @@ def _data_rows(
             report.add([line], "skipped", "a comment", is_fault=False)
         elif row == header:
             report.add([line], "skipped", "a repeat of the header", is_fault=False)
-        elif first.rstrip(":") in ("total", "totals", "grand total") and line == records[-1][0]:
+        elif line == records[-1][0] and PLAIN_TOTAL.fullmatch(first) and (not schema.key or any(row[width:])):
             report.add([line], "skipped", "a row of totals", is_fault=False)
         elif any(row[width:]):
             raise InputError(

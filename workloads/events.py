@@ -1,8 +1,7 @@
 """Tables of outages and of user actions."""
 
 import re
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,10 +16,12 @@ from sim.columns import numbers, on_the_clock
 from sim.errors import suggest
 from sim.rules import ACTIONS, OUTAGE_KINDS, Outage, PlannedAction
 from sim.text import read_text
+from workloads.clock import Clock
 from workloads.delimited import load_table, parse_delimited
 from workloads.headings import Schema
 from workloads.jobs import read_priorities
 from workloads.logs.failures import parse_failure_trace
+from workloads.origin import Origin
 from workloads.table import Floats, Table
 from workloads.workload import Workload
 
@@ -64,7 +65,7 @@ def _lay_onto(table: Table, cluster: Cluster, start: float) -> None:
 
 
 def read_outages(
-    source: Any, cluster: Cluster, workload: Workload, origin: datetime | None, columns: Mapping[str, str] | None
+    source: Any, cluster: Cluster, workload: Workload, origin: Origin, columns: Mapping[str, str] | None
 ) -> tuple[tuple[Outage, ...], list[str]]:
     """In time order, with simultaneous rows joined; and what the user should know about the reading."""
     if source is None:
@@ -72,7 +73,8 @@ def read_outages(
     table = load_outages(source, columns)
     if table.is_foreign:
         _lay_onto(table, cluster, float(workload.jobs["submit"].min()))
-    down, up = _times(table, "down", origin), np.nan_to_num(_times(table, "up", origin), nan=np.inf, posinf=np.inf)
+    down = _times(table, "down", workload, origin)
+    up = np.nan_to_num(_times(table, "up", workload, origin), nan=np.inf, posinf=np.inf)
     table.refuse(~np.isfinite(down), "down", "is not a time; say when the outage begins")
     table.refuse(up < down, "up", "is a repair before its failure; make it later than down, or leave it empty")
     kinds = _words(table, "kind", OUTAGE_KINDS, default="failure")
@@ -97,49 +99,73 @@ def read_outages(
 
 
 def read_actions(
-    source: Any, workload: Workload, origin: datetime | None
+    source: Any, as_read: Workload, workload: Workload, origin: Origin, moved_by: Sequence[str] = ()
 ) -> tuple[tuple[PlannedAction, ...], list[str]]:
-    """In the table's order, which settles ties."""
+    """The actions in the table's order, which settles ties, and what the user should know about the reading.
+
+    They name the jobs `as_read`, and go to what the transforms made of those in `workload`.
+    `moved_by` has the settings that changed the times of submission.
+    """
     if source is None:
         return (), []
     table = load_table(source, USER_ACTIONS)
-    times, names, priority = (
-        _times(table, "time", origin),
-        _words(table, "action", ACTIONS),
-        read_priorities(table, "priority"),
-    )
+    times, names = _times(table, "time", as_read, origin), _words(table, "action", ACTIONS)
+    priority = read_priorities(table, "priority")
     table.refuse(~np.isfinite(times), "time", "is not a time; say when the action happens")
-    jobs, submits = workload.jobs, on_the_clock(numbers(workload.jobs, "submit"))
-    targets: dict[str, tuple[int | str, float]] = {}
-    if "workflow" in jobs:
-        firsts = pd.Series(submits).groupby(jobs["workflow"]).min()
-        targets = {str(name): (str(name), submit) for name, submit in firsts.items()}
-    targets |= {str(job_id): (row, submits[row]) for row, job_id in enumerate(jobs["job_id"].tolist())}
+    targets = _targets(workload)
+    known = targets if workload is as_read else _targets(as_read)
     messages = table.texts("message").fillna("").tolist()
-    actions = []
+    actions, without_job = [], []
     for at, job_id in enumerate(table.texts("job_id").fillna("")):
-        if (found := targets.get(job_id, targets.get(re.sub(r"[.,]0$", "", job_id)))) is None:
+        spellings = (job_id, re.sub(r"[.,]0$", "", job_id))
+        keys = [(name, is_workflow) for name in spellings for is_workflow in (False, True)]
+        if (key := next((each for each in keys if each in known), None)) is None:
             raise table.error(at, "job_id", f"the workload has no usable job {job_id!r}; correct the id")
-        target, submit = found
-        if times[at] < submit:
-            what = f"{show(times[at])} is before job {job_id} is submitted, at {show(submit)}; make it later"
-            raise table.error(at, "time", what)
         if names[at] == "priority" and not np.isfinite(priority[at]):
             raise table.error(at, "priority", "empty; give the job's new priority in a column of that name")
+        if names[at] != "priority" and np.isfinite(priority[at]):
+            table.report.warn("a priority is not used unless the action is priority")
         value = float(priority[at]) if names[at] == "priority" else None
-        actions.append(PlannedAction(float(times[at]), target, names[at], value, messages[at] or None))
+        if key not in targets:
+            without_job.append(at)
+        for target, submit, shift in targets.get(key, ()):
+            if (time := round(float(times[at]) + shift, 6)) < submit:
+                remedy = f"make it later, or leave out {' and '.join(moved_by)}" if moved_by else "make it later"
+                what = f"{show(time)} is before job {job_id} is submitted, at {show(submit)}; {remedy}"
+                raise table.error(at, "time", what)
+            actions.append(PlannedAction(time, target, names[at], value, messages[at] or None))
+    table.report.add(table.lines[without_job], "skipped", "its job was left out by filter, window or replicate")
+    if moved_by and actions:
+        table.report.warn(f"the actions keep their times, while their jobs are moved by {' and '.join(moved_by)}")
     return tuple(actions), table.findings(USER_ACTIONS)
 
 
-def _times(table: Table, column: str, origin: datetime | None) -> Floats:
+def _targets(workload: Workload) -> dict[tuple[str, bool], list[tuple[int | str, float, float]]]:
+    """For each name that a job or a workflow was read with, the row or name, submission and shift of each copy."""
+    jobs, are_copies = workload.jobs, workload._copy_shifts is not None
+    submits = on_the_clock(numbers(jobs, "submit"))
+    shifts = np.zeros(len(jobs)) if workload._copy_shifts is None else workload._copy_shifts
+    targets: dict[tuple[str, bool], list[tuple[int | str, float, float]]] = {}
+    for row, job_id in enumerate(jobs["original_id" if are_copies else "job_id"].tolist()):
+        targets.setdefault((str(job_id), False), []).append((row, submits[row], float(shifts[row])))
+    if "workflow" in jobs:
+        firsts = pd.DataFrame({"submit": submits, "shift": shifts}).groupby(jobs["workflow"]).min()
+        for name, submit, shift in firsts.itertuples():
+            original = name.rpartition("@")[0] if are_copies else name
+            targets.setdefault((original, True), []).append((name, submit, shift))
+    return targets
+
+
+def _times(table: Table, column: str, workload: Workload, origin: Origin) -> Floats:
     """Seconds on the workload's clock."""
-    if (dates := table.dates(column)) is None:
+    last_submit = float(workload.jobs["submit"].max())
+    if table.is_foreign:
         return on_the_clock(table.moments(column))
-    if origin is None:
-        raise table.error(
-            0, column, "a date, but the workload's clock has none; give seconds on that clock, or set origin"
-        )
-    return on_the_clock(np.array((dates - pd.Timestamp(origin).tz_convert("UTC")).dt.total_seconds(), dtype=np.float64))
+    clock = Clock(origin.date, origin.zone, last_submit, "give seconds on that clock, or set origin")
+    seconds = clock.read(table, column)
+    if column != "up" and clock.is_far(seconds).any():
+        table.report.warn(f"{column} is years after the last submission; check that it is on the workload's clock")
+    return on_the_clock(seconds)
 
 
 def _words(table: Table, column: str, known: tuple[str, ...], default: str = "") -> list[str]:

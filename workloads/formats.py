@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from sim.errors import InputError, suggest
-from sim.text import MAX_BYTES, OPENERS, read_text
+from sim.text import MAX_BYTES, OPENERS, read_text, reading
 from workloads.delimited import parse_delimited
 from workloads.jobs import JOBS
 from workloads.logs import pbs, sacct
@@ -34,15 +34,14 @@ def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[Log, st
     """With the SHA-256 of its bytes."""
     if stated is not None and stated.lower() not in FORMATS:
         raise InputError(f"format: unknown format {stated!r}; {suggest(stated, FORMATS)}")
-    format = stated.lower() if stated else "pbs" if path.is_dir() else ending_of(path)
-    if not path.exists() and not format:
-        raise InputError(f"{path}: no such file; check the name and the folder, or try the workload demo")
+    with reading(path):
+        format = stated.lower() if stated else "pbs" if path.is_dir() else ending_of(path)
+        if not path.exists() and not format:
+            raise InputError(f"{path}: no such file; check the name and the folder, or try the workload demo")
+        files = [path]
+        if path.is_dir() and format == "pbs":
+            files = sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
     columns = [name for name in columns.split(",") if name] if isinstance(columns, str) else columns
-    files = (
-        sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
-        if path.is_dir() and format == "pbs"
-        else [path]
-    )
     log = (
         _parquet(path, _mapping(path, columns))
         if format == "parquet"
@@ -50,7 +49,7 @@ def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[Log, st
     )
     digest = hashlib.sha256()
     for each in files:
-        with each.open("rb") as file:
+        with reading(each), each.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
     return log, digest.hexdigest()
 
@@ -78,11 +77,11 @@ def _text(path: Path, files: list[Path], format: str | None, is_stated: bool, co
         return pbs.parse_pbs(texts, source)
     if format == "swf":
         return Log(*parse_swf(text, source))
-    content = parse_json(text, source)
+    content, warnings = parse_json(text, source)
     if format == "json" and not (isinstance(content, dict) and {"profiles", "workflow"} & content.keys()):
         raise InputError(f"{path}: neither a Batsim workload nor a WfFormat workflow; give one of those, or a CSV")
     is_batsim = format == "batsim" or (format == "json" and "profiles" in content)
-    return (parse_batsim if is_batsim else parse_wfformat)(content, source)
+    return (parse_batsim if is_batsim else parse_wfformat)(content, source)._replace(warnings=warnings)
 
 
 def _by_content(text: str, source: str) -> str:
@@ -105,14 +104,15 @@ def _parquet(path: Path, columns: Mapping[str, str] | None) -> Log:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(path) as file:
+        with path.open("rb") as stream, pq.ParquetFile(stream) as file:
             about = file.metadata
             size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
             frame = file.read().to_pandas() if about.num_rows <= MAX_ROWS and size <= MAX_BYTES else None
-    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
-        raise InputError(
-            f"{path}: cannot be read as Parquet ({str(error)[:100].splitlines()[0]}); give a complete file"
-        ) from None
+    except (OSError, ValueError, KeyError, TypeError, RecursionError, pa.ArrowException) as error:
+        cause = str(error)[:100].partition("\n")[0]
+        raise InputError(f"{path}: cannot be read as Parquet ({cause}); give a complete file") from None
     if frame is None:
         raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows or {MAX_BYTES // 2**20:,} MiB; split it")
-    return Log(Table.from_frame(frame, JOBS, columns, str(path)), frame.attrs.get("header", {}))
+    header = frame.attrs.get("header")
+    entries = {str(key): str(value) for key, value in header.items()} if isinstance(header, dict) else {}
+    return Log(Table.from_frame(frame, JOBS, columns, str(path)), entries)

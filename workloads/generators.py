@@ -1,5 +1,6 @@
 """Seeded synthetic workloads, named like policies: `bags:count=5,tasks=200`."""
 
+from collections import Counter
 from math import exp, isqrt
 from typing import Annotated, Literal, Self
 
@@ -86,10 +87,16 @@ def is_generated(text: str) -> bool:
     return text.partition(":")[0].strip().lower() in GENERATORS
 
 
-def generate(text: str, seed: int) -> pd.DataFrame:
+def generate(text: str, seed: int) -> tuple[pd.DataFrame, list[str]]:
+    """The jobs, and a warning for each option that has no effect."""
     name, _, options = text.partition(":")
     try:
-        model = GENERATORS[name.strip().lower()](**{key.lower(): value for key, value in parse_pairs(options).items()})
+        pairs = parse_pairs(options)
+        model = GENERATORS[name.strip().lower()](**{key.lower(): value for key, value in pairs.items()})
     except InputError as error:
         raise InputError(f"workload {name.strip()}: {error}") from None
-    return model.jobs(stream(seed, "workload"))
+    counts = Counter(key.lower() for key in pairs)
+    warnings = [f"{key} is set twice, and the last value is used" for key, count in counts.items() if count > 1]
+    if isinstance(model, Workflows) and model.shape != "layered":
+        warnings += [f"{key} has no effect unless shape is layered" for key in ("width", "parents") if key in counts]
+    return model.jobs(stream(seed, "workload")), warnings

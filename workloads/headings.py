@@ -3,10 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from sim.errors import InputError, suggest
 
 WITH_UNIT = re.compile(r"(.+?)\s*[(\[]\s*([a-z]+)\s*[)\]]", re.IGNORECASE)
+LONGEST_HEADING = 1000
+
+_WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+")
+_RECORDED = re.compile(r"recorded[\W_]*(start|end)", re.IGNORECASE)
+_ASKING = {"req", "request", "requested", "n", "num", "number", "of", "max", "total", "alloc", "allocated"}
 
 
 def squeezed(heading: str) -> str:
@@ -21,7 +27,12 @@ class Schema:
     columns: Mapping[str, str]
     """Each column, with its other accepted names separated by spaces."""
     required: tuple[str, ...]
+    """Where there is a `key`, the last is the figure that a row of totals would add up."""
     prefixes: tuple[str, ...] = ()
+    key: str = ""
+    """The column in which each row is given its own name."""
+    passes_columns_on: bool = False
+    """Whether columns that are not ours have a use."""
 
 
 class Headings:
@@ -31,7 +42,9 @@ class Headings:
         self._exact = {squeezed(name): name for name in schema.columns}
         self._aliases = {squeezed(alias): name for name, more in schema.columns.items() for alias in more.split()}
         self._renames = dict(renames or {})
-        for ours in self._renames:
+        for ours, theirs in self._renames.items():
+            if not isinstance(ours, str) or not isinstance(theirs, str):
+                raise InputError(f"columns: {ours!r} and {theirs!r} must both be text; write ours=theirs")
             if ours not in schema.columns and not ours.startswith(schema.prefixes):
                 remedy = suggest(ours, schema.columns)
                 raise InputError(f"columns: {ours!r} is not one of ours (write ours=theirs); {remedy}")
@@ -66,14 +79,32 @@ class Headings:
             )
         return names, units
 
+    def meant_by(self, heading: str) -> str | None:
+        """The column of ours that a heading stands for."""
+        return self._match(heading)[0]
+
+    def resembled_by(self, heading: str) -> str | None:
+        """The column of ours that a heading begins with, asks for as `req_mem` does, or misspells."""
+        known, whole = self._aliases | self._exact, squeezed(heading)
+        words = [word.lower() for word in _WORDS.findall(heading)]
+        first = next((at for at, word in enumerate(words) if word not in _ASKING), 0)
+        beginnings = ["".join(words[start:end]) for start in (0, first) for end in range(start + 4, start, -1)]
+        # Short names such as id begin too many words to count without a break after them.
+        beginnings += sorted((name for name in known if len(name) > 3 and whole.startswith(name)), key=len)[::-1]
+        beginnings += [beginning + "s" for beginning in beginnings]
+        beginnings += get_close_matches(whole, self._exact, n=1, cutoff=0.82)
+        return next((known[beginning] for beginning in beginnings if beginning in known), None)
+
     def _match(self, heading: str) -> tuple[str | None, int, str]:
         """Our name, how strong the match is (lower wins), and the unit in brackets."""
-        with_unit = WITH_UNIT.fullmatch(heading.strip())
+        with_unit = WITH_UNIT.fullmatch(heading.strip()) if len(heading) <= LONGEST_HEADING else None
         bare, unit = with_unit.groups() if with_unit else (heading.strip(), "")
         if chosen := self._chosen.get(squeezed(heading)):
             return chosen, 0, unit
         if bare.lower().startswith(self._schema.prefixes):
             return bare.lower(), 1, unit
+        if "recorded_" in self._schema.prefixes and (recorded := _RECORDED.fullmatch(bare)):
+            return f"recorded_{recorded[1].lower()}", 2, unit
         if exact := self._exact.get(squeezed(bare)):
             return exact, 1, unit
         return self._aliases.get(squeezed(bare)), 2, unit

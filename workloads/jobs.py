@@ -8,8 +8,10 @@ import pandas as pd
 
 from sim.errors import InputError
 from sim.job import ESTIMATE_PREFIX, RUNTIME_PREFIX
-from sim.tables import JOB_COLUMNS
-from workloads.headings import Schema
+from sim.options import MAX_SECONDS
+from workloads import recorded
+from workloads.clock import Clock
+from workloads.headings import LONGEST_HEADING, Headings, Schema, squeezed
 from workloads.links import check_links, read_links
 from workloads.table import Floats, Table
 
@@ -52,7 +54,9 @@ JOBS = Schema(
         **dict.fromkeys(SWITCHES, ""),
     },
     required=("submit", "runtime"),
-    prefixes=(RUNTIME_PREFIX, ESTIMATE_PREFIX, "recorded_"),
+    prefixes=(RUNTIME_PREFIX, ESTIMATE_PREFIX, recorded.PREFIX),
+    key="job_id",
+    passes_columns_on=True,
 )
 _SIZES = ("cores", "nodes", "sockets", "processes")
 _NAMES = ("user", "group", "queue", "workflow", "package")
@@ -63,6 +67,8 @@ def check_jobs(table: Table) -> tuple[pd.DataFrame, pd.Timestamp | None]:
     if not any(column in table for column in _SIZES):
         raise InputError(f"{table.source}: no column for a job's size; add cores or nodes, or rename one to that")
     origin = _drop_unusable(table)
+    clock = Clock(origin, table.zones.get("submit"), float(table.cells["submit"].max()))
+    recorded.name_recorded(table, JOBS.columns)
     jobs: dict[str, Any] = {"job_id": _ids(table)}
     for column in ("submit", "runtime"):
         jobs[column] = table.cells[column]
@@ -70,7 +76,7 @@ def check_jobs(table: Table) -> tuple[pd.DataFrame, pd.Timestamp | None]:
         if column in ("after", "child_of"):
             jobs[column] = read_links(table, column, jobs["job_id"])
         elif column == "not_before":
-            jobs[column] = _not_before(table, origin)
+            jobs[column] = _not_before(table, clock)
         else:
             jobs[column] = known_column(table, column)
     if "processes" in jobs:
@@ -79,7 +85,9 @@ def check_jobs(table: Table) -> tuple[pd.DataFrame, pd.Timestamp | None]:
         if column.startswith((RUNTIME_PREFIX, ESTIMATE_PREFIX)):
             jobs[column] = _if_known(table.durations(column), least=0)
         else:
-            jobs[_name_for_further(table, column)] = _further(table.cells[column])
+            times = recorded.recorded_times(table, column, clock) if column.startswith(recorded.PREFIX) else None
+            jobs[column] = _further(table.cells[column]) if times is None else times
+    _warn_of_headings(table)
     check_links(table, checked := pd.DataFrame(jobs))
     return checked, origin
 
@@ -89,6 +97,7 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
     if (dates := table.dates("submit")) is not None:
         origin = dates.min()
         submit = (dates - origin).dt.total_seconds().to_numpy(dtype=float)
+        table.refuse(submit > MAX_SECONDS, "submit", f"is centuries after the first date, {origin}; correct one")
     else:
         submit = table.moments("submit")
     runtime, sizes = table.durations("runtime"), [table.numbers(column) for column in _SIZES]
@@ -108,12 +117,11 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
     return origin
 
 
-def _not_before(table: Table, origin: pd.Timestamp | None) -> Floats:
-    if (dates := table.dates("not_before")) is None:
-        return _if_known(table.moments("not_before"), least=0)
-    if origin is None:
-        raise table.error(int(dates.notna().argmax()), "not_before", "a date, but submit is not; give seconds")
-    return np.array((dates - origin).dt.total_seconds(), dtype=np.float64)
+def _not_before(table: Table, clock: Clock) -> Floats:
+    seconds = clock.read(table, "not_before")
+    if clock.is_far(seconds).any():
+        table.report.warn("not_before is years after the last submission; check that it is on the clock of submit")
+    return seconds if "not_before" in table.zones else _if_known(seconds, least=0)
 
 
 def known_column(table: Table, column: str) -> Any:
@@ -202,15 +210,26 @@ def _squeezed(cell: object) -> str:
     return re.sub(r"[\s_-]", "", str(cell).lower())
 
 
-def _name_for_further(table: Table, column: str) -> str:
-    """A column named like one of the result's says what really happened, so policies must not see it."""
-    if column.lower() not in (*JOB_COLUMNS, "ranks", "split_into", "requeue_count", "promised_start"):
-        return column
-    name = f"recorded_{column.lower()}"
-    if name in table:
-        raise InputError(f"{table.source}: results use the name {column!r}; rename that column")
-    table.report.notes.append(f"the column {column} is kept as {name}")
-    return name
+def _warn_of_headings(table: Table) -> None:
+    """Any column may pass through, but one that looks like ours was probably meant to count."""
+    table.warn_of_unused_units()
+    headings = Headings(JOBS)
+    for column in table.cells.columns:
+        if column in JOBS.columns or column in table.used or column.startswith((RUNTIME_PREFIX, ESTIMATE_PREFIX)):
+            continue
+        if column in ("recorded_start", "recorded_end") or len(column) > LONGEST_HEADING:
+            continue
+        same = headings.meant_by(column.removesuffix("_original"))
+        if squeezed(column).startswith(("recordedstart", "starttime", "started")):
+            same, ours = None, "recorded_start"
+        elif column.startswith(recorded.PREFIX) or not (ours := same or headings.resembled_by(column) or ""):
+            continue
+        if ours not in table:
+            table.report.warn(f"the column {column!r} is not read as {ours}; if it should be, map it with columns")
+        elif same and ours not in table.mapped:
+            table.report.warn(f"the column {column!r} is not read as {ours}, since another column stands for that too")
+        else:
+            table.report.notes.append(f"the column {column!r} passes through, and {ours} comes from another")
 
 
 def _further(cells: "pd.Series[Any]") -> "pd.Series[Any]":

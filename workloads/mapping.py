@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from workloads.table import Table
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
+_LONGEST_FORMULA = 200
 
 
 def rename(table: "Table", headings: list[str], schema: Schema, mapping: Mapping[str, str] | None, where: str) -> None:
     """`headings` are those of the table's columns, in order."""
+    Headings(schema, mapping)  # Refuses a mapping that cannot be right for any table.
     table.cells = table.cells.set_axis(range(len(headings)), axis="columns")
     positions = {squeezed(heading): at for at, heading in reversed(list(enumerate(headings)))}
     renames: dict[str, str] = {}
@@ -28,7 +30,7 @@ def rename(table: "Table", headings: list[str], schema: Schema, mapping: Mapping
         if not is_heading and (with_unit := WITH_UNIT.fullmatch(theirs.strip())) and squeezed(theirs) not in positions:
             theirs, units[ours] = with_unit.groups()
         if is_heading or not re.search(r"[-+*/]|^[\d.\s]+$", theirs) or _is_spelling_of_one(theirs, headings):
-            if theirs not in renames.values():
+            if squeezed(theirs) not in map(squeezed, renames.values()):
                 renames[ours] = theirs
                 continue
             cells: Any = table.cells[positions[squeezed(theirs)]] if squeezed(theirs) in positions else None
@@ -38,6 +40,7 @@ def rename(table: "Table", headings: list[str], schema: Schema, mapping: Mapping
         headings.append(renames.setdefault(ours, f"mapped {ours}"))
     names, found = Headings(schema, renames).resolve(headings, where)
     table.cells, table.units = table.cells.set_axis(names, axis="columns"), found | units
+    table.mapped = set(renames)
 
 
 def _is_spelling_of_one(text: str, headings: list[str]) -> bool:
@@ -55,8 +58,10 @@ class _Formula:
         self._where = where
 
     def of(self, text: str) -> Any:
+        if len(text.strip()) > _LONGEST_FORMULA:
+            raise InputError(f"{self._where}: the formula is over {_LONGEST_FORMULA} characters long; shorten it")
         try:
-            tree = ast.parse(text.strip()[:200], mode="eval").body
+            tree = ast.parse(text.strip(), mode="eval").body
         except (SyntaxError, ValueError):
             raise self._refusal(text) from None
         with np.errstate(all="ignore"):
@@ -71,6 +76,10 @@ class _Formula:
             raise self._refusal(text)
         if (at := self._positions.get(squeezed(node.id))) is None:
             raise InputError(f"{self._where}: no column {node.id!r}; {suggest(node.id, self._headings)}")
+        alike = [heading for heading in self._headings if squeezed(heading) == squeezed(node.id)]
+        if len(alike) > 1:
+            self._table.report.warn(f"{' and '.join(map(repr, alike))} both match {node.id!r}, and the first is used")
+        self._table.used.add(self._headings[at].strip())
         column = self._table.alone(at, self._headings[at])
         if (dates := column.dates(self._headings[at])) is None:
             return column.numbers(self._headings[at])

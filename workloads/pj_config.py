@@ -24,10 +24,10 @@ def is_pj_config(text: str, suffix: str) -> bool:
     return suffix.lower() not in (".csv", ".tsv") and _TELLTALE.search(text) is not None
 
 
-def parse_pj_config(text: str, source: str) -> tuple[Cluster, float | None]:
-    """The backends, and `jobtime`. Hosts, ports and paths mean nothing here."""
+def parse_pj_config(text: str, source: str) -> tuple[Cluster, float | None, list[str]]:
+    """The backends, `jobtime` and any warnings. Hosts, ports and paths mean nothing here."""
     nodes: dict[str, Node] = {}
-    jobtime = None
+    jobtime, warnings = None, []
     for number, line in enumerate(text.split("\n"), 1):
         if not (words := line.split()) or words[0].startswith("#"):
             continue
@@ -37,10 +37,12 @@ def parse_pj_config(text: str, source: str) -> tuple[Cluster, float | None]:
         if entry == "backend":
             nodes[words[1]] = Node(words[1], int(words[2]))
         elif entry == "jobtime":
+            if jobtime not in (None, float(words[1])):
+                warnings.append(f"{source}, line {number}: jobtime is given twice, and the last is used")
             jobtime = float(words[1])
     if not nodes:
         raise InputError(f"{source}: Missing configuration command: backend; {_BACKEND}")
-    return Cluster(nodes.values()), jobtime
+    return Cluster(nodes.values()), jobtime, warnings
 
 
 def _fault(entry: str, words: list[str], nodes: dict[str, Node]) -> str | None:

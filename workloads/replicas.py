@@ -1,5 +1,7 @@
 """A replayed trace has no chance in it. These make a different but similar workload of it for each seed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
@@ -25,6 +27,7 @@ def window(batch: Batch, length: float, number: int) -> Batch:
 
 def shaken(batch: Batch, most: float, random: Generator) -> Batch:
     """Each group of jobs arrives up to `most` sooner or later, and not before time 0."""
+    batch = batch.by_submit()
     numbers = groups(batch.jobs)
     shifts = random.uniform(-most, most, numbers.max() + 1).round(6)[numbers]
     return batch.shifted(np.maximum(shifts, -submit_of_groups(batch.jobs)))
@@ -34,6 +37,7 @@ def resampled_weeks(batch: Batch, random: Generator) -> Batch:
     """Each user's every week is replaced by one of their own, drawn with replacement, idle weeks included."""
     if "user" not in batch.jobs:
         raise InputError("replicate: weeks needs a user column; add one, or choose windows or shake")
+    batch = batch.by_submit()
     first = batch.jobs["submit"].min()
     week = ((submit_of_groups(batch.jobs) - first) // WEEK).astype(np.int64)
     if (weeks := int(week.max())) < 2:
@@ -49,7 +53,8 @@ def resampled_weeks(batch: Batch, random: Generator) -> Batch:
     if picks.empty:
         raise InputError("replicate: only idle weeks were drawn; choose shake for a workload this small")
     copies = _copies(batch, picks["row"].tolist(), picks["slot"].tolist())
-    return copies.shifted((picks["slot"] - picks["week"]).to_numpy() * WEEK)
+    shifts = (picks["slot"] - picks["week"]).to_numpy() * WEEK
+    return replace(copies.shifted(shifts), copy_shifts=shifts)
 
 
 def _copies(batch: Batch, rows: list[int], slots: list[int]) -> Batch:

@@ -18,6 +18,7 @@ class Report:
     """The `line`, `action` and `reason` of every row skipped or changed."""
     notes: tuple[str, ...] = ()
     """What concerns the file as a whole."""
+    _warnings: tuple[str, ...] = ()
 
     @property
     def skipped(self) -> int:
@@ -32,14 +33,14 @@ class Report:
         return int(self.rows["line"][self.rows["action"] == "changed"].nunique())
 
     def findings(self) -> list[str]:
-        """One sentence for each reason."""
+        """One sentence for each reason to skip or change rows, and for each thing assumed or left unused."""
         if self.rows.empty:
-            return []
+            return list(self._warnings)
         lines = self.rows.groupby(["action", "reason"], sort=False)["line"].agg(["size", "min"])
         return [
             f"{count:,} {'row' if count == 1 else 'rows'} {action}: {reason} (first at line {first})"
             for action, reason, count, first in lines.reset_index().itertuples(index=False)
-        ]
+        ] + list(self._warnings)
 
     def __repr__(self) -> str:
         totals = f"{self.read:,} rows read: {self.used:,} used, {self.skipped:,} skipped, {self.changed:,} changed"
@@ -50,6 +51,7 @@ class ReportBuilder:
     def __init__(self, read: int) -> None:
         self.read = read
         self.notes: list[str] = []
+        self._warnings: dict[str, None] = {}
         self.first_fault: tuple[float, str] | None = None
         self._entries: list[tuple[NDArray[Any], str, str]] = [(np.empty(0, np.int64), "", "")]
 
@@ -60,10 +62,15 @@ class ReportBuilder:
                 self.first_fault = min(self.first_fault or (inf, ""), (int(np.min(lines)), reason))
             self._entries.append((np.asarray(lines, dtype=np.int64), action, reason))
 
+    def warn(self, *warnings: str) -> None:
+        """Tell of input that has no effect, or that may not have been read as it was meant."""
+        self._warnings |= dict.fromkeys(warnings)
+
     def build(self) -> Report:
         rows = pd.concat(
             [pd.DataFrame({"line": lines, "action": action, "reason": why}) for lines, action, why in self._entries]
         )
         skipped = rows["action"] == "skipped"
         rows = rows[skipped | ~rows["line"].isin(rows["line"][skipped])]
-        return Report(self.read, rows.sort_values("line", kind="stable", ignore_index=True), tuple(self.notes))
+        rows = rows.sort_values("line", kind="stable", ignore_index=True)
+        return Report(self.read, rows, tuple(dict.fromkeys(self.notes)), tuple(self._warnings))

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from sim.columns import rows_named_in
 from sim.errors import InputError
+from workloads import recorded
 
 LINKS = ("after", "child_of")
-_MOMENTS = ("submit", "not_before", "recorded_start", "recorded_end")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,12 @@ class Batch:
     jobs: pd.DataFrame
     workflows: pd.DataFrame
     notes: tuple[str, ...] = ()
+    copy_shifts: NDArray[np.float64] | None = None
+    """If the jobs are copies, how much later each is than the job with its `original_id`."""
+
+    def by_submit(self) -> "Batch":
+        """In the order of submission, so that draws and later ties do not depend on the order of the rows."""
+        return replace(self, jobs=self.jobs.sort_values("submit", kind="stable", ignore_index=True))
 
     def keep(self, wanted: NDArray[np.bool_], step: str) -> "Batch":
         if not wanted.any():
@@ -40,8 +46,15 @@ class Batch:
 
     def shifted(self, seconds: NDArray[Any]) -> "Batch":
         jobs = self.jobs
-        moments = [name for name in _MOMENTS if name in jobs and pd.api.types.is_numeric_dtype(jobs[name])]
-        return replace(self, jobs=jobs.assign(**{name: (jobs[name] + seconds).round(6) for name in moments}))
+        moved = {}
+        for name in jobs.columns:
+            is_moment = name in ("submit", "not_before") or recorded.is_moment(name)
+            if is_moment and pd.api.types.is_numeric_dtype(jobs[name]):
+                moved[name] = (jobs[name] + seconds).round(6)
+                if name.startswith(recorded.PREFIX):
+                    # The -1 of an unknown time must not become a time.
+                    moved[name] = moved[name].mask((jobs[name] == -1).fillna(False))
+        return replace(self, jobs=jobs.assign(**moved))
 
 
 def groups(jobs: pd.DataFrame) -> NDArray[Any]:
@@ -52,11 +65,17 @@ def groups(jobs: pd.DataFrame) -> NDArray[Any]:
         pairs += pd.Series(rows).groupby(jobs["workflow"]).transform("min").dropna().astype(int).items()  # type: ignore[arg-type]
     if not pairs:
         return rows
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    leaders = rows.tolist()
 
-    ends = np.array(pairs, dtype=np.int32)
-    return connected_components(coo_array((np.ones(len(ends)), (ends[:, 0], ends[:, 1])), (len(rows),) * 2), False)[1]
+    def leader(row: int) -> int:
+        while leaders[row] != row:
+            leaders[row] = leaders[leaders[row]]
+            row = leaders[row]
+        return int(row)
+
+    for row, other in pairs:
+        leaders[leader(row)] = leader(other)
+    return pd.factorize(np.array([leader(row) for row in range(len(rows))]))[0]
 
 
 def submit_of_groups(jobs: pd.DataFrame) -> NDArray[np.float64]:

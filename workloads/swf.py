@@ -20,6 +20,7 @@ FIELDS = (
 _PIECE_STATUSES = (2, 3, 4)
 _ROWS_AT_ONCE = 20_000
 """While it parses, pandas takes ten times the size of the text."""
+_KEYS_USED = ("maxprocs", "maxnodes", "unixstarttime", "timezonestring")
 _HEADER_ENTRY = re.compile(r";\s*(\w+)\s*:\s*(.*)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 
@@ -31,10 +32,12 @@ def parse_swf(text: str, source: str) -> tuple[Table, dict[str, str]]:
     if not numbers:
         raise InputError(f"{source}: the file has no jobs; give a trace with one job per line")
     header: dict[str, str] = {}
-    for entry in filter(None, map(_HEADER_ENTRY.match, lines[: numbers[0]])):
-        header.setdefault(entry[1].lower(), entry[2].strip())
-
     report = ReportBuilder(len(numbers))
+    for entry in filter(None, map(_HEADER_ENTRY.match, lines[: numbers[0]])):
+        key, value = entry[1].lower(), entry[2].strip()
+        if header.setdefault(key, value) != value and key in _KEYS_USED:
+            report.warn(f"the header gives {entry[1]} twice, and the first value is used")
+
     raw = _fields([lines[number - 1] for number in numbers], numbers, source, report)
     table = Table(raw, np.array(numbers), source, report)
     _join_pieces(table)

@@ -1,8 +1,9 @@
 """A table from a user, whose cells are read into typed columns with errors that name line and field."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from copy import copy
+from datetime import timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from workloads.dates import DateError, looks_like_date, parse_dates
 from workloads.headings import Schema
 from workloads.mapping import rename
 from workloads.report import ReportBuilder
+from workloads.stray_rows import skip_stray_rows
 
 MAX_ROWS = 10_000_000
 
@@ -27,6 +29,8 @@ _SPACED = re.compile(r"-?\d{1,3}([ '\u00a0\u202f\u2019]\d{3})+([.,]\d+)?")
 _COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _POINT_GROUPS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
 _ONE_GROUP = r"-?[1-9]\d{0,2}[.,]\d{3}"
+_SAYS_NOTHING = ("", "count", "n", "number", "int", "id", "name", "total", "cores", "cpus", "nodes", "gpus")
+"""In the place of a unit."""
 
 
 class Table:
@@ -40,6 +44,13 @@ class Table:
         self.source = source
         self.report = report
         self.units: dict[str, str] = {}
+        self.zones: dict[str, str | None] = {}
+        """For each column that was read as dates, their zone or offset if they had one."""
+        self.mapped: set[str] = set()
+        """The columns of ours that a mapping defines."""
+        self.used: set[str] = set()
+        """The headings, other than ours, of which something is made."""
+        self._units_applied: set[str] = set()
         self.from_spreadsheet = False
         self.is_foreign = False
         """Whether its nodes and its clock are another machine's."""
@@ -49,19 +60,29 @@ class Table:
 
     @classmethod
     def from_frame(
-        cls, frame: pd.DataFrame, schema: Schema, renames: Mapping[str, str] | None = None, source: str | None = None
+        cls,
+        frame: pd.DataFrame,
+        schema: Schema,
+        renames: Mapping[str, str] | None = None,
+        source: str | None = None,
+        *,
+        is_checked: bool = False,
     ) -> "Table":
+        """A table of a DataFrame's rows. If it `is_checked`, every row is known to be an entry."""
         if frame.index.name is not None and frame.index.name not in frame:
             frame = frame.reset_index()
         source = source or f"the {schema.what}"
         table = cls(frame, np.arange(1, len(frame) + 1), source, ReportBuilder(len(frame)), "row")
         rename(table, [str(name) for name in frame.columns], schema, renames, source)
+        if not is_checked:
+            skip_stray_rows(table, schema, frame.index)
         return table
 
     def alone(self, column: object, name: str) -> "Table":
         """One of its columns, under another name."""
         table = copy(self)
         table.cells, table.units = pd.DataFrame({name: self.cells[column]}), {}
+        table.zones, table._units_applied = {}, set()
         return table
 
     def first_fault(self) -> str | None:
@@ -93,9 +114,17 @@ class Table:
 
     def findings(self, schema: Schema) -> list[str]:
         """The rows skipped or changed, and the columns of which nothing is made."""
-        unused = (name for name in self.cells.columns if name not in schema.columns)
+        self.warn_of_unused_units()
+        unused = (name for name in self.cells.columns if name not in schema.columns and name not in self.used)
         findings = [f"the column {name!r} is not used; {suggest(name, schema.columns)}" for name in unused]
-        return [f"{self.source}: {finding}" for finding in self.report.build().findings() + findings]
+        report = self.report.build()
+        return [f"{self.source}: {finding}" for finding in (*report.findings(), *report.notes, *findings)]
+
+    def warn_of_unused_units(self) -> None:
+        """Call this once every column has been read."""
+        for column, unit in self.units.items():
+            if column not in self._units_applied and unit.lower() not in _SAYS_NOTHING:
+                self.report.warn(f"the unit ({unit}) of {column} is not used; its values are taken as they stand")
 
     def numbers(self, column: str, word: Callable[[object], float] | None = None) -> Floats:
         """`word` reads the cells that are not numbers."""
@@ -111,6 +140,7 @@ class Table:
 
     def durations(self, column: str) -> Floats:
         if column in self and pd.api.types.is_timedelta64_dtype(self.cells[column]):
+            self._units_applied.add(column)
             seconds: Floats = self.cells[column].dt.total_seconds().to_numpy(dtype=float)
         else:
             seconds = self._parsed(column, parse_duration, self._scale(column, parse_duration))
@@ -122,25 +152,42 @@ class Table:
         """Seconds on a clock. A spreadsheet can save dates as days since 1900, which would pass for those."""
         seconds = self.durations(column)
         known = seconds[np.isfinite(seconds)]
-        if self.from_spreadsheet and not self.units[column] and ((known > 32_000) & (known < 55_000)).all():
+        if self.from_spreadsheet and not self.units.get(column) and ((known > 32_000) & (known < 55_000)).all():
             what = f"could be seconds or a spreadsheet's date; write dates in full, or head the column '{column} (s)'"
             self.refuse(np.isfinite(seconds) & (seconds != np.floor(seconds)), column, what)
+        if len(known) and not self.units.get(column) and _could_be_days(known):
+            self.report.warn(f"{column} is read as seconds; if {known[0]:.0f} is a date, write it with hyphens")
         return seconds
 
-    def dates(self, column: str) -> "pd.Series[Any] | None":
-        """The column as UTC times, or None if it does not hold dates."""
+    def dates(self, column: str, near: pd.Timestamp | None = None) -> "pd.Series[Any] | None":
+        """The column as UTC times, or None if it does not hold dates. `near` is a date of the same log."""
         if column not in self or pd.api.types.is_numeric_dtype(cells := self.cells[column]):
             return None
         if pd.api.types.is_datetime64_any_dtype(cells):
+            self._set_zone(column, cells.dt.tz and str(cells.dt.tz))
             return pd.to_datetime(cells, utc=True)
         texts = self.texts(column)
         texts = texts[texts.notna() & ~texts.str.lower().isin(_EMPTY | NO_LIMIT)]
         if texts.empty or not looks_like_date(texts.iloc[0]):
             return None
         try:
-            return parse_dates(texts).reindex(cells.index)
+            times, offsets, remark = parse_dates(texts, near)
         except DateError as error:
             raise self.error(error.position, column, str(error)) from None
+        if remark:
+            self.report.notes.append(f"in {column}, {remark}")
+        if offsets is None:
+            self._set_zone(column, None)
+        else:
+            furthest = float(offsets.iloc[int(offsets.abs().argmax())])
+            self._set_zone(column, str(timezone(timedelta(seconds=furthest))))
+        return times.reindex(cells.index)
+
+    def _set_zone(self, column: str, zone: str | None) -> None:
+        if self.units.get(column, "").upper() in ("UTC", "GMT"):
+            self._units_applied.add(column)
+            zone = zone or "UTC"
+        self.zones[column] = zone
 
     def texts(self, column: str) -> "pd.Series[str]":
         """Stripped text, with whole numbers written without a point and empty cells missing."""
@@ -151,6 +198,7 @@ class Table:
         return choices.take(codes).reset_index(drop=True)
 
     def _scale(self, column: str, parse: Callable[[object], float]) -> float:
+        self._units_applied.add(column)
         try:
             return parse(f"1{self.units.get(column, '').lower().removesuffix('ytes')}")
         except ValueError:
@@ -161,7 +209,7 @@ class Table:
         if column not in self:
             return np.full(len(self), np.nan)
         cells = self.cells[column]
-        if pd.api.types.is_numeric_dtype(cells):
+        if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_complex_dtype(cells):
             plain: Floats = cells.to_numpy(dtype=float, na_value=np.nan)
             return plain * scale
         codes, distinct = _factorized(cells)
@@ -183,7 +231,17 @@ def _factorized(cells: "pd.Series[Any]") -> tuple[NDArray[Any], Any]:
 
 
 def _joined(cell: Any) -> Any:
-    return ";".join(map(str, cell)) if isinstance(cell, list | tuple | set | np.ndarray) else cell
+    if isinstance(cell, list | tuple | set) or (isinstance(cell, np.ndarray) and cell.ndim):
+        return ";".join(map(str, cell))
+    return cell if isinstance(cell, Hashable) else str(cell)
+
+
+def _could_be_days(numbers: Floats) -> bool:
+    """Whether all are like 20240331."""
+    if not ((numbers > 1990_00_00) & (numbers < 2100_00_00)).all():
+        return False
+    month, day = np.divmod(numbers % 10_000, 100)
+    return bool((np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))).all())
 
 
 def _plain_number(cell: object) -> float:

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -13,10 +14,12 @@ from sim.agenda import show
 from sim.chance import stream
 from sim.cluster import Cluster
 from sim.errors import InputError, suggest
+from sim.job import RUNTIME_PREFIX
 from sim.options import MAX_SECONDS, AnyCase, Duration, Options, Period, Share, none_if_unlimited
 from sim.units import parse_duration, parse_size
 from workloads import replicas
-from workloads.describe import offered_load
+from workloads.groups import with_defaults
+from workloads.load import can_run, offered_load
 from workloads.selection import Batch, submit_of_groups
 from workloads.workload import Workload
 
@@ -66,6 +69,7 @@ class Transforms(Options):
         first = float(batch.jobs["submit"].min())
         if self.filter:
             batch = batch.keep(np.all([_meets(batch.jobs, each) for each in self.filter], axis=0), "filter")
+            batch = replace(batch, notes=(*batch.notes, *_unmet_names(workload.jobs, self.filter)))
         if self.window:
             since = submit_of_groups(batch.jobs) - first
             batch = batch.keep((self.window[0] <= since) & (since < self.window[1]), "window")
@@ -77,7 +81,13 @@ class Transforms(Options):
             batch = replicas.shaken(batch, self.shake, stream(seed, "replicate"))
         if self.load:
             batch = _at_load(batch, cluster, self.load)
-        return workload._derived(self._with_limits(batch.jobs), batch.workflows), list(batch.notes)
+        derived = workload._derived(self._with_limits(batch.jobs), batch.workflows)
+        derived._copy_shifts = batch.copy_shifts
+        return derived, list(batch.notes)
+
+    def moving_jobs(self) -> list[str]:
+        """The settings that change when a job is submitted, but not when its user acts on it."""
+        return ["replicate=shake"] * (self.replicate == "shake") + ["load"] * bool(self.load)
 
     def _with_limits(self, jobs: pd.DataFrame) -> pd.DataFrame:
         runtime = jobs["runtime"]
@@ -118,14 +128,32 @@ def _meets(jobs: pd.DataFrame, condition: str) -> Any:
     return _COMPARISONS[sign](cells, values[0]).fillna(False).to_numpy(dtype=bool)
 
 
+def _unmet_names(jobs: pd.DataFrame, conditions: tuple[str, ...]) -> list[str]:
+    """A misspelt name in `user!=bob` or `queue=a+b` would change the selection unnoticed."""
+    notes = []
+    for found in filter(None, map(_CONDITION.fullmatch, conditions)):
+        name, _, text = found.groups()
+        if pd.api.types.is_string_dtype(jobs[name if name in jobs else name.lower()]):
+            unmet = [word for word in text.split("+") if word.strip() and not _meets(jobs, f"{name}={word}").any()]
+            notes += [f"filter names the {name} {word.strip()!r}, which no job has" for word in unmet]
+    return notes
+
+
 def _at_load(batch: Batch, cluster: Cluster | None, load: float) -> Batch:
     """The gaps between submissions are all stretched or shrunk alike."""
     if cluster is None:
         raise InputError("load: it depends on the machine; set cluster too")
-    if not (offered := offered_load(batch.jobs, cluster)):
-        raise InputError("load: all jobs are submitted at once, or have no work; leave it out")
-    submit = batch.jobs["submit"].to_numpy()
-    shifts = (submit - submit.min()) * (offered / load - 1)
+    if not (counted := can_run(with_defaults(batch.jobs, batch.workflows), cluster)).any():
+        raise InputError("load: no job fits the cluster; choose a larger one")
+    if not (offered := offered_load(batch.jobs[counted], cluster)):
+        raise InputError("load: all jobs that fit the cluster are submitted at once, or have no work; leave it out")
+    notes = list(batch.notes)
+    if left_out := int((~counted).sum()):
+        notes.append(f"load leaves out the work of {left_out:,} of {len(counted):,} jobs, which the cluster cannot run")
+    if any(column.startswith(RUNTIME_PREFIX) for column in batch.jobs.columns):
+        notes.append("load goes by runtime and the nodes' speed, and not by the runtime_on columns")
+    batch, submit = replace(batch, notes=tuple(notes)), batch.jobs["submit"].to_numpy()
+    shifts = (submit - submit[counted].min()).clip(min=0) * (offered / load - 1)
     if (last := float((submit + shifts).max())) > MAX_SECONDS:
         raise InputError(f"load: the last job would arrive at {show(last)}, past the limit; raise the load")
     return batch.shifted(shifts.round(6))

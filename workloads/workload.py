@@ -1,18 +1,23 @@
 """A workload, and how to get one from whatever the user has."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
+from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sim.display import as_html
 from sim.errors import InputError
 from workloads import lublin
-from workloads.formats import Columns, read_file
+from workloads.delimited import frame_of
+from workloads.formats import FORMATS, Columns, read_file
 from workloads.generators import generate, is_generated
 from workloads.groups import read_workflows, with_defaults
 from workloads.jobs import JOBS, check_jobs
@@ -33,16 +38,23 @@ class Workload:
         """An SWF header's entries, by lower-case key."""
         self.origin: pd.Timestamp | None = origin
         """The date of time 0, where submissions were given as dates."""
+        self._zone = table.zones.get("submit")
+        """The zone or offset of those dates, if they had one."""
+        self._read_with: dict[str, object] = {}
+        self._copy_shifts: NDArray[np.float64] | None = None
+        """If the jobs are copies, how much later each is than the job with its `original_id`."""
         self._as_read = jobs.copy()
         self._set_workflows(None)
-        self._sha256 = sha256 or hashlib.sha256(jobs.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
+        self._sha256 = sha256 or _hash_of(jobs)
 
     def _as_it_is_now(self) -> "Workload":
         """Users may edit `jobs`; what they made of it is then checked and hashed afresh."""
         if self.jobs.equals(self._as_read):
             return self if self.workflows.equals(self._workflows_as_read) else self._with_workflows(self.workflows)
-        edited = Workload(Table.from_frame(self.jobs, JOBS), f"{self.name} (edited)", self.header)
-        edited.origin = edited.origin or self.origin
+        edited = Workload(Table.from_frame(self.jobs, JOBS, is_checked=True), f"{self.name} (edited)", self.header)
+        edited._read_with = self._read_with
+        if edited.origin is None:
+            edited.origin, edited._zone = self.origin, self._zone
         # Workflows whose tasks have all been taken out go with them.
         gone = set(self._workflows_as_read["workflow"]) - set(edited.workflows["workflow"])
         return edited._with_workflows(self.workflows[~self.workflows["workflow"].isin(gone)])
@@ -54,6 +66,14 @@ class Workload:
         derived.workflows = derived._workflows_as_read = workflows
         derived._checked = with_defaults(jobs, workflows)
         return derived
+
+    def _warned(self, warnings: list[str]) -> "Workload":
+        """With more warnings in its report."""
+        if not warnings:
+            return self
+        warned = copy(self)
+        warned.report = replace(self.report, _warnings=tuple(dict.fromkeys([*self.report._warnings, *warnings])))
+        return warned
 
     def _workflow_lines(self) -> list[str]:
         """The rows of `workflows` that say anything, to be hashed."""
@@ -80,6 +100,11 @@ class Workload:
         return as_html(f"{self.name}: {len(self.jobs):,} jobs", self.jobs, self.report.findings(), most_rows=5)
 
 
+def _hash_of(jobs: pd.DataFrame) -> str:
+    text = jobs.to_csv(index=False, lineterminator="\n")
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
 def read_workload(
     source: "str | PathLike[str] | pd.DataFrame | Workload",
     *,
@@ -96,7 +121,16 @@ def read_workload(
     or lists the fields of a headerless sacct export. `strict` refuses a file with a bad row instead of skipping it.
     `workflows` is a table of what belongs to each group of tasks.
     """
+    if not isinstance(format, str | None):
+        raise InputError(f"format: {format!r} is not a name; choose from {', '.join(FORMATS)}")
+    if not isinstance(columns, Mapping | Iterable | None):
+        raise InputError(f"columns: {columns!r} is no mapping; write ours=theirs")
+    if not isinstance(columns, Mapping | str | None):
+        columns = tuple(map(str, columns))
     workload = _read_jobs(source, format, columns, seed)
+    given = {"format": format, "columns": columns}
+    unused = [name for name, value in given.items() if value and value != workload._read_with.get(name)]
+    workload = workload._warned([f"{name} has no effect on this kind of workload" for name in unused])
     if strict and workload._first_fault:
         raise InputError(f"{workload._first_fault}; correct it, or leave out strict")
     return workload if workflows is None else workload._with_workflows(workflows)
@@ -106,19 +140,29 @@ def _read_jobs(source: object, format: str | None, columns: Columns, seed: int) 
     if isinstance(source, Workload):
         return source._as_it_is_now()
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
-        source = pd.DataFrame(source)
+        source = frame_of(source, "the workload")
     if isinstance(source, pd.DataFrame):
-        return Workload(
-            Table.from_frame(source, JOBS, dict(columns) if isinstance(columns, Mapping) else None), "DataFrame", {}
-        )
+        mapping = dict(columns) if isinstance(columns, Mapping) else None
+        workload = Workload(Table.from_frame(source, JOBS, mapping), "DataFrame", {})
+        workload._read_with = {"columns": mapping}
+        return workload
     if not isinstance(source, str | PathLike):
         raise InputError(f'the workload is a {type(source).__name__}; give a path, a DataFrame or "demo"')
-    if source == "demo":
-        return Workload(Table.from_frame(lublin.demo_jobs(seed), JOBS), "demo", lublin.DEMO_HEADER)
-    if isinstance(source, str) and format is None and is_generated(source):
-        return Workload(Table.from_frame(generate(source, seed), JOBS), source, {})
+    if isinstance(source, str) and (source == "demo" or (format is None and is_generated(source))):
+        return _generated(source, seed)
 
     log, sha256 = read_file(path := Path(source), format, columns)
+    log.table.report.warn(*log.warnings)
     workload = Workload(log.table, path.name, log.header, sha256)
+    workload._read_with = {"format": format, "columns": columns}
     workload.origin = workload.origin or log.origin
     return workload
+
+
+def _generated(name: str, seed: int) -> Workload:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed: {seed!r} is not allowed; give a whole number from 0 up")
+    if name == "demo":
+        return Workload(Table.from_frame(lublin.demo_jobs(seed), JOBS, is_checked=True), name, lublin.DEMO_HEADER)
+    jobs, warnings = generate(name, seed)
+    return Workload(Table.from_frame(jobs, JOBS, is_checked=True), name, {})._warned(warnings)

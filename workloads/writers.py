@@ -11,7 +11,7 @@ from sim.agenda import show
 from sim.cluster import Cluster
 from sim.columns import numbers
 from sim.errors import InputError, suggest
-from workloads.export import to_csv
+from workloads.export import one_line, to_csv
 from workloads.workload import Workload
 
 WRITTEN = ("swf", "csv", "parquet", "batsim")
@@ -47,11 +47,19 @@ def write_workload(workload: Workload, format: str, cluster: Cluster | None) -> 
         raise InputError(f"cannot write {format!r}; {suggest(format, WRITTEN)}")
     jobs = workload._checked
     losses = ["the table of workflows is not written"] * bool(workload._workflow_lines())
+    calendar = _calendar(workload)
+    has_dates = workload.origin is not None or "unixstarttime" in workload.header
+    if format in ("csv", "batsim") and (has_dates or calendar):
+        losses.append(f"{format} has no place for the date of time 0 or its time zone; give them to a run as origin")
+    elif workload.origin is not None and "UnixStartTime" not in calendar:
+        losses.append(f"the date of time 0, {workload.origin}, is not written; give it to a run as origin")
+    if format in ("swf", "parquet") and workload._zone not in (None, "UTC") and "TimeZoneString" not in calendar:
+        losses.append(f"the time zone, {workload._zone}, is not written; give it to a run as origin")
     if format == "csv":
         return to_csv(jobs).encode(), losses
     if format == "parquet":
         jobs = jobs.copy(deep=False)
-        jobs.attrs = {"header": workload.header}
+        jobs.attrs = {"header": workload.header | {key.lower(): value for key, value in calendar.items()}}
         jobs.to_parquet(buffer := BytesIO())
         return buffer.getvalue(), losses
     if "cores" not in jobs or jobs["cores"].isna().any():
@@ -60,8 +68,19 @@ def write_workload(workload: Workload, format: str, cluster: Cluster | None) -> 
         losses.append(f"{format} has no place for {', '.join(left_out)}")
     if format == "batsim":
         return _batsim(jobs, cluster.cores if cluster else int(jobs["cores"].max())).encode(), losses
-    text, renumbered = _swf(jobs, cluster, workload.header.get("unixstarttime"))
+    text, renumbered = _swf(jobs, cluster, calendar)
     return text.encode(), losses + [f"{name} is renumbered, as SWF has only numbers" for name in renumbered]
+
+
+def _calendar(workload: Workload) -> dict[str, str]:
+    """The entries of an SWF header that tie the workload's clock to a date and a zone."""
+    keys = ("UnixStartTime", "TimeZone", "TimeZoneString")
+    calendar = {key: workload.header[key.lower()] for key in keys if key.lower() in workload.header}
+    if workload.origin is not None:
+        calendar.pop("UnixStartTime", None)
+        if (start := workload.origin.timestamp()) > 0 and start.is_integer():
+            calendar["UnixStartTime"] = str(int(start))
+    return {key: one_line(value) for key, value in calendar.items()}
 
 
 def _batsim(jobs: pd.DataFrame, resources: int) -> str:
@@ -75,7 +94,7 @@ def _batsim(jobs: pd.DataFrame, resources: int) -> str:
     return json.dumps({"nb_res": resources, "jobs": listed, "profiles": profiles}, indent=1) + "\n"
 
 
-def _swf(jobs: pd.DataFrame, cluster: Cluster | None, start: str | None) -> tuple[str, list[str]]:
+def _swf(jobs: pd.DataFrame, cluster: Cluster | None, calendar: dict[str, str]) -> tuple[str, list[str]]:
     renumbered: list[str] = []
 
     def whole_numbers(name: str) -> Any:
@@ -102,7 +121,7 @@ def _swf(jobs: pd.DataFrame, cluster: Cluster | None, start: str | None) -> tupl
     fields += [cores, known("walltime"), known("memory") / 1024 / cores, known("recorded_status")]
     fields += [*map(whole_numbers, ("user", "group", "executable", "queue", "partition")), np.nan, np.nan]
     rows = np.nan_to_num(np.column_stack(np.broadcast_arrays(*fields)), nan=-1)[np.argsort(submit, kind="stable")]
-    header = {"Version": "2.2", "MaxJobs": len(jobs), "UnixStartTime": start}
+    header = {"Version": "2.2", "MaxJobs": len(jobs), **calendar}
     header |= {"MaxNodes": len(cluster.nodes), "MaxProcs": cluster.cores} if cluster else {}
     lines = [f"; {key}: {value}" for key, value in header.items() if value]
     return "\n".join([*lines, *(" ".join(map(show, row)) for row in rows.tolist())]) + "\n", renumbered
@@ -113,7 +132,7 @@ def schedule_as_swf(jobs: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster
     last = attempts.sort_values("end", kind="stable").groupby("job_id").last().reindex(jobs["job_id"])
     status = jobs["state"].map({"completed": 1, "cancelled": 5, "rejected": 5, "unfinished": -1}).fillna(0)
     ran = {"recorded_start": last["start"].to_numpy(), "runtime": (last["end"] - last["start"]).to_numpy()}
-    return _swf(jobs.assign(recorded_status=status, **ran), cluster, None)[0]
+    return _swf(jobs.assign(recorded_status=status, **ran), cluster, {})[0]
 
 
 def schedule_for_evalys(jobs: pd.DataFrame, attempts: pd.DataFrame, workload: str) -> pd.DataFrame:

@@ -113,3 +113,54 @@ def test_any_mix_gives_a_sound_workload_or_a_refusal(workload, settings):
         return
     check(result, result.jobs)
     assert result.summary["unfinished"] == 0
+
+
+@pytest.mark.parametrize("too_much", [{"cores": 9}, {"memory": 99}, {"gpus": 3}, {"nodes": 2}, {"node_groups": "other"}, {"allowed_nodes": "z"}])  # fmt: skip
+def test_load_counts_only_what_can_run(too_much):
+    """A and B are 200 core-seconds. Two cores of speed 2 do 4 a second, so a load of 0.25 takes 200 s."""
+    rows = [
+        {"job_id": "early", "submit": 0} | too_much, {"job_id": "A", "submit": 50}, {"job_id": "B", "submit": 450},
+        {"job_id": "late", "submit": 850} | too_much, {"job_id": "child", "submit": 850, "after": "late"},
+    ]  # fmt: skip
+    node = {"name": "a", "cores": 2, "speed": 2, "memory": 8, "gpus": 2, "groups": "g"}
+    result = sl.run([{"cores": 1, "runtime": 100} | row for row in rows], "fcfs", [node], load=0.25)
+    assert column(result, "submit") == [0, 50, 250, 450, 450]
+    assert any("leaves out the work of 3 of 5 jobs" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("target", ["job_id", "workflow"])
+def test_an_action_goes_to_every_copy_of_its_job(target):
+    rows = [{"job_id": 9 - week, "submit": week * WEEK, "workflow": f"w{week}"} for week in range(4)]
+    workload = pd.DataFrame(rows).assign(runtime=1000, cores=1, user="u")
+    cancel = [{"time": WEEK + 400, "job_id": rows[1][target], "action": "cancel"}]
+    copies = set()
+    for seed in range(8):
+        table = run(workload, replicate="weeks", seed=seed, actions=cancel).jobs
+        assert list(table["end"] - table["submit"]) == [400 if old == 8 else 1000 for old in table["original_id"]]
+        copies.add(int((table["original_id"] == 8).sum()))
+    assert (min(copies), max(copies) > 1) == (0, True)
+
+
+def test_actions_beside_other_transforms():
+    cancel = [{"time": 115, "job_id": "B", "action": "cancel"}]
+    assert "its job was left out by filter" in run(filter="user=u", actions=cancel).warnings[0]
+    assert "actions keep their times" in run(load=1, actions=cancel).warnings[0]
+    with pytest.raises(sl.InputError, match=r"before job B is submitted, at 120; .* leave out load"):
+        run(load=0.25, actions=cancel)
+
+
+def test_a_name_in_a_filter_that_no_job_has():
+    assert any("'bbo', which no job has" in note for note in run(filter="user!=bbo").notes)
+
+
+@given(st.permutations(range(12)), st.sampled_from([("shake", 7), ("weeks", WEEK / 3), ("windows", WEEK)]))
+def test_replicas_do_not_depend_on_the_order_of_the_rows(order, how):
+    replicate, gap = how
+    workflows = [None, "w", None, None, "w", "x"] * 2
+    workload = pd.DataFrame({"job_id": range(12), "submit": np.arange(12) * gap, "user": list("uvw") * 4})
+    workload = workload.assign(workflow=workflows, runtime=100, cores=4, mark=range(12))
+    one, other = (
+        run(rows, replicate=replicate).jobs.sort_values("job_id")[["mark", "submit", "start"]].to_numpy().tolist()
+        for rows in (workload, workload.take(order))
+    )
+    assert one == other

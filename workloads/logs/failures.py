@@ -32,7 +32,8 @@ def parse_failure_trace(text: str, source: str) -> Table | None:
 def _infinitehbd(text: str, source: str) -> Table:
     rows = Rows(source, "event")
     under_way: dict[str, list[dict[str, object]]] = {}
-    for number, event in enumerate(parse_json(text, source), 1):
+    events, rows.warnings = parse_json(text, source)
+    for number, event in enumerate(events, 1):
         where = f"{source}, event {number}"
         node, time = entry(event, "node_id", str, where), entry(event, "event_time", int | float, where) * 86_400.0
         if (kind := entry(event, "event_type", str, where)) == "fault_start":
@@ -52,7 +53,8 @@ def _lanl(text: str, source: str) -> Table:
         "a front-end node",
     )
     table.skip(table.texts("node").isna().to_numpy(), "it names no node")
-    down, up = table.dates("down"), table.dates("up")
+    down = table.dates("down")
+    up = table.dates("up", None if down is None else down.min())
     if down is None or up is None:
         raise InputError(f"{source}: Prob Started and Prob Fixed are not dates; give the trace as it was published")
     seconds = {"down": (down - down.min()).dt.total_seconds(), "up": (up - down.min()).dt.total_seconds()}

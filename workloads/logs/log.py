@@ -1,7 +1,9 @@
 """What a reader of a log hands on."""
 
 import json
-from collections.abc import Iterable, Mapping
+import reprlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ class Log(NamedTuple):
     table: Table
     header: Mapping[str, str] = {}
     origin: pd.Timestamp | None = None
+    warnings: Sequence[str] = ()
 
 
 class Rows:
@@ -25,6 +28,7 @@ class Rows:
         self.source = source
         self.kept: list[tuple[int, dict[str, Any]]] = []
         self.notes: list[str] = []
+        self.warnings: list[str] = []
         self._unit = unit
         self._remarks: dict[tuple[str, str, bool], list[int]] = {}
         self._read: set[int] = set()
@@ -52,6 +56,7 @@ class Rows:
         """With at least these columns, and no other that is empty."""
         report = ReportBuilder(len(self._read))
         report.notes += self.notes
+        report.warn(*self.warnings)
         for (action, reason, is_fault), lines in self._remarks.items():
             report.add(lines, action, reason, is_fault)
         cells = pd.DataFrame([row for _, row in self.kept], dtype=object).dropna(axis="columns", how="all")
@@ -60,11 +65,20 @@ class Rows:
         return Table(cells.infer_objects(), numbers, self.source, report, self._unit)
 
 
-def parse_json(text: str, source: str) -> Any:
+def parse_json(text: str, source: str) -> tuple[Any, list[str]]:
+    """The content, and a warning if an object has a key twice."""
+    repeated: dict[str, None] = {}
+
+    def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(entries := dict(pairs)) < len(pairs):
+            repeated.update({key: None for key, count in Counter(key for key, _ in pairs).items() if count > 1})
+        return entries
+
     try:
-        return json.loads(text)
+        content = json.loads(text, object_pairs_hook=as_object)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source}: not JSON ({error}); correct it, or export it again") from None
+    return content, [f"the key {key[:80]!r} is given twice, and its last value is used" for key in list(repeated)[:10]]
 
 
 def entry(parent: Any, key: str, kind: Any, where: str, default: Any = ...) -> Any:
@@ -73,6 +87,6 @@ def entry(parent: Any, key: str, kind: Any, where: str, default: Any = ...) -> A
     if value is None and default is not ...:
         return default
     if not isinstance(value, kind) or isinstance(value, bool) or (isinstance(value, int) and abs(value) > 2**62):
-        what = "is missing" if value is None else f"is {str(value)[:40]!r}, which is not of the right kind"
+        what = "is missing" if value is None else f"is {reprlib.repr(value)}, which is not of the right kind"
         raise InputError(f"{where}: {key} {what}; correct the file")
     return value

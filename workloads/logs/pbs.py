@@ -41,7 +41,9 @@ def parse_pbs(texts: Iterable[str], source: str) -> Log:
             rows.keep(number, {"job_id": job_id} | job)
         else:
             rows.skip(number, "a repeat of an earlier end of the job", is_fault=True)
-    return Log(rows.table(["job_id", "submit", "runtime", "cores"]), origin=pd.Timestamp(0, tz="UTC"))
+    table = rows.table(["job_id", "submit", "runtime", "cores"])
+    table.zones["submit"] = "UTC"
+    return Log(table, origin=pd.Timestamp(0, tz="UTC"))
 
 
 def _job(pairs: dict[str, str]) -> dict[str, Any]:

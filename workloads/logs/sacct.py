@@ -131,12 +131,19 @@ def _onto_one_clock(table: Table) -> pd.Timestamp | None:
     """Seconds from the first submission, whose date is returned. Unix times stay as they are."""
     submits = table.dates("submit") if len(table) else None
     origin = pd.Timestamp(0, tz="UTC") if submits is None else submits.min()
+    if submits is None:
+        table.zones["submit"] = "UTC"
     for column in (name for name in _MOMENTS if name in table):
-        dates = table.dates(column)
+        dates = submits if column == "submit" else table.dates(column, None if submits is None else origin)
         if dates is None:
             remedy = "is no date or Unix time; a spreadsheet may have changed it, so export it again"
             table.refuse((table.numbers(column) > 0) & (table.numbers(column) < 1e6), column, remedy)
-        table.cells[column] = table.numbers(column) if dates is None else (dates - origin).dt.total_seconds()
+            unix_times = table.numbers(column)
+            table.cells[column] = np.where(unix_times > 0, unix_times - origin.timestamp(), unix_times)
+        else:
+            table.cells[column] = (dates - origin).dt.total_seconds()
+        if (dates is None) != (submits is None) and (table.cells[column] > 0).any():
+            table.report.warn(f"submit and {column} mix dates with Unix times, so the dates are taken as UTC")
     cells = table.cells
     if "recorded_start" in cells and "recorded_end" in cells and cells["runtime"].isna().all():
         cells["runtime"] = cells["recorded_end"] - cells["recorded_start"]

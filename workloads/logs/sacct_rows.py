@@ -51,12 +51,16 @@ def records(
         at, separator, columns = header
         if titles := sum(bool(line.strip(" ,;|\t")) for line in lines[:at]):
             rows.notes.append(f"{titles} {'line' if titles == 1 else 'lines'} above the header left out")
+        if names and [squeezed(name.partition("%")[0]) for name in names] != list(filter(None, columns)):
+            rows.warnings.append("columns has no effect, as the file has a header of its own")
     elif names:
         at, separator, columns = -1, "|", [name.strip().lower().partition("%")[0] for name in names]
     else:
         raise InputError(
             f"{rows.source}: there is no header; list sacct's fields as columns, such as JobID,Submit,Start"
         )
+    for name in sorted(name for name in _KNOWN if columns.count(name) > 1):
+        rows.warnings.append(f"the field {name} is given twice, and the last is used")
     return columns, _records(lines, at + 1, separator, columns, rows)
 
 

@@ -29,6 +29,7 @@ class SlurmConf(NamedTuple):
     options: dict[str, Any]
     """For the policy `slurm`."""
     unmodelled: list[str]
+    warnings: list[str]
 
 
 def is_slurm_conf(text: str) -> bool:
@@ -59,6 +60,8 @@ class _Reader:
         self._options: dict[str, Any] = {"partitions": {}}
         self._is_basic = False
         self._unmodelled: list[str] = []
+        self._settings: dict[str, str] = {}
+        self._repeats: list[tuple[int, str]] = []
 
     def take(self, line: str, number: int) -> None:
         if re.match(r"\s*include\s", line, re.IGNORECASE):
@@ -66,12 +69,15 @@ class _Reader:
         if not (pairs := {key.lower(): value.strip('"') for key, value in _PAIR.findall(line)}):
             return
         kind, name = next(iter(pairs.items()))
+        self._repeats += [(number, key) for key, value in _PAIR.findall(line) if pairs[key.lower()] != value.strip('"')]
         if kind in self._defaults and name.upper() == "DEFAULT":
             self._defaults[kind] |= pairs
         elif kind == "nodename":
             self._add_nodes(name, self._defaults[kind] | pairs)
         elif kind == "partitionname":
             pairs = self._defaults[kind] | pairs
+            if name in self._partitions:
+                self._repeats.append((number, f"PartitionName={name}"))
             self._partitions[name] = (number, hosts(pairs.get("nodes", "")))
             self._max_times[name] = _seconds(pairs.get("maxtime", "INFINITE")) or None
             factor, tier = (
@@ -79,6 +85,9 @@ class _Reader:
             )
             self._options["partitions"][name] = {"factor": factor, "tier": tier}
         else:
+            if self._settings.get(kind, name) != name and kind.startswith(("priority", "schedulertype")):
+                self._repeats.append((number, _PAIR.findall(line)[0][0]))
+            self._settings[kind] = name
             self._set(kind, name, pairs)
 
     def _add_nodes(self, names: str, pairs: dict[str, str]) -> None:
@@ -129,7 +138,8 @@ class _Reader:
                 groups[name].append(partition)
         cluster = Cluster(replace(node, groups=(*node.groups, *groups[name])) for name, node in self._nodes.items())
         options = {name: value for name, value in self._options.items() if not (self._is_basic and "weight" in name)}
-        return SlurmConf(cluster, self._max_times, options, self._unmodelled)
+        warnings = [f"{source}, line {line}: {key} is given twice, and the last is used" for line, key in self._repeats]
+        return SlurmConf(cluster, self._max_times, options, self._unmodelled, warnings[:10])
 
 
 def hosts(expression: str) -> list[str]:

@@ -16,7 +16,10 @@ def parse_wfformat(content: Any, source: str) -> Log:
         tasks = entry(workflow["specification"], "tasks", list, source)
         if "execution" not in workflow:
             raise InputError(f"{source}: it has no execution, and so no run times; give an instance that was run")
-        timed = {entry(each, "id", str, source): each for each in entry(workflow["execution"], "tasks", list, source)}
+        runs = entry(workflow["execution"], "tasks", list, source)
+        timed = {entry(each, "id", str, source): each for each in runs}
+        if twice := next((each["id"] for each in runs if timed[each["id"]] is not each), None):
+            rows.warnings.append(f"the execution has the task {twice[:80]!r} twice, and the last is used")
     else:
         tasks = entry(workflow, "jobs" if "jobs" in workflow else "tasks", list, source)
     # Before 1.5, edges go by name.

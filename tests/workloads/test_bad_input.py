@@ -1,0 +1,89 @@
+"""Whatever is given to a reader, it answers with a result or an InputError, in little memory."""
+
+import gzip
+import tracemalloc
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import schedlab as sl
+
+JOB = {"job_id": 1, "submit": 0, "runtime": 10, "cores": 1}
+ROWS = {
+    "workload": JOB | {"memory": 1, "user": "u", "priority": 1, "not_before": 0, "recorded_start": 0, "note": "x"},
+    "cluster": {"name": "a", "cores": 1, "count": 1, "memory": 1, "speed": 1, "groups": "g"},
+    "outages": {"node": "all", "down": 1, "up": 2, "kind": "drain"},
+    "actions": {"time": 1, "job_id": 1, "action": "priority", "priority": 1},
+}
+ODD = [{"a": 1}, [[1], {}], 10**400, 1j, b"\xff", "\ud800", Decimal("NaN"), date(1, 1, 1), pd.NaT, np.array(1), "9" * 5000 + "!", 1e308]  # fmt: skip
+
+
+def simulate(**settings):
+    return sl.Simulation(**{"workload": [JOB], "policy": "fcfs", "cluster": "1x1"} | settings)
+
+
+@pytest.mark.parametrize("table", ["workload", "cluster", "outages", "actions", "workflows"])
+@pytest.mark.parametrize("name", ["x" * 300, "x" * 300 + ".parquet", "a\0b", "a\0b.csv", "\ud800.csv", "folder.csv", "loop", "plain.gz"], ids=ascii)  # fmt: skip
+def test_paths_that_cannot_be_read(tmp_path, table, name):
+    (tmp_path / "folder.csv").mkdir()
+    (tmp_path / "loop").symlink_to("loop")
+    (tmp_path / "plain.gz").write_text("submit")
+    with pytest.raises(sl.InputError):
+        simulate(**{table: f"{tmp_path}/{name}"})
+
+
+@pytest.mark.parametrize(
+    ("table", "name", "text"),
+    [("workload", "a.json", "[" * 100_000), ("outages", "a.json", '["event_type",' + "[" * 100_000), ("cluster", "a.toml", "nodes=" + "[" * 5000),
+     ("cluster", "a.toml", "nodes=" + "9" * 5000), ("cluster", "a.toml", "nodes=[{name='a',cores={a=1}}]"),
+     ("workload", "a.csv", "submit,runtime,cores" + "," * 990 + "\n1" * 20_000), ("workload", "a.csv", "submit,runtime,cores\n0001-01-01,1,1\n9999-01-01,1,1")],
+    ids=range(7),
+)  # fmt: skip
+def test_files_that_cannot_be_read(write, table, name, text):
+    with pytest.raises(sl.InputError, match=name):
+        simulate(**{table: write(name, text)})
+
+
+@pytest.mark.parametrize("table", ROWS)
+def test_odd_cells(table):
+    refused = 0
+    for at, cell in enumerate(ODD):
+        for name in list(ROWS[table])[at % 2 :: 2]:
+            refused += 1
+            with suppress(sl.InputError):
+                simulate(**{table: [ROWS[table] | {name: cell}]})
+                refused -= 1
+    assert refused >= len(ODD)
+
+
+@pytest.mark.parametrize("options", [{"format": 5}, {"columns": 5}, {"columns": {"runtime": 5}}, {"columns": {1: "a"}}, {"columns": {"cores": "1+" * 150 + "1"}}])  # fmt: skip
+def test_bad_arguments(write, options):
+    with pytest.raises(sl.InputError, match=r"format|columns|formula"):
+        sl.read_workload(write("a.csv", "submit,runtime,cores", "0,1,1"), **options)
+
+
+@pytest.mark.parametrize("origin", ["0001-01-01 00:00+05:00", "9999-12-31 23:00 America/Lima", "A/" + "b" * 300])
+def test_origins_outside_the_calendar(origin):
+    with pytest.raises(sl.InputError, match="origin"):
+        simulate(origin=origin)
+
+
+@pytest.mark.parametrize("until", ["soon", None, [], float("nan"), pd.NaT, "1:30", True, pd.Timedelta])
+def test_advance_refuses_what_is_no_time(until):
+    with pytest.raises(sl.InputError, match="advance"):
+        simulate().advance(until)
+
+
+def test_memory_follows_the_size_of_a_packed_file(tmp_path):
+    (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"submit,runtime,cores\n0,10,1\n"))
+    sl.read_workload(path)
+    tracemalloc.start()
+    try:
+        sl.read_workload(path)
+        assert tracemalloc.get_traced_memory()[1] < 10 * 2**20
+    finally:
+        tracemalloc.stop()
