@@ -52,7 +52,7 @@ def name_recorded(table: Table, known: Collection[str]) -> None:
 
 
 def recorded_times(table: Table, column: str, clock: Clock) -> Any:
-    """The column in seconds, or None if it holds no times.
+    """The column in seconds, or None if it holds no times or is in plain seconds already.
 
     A run does not need these, so times that cannot be read are kept as text, with a warning.
     """
@@ -65,9 +65,21 @@ def recorded_times(table: Table, column: str, clock: Clock) -> Any:
         cause = str(error).removeprefix(table.source).lstrip(",: ")
         table.report.warn(f"{column} is kept as text and gives no figures, because of {cause}")
         return table.texts(column)
+    if column not in table.zones and _is_as_given(table, column, seconds):
+        return None
+    return np.where(np.isinf(seconds), np.nan, seconds)
+
+
+def _is_as_given(table: Table, column: str, seconds: Floats) -> bool:
+    """Whether the cells are these very numbers, and so can keep their type."""
     cells = table.cells[column]
-    is_as_given = pd.api.types.is_integer_dtype(cells) and np.array_equal(seconds, cells.astype(float), equal_nan=True)
-    return cells if is_as_given else np.where(np.isinf(seconds), np.nan, seconds)
+    if cells.dtype == object:
+        cells = pd.to_numeric(texts := table.texts(column), errors="coerce")
+        if cells.count() < texts.count():
+            return False
+    if cells.dtype.kind not in "iuf":
+        return False
+    return np.array_equal(seconds, cells.to_numpy(dtype=float, na_value=np.nan), equal_nan=True)
 
 
 def _moments(table: Table, column: str, clock: Clock) -> Floats:
