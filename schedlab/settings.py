@@ -161,4 +161,4 @@ class Settings(Transforms):
 
     def rules(self, **read: Any) -> Rules:
         """`read` has what was made of the settings that name a table or a date."""
-        return Rules(**{name: getattr(self, name) for name in Rules.__dataclass_fields__} | read)
+        return Rules(**{name: getattr(self, name) for name in Rules.__dataclass_fields__.keys() - read.keys()}, **read)

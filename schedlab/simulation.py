@@ -106,7 +106,7 @@ class Simulation:
         self._findings += [*jobs._findings, *site.findings, *strays, *outage_findings, *action_findings]
         self._findings += advice.unmatched_names(jobs._checked, machine, typed_queues)
         self._findings += [*advice.undeclared_resources(jobs._checked, machine), *origin.warnings]
-        self._findings += advice.idle_settings(typed, chosen, jobs._checked)
+        self._findings += [*advice.idle_settings(typed, chosen, jobs._checked), *given.warnings]
         self._notes = [f"{jobs.name}: {note}" for note in (*jobs.report.notes, *steps)] + origin.notes
         if chosen.native and not policy.native_settings():
             self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")

@@ -66,7 +66,7 @@ class Engine:
         tell_apart = estimator.tells_apart if isinstance(estimator, NodeAware) else None
         self.layout = Layout(cluster, node_names_in(table), tell_apart, choices.placement)
         self.roster = self._make_roster()
-        self.draw_numbers = np.argsort(self.roster.intake.by_submit)
+        self.draw_numbers = np.arange(len(table)) if rules.draws_by_row else np.argsort(self.roster.intake.by_submit)
         """For each row of `table`, which random numbers are its job's: the job's place in order of submission."""
         self.source = np.arange(len(table))
         """For each row of `table` and each record, its row in `workload`; they differ where jobs are split."""

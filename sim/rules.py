@@ -45,6 +45,8 @@ class Rules:
 
     origin: datetime | None
     workflows: Mapping[str, WorkflowRules]
+    draws_by_row: bool
+    """Whether the rows are a replica's, which stand in the order of the original's submissions."""
 
     overrun: Literal["kill", "run"]
     horizon: float | None

@@ -166,6 +166,8 @@ def _days(
         days = [*readings[order].values(), *([near.date()] if near else [])]
         return (max(days) - min(days)).days
 
+    # The times within a log of one day lie as far apart whichever day it is.
+    is_one_day = len(places) == 1 and len(texts) > 1 and near is None
     orders, remark = list(readings), None
     others = [order for order in orders if order != "year"]
     if "year" in orders and (position := difference(orders)) is not None:
@@ -173,7 +175,7 @@ def _days(
         year_first, year_last = span("year"), min(map(span, others))
         if year_last >= 2 * year_first + _MOST_OF_A_YEAR:
             orders = ["year"]
-        elif year_first >= 2 * year_last + _MOST_OF_A_YEAR or by_custom:
+        elif year_first >= 2 * year_last + _MOST_OF_A_YEAR or by_custom or is_one_day:
             orders = others
         else:
             raise DateError(texts, position, "could have the year first or last")

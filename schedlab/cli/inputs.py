@@ -55,9 +55,13 @@ def _read(workload: str, settings: dict[str, Any]) -> "tuple[Workload, Cluster |
     show.warn(given.warnings)
     given.pop("policies", None)
     chosen = Settings(**given)
+    if chosen.origin is not None:
+        show.warn(["origin applies only to runs, so it is not used here"])
     jobs, cluster = chosen.read_workload(), None
     if chosen.cluster is not None:
-        cluster = read_cluster(chosen.cluster, chosen.cluster_columns).cluster
+        site = read_cluster(chosen.cluster, chosen.cluster_columns)
+        cluster = site.cluster
+        show.warn([*site.findings, *site.confine(jobs)[1]])
     elif jobs.header.keys() & {"maxprocs", "maxnodes"}:
         cluster = cluster_in_header(jobs)
     jobs, steps = chosen.transformed(jobs, cluster, chosen.seed)

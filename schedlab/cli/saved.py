@@ -84,6 +84,7 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a table of a saved result or sweep."""
+    from schedlab.cli import show
     from schedlab.result import check_table_name
     from workloads.export import to_text
     from workloads.writers import schedule_as_swf, schedule_for_evalys
@@ -97,6 +98,8 @@ def export(
     elif format.lower() in ("swf", "evalys"):
         warn_unused(f"with --format {format}, which writes the schedule", table=table)
         run = schedlab.load(result)
+        if format.lower() == "swf" and run.settings.get("origin"):
+            show.warn([f"the date of time 0 and its time zone are not written; they are {run.settings['origin']}"])
         for_evalys = partial(schedule_for_evalys, run.jobs, run.attempts, run.settings["workload"]["name"])
         text = (
             schedule_as_swf(run.jobs, run.attempts, run.cluster)

@@ -123,7 +123,7 @@ def _workload(source: Any, chosen: Settings) -> tuple[object, object]:
         workload.jobs,
         workload.workflows,
         workload.header,
-        str(workload.origin),
+        str((workload.origin, workload._zone)),
         workload.report.findings(),
     )
 

@@ -161,3 +161,9 @@ def test_a_start_before_submission_is_told():
 def test_sacct_with_unix_times_beside_dates(write):
     log = write("log.txt", "JobID|Submit|Start|Elapsed|NCPUS", f"1|2024-03-01T09:00:00|{NINE + 600}|00:30:00|1")
     assert sl.run(log, "fcfs", "1x1").summary["recorded_mean_wait"] == 600
+
+
+def test_a_log_of_one_day_is_read_whichever_day_it_is():
+    workload = sl.read_workload(frame("13/03/24 10:00", "13/03/24 11:00"))
+    assert workload.jobs["submit"].tolist() == [0, 3600]
+    assert "is taken to be on 2024-03-13" in " ".join(workload.report.notes)
