@@ -11,10 +11,10 @@ from pydantic.fields import FieldInfo
 from policies.estimators import ESTIMATORS
 from policies.orders import ORDERS
 from policies.traits import label, traits_of
-from sim.errors import InputError, suggest
-from sim.options import AnyCase, Options, lower_case
-from sim.scheduler import Estimator, Scheduler
-from sim.view import View
+from sim.api.scheduler import Estimator, Scheduler
+from sim.api.view import View
+from sim.base.errors import InputError, suggest
+from sim.base.options import AnyCase, Options, lower_case
 
 
 def _known_estimator(value: object) -> object:

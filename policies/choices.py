@@ -7,9 +7,9 @@ from policies.base import OPTIONAL, Policy, checked_options, given_options, is_n
 from policies.estimators import ESTIMATORS, Noisy
 from policies.orders import queue_order
 from policies.traits import label, traits_of
-from sim.errors import InputError, suggest
-from sim.options import lower_case
-from sim.scheduler import Choices, Estimator
+from sim.api.scheduler import Choices, Estimator
+from sim.base.errors import InputError, suggest
+from sim.base.options import lower_case
 
 
 def choices_of(policy: Policy) -> Choices:

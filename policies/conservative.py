@@ -7,11 +7,11 @@ from operator import attrgetter
 from policies.base import Policy
 from policies.easy import RESERVATION
 from policies.traits import built_in
-from sim.agenda import snap
-from sim.job import Job
-from sim.profile import Profile, Slot
-from sim.reasons import NO_CORES
-from sim.view import View
+from sim.api.view import View
+from sim.model.job import Job
+from sim.model.reasons import NO_CORES
+from sim.planning.profile import Profile, Slot
+from sim.state.agenda import snap
 
 _START = attrgetter("start")
 

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from math import exp, floor, inf
 
-from sim.cluster import Node
-from sim.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, Job, for_node
-from sim.scheduler import Clairvoyant, Estimator, NodeAware
+from sim.api.scheduler import Clairvoyant, Estimator, NodeAware
+from sim.cluster.cluster import Node
+from sim.model.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, Job, for_node
 
 
 class History(Estimator):

@@ -2,9 +2,9 @@
 
 from policies.base import Policy
 from policies.traits import built_in
-from sim.job import Job
-from sim.reasons import QUEUE_ORDER
-from sim.view import View
+from sim.api.view import View
+from sim.model.job import Job
+from sim.model.reasons import QUEUE_ORDER
 
 
 @built_in("fcfs")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from math import log2, log10
 from typing import Any
 
-from sim.job import Job
-from sim.scheduler import QueueOrder
+from sim.api.scheduler import QueueOrder
+from sim.model.job import Job
 
 Score = Callable[[Job, float], float]
 """Of a job, given the time since the first submission at which it joined the queue, or else its wait so far."""

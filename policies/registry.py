@@ -13,7 +13,7 @@ from policies.pbs import Pbs, qstat
 from policies.pj import ParallelJava, pages
 from policies.slurm import Slurm
 from policies.traits import traits_of
-from sim.moment import Run, Status
+from sim.results.status import Run, Status
 
 POLICIES: dict[str, type[Policy]] = {
     traits_of(policy).name: policy

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any, TypeVar
 
-from sim.scheduler import Scheduler
-from sim.view import View
+from sim.api.scheduler import Scheduler
+from sim.api.view import View
 
 Class = TypeVar("Class", bound=type[Scheduler])
 

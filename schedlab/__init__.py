@@ -9,24 +9,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from policies.base import Policy
     from schedlab import plots
-    from schedlab.checks.search import check_policy
     from schedlab.comparison import compare
+    from schedlab.policy_checks.search import check_policy
     from schedlab.reports.page import report
-    from schedlab.result import Result, load
+    from schedlab.results.result import Result, load
     from schedlab.simulation import Simulation, run
     from schedlab.sweeps.api import sweep
     from schedlab.sweeps.sweep import Sweep, load_sweep
     from schedlab.warning import ResultWarning
-    from sim.checkpoints import Overheads
-    from sim.cluster import Cluster, Node
-    from sim.errors import InputError, PolicyError
-    from sim.failure_model import Failures
-    from sim.job import Job
-    from sim.leases import Leases
-    from sim.nodes import Nodes
-    from sim.reasons import Reason
-    from sim.scheduler import Estimator
-    from sim.view import View
+    from sim.api.scheduler import Estimator
+    from sim.api.view import View
+    from sim.base.errors import InputError, PolicyError
+    from sim.cluster.cluster import Cluster, Node
+    from sim.cluster.nodes import Nodes
+    from sim.model.failure_model import Failures
+    from sim.model.job import Job
+    from sim.model.leases import Leases
+    from sim.model.reasons import Reason
+    from sim.model.timeline import Overheads
     from workloads.workload import Workload, read_workload
 
 __version__ = "0.1.0"
@@ -34,23 +34,23 @@ __version__ = "0.1.0"
 _HOMES = {
     "policies.base": "Policy",
     "schedlab.warning": "ResultWarning",
-    "schedlab.result": "Result load",
+    "schedlab.results.result": "Result load",
     "schedlab.simulation": "Simulation run",
-    "schedlab.checks.search": "check_policy",
+    "schedlab.policy_checks.search": "check_policy",
     "schedlab.comparison": "compare",
     "schedlab.reports.page": "report",
     "schedlab.sweeps.api": "sweep",
     "schedlab.sweeps.sweep": "Sweep load_sweep",
-    "sim.checkpoints": "Overheads",
-    "sim.cluster": "Cluster Node",
-    "sim.errors": "InputError PolicyError",
-    "sim.failure_model": "Failures",
-    "sim.job": "Job",
-    "sim.leases": "Leases",
-    "sim.nodes": "Nodes",
-    "sim.reasons": "Reason",
-    "sim.scheduler": "Estimator",
-    "sim.view": "View",
+    "sim.model.timeline": "Overheads",
+    "sim.cluster.cluster": "Cluster Node",
+    "sim.base.errors": "InputError PolicyError",
+    "sim.model.failure_model": "Failures",
+    "sim.model.job": "Job",
+    "sim.model.leases": "Leases",
+    "sim.cluster.nodes": "Nodes",
+    "sim.model.reasons": "Reason",
+    "sim.api.scheduler": "Estimator",
+    "sim.api.view": "View",
     "workloads.workload": "Workload read_workload",
 }
 

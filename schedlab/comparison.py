@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from schedlab.counters import policy_identity, summaries_with_zeros
-from schedlab.policy_loader import label_of, make_policy
-from schedlab.repeats import repeated_options, unused_label
-from schedlab.result import Result
-from schedlab.scenario import as_policies, gather
-from schedlab.settings import Settings
+from schedlab.inputs.policy_loader import label_of, make_policy
+from schedlab.inputs.repeats import repeated_options, unused_label
+from schedlab.inputs.scenario import as_policies, gather
+from schedlab.inputs.settings import Settings
+from schedlab.results.counters import policy_identity, summaries_with_zeros
+from schedlab.results.result import Result
 from schedlab.simulation import run
 from schedlab.warning import ResultWarning
-from sim.errors import InputError
+from sim.base.errors import InputError
 
 if TYPE_CHECKING:
     from schedlab.sweeps.sweep import Sweep
@@ -79,7 +79,7 @@ class Comparison:
         self, seeds: Any, out: "PathLike[str] | None", workers: Any, progress: bool, against: str | None = None
     ) -> "Sweep":
         """The baseline of its differences is the first policy, unless `against` names another."""
-        from schedlab.sweeps.conductor import conduct
+        from schedlab.sweeps.execute import conduct
         from schedlab.sweeps.study import read_study
 
         own = {"grid": {"policy": self.policies}, "seeds": seeds, "against": against or str(next(iter(self.policies)))}

@@ -12,24 +12,24 @@ from typing import Any
 from policies.base import Policy
 from policies.choices import choices_of
 from policies.traits import take_from_site
-from schedlab import advice
-from schedlab.outcome import build_result
-from schedlab.policy_loader import describe_options, make_policy
-from schedlab.result import Result
-from schedlab.scenario import gather
-from schedlab.settings import TABLES, Settings
+from schedlab.inputs.policy_loader import describe_options, make_policy
+from schedlab.inputs.scenario import gather
+from schedlab.inputs.settings import TABLES, Settings
+from schedlab.results import advice
+from schedlab.results.build import build_result
+from schedlab.results.result import Result
 from schedlab.warning import ResultWarning
-from sim.columns import numbers, on_the_clock
-from sim.dates import origin_text
+from sim.api.view import View
+from sim.base.dates import origin_text
+from sim.base.errors import InputError
+from sim.base.units import parse_duration
 from sim.engine import Engine
-from sim.errors import InputError
-from sim.trimming import measured_span
-from sim.units import parse_duration
-from sim.view import View
-from workloads.clusters import Site, cluster_in_header, read_cluster
-from workloads.events import read_actions, read_outages
-from workloads.groups import workflow_rules
-from workloads.origin import origin_of
+from sim.model.columns import numbers, on_the_clock
+from sim.results.trimming import measured_span
+from workloads.schema.workflows import workflow_rules
+from workloads.site.clusters import Site, cluster_in_header, read_cluster
+from workloads.site.events import read_actions, read_outages
+from workloads.site.origin import origin_of
 
 _DECISIONS_PER_UPDATE = 2000
 

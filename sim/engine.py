@@ -8,36 +8,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sim import reasons
-from sim.actions import Actions
-from sim.agenda import HORIZON, TICK, WAKE, Agenda, show, snap
-from sim.archive import Archive
-from sim.cluster import Cluster
-from sim.columns import node_names_in
-from sim.crashes import Crashes
-from sim.dependencies import Dependencies
-from sim.detector import Detector
-from sim.errors import InputError, PolicyError
-from sim.estimates import Estimates
-from sim.health import Health
-from sim.intake import Intake
-from sim.job import Job
-from sim.job_queue import Queue
-from sim.layout import Layout
-from sim.lifecycle import Lifecycle
-from sim.meter import Meter
-from sim.outages import Outages
-from sim.pool import Pool
-from sim.reasons import Reason
-from sim.records import DONE, QUEUED, Record
-from sim.roster import Roster
-from sim.rules import Rules
-from sim.runner import Runner
-from sim.scheduler import Choices, NodeAware, Scheduler, overridden
-from sim.splitting import count_parts, parts_table
-from sim.view import View
-from sim.wait_log import WaitLog
-from sim.workflows import Workflows
+from sim.api.actions import Actions
+from sim.api.scheduler import Choices, NodeAware, Scheduler, overridden
+from sim.api.view import View
+from sim.base.errors import InputError, PolicyError
+from sim.cluster.cluster import Cluster
+from sim.cluster.layout import Layout
+from sim.execution.estimates import Estimates
+from sim.execution.lifecycle import Lifecycle
+from sim.execution.runner import Runner
+from sim.failures.crashes import Crashes
+from sim.failures.detector import Detector
+from sim.failures.outages import Outages
+from sim.model import reasons
+from sim.model.columns import node_names_in
+from sim.model.job import Job
+from sim.model.reasons import Reason
+from sim.model.rules import Rules
+from sim.state.agenda import HORIZON, TICK, WAKE, Agenda, show, snap
+from sim.state.archive import Archive
+from sim.state.health import Health
+from sim.state.job_factory import Intake
+from sim.state.job_queue import Queue
+from sim.state.job_table import Roster
+from sim.state.meter import Meter
+from sim.state.pool import Pool
+from sim.state.records import DONE, QUEUED, Record
+from sim.state.splitting import count_parts, parts_table
+from sim.state.wait_log import WaitLog
+from sim.workflows.dependencies import Dependencies
+from sim.workflows.task_groups import Workflows
 
 _PACE_DECISIONS = 125_000
 _MOST_IDLE_DECISIONS = 100_000_000

@@ -4,7 +4,7 @@ import os
 from random import Random
 
 from policies.registry import POLICIES
-from schedlab.checks.scenarios import contended_scenario
+from schedlab.policy_checks.scenarios import contended_scenario
 from tests import strategies
 
 OUTAGE_KINDS = ["failure", "failure", "partition", "maintenance", "drain"]

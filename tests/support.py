@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 
 import schedlab as sl
-from schedlab.checks import invariants
+from schedlab.policy_checks import invariants
 
 ROOT = Path(__file__).parent.parent
 SHORTEST_FIRST = f"{ROOT}/examples/shortest_first.py:shortest_first"

@@ -19,7 +19,7 @@ import pytest
 from policies.base import option_fields
 from policies.registry import POLICIES
 from schedlab.cli.flags import FLAGS
-from schedlab.settings import Settings
+from schedlab.inputs.settings import Settings
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from sim.cluster import Cluster
-from sim.columns import numbers
+from sim.cluster.cluster import Cluster
+from sim.model.columns import numbers
 from workloads.load import can_run, cores_of, offered_load
 from workloads.workload import Workload
 

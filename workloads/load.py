@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.cluster import Cluster
-from sim.columns import numbers, rows_named_in
-from sim.intake import _demands
-from sim.layout import Layout
-from sim.placement import is_feasible
+from sim.cluster.cluster import Cluster
+from sim.cluster.layout import Layout
+from sim.cluster.placement import is_feasible
+from sim.model.columns import numbers, rows_named_in
+from sim.state.job_factory import _demands
 
 
 def can_run(jobs: pd.DataFrame, cluster: Cluster) -> NDArray[np.bool_]:

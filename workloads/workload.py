@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.display import as_html
-from sim.errors import InputError
-from workloads import lublin
-from workloads.delimited import frame_of
-from workloads.formats import FORMATS, Columns, read_file
-from workloads.generators import generate, is_generated
-from workloads.groups import read_workflows, with_defaults
-from workloads.jobs import JOBS, check_jobs
-from workloads.report import Report
-from workloads.table import Table
+from sim.base.errors import InputError
+from sim.base.html import as_html
+from workloads.readers.formats import FORMATS, Columns, read_file
+from workloads.schema.jobs import JOBS, check_jobs
+from workloads.schema.workflows import read_workflows, with_defaults
+from workloads.synthetic import lublin
+from workloads.synthetic.generators import generate, is_generated
+from workloads.tabular.delimited import frame_of
+from workloads.tabular.report import Report
+from workloads.tabular.table import Table
 
 
 class Workload:

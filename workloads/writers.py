@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sim.agenda import show
-from sim.cluster import Cluster
-from sim.columns import numbers
-from sim.errors import InputError, suggest
-from workloads.export import one_line, to_csv
+from sim.base.errors import InputError, suggest
+from sim.cluster.cluster import Cluster
+from sim.model.columns import numbers
+from sim.state.agenda import show
+from workloads.tabular.export import one_line, to_csv
 from workloads.workload import Workload
 
 WRITTEN = ("swf", "csv", "parquet", "batsim")

@@ -10,13 +10,13 @@ from policies.estimation.permissions import Permissions, resources_of
 from policies.estimation.planner import Planner, PlannerError
 from policies.estimation.slots import free_slots, limits_by_node
 from policies.traits import built_in
-from sim import reasons
-from sim.checkpoints import NO_OVERHEADS, Overheads
-from sim.job import Job
-from sim.nodes import Nodes
-from sim.profile import Slot
-from sim.reasons import Reason
-from sim.view import View
+from sim.api.view import View
+from sim.cluster.nodes import Nodes
+from sim.model import reasons
+from sim.model.job import Job
+from sim.model.reasons import Reason
+from sim.model.timeline import NO_OVERHEADS, Overheads
+from sim.planning.profile import Slot
 
 PLANNED_LATER = Reason("planned_later", "The plan gives it other resources or a later start")
 OUTSIDE_WINDOW = Reason("outside_window", "Too far back in the queue to be planned")

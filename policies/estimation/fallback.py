@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from sim.job import Job
-from sim.view import View
+from sim.api.view import View
+from sim.model.job import Job
 
 
 def allocate(view: View, jobs: Iterable[Job], slots: dict[int, int], alike: bool) -> None:

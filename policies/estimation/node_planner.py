@@ -8,9 +8,9 @@ from operator import or_
 from typing import NamedTuple
 
 from policies.estimation.planner import PlannerError
-from sim.job import Job
-from sim.nodes import NO_NODES, Nodes
-from sim.view import View
+from sim.api.view import View
+from sim.cluster.nodes import NO_NODES, Nodes
+from sim.model.job import Job
 
 
 class Planned(NamedTuple):

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from sim.cluster import Cluster, Node
-from sim.job import Job
-from sim.nodes import Nodes
-from sim.options import Names, Options
-from sim.reasons import Reason
+from sim.base.options import Names, Options
+from sim.cluster.cluster import Cluster, Node
+from sim.cluster.nodes import Nodes
+from sim.model.job import Job
+from sim.model.reasons import Reason
 
 
 class Rights(Options):

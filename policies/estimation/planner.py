@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from heapq import heapify, heappop, heapreplace
 from math import inf
 
-from sim.agenda import TICK
-from sim.job import Job
-from sim.nodes import Nodes
-from sim.profile import Profile, Slot
-from sim.view import View
+from sim.api.view import View
+from sim.cluster.nodes import Nodes
+from sim.model.job import Job
+from sim.planning.profile import Profile, Slot
+from sim.state.agenda import TICK
 
 Option = tuple[float, Nodes]
 """A duration, and the nodes on which the job takes no longer."""

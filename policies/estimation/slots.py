@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 
 from policies.estimation.permissions import resources_of
-from sim.cluster import Cluster
-from sim.errors import InputError, suggest
-from sim.job import Job
-from sim.view import View
+from sim.api.view import View
+from sim.base.errors import InputError, suggest
+from sim.cluster.cluster import Cluster
+from sim.model.job import Job
 
 
 def limits_by_node(cluster: Cluster, max_tasks: int | Mapping[str, int] | None) -> dict[int, int]:

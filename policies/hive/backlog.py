@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import count
 
-from sim.job import Job
-from sim.nodes import Nodes
-from sim.sorted_list import SortedList
-from sim.view import View
+from sim.api.view import View
+from sim.base.sorted_list import SortedList
+from sim.cluster.nodes import Nodes
+from sim.model.job import Job
 
 
 @dataclass(slots=True, eq=False)

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from policies.base import Policy
-from sim.agenda import TICK
-from sim.errors import InputError
-from sim.leases import Leases
-from sim.options import Duration, Options, Period, TimeLimit
+from sim.base.errors import InputError
+from sim.base.options import Duration, Options, Period, TimeLimit
+from sim.model.leases import Leases
+from sim.state.agenda import TICK
 
 
 class Worker(Options):

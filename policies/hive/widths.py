@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from math import inf
 
-from sim.cluster import Node
-from sim.job import Job
+from sim.cluster.cluster import Node
+from sim.model.job import Job
 
 
 def tasks_needed(job: Job, workers: Sequence[Node]) -> float:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from policies.hpc_pack.jobs import HpcJob
-from sim.agenda import snap
-from sim.job import Job
-from sim.nodes import NO_NODES, Nodes
-from sim.pool import Owner
-from sim.queries import Unit
-from sim.releases import Releases
-from sim.sorted_list import SortedList
-from sim.view import View
+from sim.api.queries import Unit
+from sim.api.view import View
+from sim.base.sorted_list import SortedList
+from sim.cluster.nodes import NO_NODES, Nodes
+from sim.kernel.releases import Releases
+from sim.model.job import Job
+from sim.state.agenda import snap
+from sim.state.pool import Owner
 
 
 class Allocation:

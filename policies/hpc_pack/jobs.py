@@ -2,11 +2,11 @@
 
 from math import inf
 
-from sim.job import Job
-from sim.nodes import Nodes
-from sim.queries import Unit
-from sim.sorted_list import SortedList
-from sim.view import View
+from sim.api.queries import Unit
+from sim.api.view import View
+from sim.base.sorted_list import SortedList
+from sim.cluster.nodes import Nodes
+from sim.model.job import Job
 
 
 def _unit_of(task: Job) -> Unit:

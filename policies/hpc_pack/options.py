@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from policies.base import Policy
-from sim.leases import Leases
-from sim.options import AnyCase, Duration, Period, lower_case
+from sim.base.options import AnyCase, Duration, Period, lower_case
+from sim.model.leases import Leases
 
 Bias = Annotated[
     Literal["no", "medium", "high"],

@@ -7,13 +7,13 @@ from typing import Literal
 
 from policies.hpc_pack.allocation import Allocation
 from policies.hpc_pack.jobs import HpcJob
-from sim import reasons
-from sim.job import Job
-from sim.nodes import Nodes
-from sim.pool import Owner
-from sim.queries import Running
-from sim.reasons import Reason
-from sim.view import View
+from sim.api.queries import Running
+from sim.api.view import View
+from sim.cluster.nodes import Nodes
+from sim.model import reasons
+from sim.model.job import Job
+from sim.model.reasons import Reason
+from sim.state.pool import Owner
 
 PREEMPTED = Reason(reasons.STOPPED.name, "Canceled by the scheduler: preempted")
 

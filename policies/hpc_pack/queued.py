@@ -10,10 +10,10 @@ from policies.hpc_pack.allocation import Allocation
 from policies.hpc_pack.jobs import HpcJob
 from policies.hpc_pack.options import HpcPackOptions
 from policies.hpc_pack.preemption import Preemption, Step
-from sim.agenda import TICK, snap
-from sim.nodes import NO_NODES, Nodes
-from sim.pool import Owner
-from sim.view import View
+from sim.api.view import View
+from sim.cluster.nodes import NO_NODES, Nodes
+from sim.state.agenda import TICK, snap
+from sim.state.pool import Owner
 
 
 class Queued:

@@ -9,11 +9,11 @@ from policies.hpc_pack.options import HpcPackOptions
 from policies.hpc_pack.preemption import Preemption
 from policies.hpc_pack.queued import Queued
 from policies.traits import built_in, warn_unless_native
-from sim import reasons
-from sim.actions import Action
-from sim.job import Job
-from sim.reasons import Reason
-from sim.view import View
+from sim.api.actions import Action
+from sim.api.view import View
+from sim.model import reasons
+from sim.model.job import Job
+from sim.model.reasons import Reason
 
 PREEMPTING = Reason("preempting", "Waiting for the tasks that it preempts to end")
 AT_MAXIMUM = Reason("job_maximum", "Its job has all that it may have")

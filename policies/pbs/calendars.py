@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from sim.dates import date_at, time_at
-from sim.options import MAX_SECONDS, Options, Words
-from sim.units import parse_duration
+from sim.base.dates import date_at, time_at
+from sim.base.options import MAX_SECONDS, Options, Words
+from sim.base.units import parse_duration
 
 DAY_MINUTES = 1440
 

@@ -10,10 +10,10 @@ from policies.pbs.limits import Account, Limits
 from policies.pbs.options import PbsOptions
 from policies.pbs.periods import Mode
 from policies.pbs.queues import PbsQueue
-from sim.errors import InputError
-from sim.job import Job
-from sim.reasons import Reason
-from sim.view import View
+from sim.api.view import View
+from sim.base.errors import InputError
+from sim.model.job import Job
+from sim.model.reasons import Reason
 
 
 class Checks:

@@ -1,7 +1,7 @@
 """PBS's fail codes. Spelling and full stops are the original's."""
 
-from sim import reasons
-from sim.reasons import Reason
+from sim.model import reasons
+from sim.model.reasons import Reason
 
 
 def _code(code: int | None, name: str, comment: str) -> Reason:

@@ -17,13 +17,13 @@ from policies.pbs.options import PbsOptions
 from policies.pbs.queues import PbsQueue, age
 from policies.pbs.sorts import cput, sort_value
 from policies.traits import built_in
-from sim import reasons
-from sim.agenda import TICK, ticks
-from sim.dates import time_at
-from sim.errors import InputError
-from sim.job import Job
-from sim.reasons import Reason
-from sim.view import View
+from sim.api.view import View
+from sim.base.dates import time_at
+from sim.base.errors import InputError
+from sim.model import reasons
+from sim.model.job import Job
+from sim.model.reasons import Reason
+from sim.state.agenda import TICK, ticks
 
 DEFAULT_QUEUE = "default"
 """The queue of jobs that name none."""

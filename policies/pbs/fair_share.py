@@ -8,8 +8,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sim.job import Job
-from sim.options import Options
+from sim.base.options import Options
+from sim.model.job import Job
 
 ROOT, UNKNOWN = "root", "unknown"
 

@@ -10,9 +10,9 @@ from typing import Any
 from policies.pbs.calendars import Holidays
 from policies.pbs.fair_share import Share, fault_in_tree
 from policies.pbs.periods import PeriodOptions
-from sim.errors import InputError, suggest
-from sim.text import read_text
-from sim.units import parse_duration
+from sim.base.errors import InputError, suggest
+from sim.base.text import read_text
+from sim.base.units import parse_duration
 
 _PERIODS = {"all": ("prime", "non_prime"), "prime": ("prime",), "non_prime": ("non_prime",)}
 _GLOBAL = ("max_starve", "half_life", "unknown_shares", "dedicated_prefix", "ignore_queue")

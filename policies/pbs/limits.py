@@ -4,9 +4,9 @@ from collections import Counter
 from typing import Annotated, Literal
 
 from policies.pbs import codes
-from sim.job import Job
-from sim.options import AnyCase, CountLimit, Options, Size
-from sim.reasons import Reason
+from sim.base.options import AnyCase, CountLimit, Options, Size
+from sim.model.job import Job
+from sim.model.reasons import Reason
 
 
 class Resources(Options):

@@ -13,8 +13,8 @@ from policies.pbs.fair_share import Share, fault_in_tree
 from policies.pbs.limits import QueueOptions, Resources
 from policies.pbs.periods import Keys, Mode, PeriodOptions
 from policies.pbs.sorts import SortBy
-from sim.errors import InputError
-from sim.options import CountLimit, Duration, Names, Period
+from sim.base.errors import InputError
+from sim.base.options import CountLimit, Duration, Names, Period
 
 _READERS = {
     "holidays": files.read_holidays,

@@ -3,7 +3,7 @@
 from typing import Annotated, NamedTuple
 
 from policies.pbs.sorts import SortBy, SortKey
-from sim.options import AnyCase, Options, Words
+from sim.base.options import AnyCase, Options, Words
 
 Keys = Annotated[tuple[Annotated[SortKey, AnyCase], ...], Words]
 

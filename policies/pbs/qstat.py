@@ -3,8 +3,8 @@
 import pandas as pd
 
 from policies.pbs.cycle import DEFAULT_QUEUE
-from sim import reasons
-from sim.moment import Run, Status, date_in, jobs_at, nodes_at
+from sim.model import reasons
+from sim.results.status import Run, Status, date_in, jobs_at, nodes_at
 
 _SET_ASIDE = {
     reasons.HELD.name: "H",

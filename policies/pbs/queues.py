@@ -6,9 +6,9 @@ from typing import Any
 
 from policies.pbs import codes
 from policies.pbs.limits import Account, QueueOptions
-from sim.job import Job
-from sim.reasons import Reason
-from sim.sorted_list import SortedList
+from sim.base.sorted_list import SortedList
+from sim.model.job import Job
+from sim.model.reasons import Reason
 
 Sorts = tuple[str, ...]
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from math import inf
 from typing import Annotated, Literal
 
-from sim.job import Job
-from sim.options import AnyCase
+from sim.base.options import AnyCase
+from sim.model.job import Job
 
 SortKey = Literal[
     "shortest_job_first",

@@ -7,7 +7,7 @@ import pandas as pd
 
 from policies.pj.ranks import counted
 from policies.pj.replay import requests, tenures
-from sim.moment import Run, Status, date_in, jobs_at, nodes_at
+from sim.results.status import Run, Status, date_in, jobs_at, nodes_at
 
 _ENDED, _FAILED, _QUEUED, _ASSIGNED, _AFTER = range(5)
 

@@ -1,7 +1,7 @@
 """How a job's processes are laid out on its nodes."""
 
-from sim.cluster import Node
-from sim.placement import share
+from sim.cluster.cluster import Node
+from sim.cluster.placement import share
 
 
 def cpus_by_rank(node: Node, position: int, nodes: int, processes: int, threads: int | None) -> list[int]:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from policies.pj.ranks import cpus_by_rank
-from sim.errors import InputError
-from sim.moment import Run, members
+from sim.base.errors import InputError
+from sim.results.status import Run, members
 
 
 class Request(NamedTuple):

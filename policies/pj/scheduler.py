@@ -8,15 +8,15 @@ from pydantic import Field
 from policies.base import Policy
 from policies.pj.ranks import counted, cpus_by_rank
 from policies.traits import built_in
-from sim import reasons
-from sim.actions import Action
-from sim.cluster import Node
-from sim.job import Job
-from sim.leases import Leases
-from sim.nodes import Nodes
-from sim.placement import share
-from sim.reasons import Reason
-from sim.view import View
+from sim.api.actions import Action
+from sim.api.view import View
+from sim.cluster.cluster import Node
+from sim.cluster.nodes import Nodes
+from sim.cluster.placement import share
+from sim.model import reasons
+from sim.model.job import Job
+from sim.model.leases import Leases
+from sim.model.reasons import Reason
 
 _MESSAGES = {
     reasons.WALLTIME: "Job exceeded maximum running time",

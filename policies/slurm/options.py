@@ -7,7 +7,7 @@ from pydantic import Field
 
 from policies.base import Policy, checked_options, given_options
 from policies.traits import take_from_site
-from sim.options import Options, Period, TimeLimit
+from sim.base.options import Options, Period, TimeLimit
 
 Whole = Annotated[int, Field(ge=0)]
 

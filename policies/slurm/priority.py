@@ -4,9 +4,9 @@ from bisect import bisect_left
 from math import log
 
 from policies.slurm.options import Partition, SlurmOptions
-from sim.job import Job
-from sim.sorted_list import SortedList
-from sim.view import View
+from sim.api.view import View
+from sim.base.sorted_list import SortedList
+from sim.model.job import Job
 
 _USUAL = Partition()
 

@@ -7,11 +7,11 @@ from math import inf
 from policies.slurm.options import SlurmOptions
 from policies.slurm.priority import Priorities
 from policies.traits import built_in
-from sim import reasons
-from sim.agenda import TICK, ticks
-from sim.job import Job
-from sim.nodes import NO_NODES
-from sim.view import View
+from sim.api.view import View
+from sim.cluster.nodes import NO_NODES
+from sim.model import reasons
+from sim.model.job import Job
+from sim.state.agenda import TICK, ticks
 
 
 @built_in("slurm", fixed=("order",))

@@ -8,7 +8,7 @@ from io import TextIOWrapper
 
 from schedlab.cli.commands import make_app
 from schedlab.warning import ResultWarning, ignoring
-from sim.errors import InputError, PolicyError
+from sim.base.errors import InputError, PolicyError
 
 BAD_INPUT = 2
 
@@ -45,7 +45,7 @@ def _one_line(error: Exception) -> str | None:
         return str(error)
     if usage := getattr(error, "format_message", None):
         return f"{usage().rstrip('.')}; see schedlab --help"
-    from schedlab.policy_loader import MODULE_PREFIX
+    from schedlab.inputs.policy_loader import MODULE_PREFIX
 
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX):

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from schedlab.atomic_files import write_file
 from schedlab.cli.flags import READING, with_flags
 from schedlab.cli.options import Json, Overwrite, Source
-from schedlab.folders import write_file
 
 if TYPE_CHECKING:
-    from sim.cluster import Cluster
+    from sim.cluster.cluster import Cluster
     from workloads.workload import Workload
 
 
@@ -47,9 +47,9 @@ def convert(
 
 def _read(workload: str, settings: dict[str, Any]) -> "tuple[Workload, Cluster | None, list[str]]":
     from schedlab.cli import show
-    from schedlab.scenario import gather
-    from schedlab.settings import Settings
-    from workloads.clusters import cluster_in_header, read_cluster
+    from schedlab.inputs.scenario import gather
+    from schedlab.inputs.settings import Settings
+    from workloads.site.clusters import cluster_in_header, read_cluster
 
     given = gather(workload, settings)
     show.warn(given.warnings)

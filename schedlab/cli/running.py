@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 
 import schedlab
+from schedlab.atomic_files import OwnFiles, check_file, check_target, replacing
 from schedlab.cli import studies
 from schedlab.cli.flags import with_flags
 from schedlab.cli.options import Against, Json, Overwrite, Report, Seeds, Source, Workers, warn_unused
-from schedlab.folders import OwnFiles, check_file, check_target, replacing
-from sim.errors import InputError
+from sim.base.errors import InputError
 
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
 _POLICY_HELP = "name, name:option=value,option=value or file.py:function"
@@ -31,14 +31,14 @@ def run(
     **settings: Any,
 ) -> None:
     """Simulate one policy."""
-    from schedlab import result_files
     from schedlab.cli import show
+    from schedlab.results import storage
 
     ours = _check_outputs(out, report, overwrite)
     result = schedlab.run(workload, policy, progress=True, **settings)
     if out:
         with replacing(out, ours, overwrite) as draft:
-            result_files.write(result, draft)
+            storage.write(result, draft)
     if report:
         schedlab.report(result, report, overwrite=overwrite)
     if as_json:
@@ -66,7 +66,7 @@ def compare(
     """Simulate several policies on the same input."""
     from schedlab.cli import show
     from schedlab.comparison import Comparison
-    from schedlab.counters import summaries_of
+    from schedlab.results.counters import summaries_of
 
     ours = _check_outputs(out if seeds is None else None, report, overwrite)
     if seeds is not None:
@@ -94,7 +94,7 @@ def compare(
 
 def _check_outputs(out: Path | None, report: Path | None, overwrite: bool) -> OwnFiles:
     """Check before the runs, which may take hours. Return what tells the files in `out` that may be replaced."""
-    from schedlab.result_files import own_files
+    from schedlab.results.storage import own_files
 
     if report:
         check_file(report, overwrite)
@@ -118,7 +118,7 @@ def policies(
     """List the policies, with their options and defaults."""
     from policies.registry import POLICIES
     from schedlab.cli import show
-    from schedlab.policy_loader import make_policy
+    from schedlab.inputs.policy_loader import make_policy
 
     for each in [name] if name else POLICIES:
         show.policy(make_policy(each)[0])

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import schedlab
+from schedlab.atomic_files import as_path, check_own_file, file_errors, write_file
 from schedlab.cli.options import Against, Overwrite, warn_unused
-from schedlab.folders import as_path, check_own_file, file_errors, write_file
-from sim.errors import InputError
+from sim.base.errors import InputError
 
 if TYPE_CHECKING:
     from schedlab.sweeps.sweep import Sweep
@@ -43,7 +43,7 @@ def report(
 ) -> None:
     """Write one HTML file on saved results, a comparison or a sweep."""
     from schedlab.reports.page import is_report
-    from schedlab.result_files import MANIFEST
+    from schedlab.results.storage import MANIFEST
 
     if out is None:
         check_own_file(out := Path("report.html"), is_report, "name the page to write with --out")
@@ -85,8 +85,8 @@ def export(
 ) -> None:
     """Write a table of a saved result or sweep."""
     from schedlab.cli import show
-    from schedlab.result import check_table_name
-    from workloads.export import to_text
+    from schedlab.results.result import check_table_name
+    from workloads.tabular.export import to_text
     from workloads.writers import schedule_as_swf, schedule_for_evalys
 
     if out is None:
@@ -123,7 +123,7 @@ def _is_sweep(folder: Path) -> bool:
 
 
 def _sweep_table(done: "Sweep", name: str, format: str, against: str | None, metrics: str | None) -> str:
-    from workloads.export import to_text
+    from workloads.tabular.export import to_text
 
     if name != "differences":
         warn_unused("without --table differences", against=against)

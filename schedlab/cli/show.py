@@ -11,14 +11,14 @@ from rich.text import Text
 
 from policies.base import Policy, option_fields
 from policies.traits import label
-from schedlab.advice import shared_remarks
-from schedlab.figures import HEADLINE, as_typed, format_figure
-from schedlab.result import Result
-from sim.agenda import show
-from sim.cluster import Cluster
-from sim.moment import Status
-from sim.records import STATES
-from sim.units import format_duration
+from schedlab.results.advice import shared_remarks
+from schedlab.results.formatting import HEADLINE, as_typed, format_figure
+from schedlab.results.result import Result
+from sim.base.units import format_duration
+from sim.cluster.cluster import Cluster
+from sim.results.status import Status
+from sim.state.agenda import show
+from sim.state.records import STATES
 from workloads.workload import Workload
 
 if TYPE_CHECKING:

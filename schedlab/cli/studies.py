@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import schedlab
+from schedlab.atomic_files import as_path, check_file
 from schedlab.cli.flags import with_flags
 from schedlab.cli.options import Against, Overwrite, Report, Seeds, Workers, warn, warn_unused
-from schedlab.folders import as_path, check_file
-from sim.errors import InputError
+from sim.base.errors import InputError
 
 if TYPE_CHECKING:
     from schedlab.sweeps.study import Study
@@ -96,8 +96,8 @@ def check(
 ) -> None:
     """Fail if a study's figures have got worse."""
     from schedlab.cli import show
-    from schedlab.sweeps import check_reports
-    from schedlab.sweeps.check import Gate, read_baseline, write_baseline
+    from schedlab.regression import reports
+    from schedlab.regression.gate import Gate, read_baseline, write_baseline
 
     chosen = _read(study, {"time_limit": time_limit})
     # Reading it first also keeps --update from replacing a file that is no baseline.
@@ -105,24 +105,24 @@ def check(
     files = [as_path(path).resolve() for path in (study, baseline, junit, markdown) if path]
     if len(set(files)) < len(files):
         raise InputError("the study, the baseline and the reports must be different files; rename one")
-    check_reports.check_files(junit, markdown)
+    reports.check_files(junit, markdown)
     done = _conduct(chosen, out, workers, dask)
     findings = gate.findings(done, gate.baseline_of(done) if update else stored)
     failed = [finding for finding in findings if not finding.passed]
-    check_reports.write(findings, study.name, junit, markdown)
+    reports.write(findings, study.name, junit, markdown)
     for finding in (*failed, *(each for each in findings if each.is_better)):
         show.line(f"{'better' if finding.passed else 'FAILED'}  {finding.subject}: {finding.name} {finding.text}")
     if update and not failed:
         write_baseline(baseline, gate.baseline_of(done))
     outcome = (f"; {baseline} is left as it was" if failed else f"; wrote {baseline}") if update else ""
-    show.line(check_reports.verdict(findings) + outcome)
+    show.line(reports.verdict(findings) + outcome)
     show.warn(done.warnings)
     if failed:
         raise typer.Exit(FAILED)
 
 
 def _conduct(study: "Study", out: Path | None, workers: str | None, dask: str | None) -> "Sweep":
-    from schedlab.sweeps.conductor import conduct
+    from schedlab.sweeps.execute import conduct
 
     # Dask logs tracebacks for what we report in one line.
     disabled = logging.root.manager.disable
@@ -142,7 +142,7 @@ def _conduct(study: "Study", out: Path | None, workers: str | None, dask: str | 
 
 
 def _read(path: Path, given: dict[str, Any]) -> "Study":
-    from schedlab.scenario import is_toml
+    from schedlab.inputs.scenario import is_toml
     from schedlab.sweeps.study import read_study
 
     if not is_toml(path):

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from schedlab.plots import style
 from schedlab.plots.subjects import Results, Window, labelled, measured_jobs
-from sim.units import format_duration
+from sim.base.units import format_duration
 
 _REASONS = {"no_cores": style.CYAN, "queue_order": style.SAND, "reservation": style.TEAL, "job_starving": style.ROSE}
 _FURTHER = (style.INDIGO, style.OLIVE, style.PURPLE, style.GREEN, style.WINE)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from schedlab.plots.subjects import first_submit
-from schedlab.result import Result
+from schedlab.results.result import Result
 
 RAN, TIMED_OUT, KILLED, STALE, HELD = "ran", "timed out", "killed", "dead job, unnoticed", "held"
 DRAINED, UNNOTICED, DOWN = "drained or cut off", "dead node, unnoticed", "down"

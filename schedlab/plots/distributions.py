@@ -10,8 +10,8 @@ from schedlab.plots.grid import draw_grid
 from schedlab.plots.style import axes_for, legend_above, lines_for, plain
 from schedlab.plots.subjects import Results, Window, labelled, measured_jobs, only
 from schedlab.plots.time_axis import at_round_durations
-from schedlab.result import Result
-from sim.units import format_duration
+from schedlab.results.result import Result
+from sim.base.units import format_duration
 
 _MOST_POINTS = 1000
 _LINEAR_BELOW = 10.0

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from schedlab.plots import boxes, style
 from schedlab.plots.subjects import Window, ends_of, first_submit, only
 from schedlab.plots.time_axis import over_time
-from schedlab.result import Result
+from schedlab.results.result import Result
 
 _COLOURS = {
     boxes.DRAINED: style.PALE,

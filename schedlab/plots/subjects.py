@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schedlab.repeats import unused_label
-from schedlab.result import Result
-from sim.errors import InputError
-from sim.options import MAX_SECONDS
-from workloads.transforms import Transforms
+from schedlab.inputs.repeats import unused_label
+from schedlab.results.result import Result
+from sim.base.errors import InputError
+from sim.base.options import MAX_SECONDS
+from workloads.transforms.steps import Transforms
 
 Results = Result | Iterable[Result] | Mapping[str, Result]
 Window = str | tuple[float | str, float | str] | None

@@ -11,14 +11,14 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
-from schedlab.figures import format_figure, is_duration, is_share
 from schedlab.plots.grid import draw_grid, slant_if_crowded
 from schedlab.plots.style import axes_for, legend_above, lines_for, plain
 from schedlab.plots.time_axis import in_human_units
+from schedlab.results.formatting import format_figure, is_duration, is_share
 from schedlab.sweeps.statistics import matching, points
 from schedlab.sweeps.study import describe
 from schedlab.sweeps.sweep import Sweep
-from sim.errors import InputError, suggest
+from sim.base.errors import InputError, suggest
 
 MOST_CURVES = 24
 

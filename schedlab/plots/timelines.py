@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from schedlab.plots.style import axes_for, legend_above, lines_for
 from schedlab.plots.subjects import Results, Window, ends_of, first_submit, labelled
 from schedlab.plots.time_axis import over_time
-from schedlab.result import Result
-from sim.units import format_duration
+from schedlab.results.result import Result
+from sim.base.units import format_duration
 
 Floats = NDArray[Any]
 Stretches = tuple[Floats, Floats, Floats]

@@ -8,7 +8,7 @@ from threading import Lock
 from jinja2 import Environment, PackageLoader
 
 import schedlab
-from schedlab.folders import as_path, check_file, write_file
+from schedlab.atomic_files import as_path, check_file, write_file
 from schedlab.plots.subjects import Results, labelled
 from schedlab.reports import runs, studies
 from schedlab.sweeps.sweep import Sweep

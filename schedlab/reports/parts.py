@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from schedlab.warning import ignoring
-from workloads.export import one_line
+from workloads.tabular.export import one_line
 
 NARROW, WIDE = 5.0, 10.4
 """Inches; a narrow picture can be read on a phone."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from schedlab.result import Result
-from schedlab.settings import TABLES, Settings
-from sim.cluster import Cluster
-from workloads.export import one_line
+from schedlab.inputs.settings import TABLES, Settings
+from schedlab.results.result import Result
+from sim.cluster.cluster import Cluster
+from workloads.tabular.export import one_line
 
 
 def recipe(runs: Iterable[Result]) -> str:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from schedlab import plots
-from schedlab.advice import shared_remarks
-from schedlab.counters import summaries_of
-from schedlab.figures import HEADLINE, format_figure
 from schedlab.reports.parts import NARROW, WIDE, Grid, Picture, Section, grid, picture
 from schedlab.reports.recipe import recipe
-from schedlab.result import Result
-from sim.display import alike_nodes
-from sim.records import STATES
+from schedlab.results.advice import shared_remarks
+from schedlab.results.counters import summaries_of
+from schedlab.results.formatting import HEADLINE, format_figure
+from schedlab.results.result import Result
+from sim.base.html import alike_nodes
+from sim.state.records import STATES
 from workloads.describe import describe_jobs
 
 _MOST_ROWS = 30

@@ -7,8 +7,8 @@ from itertools import islice
 import pandas as pd
 
 from schedlab import plots
-from schedlab.figures import HEADLINE
 from schedlab.reports.parts import NARROW, Picture, Section, grid, picture
+from schedlab.results.formatting import HEADLINE
 from schedlab.sweeps.statistics import points
 from schedlab.sweeps.study import describe
 from schedlab.sweeps.sweep import Sweep

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from schedlab.figures import HEADLINE
-from schedlab.sweeps.conductor import conduct
+from schedlab.results.formatting import HEADLINE
+from schedlab.sweeps.execute import conduct
 from schedlab.sweeps.study import read_study
 from schedlab.sweeps.sweep import Sweep
 from schedlab.warning import ResultWarning

@@ -5,7 +5,7 @@ from math import floor, log10
 
 import pandas as pd
 
-from schedlab.figures import scale_of
+from schedlab.results.formatting import scale_of
 from schedlab.sweeps.statistics import points
 from schedlab.sweeps.study import describe
 

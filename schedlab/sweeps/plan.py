@@ -12,18 +12,18 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from schedlab.counters import policy_identity
-from schedlab.policy_loader import Made, make_policy
-from schedlab.settings import Settings
+from schedlab.inputs.policy_loader import Made, make_policy
+from schedlab.inputs.settings import Settings
+from schedlab.results.counters import policy_identity
 from schedlab.sweeps.fingerprint import Fingerprint, is_namespace, product
 from schedlab.sweeps.sources import Sources
 from schedlab.sweeps.study import Point, Study
-from sim.errors import InputError
-from workloads.clusters import read_cluster
-from workloads.delimited import load_table
-from workloads.events import OUTAGES, USER_ACTIONS, load_outages
-from workloads.generators import is_generated
-from workloads.groups import WORKFLOWS
+from sim.base.errors import InputError
+from workloads.schema.workflows import WORKFLOWS
+from workloads.site.clusters import read_cluster
+from workloads.site.events import OUTAGES, USER_ACTIONS, load_outages
+from workloads.synthetic.generators import is_generated
+from workloads.tabular.delimited import load_table
 from workloads.workload import read_workload
 
 _TABLES = {"actions": USER_ACTIONS, "workflows": WORKFLOWS}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sim.errors import InputError, suggest
+from sim.base.errors import InputError, suggest
 
 
 class Estimate(NamedTuple):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from schedlab.folders import check_own_file, file_errors, write_whole
-from schedlab.sweeps.tasks import Outcome
-from sim.errors import InputError
+from schedlab.atomic_files import check_own_file, file_errors, write_whole
+from schedlab.sweeps.workers.tasks import Outcome
+from sim.base.errors import InputError
 
 FORMAT = 1
 MARKER = "sweep.json"

@@ -14,16 +14,16 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from schedlab.policy_loader import label_of
-from schedlab.repeats import by_plain_name, meaning, options_in, plain_name, repeated_options, unused_label
-from schedlab.result import check_table_name
-from schedlab.scenario import as_policies, beside, check_depth, is_toml, read_toml
-from schedlab.settings import Settings, several_leases, several_models
-from sim.cluster import Cluster
-from sim.errors import InputError, suggest
-from sim.options import Names, Options, TimeLimit
-from sim.pairs import MAX_DEPTH, parse_pairs
-from workloads.generators import is_generated
+from schedlab.inputs.policy_loader import label_of
+from schedlab.inputs.repeats import by_plain_name, meaning, options_in, plain_name, repeated_options, unused_label
+from schedlab.inputs.scenario import as_policies, beside, check_depth, is_toml, read_toml
+from schedlab.inputs.settings import Settings, several_leases, several_models
+from schedlab.results.result import check_table_name
+from sim.base.errors import InputError, suggest
+from sim.base.options import Names, Options, TimeLimit
+from sim.base.pairs import MAX_DEPTH, parse_pairs
+from sim.cluster.cluster import Cluster
+from workloads.synthetic.generators import is_generated
 from workloads.workload import Workload
 
 MAX_RUNS = 200_000

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schedlab.counters import counters_among, table_with_zeros
-from schedlab.figures import HEADLINE
-from schedlab.folders import as_path, file_errors
-from schedlab.result import check_table_name
-from schedlab.result_files import write_parquet
+from schedlab.atomic_files import as_path, file_errors
+from schedlab.results.counters import counters_among, table_with_zeros
+from schedlab.results.formatting import HEADLINE
+from schedlab.results.result import check_table_name
+from schedlab.results.storage import write_parquet
 from schedlab.sweeps import overview, statistics
 from schedlab.sweeps.store import CSV, TABLE, Store
-from sim.display import as_html
-from sim.errors import InputError, suggest
-from sim.records import STATES
-from workloads.export import text_format, to_csv, to_text
+from sim.base.errors import InputError, suggest
+from sim.base.html import as_html
+from sim.state.records import STATES
+from workloads.tabular.export import text_format, to_csv, to_text
 
 _OWN_COLUMNS = ("seed", "status", "error", "key")
 

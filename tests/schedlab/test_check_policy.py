@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 import schedlab as sl
-from schedlab.checks import invariants
+from schedlab.policy_checks import invariants
 from tests.support import MY_EASY, jobs, outages
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import schedlab as sl
 from schedlab.cli.flags import FLAGS
-from schedlab.settings import Settings
+from schedlab.inputs.settings import Settings
 from tests.support import assert_same
 
 JOBS = "job_id,submit,cores,runtime,walltime\nA,0,3,100,100\nB,1,4,50,50\nC,2,1,200,200\n=D,3,1,50,50\n"

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import schedlab as sl
-from schedlab.counters import counters_among
+from schedlab.regression.gate import Gate
 from schedlab.reports.runs import sections
-from schedlab.sweeps.check import Gate
+from schedlab.results.counters import counters_among
 from schedlab.sweeps.store import Store
 from schedlab.sweeps.study import read_study
 from schedlab.sweeps.sweep import make_table

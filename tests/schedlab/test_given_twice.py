@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import schedlab as sl
-from schedlab.scenario import gather
+from schedlab.inputs.scenario import gather
 from schedlab.sweeps.study import read_study
 from tests.support import jobs
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import schedlab as sl
+from schedlab.regression import reports
+from schedlab.regression.gate import Finding
 from schedlab.reports.page import is_report
-from schedlab.sweeps import check_reports
-from schedlab.sweeps.check import Finding
 from schedlab.sweeps.store import Store
 from tests.support import jobs
 
@@ -130,12 +130,12 @@ def test_check_refuses_other_files_before_it_runs(cli, flag, text):
 def test_a_rerun_replaces_only_the_earlier_findings():
     Path("notes.md").write_text("# Notes")
     for findings in (FAILED, FAILED, PASSED):
-        check_reports.write(findings, "s.toml", Path("check.xml"), Path("notes.md"))
-        check_reports.write(findings, "s.toml", None, Path("summary"))
+        reports.write(findings, "s.toml", Path("check.xml"), Path("notes.md"))
+        reports.write(findings, "s.toml", None, Path("summary"))
     assert (Path("notes.md").read_text(), Path("summary").read_text()) == (f"# Notes\n\n{ALL_PASSED}", ALL_PASSED)
     assert 'failures="0"' in Path("check.xml").read_text()
     Path("notes.md").write_text(f"{ALL_PASSED}Why so?\n")
-    check_reports.write(PASSED, "s.toml", None, Path("notes.md"))
+    reports.write(PASSED, "s.toml", None, Path("notes.md"))
     assert Path("notes.md").read_text() == f"{ALL_PASSED}Why so?\n\n{ALL_PASSED}"
 
 
@@ -143,12 +143,12 @@ def test_a_steps_summary_keeps_each_check(monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(Path("step").absolute()))
     Path("step").write_text("Built\n")
     for _ in range(2):
-        check_reports.write(PASSED, "s.toml", None, Path("step"))
+        reports.write(PASSED, "s.toml", None, Path("step"))
     assert Path("step").read_text() == f"Built\n\n{ALL_PASSED}{ALL_PASSED}"
 
 
 def test_an_open_file_is_added_to():
     with Path("log").open("w") as log:
         print("earlier", file=log, flush=True)
-        check_reports.write(PASSED, "s.toml", None, Path(f"/dev/fd/{log.fileno()}"))
+        reports.write(PASSED, "s.toml", None, Path(f"/dev/fd/{log.fileno()}"))
     assert Path("log").read_text() == f"earlier\n{ALL_PASSED}"

@@ -4,7 +4,7 @@ from hypothesis import given
 
 import schedlab as sl
 from tests import strategies
-from workloads.clusters import nodes_table, read_cluster
+from workloads.site.clusters import nodes_table, read_cluster
 
 
 @pytest.mark.parametrize("shape", ["3x2", " 3 X 2", "3\u00d72"])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import schedlab as sl
 from tests import strategies
 from tests.support import jobs
-from workloads.export import to_csv
+from workloads.tabular.export import to_csv
 
 CLEAN = "job_id,submit,runtime,cores,walltime,memory\n1,0,90.5,2,3600,1024\n2,1500,5400,1,,\n"
 EXPECTED = [[1, 0, 90.5, 2, 3600, 1024], [2, 1500, 5400, 1, -1, -1]]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import schedlab as sl
-from workloads.lublin import lublin_jobs
+from workloads.synthetic.lublin import lublin_jobs
 
 
 def test_the_published_marginals():

@@ -7,8 +7,8 @@ import pytest
 
 import schedlab as sl
 from tests.support import jobs
-from workloads.clusters import read_cluster
-from workloads.events import load_outages
+from workloads.site.clusters import read_cluster
+from workloads.site.events import load_outages
 
 XDMOD = re.split(
     ",",

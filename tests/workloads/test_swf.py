@@ -5,7 +5,7 @@ import lzma
 import pytest
 
 import schedlab as sl
-from sim import text
+from sim.base import text
 
 
 def line(job, submit=0, run=10, allocated=2, requested=-1, limit=-1, memory=-1, status=1, wait=-1):

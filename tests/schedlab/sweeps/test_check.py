@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 import schedlab as sl
-from schedlab.sweeps.check import Gate, read_baseline, write_baseline
+from schedlab.regression.gate import Gate, read_baseline, write_baseline
 from schedlab.sweeps.study import read_study
 from tests.schedlab.sweeps.test_statistics import sweep_of
 from tests.support import ROOT

@@ -1,0 +1,1 @@
+"""Turns arguments, flags and scenario files into what a run needs."""

@@ -1,0 +1,123 @@
+"""Settings from a TOML file, whose paths count from its own folder."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from schedlab.atomic_files import as_path
+from schedlab.inputs.policy_loader import files_among
+from schedlab.inputs.repeats import by_plain_name, repeated_options
+from schedlab.inputs.settings import TABLES, Settings
+from sim.base.errors import InputError
+from sim.base.pairs import MAX_DEPTH, parse_pairs
+from sim.base.text import read_text
+from workloads.synthetic.generators import is_generated
+
+VERSION = 1
+
+_TOO_DEEP = f"lists or tables are nested over {MAX_DEPTH} deep; check the brackets and dots"
+_POSITIONAL = ("policy", "policies", "cluster")
+"""For these, None means "not given"; for other settings it can mean "no limit"."""
+
+
+def is_toml(source: object) -> bool:
+    return isinstance(source, str | PathLike) and Path(source).suffix.lower() == ".toml"
+
+
+class Given(dict[str, Any]):
+    """Settings by name, with `warnings` about those that were given twice."""
+
+    def __init__(self, settings: Mapping[str, Any], warnings: list[str]) -> None:
+        super().__init__(settings)
+        self.warnings = warnings
+
+
+def gather(workload: Any, given: Mapping[str, Any]) -> Given:
+    """A scenario file's settings, if `workload` is one, overridden by those given."""
+    settings = {name: value for name, value in given.items() if value is not None or name not in _POSITIONAL}
+    check_depth(settings)
+    warnings: list[str] = []
+    if is_toml(workload):
+        settings = _read_scenario(Path(workload), warnings) | settings
+    elif workload is not None:
+        settings["workload"] = workload
+    for name in ("workload", "policy"):
+        warnings += repeated_options(name, settings.get(name))
+    return Given(settings, warnings)
+
+
+def _read_scenario(path: Path, warnings: list[str]) -> dict[str, Any]:
+    scenario = read_toml(path, warnings)
+    if not {"grid", "cases", "seeds"}.isdisjoint(scenario):
+        raise InputError(f"{path}: this is a study of many runs; use sweep")
+    try:
+        Settings(**{name: value for name, value in scenario.items() if name != "policies"})
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return {name: beside(path, name, value) for name, value in scenario.items()}
+
+
+def read_toml(path: Path, warnings: list[str]) -> dict[str, Any]:
+    """Return a file's settings by plain name. `warnings` gets a line for each that is given twice."""
+    text = read_text(as_path(path))
+    try:
+        written = tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}; correct the TOML, in which text such as 30d needs quotes") from None
+    except RecursionError:
+        raise InputError(f"{path}: {_TOO_DEEP}") from None
+    check_depth(written, f"{path}: ")
+    content = by_plain_name(written.items(), warnings, f"{path.name}: ")
+    if str(content.pop("version", VERSION)) not in (str(VERSION), f"{VERSION}.0"):
+        raise InputError(f"{path}: this schedlab reads scenarios of version {VERSION}; upgrade it")
+    return content
+
+
+def as_policies(policies: Any) -> Sequence[Any] | Mapping[str, Any]:
+    """Return the setting `policies` as a list, or as a table of them by label."""
+    if policies is None or isinstance(policies, list | tuple | Mapping):
+        return policies or []
+    return [policies]
+
+
+def check_depth(settings: Mapping[str, Any], where: str = "") -> None:
+    """Refuse lists and tables that are nested more deeply than the code that reads them can follow."""
+    level: list[Any] = [settings]
+    for _ in range(MAX_DEPTH):
+        inner = (each for outer in level for each in (outer.values() if isinstance(outer, Mapping) else outer))
+        level = list({id(each): each for each in inner if isinstance(each, dict | list | tuple)}.values())
+    if level:
+        raise InputError(f"{where}{_TOO_DEEP}")
+
+
+def beside(file: Path, name: str, value: Any) -> Any:
+    """A setting's value, with the paths in it found from the file's folder."""
+    if name == "policies" and isinstance(value, list):
+        return [_policy_beside(file, policy) for policy in value]
+    if name == "policy":
+        return _policy_beside(file, value)
+    if name.startswith("policy.") and files_among(None, {name.removeprefix("policy."): value}):
+        return file.parent / value
+    if name not in TABLES or not isinstance(value, str) or (name == "workload" and is_generated(value)):
+        return value
+    is_file = os.path.isfile(file.parent / value)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    return str(file.parent / value) if Path(value).suffix or is_file else value
+
+
+def _policy_beside(file: Path, policy: Any) -> Any:
+    if isinstance(policy, dict) and "name" in policy:
+        named = _policy_beside(file, policy["name"])
+        options = {key: value for key, value in policy.items() if key != "name"}
+        found = {key: file.parent / value for key, value in files_among(policy["name"], options).items()}
+        return (named if isinstance(named, dict) else {"name": named}) | options | found
+    if isinstance(policy, str) and ".py" in policy:
+        path, rest = policy.split(".py", 1)
+        return f"{file.parent / path}.py{rest}"
+    if isinstance(policy, str):
+        name, _, typed = policy.partition(":")
+        if files_among(name, options := parse_pairs(typed, nested=True)):
+            return _policy_beside(file, {"name": name, **options})
+    return policy

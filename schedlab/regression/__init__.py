@@ -1,0 +1,1 @@
+"""The regression check, which holds a study to its baseline."""

@@ -1,0 +1,1 @@
+"""A run's result: how it is built, stored and put into words."""

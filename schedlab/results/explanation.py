@@ -1,0 +1,61 @@
+"""One job's story in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from sim.base.units import format_duration
+from sim.cluster.cluster import Cluster
+from sim.state.agenda import show
+
+_MOST_RANGES = 8
+
+
+def tell(job: Mapping[Any, Any], waits: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster) -> str:
+    events = [(wait["start"], wait["end"], [f"waited: {_why(wait)}"]) for wait in waits.to_dict("records")]
+    events += [(each["start"], each["end"], _attempt(each, cluster)) for each in attempts.to_dict("records")]
+    events.sort(key=lambda event: event[:2])
+    rows = [
+        (show(start), show(end), format_duration(end - start), line) if not at else ("", "", "", line)
+        for start, end, lines in events
+        for at, line in enumerate(lines)
+    ]
+    widths = [max(map(len, column)) for column in zip(("from", "to", "for", ""), *rows, strict=True)]
+    table = [
+        "  ".join([*(cell.rjust(width) for cell, width in zip(row[:3], widths, strict=False)), row[3]]).rstrip()
+        for row in ([("from", "to", "for", ""), *rows] if rows else [])
+    ]
+    opening = f"Job {job['job_id']}: {_cores(job['cores'])}, submitted at {show(job['submit'])}"
+    if pd.notna(job.get("after")):
+        opening += f", to run after {job['after'].replace(';', ', ')}"
+    closing = f"{job['state'].capitalize()} at {show(job['closed'])}, after {format_duration(job['queued'])} of waiting"
+    return "\n".join([opening, *table, closing + (f": {_why(job)}" if pd.notna(job["reason"]) else "")])
+
+
+def _attempt(attempt: Mapping[Any, Any], cluster: Cluster) -> list[str]:
+    outcome = attempt["outcome"] + (f": {_why(attempt)}" if pd.notna(attempt["reason"]) else "")
+    part = f"part {attempt['part']}, " if "part" in attempt else ""
+    lines = [f"{part}attempt {attempt['attempt']} on {_node_names(attempt['nodes'], cluster)}, {outcome}"]
+    if attempt["died"] < attempt["end"]:
+        unnoticed = format_duration(attempt["end"] - attempt["died"])
+        lines.append(f"  it died at {show(attempt['died'])}, which went unnoticed for {unnoticed}")
+    if attempt["saved"]:
+        lines.append(f"  {format_duration(attempt['saved'])} of its work was saved")
+    return lines
+
+
+def _why(row: Mapping[Any, Any]) -> str:
+    details = [f"code {row['code']}"] if pd.notna(row.get("code")) else []
+    details += [row["message"]] if row["message"] else []
+    return f"{row['reason']} ({', '.join(details)})" if details else str(row["reason"])
+
+
+def _cores(count: int) -> str:
+    return f"{count:,} {'core' if count == 1 else 'cores'}"
+
+
+def _node_names(numbers: str, cluster: Cluster) -> str:
+    runs = ["..".join(cluster.nodes[int(end)].name for end in run.split("-")) for run in numbers.split()]
+    more = f" and {len(runs) - _MOST_RANGES} more ranges" if len(runs) > _MOST_RANGES else ""
+    return " ".join(runs[:_MOST_RANGES]) + more

@@ -1,0 +1,171 @@
+"""The outcome of one run."""
+
+import platform
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import version
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+import schedlab
+from policies.base import Policy, option_fields
+from policies.registry import LOGS, POLICIES, STATUS_PAGES
+from schedlab.atomic_files import as_path, file_errors, replacing
+from schedlab.inputs.policy_loader import describe_options
+from schedlab.results import storage
+from schedlab.results.explanation import tell
+from schedlab.results.formatting import as_typed, headline
+from sim.base.errors import InputError, suggest
+from sim.base.html import as_html
+from sim.base.options import MAX_SECONDS
+from sim.base.units import parse_duration
+from sim.cluster.cluster import Cluster
+from sim.results.breakdown import breakdown
+from sim.results.status import Status, plain_status
+from sim.results.trimming import Span
+from sim.results.wait_history import WaitHistory
+from sim.results.workflow_table import workflows_table
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("simpy", "numpy", "pandas")}
+    return {"schedlab": schedlab.__version__, "python": platform.python_version(), **libraries}
+
+
+_VERSIONS = _versions()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """Get one from `run` or `load`. docs/results.md defines every column and figure."""
+
+    summary: dict[str, Any]
+    jobs: pd.DataFrame
+    attempts: pd.DataFrame
+    waits: pd.DataFrame
+    outages: pd.DataFrame
+    holds: pd.DataFrame
+    ledger: dict[str, float]
+    lost_work: dict[str, float]
+    cluster: Cluster
+    settings: dict[str, Any]
+    warnings: list[str]
+    notes: list[str]
+    versions: dict[str, str] = field(default_factory=_VERSIONS.copy)
+    _history: WaitHistory
+
+    @cached_property
+    def workflows(self) -> pd.DataFrame:
+        """One row per workflow, with its makespan."""
+        return workflows_table(self.jobs)
+
+    def wait_intervals(self, job_id: int | str | None = None, *, at: float | str | None = None) -> pd.DataFrame:
+        """The stretches behind `waits`: those of one job, or those that cover one moment."""
+        row = None if job_id is None else self._row_of(job_id)
+        intervals = self._history.intervals(row, None if at is None else _seconds("at", at))
+        ids = self.jobs["job_id"].loc[intervals.pop("row").to_numpy()]
+        intervals.insert(0, "job_id", ids.reset_index(drop=True))
+        return intervals
+
+    def explain(self, job_id: int | str) -> str:
+        """One job's story: each wait with its reason, and each attempt with its nodes and its end."""
+        job = self.jobs.loc[self._row_of(job_id)].to_dict()
+        attempts = self.attempts[self.attempts["job_id"] == job["job_id"]]
+        return tell(job, self.wait_intervals(job_id), attempts, self.cluster)
+
+    def breakdown(self, by: str) -> pd.DataFrame:
+        """Counts, waits and slowdown by `"size"`, or by a column of `jobs` such as `"user"` or `"queue"`."""
+        return breakdown(self.jobs, self._measured, str(by))
+
+    @property
+    def _measured(self) -> "pd.Series[bool]":
+        last = self.summary["measured_to"] if self.settings.get("cool_down") else None
+        return Span(self.summary.get("measured_from", 0), last).covers(self.jobs["submit"])
+
+    @property
+    def _policy_name(self) -> str:
+        return str(self.settings["policy"]["name"])
+
+    @property
+    def _chosen_options(self) -> dict[str, Any]:
+        """Those that are not at their defaults, as far as the defaults are known."""
+        usual = describe_options(POLICIES.get(self._built_in_policy, Policy)())
+        options = self.settings["policy"]["options"]
+        return {name: value for name, value in options.items() if name not in usual or usual[name] != value}
+
+    @property
+    def _label(self) -> str:
+        options = (f"{name}={as_typed(value)}" for name, value in self._chosen_options.items())
+        return f"{self._policy_name}:{','.join(options)}".rstrip(":")
+
+    def _table(self, name: str) -> pd.DataFrame:
+        """By a name that `check_table_name` passes."""
+        content = self.breakdown(name.removeprefix("by_")) if name.startswith("by_") else getattr(self, name)
+        return pd.DataFrame([content]) if isinstance(content, dict) else content
+
+    def status(self, at: float | str) -> Status:
+        """The `nodes` and `jobs` at one moment: as the original system shows them, under `pj` and `pbs`."""
+        return STATUS_PAGES.get(self._built_in_policy, plain_status)(self, _moment(at))
+
+    def log(self) -> list[str]:
+        """The lines that the original system would have logged."""
+        if self._built_in_policy not in LOGS:
+            raise InputError(f"only {', '.join(LOGS)} has a log; use explain for one job, or status for one moment")
+        return LOGS[self._built_in_policy](self)
+
+    @property
+    def _built_in_policy(self) -> str:
+        policy = self.settings["policy"]
+        # A user's function of the same name has only the options that all policies share.
+        has_own = not policy["options"].keys() <= option_fields(Policy()).keys()
+        return str(policy["name"]) if "file" not in policy and has_own else ""
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a folder that `load` reads. It appears whole or not at all."""
+        with replacing(as_path(folder), storage.own_files, overwrite) as draft:
+            storage.write(self, draft)
+
+    def _row_of(self, job_id: int | str) -> int:
+        wanted = str(job_id).encode(errors="backslashreplace").decode()
+        rows = self.jobs.index[self.jobs["job_id"].astype(str) == wanted]
+        if rows.empty:
+            raise InputError(f"there is no job {job_id!r} in this result; ids look like {self.jobs['job_id'].iloc[0]}")
+        return int(rows[0])
+
+    def __repr__(self) -> str:
+        policy, workload = self.settings["policy"]["name"], self.settings["workload"]["name"]
+        return f"<Result of {policy} on {workload}: {self.summary['completed']:,} of {len(self.jobs):,} jobs completed>"
+
+    def _repr_html_(self) -> str:
+        title = f"{self._label} on {self.settings['workload']['name']}"
+        return as_html(title, pd.DataFrame([headline(self.summary)]), self.warnings)
+
+
+def check_table_name(name: str) -> str:
+    known = (*storage.TABLES, "workflows", "ledger", "lost_work", "summary", "by_user", "by_queue", "by_size")
+    if (plain := str(name).strip().lower()) not in known and not re.fullmatch(r"by_\w+", plain):
+        raise InputError(f"table: unknown table {name!r}; {suggest(plain, known)}")
+    return plain
+
+
+def _seconds(name: str, time: float | str) -> float:
+    try:
+        return parse_duration(time)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _moment(time: float | str) -> float:
+    seconds = _seconds("time", time)
+    if not 0 <= seconds <= 2 * MAX_SECONDS:
+        raise InputError(f"time: {time} is not on the workload's clock; give a time from 0 up, within the run")
+    return seconds
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """Open a saved result."""
+    with file_errors(path := as_path(folder), "read"):
+        return Result(**storage.read(path))

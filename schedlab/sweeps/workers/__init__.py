@@ -1,0 +1,1 @@
+"""The processes and Dask workers in which a sweep's runs happen."""

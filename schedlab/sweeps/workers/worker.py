@@ -1,0 +1,88 @@
+"""The process in which a sweep's runs happen, one at a time. It reads tasks from a pipe and answers on another."""
+
+import os
+import pickle
+import sys
+import traceback
+import warnings
+from io import BytesIO
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO, Any
+
+from schedlab.results.storage import write_parquet
+from schedlab.simulation import Simulation, run
+from schedlab.sweeps.fingerprint import product
+from schedlab.sweeps.workers.tasks import Outcome, Task
+from schedlab.sweeps.workers.watch import Watch
+from schedlab.warning import ResultWarning
+from sim.base.errors import InputError, PolicyError, suggest
+from sim.results.tables import JOB_COLUMNS
+
+
+def main(answers: IO[bytes]) -> None:
+    warnings.simplefilter("ignore", ResultWarning)
+    tasks: SimpleQueue[tuple[Task, dict[str, bytes]]] = SimpleQueue()
+    Thread(target=_listen, args=(tasks,), daemon=True).start()
+    pickles: dict[str, bytes] = {}
+    parsed: dict[str, Any] = {}
+    watch = Watch()
+    answer: object = product()
+    while True:
+        pickle.dump(answer, answers)
+        answers.flush()
+        task, new = tasks.get()
+        pickles |= new
+        if task.covered is None:
+            answer = _outcome(task, pickles, parsed)
+        else:
+            watch.begin(task.covered)
+            answer = _outcome(task, pickles, parsed)._replace(is_reusable=watch.is_within(task.covered))
+
+
+def _listen(tasks: "SimpleQueue[Any]") -> None:
+    """The pipe closes when the sweep ends, however it ends, and then so must a run that is under way."""
+    try:
+        while True:
+            tasks.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _outcome(task: Task, pickles: dict[str, bytes], parsed: dict[str, Any]) -> Outcome:
+    try:
+        settings: dict[str, Any] = task.settings | {"seed": task.seed}
+        for setting, name in task.inputs.items():
+            if setting == "policy":
+                # Afresh, so that nothing which a run leaves in the policy's globals reaches the next.
+                settings[setting] = pickle.loads(pickles[name])
+                continue
+            if name not in parsed:
+                parsed[name] = pickle.loads(pickles[name])
+            settings[setting] = parsed[name]
+        if task.only_check:
+            _check(Simulation(**settings), task.keep)
+            return Outcome()
+        result = run(**settings)
+        return Outcome(result.summary, result.warnings, {name: _parquet(result._table(name)) for name in task.keep})
+    except (InputError, PolicyError) as error:
+        return Outcome(error=str(error), is_bad_input=isinstance(error, InputError))
+    except (Exception, SystemExit) as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        # Code that was sent here has lost its file's name.
+        file = "" if last.filename.startswith("<") else f" of {Path(last.filename).name}"
+        return Outcome(error=f"{type(error).__name__}: {error} (in {last.name}{file}, line {last.lineno})")
+
+
+def _check(simulation: Simulation, keep: tuple[str, ...]) -> None:
+    known = ["size", *JOB_COLUMNS, *simulation._engine.workload.columns]
+    simulation._engine.dismantle()
+    for name in keep:
+        if name.startswith("by_") and (column := name.removeprefix("by_")) not in known:
+            raise InputError(f"keep: {name}: the jobs have no column {column!r}; {suggest(column, known)}")
+
+
+def _parquet(table: Any) -> bytes:
+    write_parquet(table, buffer := BytesIO())
+    return buffer.getvalue()

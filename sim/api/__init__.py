@@ -1,0 +1,1 @@
+"""The only doors into a run: a policy's view, users' actions and SimPy processes."""

@@ -1,0 +1,328 @@
+"""All that a policy can read through its view."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal
+
+from numpy.random import Generator
+
+from sim.base.random_streams import stream
+from sim.cluster.cluster import Cluster
+from sim.cluster.nodes import Nodes, nodes_within
+from sim.cluster.placement import Demand, Placement, Usage, charge, has_room, place, suffices
+from sim.kernel import ranges
+from sim.kernel.ranges import Bounds
+from sim.model import reasons
+from sim.model.job import Job
+from sim.model.reasons import Reason
+from sim.planning.adaptive_profile import AdaptiveProfile
+from sim.planning.counted_profile import CountedProfile
+from sim.planning.node_profile import NodeProfile
+from sim.planning.profile import Profile, Slot
+from sim.state.health import Maintenance
+from sim.state.job_queue import Queue
+from sim.state.pool import Owner
+from sim.state.records import DONE, EXPECTED, Attempt, Record
+from sim.workflows.task_groups import Workflow
+
+if TYPE_CHECKING:
+    from sim.engine import Engine
+
+
+NodeList = Iterable[int | range]
+"""A `Nodes`, a range, or any collection of node numbers and ranges."""
+
+
+Unit = Literal["cores", "sockets", "nodes"]
+
+
+@dataclass(frozen=True, slots=True)
+class Running:
+    """A job that the scheduler believes to be running."""
+
+    job: Job
+    start: float
+    expected_end: float
+    cores: int
+    nodes: Nodes
+
+
+@dataclass(frozen=True, slots=True)
+class Free:
+    """Free resources. `memory` and `gpus` are None where they are not declared."""
+
+    cores: int
+    memory: int | None
+    gpus: int | None
+
+
+class Queries:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._agenda = engine.agenda
+        self._layout = layout = engine.layout
+        self._pool = engine.pool
+        self._log = engine.wait_log
+        self.cluster: Cluster = layout.cluster
+        self.queue: Queue = engine.queue
+        self.maintenance: tuple[Maintenance, ...] = engine.health.maintenance
+        """The planned outages under way or ahead, in order of start."""
+        self.only_arrivals: tuple[Job, ...] = ()
+        """The jobs that have just joined the queue, in its order, if that is all that has happened since."""
+        self.kinds: tuple[Nodes, ...] = tuple(nodes_within(kind.nodes) for kind in layout.kinds)
+        """The nodes, split into sets within which hardware, run times and estimates are the same."""
+        self.random: Generator = stream(engine.seed, "policy")
+        self.native: bool = engine.rules.native
+        self.origin: datetime | None = engine.rules.origin
+        """The date of time 0 in the site's time zone, if it is known."""
+        self._narrowed: dict[tuple[Demand, Nodes], Demand] = {}
+        demands = engine.lifecycle.feasible
+        self.any_node_will_do: bool = all(demand.eligible == [0, len(layout.nodes)] for demand in demands)
+        """Whether every job that can run at all may use every node."""
+        self._any_cores = all(demand.any_cores for demand in demands)
+        self._first_fit = layout.placement == "first_fit"
+        self._countable = self._any_cores or (
+            layout.placement != "contiguous"
+            and layout.equal_sizes
+            and all(demand.nodes and demand.usable is None for demand in demands)
+        )
+
+    @property
+    def now(self) -> float:
+        return self._agenda.now
+
+    @property
+    def running(self) -> list[Running]:
+        """In the order they started."""
+        return list(map(self._as_running, self._engine.runner.running))
+
+    def attempt(self, job: Job) -> Running | None:
+        """The job's entry in `running`, if it has one."""
+        record = self._engine.record_of(job)
+        return self._as_running(record.attempt) if record.attempt and record.attempt.end is None else None
+
+    @property
+    def free_cores(self) -> int:
+        """Cores that are in service, unallocated and not held."""
+        return self._pool.free_count
+
+    @property
+    def only_counts_matter(self) -> bool:
+        """Whether a job fits just when so many cores are free, and nothing is held or in maintenance ahead."""
+        return self._countable and not self._pool.holds and not self.maintenance
+
+    def earliest_room(self, cores: int) -> tuple[float, int] | None:
+        """When so many cores are expected to be free, and how many more are by then; None if too few are in service."""
+        if cores <= (free := self._pool.free_count):
+            return self._agenda.now, free - cores
+        runner = self._engine.runner
+        return (runner.releases or runner.expected_releases()).when(cores - free, self._agenda.now)
+
+    @property
+    def idle_nodes(self) -> Nodes:
+        """Nodes all of whose cores are free."""
+        layout, free = self._layout, self._pool.free
+        return nodes_within(free[:] if layout.one_core_nodes else layout.whole_nodes(free))
+
+    @property
+    def up_nodes(self) -> Nodes:
+        """Nodes in service, busy or not."""
+        in_service = ranges.difference(self._layout.all_cores, self._pool.withdrawn)
+        return nodes_within(self._layout.whole_nodes(in_service))
+
+    @property
+    def failed_nodes(self) -> Nodes:
+        """Nodes out of service because the scheduler believes them dead."""
+        return nodes_within(self._engine.health.failed_nodes)
+
+    def free(self, node: int) -> Free:
+        cores = self._cores_of([node])
+        spec, (memory, gpus) = self.cluster.nodes[node], self._pool.used.get(node, (0, 0))
+        count = ranges.size(ranges.intersection(self._pool.free, cores))
+        # Memory and GPUs are only to be had along with a core.
+        return Free(
+            count,
+            spec.memory and (spec.memory - memory if count else 0),
+            spec.gpus and (spec.gpus - gpus if count else 0),
+        )
+
+    def count_cores(self, nodes: NodeList) -> int:
+        """All the cores of these nodes, free or not."""
+        return ranges.size(self._cores_of(nodes))
+
+    def room(
+        self,
+        unit: Unit = "cores",
+        *,
+        among: NodeList | None = None,
+        held_by: Owner | None = None,
+        without: Iterable[Owner] = (),
+    ) -> int:
+        """How many cores, whole sockets or whole nodes are free, or else idle in a hold.
+
+        `without` counts as free what these running jobs have, and what these owners hold.
+        """
+        if held_by is None:
+            cores = self._vacated(without)[0] if without else self._pool.free
+        else:
+            cores = self._pool.holds[held_by].cores if held_by in self._pool.holds else []
+        if among is not None:
+            cores = ranges.intersection(cores, self._cores_of(among))
+        if unit == "sockets":
+            return sum(1 for span in ranges.pairs(cores) for _ in self._layout.whole_sockets(*span))
+        if unit not in ("cores", "nodes"):
+            raise self._engine.illegal(None, f"asked for the room in {unit!r}; choose cores, sockets or nodes")
+        return ranges.size(cores if unit == "cores" else self._layout.whole_nodes(cores))
+
+    def workflow(self, name: str) -> Workflow:
+        self._tasks_of(name)
+        return self._engine.workflows.describe(name)
+
+    def tasks(self, workflow: str) -> list[Job]:
+        """Those that have been submitted and have not ended, whether or not they are ready."""
+        return self._known(self._tasks_of(workflow))
+
+    def parents(self, job: Job) -> list[Job]:
+        """Those named in its `after` that have not ended."""
+        parents = self._engine.dependencies.parents.get(self._engine.record_of(job), [])
+        return [parent.job for parent in parents if parent.stage is not DONE]
+
+    def children(self, job: Job) -> list[Job]:
+        """Those that name it in `child_of`, ended or not; for a job that spawns them, once it has."""
+        return [child.job for child in self._engine.dependencies.existing_children(self._engine.record_of(job))]
+
+    def eligible(self, job: Job) -> Nodes:
+        """The nodes that the job may use: with its groups and package and, if it takes them whole, their share."""
+        return nodes_within(self._engine.record_of(job).demand.eligible)
+
+    def estimate(self, job: Job, node: int) -> float:
+        """The job's estimated run time on that node."""
+        record = self._engine.record_of(job)
+        if record.stage is EXPECTED:
+            self._engine.estimates.refresh(record)
+        return self._engine.estimates.on(record, self._cores_of([node]))
+
+    def attempts(self, job: Job) -> int:
+        """How many times the job has been started."""
+        attempt = self._engine.record_of(job).attempt
+        return attempt.number if attempt else 0
+
+    def held(self, owner: Owner) -> Nodes:
+        """The nodes on which a job or workflow holds idle cores."""
+        hold = self._pool.holds.get(owner)
+        return self._nodes_of(hold.cores if hold else [])
+
+    def fits(
+        self,
+        job: Job,
+        *,
+        among: NodeList | None = None,
+        whole_nodes: NodeList | None = None,
+        slot: Slot | None = None,
+        grow: bool = False,
+        without: Iterable[Owner] = (),
+    ) -> bool:
+        """Whether `start` would find the resources; or, by first fit, `without` these jobs and holds."""
+        is_plain = among is whole_nodes is None and (slot is None or slot._is_only_a_time(job, self._agenda.now))
+        if is_plain and self._any_cores and not self._pool.holds and not without:
+            return job.cores <= self._pool.free_count
+        record = self._engine.record_of(job)
+        if without:
+            cores, used = self._vacated(without)
+            offered = cores if among is None else ranges.intersection(cores, self._cores_of(among))
+            return place(self._layout, record.demand, [offered], used) is not None
+        if whole_nodes is not None:
+            return bool(self._find_whole(record, whole_nodes))
+        return bool(self._find(record, among, slot, grow))
+
+    def shortage(self, job: Job) -> Reason:
+        """What a job that does not fit is short of."""
+        if job.nodes:
+            return reasons.NO_NODES
+        if job.cores > self._pool.free_count:
+            return reasons.NO_CORES
+        demand = self._engine.record_of(job).demand
+        for reason, part in (
+            (reasons.NO_NODES, replace(demand, memory=0, gpus=0)),
+            (reasons.NO_MEMORY, replace(demand, gpus=0)),
+        ):
+            if not place(self._layout, part, [self._pool.free], self._pool.used):
+                return reason
+        return reasons.NO_GPUS if demand.gpus else reasons.NO_CORES
+
+    def profile(self, *, by_node: bool = False, max_jobs: Mapping[int, int] | None = None) -> Profile:
+        """A fresh plan of the future. It counts cores where that is exact, unless `by_node` is set.
+
+        `max_jobs` gives, by node, the most jobs that the plan may have on it at once.
+        """
+        if by_node or max_jobs:
+            return NodeProfile(self._engine, max_jobs)
+        if self.only_counts_matter:
+            return CountedProfile(self._engine, self._engine.runner.expected_releases())
+        return AdaptiveProfile(self._engine)
+
+    def _as_running(self, attempt: Attempt) -> Running:
+        nodes = self._nodes_of(attempt.cores)
+        return Running(attempt.record.job, attempt.start, attempt.expected_end, attempt.count, nodes)
+
+    def _tasks_of(self, workflow: str) -> list[Record]:
+        if workflow not in self._engine.workflows.tasks:
+            raise self._engine.illegal(None, f"named {workflow!r}, which is no workflow of this run")
+        return self._engine.workflows.tasks[workflow]
+
+    def _known(self, records: list[Record]) -> list[Job]:
+        return [record.job for record in records if record.stage is not DONE and record.job.submit <= self._agenda.now]
+
+    def _vacated(self, owners: Iterable[Owner]) -> tuple[Bounds, Usage]:
+        """The free cores and the use of memory and GPUs, had these given everything back."""
+        pool = self._pool
+        cores, used = pool.free[:], dict(pool.used)
+        for owner in dict.fromkeys(owners):
+            if owner in pool.holds:
+                ranges.toggle(cores, pool.holds[owner].cores)
+            elif not isinstance(owner, str) and (last := self._engine.record_of(owner).attempt) and last.end is None:
+                ranges.toggle(cores, last.cores)
+                charge(used, last.extras, -1)
+        return ranges.difference(cores, pool.withdrawn) if pool.withdrawn else cores, used
+
+    def _find_whole(self, record: Record, nodes: NodeList) -> tuple[Bounds, int, Bounds, int] | None:
+        """The cores that the job would gain and their number; then the same, with those it holds."""
+        if (new := self._pool.beyond_hold(record.job, self._cores_of(nodes))) is None:
+            return None
+        cores, count = new, (new_count := ranges.size(new))
+        if own := self._pool.holds.get(record.job):
+            cores, count = own.cores[:], own.count + new_count
+            ranges.toggle(cores, new)
+        return (new, new_count, cores, count) if suffices(self._layout, record.demand, cores, count) else None
+
+    def _find(self, record: Record, among: NodeList | None, slot: Slot | None, grow: bool) -> Placement | None:
+        job, pool = record.job, self._pool
+        if slot is not None and (slot.job is not job or slot.start != self._agenda.now):
+            return None
+        if slot is not None and (pinned := slot._placement):
+            is_free = slot._demand is record.demand and pool.beyond_hold(job, pinned.cores) is not None
+            return pinned if is_free and has_room(self._layout, pinned.extras, pool.used) else None
+        if among is None:
+            return pool.find(job, record.demand, None, grow)
+        in_node_order = isinstance(among, Nodes) or not isinstance(among, Iterable)
+        parts: list[NodeList] = [among] if in_node_order else [[node] for node in _flat(among)]
+        return pool.find(job, record.demand, [self._cores_of(part) for part in parts], grow)
+
+    def _cores_of(self, nodes: NodeList) -> Bounds:
+        try:
+            bounds = (nodes if isinstance(nodes, Nodes) else Nodes(nodes))._bounds
+            if not bounds or (bounds[0] >= 0 and bounds[-1] <= len(self._layout.nodes)):
+                return bounds[:] if self._layout.one_core_nodes else self._layout.cores_of(bounds)
+        except TypeError:
+            pass
+        last = len(self._layout.nodes) - 1
+        raise self._engine.illegal(None, f"named the nodes {nodes!r}; give a collection of numbers from 0 to {last}")
+
+    def _nodes_of(self, cores: Bounds) -> Nodes:
+        return nodes_within(cores[:] if self._layout.one_core_nodes else self._layout.touched_nodes(cores))
+
+
+def _flat(nodes: NodeList) -> Iterable[int]:
+    """Each node once, in the order given."""
+    return dict.fromkeys(node for part in nodes for node in (part if isinstance(part, range) else [part]))

@@ -1,0 +1,1 @@
+"""Errors, units and option types. Nothing here knows about scheduling."""

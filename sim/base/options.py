@@ -1,0 +1,77 @@
+"""Validated settings: the field types that users type, and one-line errors."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from sim.base.errors import InputError, suggest
+from sim.base.units import NO_LIMIT, parse_duration, parse_size
+
+MAX_SECONDS = 8e9
+"""About 250 years; beyond it a float cannot tell microseconds apart."""
+
+
+def none_if_unlimited(value: object) -> object:
+    return None if str(value).strip().lower() in NO_LIMIT else value
+
+
+def lower_case(value: object) -> object:
+    return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
+
+
+def is_percentage(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch(r"\s*\d+\.?\d*\s*%", value) is not None
+
+
+Duration = Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(parse_duration)]
+Period = Annotated[float, Field(ge=1e-6, le=MAX_SECONDS), BeforeValidator(parse_duration)]
+"""A duration above zero."""
+TimeLimit = Annotated[Period | None, BeforeValidator(none_if_unlimited)]
+CountLimit = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(none_if_unlimited)]
+Size = Annotated[int, Field(ge=0), BeforeValidator(parse_size)]
+Share = Annotated[float, BeforeValidator(lambda value: float(value[:-1]) / 100 if is_percentage(value) else value)]
+"""A number, which may be typed as a percentage."""
+AnyCase = BeforeValidator(lower_case)
+Words = BeforeValidator(lambda value: value.replace("+", " ").split() if isinstance(value, str) else value)
+"""Lets a list be typed as `a+b`."""
+
+
+Names = Annotated[tuple[str, ...], Words]
+
+
+class Options(BaseModel):
+    """A frozen group of settings that raises `InputError`."""
+
+    # A run uses few of the models, so each is built on first use.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False, defer_build=True
+    )
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except TypeError as error:
+            # Pydantic hands a nested table to its model as keywords.
+            if "keywords must be strings" not in str(error):
+                raise
+            raise InputError("a table of options has a key that is not text; give each option its name") from None
+        except ValidationError as error:
+            names = [field.alias or name for name, field in type(self).model_fields.items()]
+            raise InputError(first_fault(error, names)) from None
+
+
+def first_fault(error: ValidationError, known: Iterable[str]) -> str:
+    fault = error.errors()[0]
+    where = ".".join(str(part) for part in fault["loc"] if isinstance(part, str) and "[" not in part)
+    if fault["type"] == "extra_forbidden":
+        return f"unknown option {where!r}; {suggest(where, known)}"
+    if fault["type"] == "missing":
+        return f"{where} is missing; give it a value"
+    if fault["type"] == "value_error":
+        what = str(fault["ctx"]["error"])
+    else:
+        what = f"{fault['input']!r} is not allowed; it{fault['msg'].removeprefix('Input')}"
+        what = what if fault["msg"].startswith("Input") else f"{fault['input']!r} is not allowed; {fault['msg']}"
+    return f"{where}: {what}" if where else what

@@ -1,0 +1,85 @@
+"""The machine as it is built: an ordered list of nodes."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from itertools import accumulate
+from math import inf
+from numbers import Integral, Real
+
+from sim.base.errors import InputError
+
+MAX_NODES = 1_000_000
+MAX_NODE_CORES = 100_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """One machine. `memory` is in bytes; `kind` names it in per-kind run times and estimates."""
+
+    name: str
+    cores: int
+    _: KW_ONLY
+    sockets: int | None = None
+    memory: int | None = None
+    gpus: int | None = None
+    speed: float = 1.0
+    groups: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    kind: str | None = None
+
+    def __post_init__(self) -> None:
+        for field, least in (("cores", 1), ("sockets", 1), ("memory", 0), ("gpus", 0)):
+            value = getattr(self, field)
+            if value is None and field != "cores":
+                continue
+            if not isinstance(value, int | Integral) or value < least:
+                raise InputError(f"node {self.name}: {field} is {value}; give a whole number from {least} up")
+        if self.cores > MAX_NODE_CORES:
+            raise InputError(f"node {self.name}: {self.cores:,} cores; the limit is {MAX_NODE_CORES:,}")
+        if not (isinstance(self.speed, float | Real) and 0 < self.speed < inf):
+            raise InputError(f"node {self.name}: speed is {self.speed}; give a number above 0")
+        if self.sockets and self.cores % self.sockets:
+            raise InputError(f"node {self.name}: {self.sockets} sockets must divide its {self.cores} cores")
+        for field in ("groups", "packages"):
+            if not isinstance(names := getattr(self, field), tuple):
+                object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
+
+
+class Cluster:
+    """An ordered list of nodes. A resource that no node declares does not constrain jobs."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self.nodes = tuple(nodes)
+        _check_size(len(self.nodes))
+        names = Counter(node.name for node in self.nodes)
+        if len(names) < len(self.nodes):
+            raise InputError(f"two nodes are named {names.most_common(1)[0][0]!r}; give each its own name")
+        # Cores are numbered through the cluster: node i owns _offsets[i] up to _offsets[i + 1].
+        self._offsets = list(accumulate((int(node.cores) for node in self.nodes), initial=0))
+        self.cores = self._offsets[-1]
+
+    @classmethod
+    def uniform(cls, nodes: int, cores: int = 1) -> "Cluster":
+        """`nodes` equal nodes, named n0, n1 and so on."""
+        _check_size(nodes)
+        return cls(Node(f"n{number}", cores) for number in range(nodes))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Cluster) and self.nodes == other.nodes
+
+    def __hash__(self) -> int:
+        return hash(self.nodes)
+
+    def __repr__(self) -> str:
+        return f"<Cluster of {len(self.nodes):,} nodes and {self.cores:,} cores>"
+
+    def _repr_html_(self) -> str:
+        from sim.base.html import alike_nodes, as_html
+
+        return as_html(f"{len(self.nodes):,} nodes, {self.cores:,} cores", alike_nodes(self))
+
+
+def _check_size(nodes: int) -> None:
+    if not 1 <= nodes <= MAX_NODES:
+        raise InputError(f"a cluster needs from 1 to {MAX_NODES:,} nodes, not {nodes:,}")

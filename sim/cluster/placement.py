@@ -1,0 +1,306 @@
+"""The placement of one request on a set of cores."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from sim.cluster.cluster import Node
+from sim.cluster.layout import Layout, socket_size
+from sim.cluster.preferences import fastest_first, fullest_first
+from sim.kernel import ranges
+from sim.kernel.ranges import Bounds
+
+Span = tuple[int, int]
+Extras = tuple[tuple[int, int, int], ...]
+"""(node, memory, GPUs) for what a job takes on shared nodes. Whole nodes need no such account."""
+Usage = dict[int, tuple[int, int]]
+"""Node -> (memory, GPUs) in use."""
+
+
+class Placement(NamedTuple):
+    cores: Bounds
+    extras: Extras = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Demand:
+    """A request in the terms of one cluster. Jobs that ask for the same share one."""
+
+    cores: int
+    nodes: int
+    sockets: int
+    memory: int
+    gpus: int
+    eligible: Bounds
+    """The nodes that it may use at all."""
+    usable: Bounds | None
+    """The cores that first fit may pick from; None for all."""
+    any_cores: bool
+    """Whether any `cores` free cores will do."""
+    is_modest: bool
+    """Whether it takes no more memory and GPUs for each core than every node has, so that its like never run short."""
+    is_countable: bool
+    """Whether any `cores` free cores will do while all the other jobs are modest."""
+
+
+def make_demand(
+    layout: Layout,
+    cores: int,
+    nodes: int,
+    sockets: int,
+    rank_cores: int,
+    memory: int,
+    gpus: int,
+    groups: str,
+    package: str,
+    allowed: str,
+    excluded: str,
+) -> Demand:
+    """Zero or an empty string is "not asked for". `rank_cores` is what the processes on one node need."""
+
+    def is_eligible(node: Node) -> bool:
+        if not set(groups.split()) <= set(node.groups) or (package and package not in node.packages):
+            return False
+        has_memory = node.memory is None or node.memory * nodes >= memory
+        return not nodes or (node.cores * nodes >= cores and has_memory and (node.gpus or 0) * nodes >= gpus)
+
+    eligible = layout.select(is_eligible)
+    if allowed:
+        eligible = ranges.intersection(eligible, layout.named(allowed.split()))
+    if excluded:
+        eligible = ranges.difference(eligible, layout.named(excluded.split()))
+    usable = layout.cores_of(eligible)
+    if sockets:
+        cores = sockets * min(map(socket_size, layout.samples(eligible)), default=1)
+    if nodes:
+        roomy = layout.select(lambda node: node.cores >= rank_cores)
+        usable = ranges.intersection(usable, layout.cores_of(roomy))
+        sizes = [layout.kinds[kind].sample.cores for kind in layout.kinds_in(usable)]
+        cores = nodes * min(sizes) if sizes else max(cores, nodes)
+        memory = gpus = 0
+    everywhere = usable == layout.all_cores
+    has_extras = bool(memory or gpus)
+    is_modest = not has_extras or (not sockets and _is_modest(layout, cores, memory, gpus))
+    has_no_shape = layout.placement != "contiguous" and (not (nodes or sockets) or layout.one_core_nodes)
+    is_countable = everywhere and has_no_shape and is_modest
+    any_cores = is_countable and not has_extras
+    return Demand(
+        cores,
+        nodes,
+        sockets,
+        memory,
+        gpus,
+        eligible,
+        None if everywhere else usable,
+        any_cores,
+        is_modest,
+        is_countable,
+    )
+
+
+def _is_modest(layout: Layout, cores: int, memory: int, gpus: int) -> bool:
+    """All of a job's GPUs may come with a single core, whereas its memory is spread over its cores."""
+    for node in (kind.sample for kind in layout.kinds):
+        if node.memory is not None and memory * node.cores > node.memory * cores:
+            return False
+        if gpus * node.cores > (node.gpus or 0):
+            return False
+    return True
+
+
+def narrowed(layout: Layout, demand: Demand, nodes: Bounds) -> Demand:
+    if ranges.covers(nodes, demand.eligible):
+        return demand
+    usable = ranges.intersection(layout.all_cores if demand.usable is None else demand.usable, layout.cores_of(nodes))
+    eligible = ranges.intersection(demand.eligible, nodes)
+    return replace(demand, eligible=eligible, usable=usable, any_cores=False, is_countable=False)
+
+
+def is_feasible(layout: Layout, demand: Demand) -> bool:
+    """Whether it fits the empty, healthy cluster."""
+    return place(layout, demand, [layout.all_cores], {}) is not None
+
+
+def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage) -> Placement | None:
+    """Fit the demand on disjoint sets of free cores, offered in order of preference."""
+    if (usable := demand.usable) is not None:
+        offered = (ranges.intersection(cores, usable) for cores in offered)
+    if layout.placement == "first_fit":
+        return _first_fit(layout, demand, offered, used)
+    offered = list(offered)
+    if layout.placement == "contiguous":
+        stretches = ranges.pairs(ranges.merge(span for cores in offered for span in ranges.pairs(cores)))
+        tries = (
+            _first_fit(layout, demand, [[low, high]], used) for low, high in stretches if high - low >= demand.cores
+        )
+        return next((found for found in tries if found and len(found.cores) == 2), None)
+    preferred = [part for cores in offered for part in _preferred(layout, demand, cores)]
+    # GPUs are shared out greedily, so another order of nodes can fail where node order does not.
+    return _first_fit(layout, demand, preferred, used) or _first_fit(layout, demand, offered, used)
+
+
+def _preferred(layout: Layout, demand: Demand, cores: Bounds) -> list[Bounds]:
+    if layout.placement == "fastest":
+        return fastest_first(layout, cores)
+    # Best fit: the nodes that have cores enough for the whole job go before those that do not.
+    by_room = sorted(fullest_first(layout, cores), key=lambda each: each[0] < demand.cores)
+    return [part for _, part in by_room]
+
+
+def _first_fit(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage) -> Placement | None:
+    spans = (span for cores in offered for span in ranges.pairs(cores))
+    if demand.nodes:
+        return _place_whole_nodes(layout, demand.nodes, spans)
+    if demand.sockets:
+        return _place_sockets(layout, demand, spans, used)
+    if demand.memory or demand.gpus:
+        return _place_with_extras(layout, demand, spans, used)
+    taken = _take(spans, demand.cores)
+    return None if taken is None else Placement(taken)
+
+
+def split_by_preference(layout: Layout, demand: Demand, cores: Bounds, preferred: Bounds) -> list[Bounds]:
+    """Offer the preferred cores first. Demands that are fitted node by node need each node in one piece."""
+    if demand.nodes or demand.sockets or demand.memory or demand.gpus:
+        preferred = layout.cores_of(layout.touched_nodes(preferred))
+    return [ranges.intersection(cores, preferred), ranges.difference(cores, preferred)]
+
+
+def suffices(layout: Layout, demand: Demand, cores: Bounds, count: int) -> bool:
+    """Whether the whole nodes among these `count` cores can run the demand."""
+    if demand.any_cores:
+        return count >= demand.cores
+    nodes = layout.whole_nodes(cores)
+    if demand.usable is not None and not ranges.covers(layout.cores_of(demand.eligible), cores):
+        return False
+    if demand.nodes:
+        return ranges.size(nodes) >= demand.nodes
+    if count < demand.cores:
+        return False
+    if not demand.memory and not demand.gpus:
+        return True
+    chosen = [node for low, high in ranges.pairs(nodes) for node in layout.nodes[low:high]]
+    memory = sum(demand.memory if node.memory is None else node.memory for node in chosen)
+    return memory >= demand.memory and sum(node.gpus or 0 for node in chosen) >= demand.gpus
+
+
+def has_room(layout: Layout, extras: Extras, used: Usage) -> bool:
+    """Whether the nodes can lend these memory and GPUs besides those in use. A node may be listed several times."""
+    after: Usage = {}
+    for number, memory, gpus in extras:
+        if memory < 0 or gpus < 0:
+            return False
+        node, (memory_used, gpus_used) = layout.nodes[number], after.get(number) or used.get(number, (0, 0))
+        if gpus_used + gpus > (node.gpus or 0) or (node.memory is not None and memory_used + memory > node.memory):
+            return False
+        after[number] = (memory_used + memory, gpus_used + gpus)
+    return True
+
+
+def charge(used: Usage, extras: Extras, sign: int) -> None:
+    for node, memory, gpus in extras:
+        old_memory, old_gpus = used.get(node, (0, 0))
+        used[node] = (old_memory + sign * memory, old_gpus + sign * gpus)
+
+
+def _take(spans: Iterable[Span], count: int) -> Bounds | None:
+    taken = []
+    for low, high in spans:
+        if high - low >= count:
+            taken.append((low, low + count))
+            return ranges.merge(taken)
+        taken.append((low, high))
+        count -= high - low
+    return None
+
+
+def _place_whole_nodes(layout: Layout, count: int, spans: Iterable[Span]) -> Placement | None:
+    idle = (run for span in spans for run in ranges.pairs(layout.whole_nodes(list(span))))
+    nodes = _take(idle, count)
+    return None if nodes is None else Placement(layout.cores_of(nodes))
+
+
+def _place_sockets(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Placement | None:
+    """Each socket comes with an even share of the job's memory and GPUs."""
+    taken: list[Span] = []
+    extras: Extras = ()
+    used = dict(used)
+    for node, low, high in (socket for span in spans for socket in layout.whole_sockets(*span)):
+        if demand.memory or demand.gpus:
+            memory, gpus = (share(total, demand.sockets, len(taken)) for total in (demand.memory, demand.gpus))
+            if not has_room(layout, extra := ((node, memory, gpus),), used):
+                continue
+            charge(used, extra, +1)
+            extras += extra
+        taken.append((low, high))
+        if len(taken) == demand.sockets:
+            return Placement(ranges.merge(taken), extras)
+    return None
+
+
+def share(total: int, parts: int, position: int) -> int:
+    """An even split in which the first parts take the remainder."""
+    return total // parts + (position < total % parts)
+
+
+class _Room(NamedTuple):
+    node: int
+    spans: list[Span]
+    cores: int
+    """Free cores that come with their share of the job's memory."""
+    gpus: int
+
+
+def _rooms(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Iterator[_Room]:
+    offsets = layout.offsets
+    cut_at_nodes = (
+        (number, (max(low, offsets[number]), min(high, offsets[number + 1])))
+        for low, high in spans
+        for number in range(bisect_right(offsets, low) - 1, bisect_left(offsets, high))
+    )
+    for number, group in groupby(cut_at_nodes, itemgetter(0)):
+        node, pieces = layout.nodes[number], [span for _, span in group]
+        memory, gpus = used.get(number, (0, 0))
+        cores = sum(high - low for low, high in pieces)
+        if demand.memory and node.memory is not None:
+            cores = min(cores, (node.memory - memory) * demand.cores // demand.memory)
+        if cores > 0:
+            # A plan adds up all the bookings that a slot overlaps, which can come to more than the node has.
+            yield _Room(number, pieces, cores, max((node.gpus or 0) - gpus, 0))
+
+
+def _share_gpus(rooms: Iterable[_Room], demand: Demand) -> Mapping[int, int]:
+    """GPUs by node, or nothing. Each of those nodes needs a core, so there can be no more of them than cores."""
+    shares: dict[int, int] = {}
+    missing = demand.gpus
+    for room in rooms:
+        if missing and room.gpus and len(shares) < demand.cores:
+            shares[room.node] = min(missing, room.gpus)
+            missing -= shares[room.node]
+    return {} if missing else shares
+
+
+def _place_with_extras(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Placement | None:
+    rooms: Iterable[_Room] = _rooms(layout, demand, spans, used)
+    gpus: Mapping[int, int] = {}
+    if demand.gpus:
+        rooms = list(rooms)
+        gpus = _share_gpus(rooms, demand) or _share_gpus(sorted(rooms, key=lambda room: -room.gpus), demand)
+        if not gpus:
+            return None
+        rooms = sorted(rooms, key=lambda room: room.node not in gpus)
+    taken: list[Span] = []
+    extras = []
+    missing = demand.cores - len(gpus)
+    for room in rooms:
+        promised = room.node in gpus
+        count = min(room.cores, missing + promised)
+        if not count:
+            break
+        missing -= count - promised
+        taken += ranges.pairs(_take(room.spans, count) or [])
+        extras.append((room.node, demand.memory * count // demand.cores, gpus.get(room.node, 0)))
+    return None if missing else Placement(ranges.merge(taken), tuple(extras))

@@ -1,0 +1,32 @@
+"""The order in which a placement other than first fit tries the free cores."""
+
+from sim.cluster.layout import Layout
+from sim.kernel import ranges
+from sim.kernel.ranges import Bounds
+
+
+def fastest_first(layout: Layout, cores: Bounds) -> list[Bounds]:
+    speeds = sorted({kind.sample.speed for kind in layout.kinds}, reverse=True)
+    return [
+        ranges.intersection(
+            cores,
+            ranges.merge(
+                span for kind in layout.kinds if kind.sample.speed == speed for span in ranges.pairs(kind.cores)
+            ),
+        )
+        for speed in speeds
+    ]
+
+
+def fullest_first(layout: Layout, cores: Bounds) -> list[tuple[int, Bounds]]:
+    """Sets of nodes with their free cores each, fewest first. Idle nodes of one size are not visited one by one."""
+    idle = layout.cores_of(layout.whole_nodes(cores))
+    rest = ranges.difference(cores, idle)
+    by_count: dict[int, list[tuple[int, int]]] = {}
+    for kind in layout.kinds:
+        by_count.setdefault(kind.sample.cores, []).extend(ranges.pairs(ranges.intersection(idle, kind.cores)))
+    for low, high in ranges.pairs(layout.touched_nodes(rest)):
+        for node in range(low, high):
+            own = ranges.clip(rest, layout.offsets[node], layout.offsets[node + 1])
+            by_count.setdefault(ranges.size(own), []).extend(ranges.pairs(own))
+    return [(count, ranges.merge(by_count[count])) for count in sorted(by_count)]

@@ -1,0 +1,37 @@
+"""Allocations as the results give them: text such as "0-3 7"."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sim.cluster.layout import Layout
+from sim.kernel.ranges import Bounds
+
+
+def places(layout: Layout, allocations: list[Bounds]) -> tuple[Any, Any]:
+    """Arrow arrays of their nodes and of their cores."""
+    bounds = np.array(list(chain.from_iterable(allocations)), np.int64)
+    owners = np.repeat(np.arange(len(allocations)), np.fromiter(map(len, allocations), np.int64) // 2)
+    low, high = bounds[::2], bounds[1::2] - 1
+    cores = _range_texts(owners, low, high)
+    if layout.one_core_nodes:
+        return cores, cores
+    low, high = np.searchsorted(layout.offset_array, [low, high], side="right") - 1
+    return _range_texts(owners, low, high), cores
+
+
+def _range_texts(owners: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> Any:
+    """One per owner, from sorted inclusive ranges that may touch."""
+    if not len(owners):
+        return pa.array([], pa.string())
+    breaks = (owners[1:] != owners[:-1]) | (low[1:] > high[:-1] + 1)
+    opens, closes = np.append(True, breaks), np.append(breaks, True)
+    owners, low, high = owners[opens], low[opens], high[closes]
+    first, last = pa.array(low).cast(pa.string()), pa.array(high).cast(pa.string())
+    parts = pc.if_else(low == high, first, pc.binary_join_element_wise(first, last, "-"))
+    offsets = np.searchsorted(owners, np.arange(owners[-1] + 2)).astype(np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(offsets, parts), " ")

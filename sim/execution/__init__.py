@@ -1,0 +1,1 @@
+"""The code that moves jobs from one stage to the next."""

@@ -1,0 +1,1 @@
+"""The values and formulas that describe a run. Nothing here schedules an event."""

@@ -1,0 +1,92 @@
+"""A job as a policy sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NoReturn, cast
+
+from sim.cluster.cluster import Node
+
+ASSUMED_LIMIT = 86_400.0
+"""What estimates assume for a job that has no time limit at all."""
+
+RUNTIME_PREFIX = "runtime_on_"
+ESTIMATE_PREFIX = "estimate_on_"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class _Request:
+    row: int
+    """Its position in the workload, from 0."""
+    job_id: int | str
+    submit: float
+    cores: int
+    """The cores it needs; for a job given in nodes or sockets, the fewest that those can have."""
+    nodes: int | None
+    """The whole nodes it needs, or None if it may share nodes."""
+    sockets: int | None
+    """The whole sockets it needs, if it is given in those."""
+    walltime: float | None
+    limit: float | None
+    """The least of its walltime and the maxima of its queue and the cluster."""
+    estimate: float
+    """The estimator's run time, on the slowest nodes that it may use."""
+    queued_at: float
+    """The time from which its place in the queue counts."""
+    priority: float
+    processes: int | None
+    threads: int | None
+    memory: int | None
+    gpus: int | None
+    user: str | None
+    group: str | None
+    queue: str | None
+    workflow: str | None
+    extra: Mapping[str, Any]
+    """The workload's further columns; empty cells are left out."""
+
+
+class Job(_Request):
+    """A request for resources. Policies read it and cannot change it; it does not hold the true run time."""
+
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a job cannot be changed; keep {name!r} in a dict of your own, keyed by job")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a job cannot be changed, so {name!r} cannot be deleted")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _remake, tuple(getattr(self, name) for name in _FIELD_NAMES)
+
+    def __repr__(self) -> str:
+        size = f"{self.nodes} nodes" if self.nodes else f"{self.cores} cores"
+        return f"<Job {self.job_id}: {size}>"
+
+
+def make_jobs(*columns: Any) -> list[Job]:
+    """Jobs from one sequence per field."""
+    # Filling the fields first and freezing afterwards is five times as fast as a frozen dataclass.
+    requests = list(map(_Request, *columns))
+    for request in requests:
+        request.__class__ = Job
+    return cast(list[Job], requests)
+
+
+_FIELD_NAMES = [field.name for field in fields(_Request)]
+
+
+def _remake(*values: Any) -> Job:
+    return make_jobs(*([value] for value in values))[0]
+
+
+update_job = object.__setattr__
+"""The engine's way to change `estimate`, `queued_at` and `priority`."""
+
+
+def for_node(table: Mapping[str, Any], prefix: str, node: Node) -> float | None:
+    """A per-node column's value, looked up by the node's name and then by its kind."""
+    value: float | None = table.get(prefix + node.name.lower())
+    if value is None and node.kind:
+        return table.get(prefix + node.kind.lower())
+    return value

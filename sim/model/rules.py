@@ -1,0 +1,78 @@
+"""The rules of a run that hold whatever the policy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from sim.kernel.ranges import Bounds
+from sim.model.failure_model import Failures
+from sim.model.leases import Leases
+
+MAX_ATTEMPTS = 100_000
+"""No job gets more, so that every run ends."""
+
+OUTAGE_KINDS = ("failure", "partition", "maintenance", "drain")
+ACTIONS = ("cancel", "force_cancel", "stop", "hold", "release", "requeue", "priority", "pause", "resume", "disconnect")
+
+
+class Outage(NamedTuple):
+    down: float
+    up: float
+    """Infinite if the nodes never come back."""
+    kind: str
+    nodes: Bounds
+
+
+class PlannedAction(NamedTuple):
+    time: float
+    target: int | str
+    """A row of the workload, or a workflow."""
+    name: str
+    priority: float | None
+    message: str | None
+
+
+class WorkflowRules(NamedTuple):
+    minimum: int | None = None
+    maximum: int | None = None
+    limit: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """docs/settings.md describes each of them."""
+
+    origin: datetime | None
+    workflows: Mapping[str, WorkflowRules]
+    draws_by_row: bool
+    """Whether the rows are a replica's, which stand in the order of the original's submissions."""
+
+    overrun: Literal["kill", "run"]
+    horizon: float | None
+    stall: float
+    max_walltime: float | None
+    queue_max_walltime: Mapping[str, float]
+    grace: float
+    startup: float
+    start_timeout: float | None
+    max_wait: float | None
+
+    outages: tuple[Outage, ...]
+    failures: tuple[Failures, ...]
+    leases: tuple[Leases, ...]
+    crash_mtbf: float | None
+    crash_probability: float
+    recorded_failures: bool
+    client_mtbf: float | None
+    actions: tuple[PlannedAction, ...]
+
+    native: bool
+    on_failure: Literal["requeue", "fail"]
+    retries: int | None
+    retry_crashes: bool
+    retry_delay: float
+    requeue_place: Literal["old", "new"]
+    checkpoint_interval: float | Literal["young", "daly"] | None
+    checkpoint_cost: float
+    restart_cost: float

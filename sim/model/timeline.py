@@ -1,0 +1,66 @@
+"""How an attempt spends its time, worked out by arithmetic and not by an event per checkpoint."""
+
+from dataclasses import dataclass
+from math import ceil, floor, inf, sqrt
+
+from sim.model.rules import Rules
+from sim.state.agenda import TICK, snap
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Overheads:
+    """Seconds that a policy's system adds to an attempt. They do not count against the job's limit."""
+
+    before: float = 0.0
+    after: float = 0.0
+    handover: float = 0.0
+    """From freeing its resources until a completed job counts as such, or a paused one can go on."""
+
+
+NO_OVERHEADS = Overheads()
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """Set-up, then stretches of work with a checkpoint after each but the last."""
+
+    setup: float
+    work: float
+    interval: float = inf
+    cost: float = 0.0
+    overheads: Overheads = NO_OVERHEADS
+
+    @property
+    def checkpoints(self) -> int:
+        return max(ceil((self.work - TICK / 2) / self.interval) - 1, 0)
+
+    @property
+    def own_length(self) -> float:
+        return snap(self.setup + self.work + self.checkpoints * self.cost)
+
+    @property
+    def length(self) -> float:
+        return snap(self.overheads.before + self.own_length + self.overheads.after)
+
+    def progress(self, elapsed: float) -> tuple[float, float]:
+        """The seconds of work done by then, and how many of them finished checkpoints hold."""
+        running = max(elapsed - self.overheads.before - self.setup, 0.0)
+        done = min(floor((running + TICK / 2) / (self.interval + self.cost)), self.checkpoints)
+        saved = done * self.interval if done else 0.0
+        since = max(running - saved - done * self.cost, 0.0)
+        return snap(min(saved + min(since, self.interval), self.work)), snap(saved)
+
+
+def checkpoint_interval(rules: Rules, failure_rate: float) -> float:
+    """The work between checkpoints, for an attempt that fails so many times a second."""
+    if isinstance(rules.checkpoint_interval, float):
+        return rules.checkpoint_interval
+    if rules.checkpoint_interval is None or not failure_rate:
+        return inf
+    mtbf, cost = 1 / failure_rate, rules.checkpoint_cost
+    young = sqrt(2 * cost * mtbf)
+    if rules.checkpoint_interval == "young":
+        return max(snap(young), TICK)
+    # Daly's higher-order estimate (Future Generation Computer Systems 22, 2006).
+    ratio = cost / (2 * mtbf)
+    return max(snap(young * (1 + sqrt(ratio) / 3 + ratio / 9) - cost if ratio < 1 else mtbf), TICK)

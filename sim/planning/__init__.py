@@ -1,0 +1,1 @@
+"""The future, as the scheduler expects it. Plans only read the state."""

@@ -1,0 +1,162 @@
+"""The profile for runs in which some jobs, or planned maintenance, may call for a plan by node."""
+
+from collections.abc import Iterable
+from math import inf
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from sim.cluster.nodes import Nodes
+from sim.cluster.placement import Demand
+from sim.kernel import ranges
+from sim.kernel.releases import Releases
+from sim.model.job import Job
+from sim.planning.counted_profile import CountedProfile
+from sim.planning.node_profile import NodeProfile
+from sim.planning.profile import Profile, Slot
+from sim.state.records import RUNNING
+
+if TYPE_CHECKING:
+    from sim.engine import Engine
+
+
+class AdaptiveProfile(Profile):
+    """Counts cores for as long as that is exact, and pins its slots to nodes from then on.
+
+    Pinned slots leave fewer gaps that a job can use, so pinning must not hang on anything that cannot matter. It
+    goes by the jobs that are waiting and running now, and by maintenance that a slot really reaches.
+    """
+
+    def __init__(self, engine: "Engine") -> None:
+        super().__init__(engine)
+        self._booked: dict[Slot, None] = {}
+        """While cores are counted."""
+        running = [attempt.record.demand for attempt in engine.runner.running]
+        layout = engine.layout
+        self._all_modest = all(demand.is_modest for demand in running)
+        self._in_whole_nodes = (
+            layout.equal_sizes
+            and layout.placement != "contiguous"
+            and all(demand.nodes for demand in running)
+            and all(self._demand_of(job).nodes for job in engine.queue)
+        )
+        self._next_maintenance = inf
+        self._plan: Profile
+        if engine.pool.holds or not all(map(self._can_count, engine.queue)):
+            self._plan = NodeProfile(engine)
+        else:
+            self._plan = CountedProfile(engine, self._releases())
+
+    def _releases(self) -> Releases:
+        """Maintenance under way gives its cores back as a job does. The start of the next is noted."""
+        engine = self._engine
+        releases = engine.runner.expected_releases()
+        if not engine.health.maintenance:
+            return releases
+        returns = list(zip(releases.times, releases.cores, strict=True))
+        parked = engine.health.only_in_maintenance()
+        for window in sorted(engine.health.maintenance, key=attrgetter("end"), reverse=True):
+            cores = engine.layout.cores_of(window.nodes._bounds)
+            if window.start > self._now or not ranges.covers(engine.pool.withdrawn, cores):
+                self._next_maintenance = min(self._next_maintenance, window.start)
+            elif returning := ranges.intersection(parked, cores):
+                parked = ranges.difference(parked, returning)
+                if window.end < inf:
+                    returns.append((window.end, ranges.size(returning)))
+        return Releases(returns)
+
+    def _demand_of(self, job: Job) -> Demand:
+        return self._engine.record_of(job).demand
+
+    def _can_count(self, job: Job) -> bool:
+        demand = self._demand_of(job)
+        if self._in_whole_nodes and not self._engine.layout.one_core_nodes:
+            return bool(demand.nodes) and demand.usable is None
+        return demand.any_cores or (demand.is_countable and self._all_modest)
+
+    def _counts(self, job: Job) -> bool:
+        return isinstance(self._plan, CountedProfile) and self._can_count(job)
+
+    def _counts_slot(self, slot: Slot) -> bool:
+        has_chosen_nodes = slot._placement is not None and slot._pin is None
+        return self._counts(slot.job) and slot.end <= self._next_maintenance and not has_chosen_nodes
+
+    def _by_node(self) -> NodeProfile:
+        """The plan by node, into which the counted slots are moved if they are not there yet."""
+        if not isinstance(self._plan, NodeProfile):
+            self._plan = NodeProfile(self._engine)
+            records = self._engine.record_of
+            self.reserve_all([slot for slot in self._booked if records(slot.job).stage is not RUNNING])
+            self._booked.clear()
+        return self._plan
+
+    def _pin(self, slot: Slot) -> None:
+        if self._engine.agenda.now == self._now and slot.start >= self._now:
+            plan = self._by_node()
+            if slot._placement is None:
+                plan.pin(slot)
+
+    def _own(self, slot: Slot) -> Slot:
+        if slot._pin or slot._placement is None:
+            slot._pin = self._pin
+        return slot
+
+    def earliest(
+        self,
+        job: Job,
+        *,
+        duration: float | None = None,
+        among: Nodes | None = None,
+        avoiding: Slot | None = None,
+    ) -> Slot | None:
+        if among is None and self._counts(job) and (avoiding is None or self._counts_slot(avoiding)):
+            slot = self._plan.earliest(job, duration=duration, avoiding=avoiding)
+            if slot is None or slot.end <= self._next_maintenance:
+                return slot and self._own(slot)
+        if avoiding:
+            self._pin(avoiding)
+        slot = self._by_node().earliest(job, duration=duration, among=among, avoiding=avoiding)
+        if slot and among is None and avoiding is None:
+            slot._pin = self._pin
+        return slot
+
+    def fits(self, job: Job, *, duration: float | None = None) -> bool:
+        if self._counts(job):
+            fits = self._plan.fits(job, duration=duration)
+            if not fits or self._end(job, self._now, duration) <= self._next_maintenance:
+                return fits
+        return self._by_node().fits(job, duration=duration)
+
+    def free_cores(self, time: float) -> int:
+        return (self._plan if time < self._next_maintenance else self._by_node()).free_cores(time)
+
+    def reserve_all(self, slots: Iterable[Slot]) -> None:
+        slots = [self._own(slot) for slot in slots]
+        if all(map(self._counts_slot, slots)):
+            self._plan.reserve_all(slots)
+            self._booked |= dict.fromkeys(slots)
+            return
+        self._by_node()
+        # In order of start, slots whose cores add up always find cores that are theirs throughout.
+        super().reserve_all(sorted(slots, key=lambda slot: (slot._placement is None, slot.start)))
+
+    def move_up(self, slot: Slot) -> Slot:
+        if not self._counts_slot(slot):
+            return super().move_up(slot)
+        self._booked.pop(slot, None)
+        slot = self._own(self._plan.move_up(slot))
+        self._booked[slot] = None
+        return slot
+
+    def cancel(self, slot: Slot) -> None:
+        self._booked.pop(slot, None)
+        self._plan.cancel(slot)
+
+    def _book(self, slot: Slot) -> None:
+        if self._counts_slot(self._own(slot)):
+            self._booked[slot] = None
+        else:
+            self._pin(slot)
+        self._plan._book(slot)
+
+    def _start(self, job: Job) -> None:
+        self._plan._start(job)

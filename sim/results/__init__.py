@@ -1,0 +1,1 @@
+"""The past, as tables and figures. They only read the state."""

@@ -1,0 +1,160 @@
+"""The capacity ledger and the summary, from a run's tables."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sim.model.reasons import STALLED
+from sim.state.records import STATES
+
+_USEFUL, _TIMED_OUT, _LOST = range(3)
+
+
+def capacity_ledger(
+    jobs: pd.DataFrame, attempts: pd.DataFrame, metered: dict[str, float]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Core-seconds by class, and the lost ones by cause. Work that an attempt saved shares its job's fate."""
+    cores, overhead, rows = (attempts[name].to_numpy() for name in ("cores", "overhead", "row"))
+    work, fate = _work_and_fate(jobs, attempts, alive := _seconds_alive(attempts))
+    ledger = dict(zip(("useful", "timed_out", "lost"), np.bincount(fate, work, 3), strict=True))
+    ledger["overhead"] = (cores * overhead).sum()
+    ledger["padding"] = ((attempts["allocated"].to_numpy() - cores) * alive).sum()
+
+    by_cause = {}
+    if (lost := fate == _LOST).any():
+        of_job = jobs["reason"].take(rows).set_axis(attempts.index)
+        own = attempts["cause"].fillna(attempts["reason"]).mask(attempts["outcome"] == "completed", of_job)
+        causes = pd.concat([own, of_job]).to_numpy()
+        by_cause = pd.Series(work[lost]).groupby(causes[lost]).sum().sort_values(ascending=False).to_dict()
+    return _rounded(ledger | metered), {cause: amount for cause, amount in _rounded(by_cause).items() if amount}
+
+
+def useful_work(jobs: pd.DataFrame, attempts: pd.DataFrame) -> NDArray[Any]:
+    """Each attempt's core-seconds."""
+    work, fate = _work_and_fate(jobs, attempts, _seconds_alive(attempts))
+    by_attempt: NDArray[Any] = (work * (fate == _USEFUL)).reshape(2, -1).sum(axis=0)
+    return by_attempt
+
+
+def _seconds_alive(attempts: pd.DataFrame) -> NDArray[Any]:
+    alive: NDArray[Any] = (
+        np.fmin(attempts["died"].to_numpy(), attempts["end"].to_numpy()) - attempts["start"].to_numpy()
+    )
+    return alive
+
+
+def _work_and_fate(
+    jobs: pd.DataFrame, attempts: pd.DataFrame, alive: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Of what each attempt did not save, and then of what each did."""
+    cores, saved, overhead, rows = (attempts[name].to_numpy() for name in ("cores", "saved", "overhead", "row"))
+    own_fate = np.where(np.isnan(attempts["died"].to_numpy()), _fates(attempts["outcome"]), _LOST)
+    job_fate = np.where(is_one_of(jobs["reason"], STALLED.name), _LOST, _fates(jobs["state"]))
+    # A completed attempt may be one part of a job that did not complete.
+    own_fate = np.where(is_one_of(attempts["outcome"], "completed"), job_fate[rows], own_fate)
+    fate = np.concatenate([own_fate, job_fate[rows]])
+    work = np.concatenate([cores * (alive - overhead - saved), cores * saved])
+    return work, fate
+
+
+def _rounded(amounts: dict[Any, Any]) -> dict[str, float]:
+    # Float error can leave a class that is really empty just below zero.
+    return {name: round(float(amount), 6) if abs(amount) > 1e-6 else 0.0 for name, amount in amounts.items()}
+
+
+def _fates(ends: "pd.Series[str]") -> NDArray[Any]:
+    """Work cut off by the horizon has not been wasted."""
+    kept, timed_out = is_one_of(ends, "completed", "unfinished"), is_one_of(ends, "timeout")
+    return np.where(kept, _USEFUL, np.where(timed_out, _TIMED_OUT, _LOST)).astype(np.int8)
+
+
+def summarize(
+    jobs: pd.DataFrame, attempts: pd.DataFrame, waits: pd.DataFrame, ledger: dict[str, float], cores: int
+) -> dict[str, Any]:
+    states = Counter({each["values"]: each["counts"] for each in pc.value_counts(_arrow(jobs["state"])).to_pylist()})
+    makespan = (
+        round(float(attempts["end"].to_numpy().max() - jobs["submit"].to_numpy().min()), 6) if len(attempts) else 0.0
+    )
+    capacity = cores * makespan
+    busy = sum(ledger[name] for name in ("useful", "timed_out", "lost", "overhead"))
+    return {
+        "jobs": len(jobs),
+        **{state: states[state] for state in STATES},
+        "makespan": makespan,
+        "utilization": busy / capacity if capacity else None,
+        "goodput": ledger["useful"] / capacity if capacity else None,
+        "availability": 1 - ledger["down"] / capacity if capacity else None,
+        **job_figures(jobs, waits),
+    }
+
+
+def job_figures(jobs: pd.DataFrame, waits: pd.DataFrame) -> dict[str, Any]:
+    wait = _known(jobs["wait"].to_numpy())
+    median, p95, most = np.quantile(wait, [0.5, 0.95, 1]).tolist() if len(wait) else [None] * 3
+    codes, reasons = pd.factorize(waits["reason"].array, sort=True)
+    seconds = np.bincount(codes, waits["seconds"].to_numpy()).round(6)
+    return {
+        "mean_wait": _mean(wait),
+        "median_wait": median,
+        "p95_wait": p95,
+        "max_wait": most,
+        "mean_bounded_slowdown": _mean(jobs["bounded_slowdown"].to_numpy()),
+        "fairness": _fairness(jobs),
+        "main_wait_reason": str(reasons[int(seconds.argmax())]) if len(seconds) else None,
+    }
+
+
+def _fairness(jobs: pd.DataFrame) -> float | None:
+    """Jain's index of the users' mean bounded slowdowns."""
+    if "user" not in jobs:
+        return None
+    users, slowdown = pd.factorize(jobs["user"].array)[0], jobs["bounded_slowdown"].to_numpy()
+    counted = (users >= 0) & ~np.isnan(slowdown)
+    counts = np.bincount(users[counted])
+    means = np.bincount(users[counted], slowdown[counted])[counts > 0] / counts[counts > 0]
+    return float(means.sum() ** 2 / (len(means) * (means**2).sum())) if len(means) else None
+
+
+def summarize_estimates(attempts: pd.DataFrame) -> dict[str, Any]:
+    """Over the attempts that did a whole job from beginning to end, leaving out their overheads."""
+    rows = attempts["row"].to_numpy()
+    resumed = np.isin(rows, rows[attempts["saved"].to_numpy() > 0])
+    whole = is_one_of(attempts["outcome"], "completed") & attempts["reason"].array.isna() & ~resumed
+    estimate = attempts["estimate"].to_numpy()[whole]
+    actual = (_seconds_alive(attempts) - attempts["overhead"].to_numpy())[whole].round(6)
+    ratios = estimate[actual > 0] / actual[actual > 0]
+    return {
+        "mean_estimate_error": float(np.abs(estimate - actual).mean()) if len(actual) else None,
+        "median_estimate_ratio": float(np.median(ratios)) if len(ratios) else None,
+    }
+
+
+def summarize_outages(outages: pd.DataFrame, false_alarms: int) -> dict[str, Any]:
+    delays = (outages["noticed"].to_numpy() - outages["down"].to_numpy())[is_one_of(outages["kind"], "failure")]
+    return {"node_failures": len(delays), "false_alarms": false_alarms, "mean_detection_delay": _mean(delays)}
+
+
+def is_one_of(texts: "pd.Series[str]", *wanted: str) -> NDArray[np.bool_]:
+    """As `isin`, with less of the fixed cost that a sweep of small runs pays many times."""
+    found: NDArray[np.bool_] = pc.is_in(_arrow(texts), pa.array(wanted, pa.large_string())).to_numpy(
+        zero_copy_only=False
+    )
+    return found
+
+
+def _arrow(texts: "pd.Series[str]") -> Any:
+    return pa.array(texts.array, pa.large_string())
+
+
+def _known(values: NDArray[Any]) -> NDArray[Any]:
+    known: NDArray[Any] = values[~np.isnan(values)]
+    return known
+
+
+def _mean(values: NDArray[Any]) -> float | None:
+    return float(known.mean()) if len(known := _known(values)) else None

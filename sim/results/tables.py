@@ -1,0 +1,166 @@
+"""The per-attempt and per-job tables of a finished run."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sim.cluster.range_text import places
+from sim.engine import Engine
+from sim.model.columns import numbers, on_the_clock
+from sim.model.reasons import Reason
+from sim.results.metrics import is_one_of
+from sim.results.wait_history import WaitHistory
+from sim.state.splitting import join_parts, positions
+
+SLOWDOWN_BOUND = 10.0
+
+_TEXTS = ("state", "reason", "message")
+JOB_COLUMNS = (
+    *("job_id", "submit", "start", "end", "wait", "queued", "state", "reason", "message", "attempts"),
+    *("cores", "bounded_slowdown", "estimate", "closed"),
+)
+
+
+def attempts_table(engine: Engine) -> pd.DataFrame:
+    """One row per attempt in the order they started; `row` is its record's."""
+    archive, table = engine.archive, engine.table
+    fields = archive.attempts
+    rows, allocated = fields["row"], fields["count"]
+    by_rank = numbers(table, "processes") * numbers(table, "threads")
+    asked = numbers(table, "cores")
+    asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)
+
+    parts = {"part": positions(engine.source)[rows] + 1} if table is not engine.workload else {}
+    return pd.DataFrame(
+        {
+            "row": rows,
+            "job_id": table["job_id"].array.take(rows),
+            **parts,
+            "attempt": fields["number"],
+            "start": fields["start"],
+            "end": fields["end"],
+            "outcome": _texts(archive.outcomes),
+            **_reason_columns(archive.reasons),
+            **_place_columns(archive.places),
+            "cores": np.fmin(asked[rows], allocated).astype(np.int64),
+            "allocated": allocated,
+            **{name: fields[name] for name in ("saved", "overhead", "died")},
+            "cause": _texts(archive.causes),
+            "estimate": fields["estimate"],
+        },
+        copy=False,
+    )
+
+
+def _place_columns(batches: list[tuple[Any, Any]]) -> dict[str, Any]:
+    nodes = _texts(pa.concat_arrays([nodes for nodes, _ in batches]))
+    same = all(nodes is cores for nodes, cores in batches)
+    cores = nodes.copy() if same else _texts(pa.concat_arrays([cores for _, cores in batches]))
+    return {"nodes": nodes, "core_ids": cores}
+
+
+def holds_table(engine: Engine) -> pd.DataFrame:
+    """One row per stretch in which cores lay idle in the hold of a job, or else of a workflow."""
+    stretches = [
+        (owner, since, end, cores)
+        for owner, grants, end in engine.pool.past_holds
+        for since, cores in grants
+        if since < end or type(owner) is not str
+    ]
+    owners, starts, ends, cores = zip(*stretches, strict=True) if stretches else ((), (), (), ())
+    rows = np.array([-1 if type(owner) is str else owner.row for owner in owners], dtype=np.int64)
+    ids = engine.table["job_id"].array
+    ids = pd.array(np.asarray(ids), dtype="Int64") if ids.dtype.kind == "i" else ids
+    return pd.DataFrame(
+        {
+            "job_id": ids.take(rows, allow_fill=True),
+            "workflow": _texts([owner if type(owner) is str else None for owner in owners]),
+            "start": np.array(starts, dtype=float),
+            "end": np.array(ends, dtype=float),
+            **_place_columns([places(engine.layout, list(cores))]),
+        }
+    )
+
+
+def outages_table(engine: Engine) -> pd.DataFrame:
+    """One row per node and outage that began during the run, with overlaps of one kind merged."""
+    episodes = engine.health.episodes
+    return pd.DataFrame(
+        {
+            "node": _texts([engine.layout.nodes[episode.node].name for episode in episodes]),
+            "down": np.array([episode.down for episode in episodes], float),
+            "up": np.array([episode.up for episode in episodes], float),
+            "kind": _texts([episode.kind for episode in episodes]),
+            "noticed": np.array([episode.noticed for episode in episodes], float),
+        }
+    )
+
+
+def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> pd.DataFrame:
+    """One row per job, in the workload's order."""
+    table, facts = engine.workload, _facts(engine, attempts)
+    if table is not engine.table:
+        joined = join_parts(pd.DataFrame(facts), engine.source).assign(queued=history.seconds_by_row(len(table)))
+        facts = {name: joined[name].array if name in _TEXTS else joined[name].to_numpy() for name in joined.columns}
+    submit = on_the_clock(numbers(table, "submit"))
+    slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["undisturbed"], SLOWDOWN_BOUND))
+    facts |= {
+        "job_id": table["job_id"].array.copy(),
+        "submit": submit,
+        "wait": (facts["start"] - facts["ready"]).round(6),
+        "bounded_slowdown": np.where(is_one_of(pd.Series(facts["state"]), "completed", "timeout"), slowdown, np.nan),
+    }
+    jobs = {name: facts[name] for name in (*JOB_COLUMNS, "split_into") if name in facts}
+    for column, cells in engine.notes.items():
+        if column in jobs or column in table:
+            raise engine.illegal(None, f"annotated the column {column!r}, which the results already have")
+        by_job = dict(zip(engine.source[list(cells)].tolist(), cells.values(), strict=True))
+        jobs[column] = pd.Series(by_job).reindex(table.index)
+    further = {name: table[name].array.copy() for name in table.columns if name not in jobs}
+    return pd.DataFrame(jobs | further, copy=False)
+
+
+def _facts(engine: Engine, attempts: pd.DataFrame) -> dict[str, Any]:
+    """Columns with a row per record."""
+    fields, rows = engine.archive.jobs, attempts["row"].to_numpy()
+    count = np.bincount(rows, minlength=len(engine.table))
+    first, last = attempts["attempt"].to_numpy() == 1, attempts["attempt"].to_numpy() == count[rows]
+
+    def of_attempt(which: NDArray[np.bool_], column: str, otherwise: NDArray[Any] | None = None) -> NDArray[Any]:
+        values = np.full(len(count), np.nan) if otherwise is None else otherwise
+        values[rows[which]] = attempts[column].to_numpy()[which]
+        return values
+
+    undisturbed = np.full(len(count), np.nan)
+    undisturbed[rows[last]] = engine.archive.attempts["undisturbed"][last]
+    return {
+        "ready": fields["ready"],
+        "start": of_attempt(first, "start"),
+        "undisturbed": undisturbed,
+        "end": of_attempt(last, "end"),
+        "queued": fields["queued"].round(6),
+        "state": _texts(fields["state"]),
+        **_reason_columns(fields["reason"].tolist()),
+        "attempts": count,
+        "cores": of_attempt(last, "cores", engine.roster.intake.sizes.copy()),
+        "estimate": fields["estimate"],
+        "closed": fields["closed"],
+    }
+
+
+def _texts(values: Any) -> Any:
+    """An array of pandas' usual type for text."""
+    return (values if isinstance(values, pa.Array) else pa.array(values, pa.large_string())).to_pandas().array
+
+
+def _reason_columns(reasons: list[Reason | None]) -> dict[str, Any]:
+    if not any(reasons):
+        nothing = pa.nulls(len(reasons), pa.large_string())
+        return {name: _texts(nothing) for name in ("reason", "message")}
+    return {
+        "reason": _texts([reason and reason.name for reason in reasons]),
+        "message": _texts([reason and reason.message for reason in reasons]),
+    }

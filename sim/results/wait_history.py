@@ -1,0 +1,172 @@
+"""The wait log as tables, from which totals and intervals are worked out."""
+
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sim.model.columns import first_places
+from sim.model.reasons import Reason
+from sim.results.range_sums import sums_from
+from sim.state.wait_log import BySize, Cohort
+
+_NONE = -1
+
+Timelines = dict[int, list[NDArray[Any]]]
+"""By cohort: `time`, `reason`, `small` and `up_to`."""
+
+
+@dataclass(frozen=True)
+class WaitHistory:
+    reasons: pd.DataFrame
+    """`reason`, `code` and `message`; the other tables refer to its rows."""
+    spells: pd.DataFrame
+    """`row`, `start`, `end`, the job's own `reason` or the `cohort` that it follows (the other is -1), `cores`."""
+    cohorts: pd.DataFrame
+    """`cohort`, `time`, and the `reason` that holds from then; but `small` for jobs of `up_to` so many cores."""
+
+    @classmethod
+    def of(
+        cls, rows: NDArray[Any], times: NDArray[Any], causes: list[Any], cohorts: list[Cohort], cores: NDArray[np.int64]
+    ) -> "WaitHistory":
+        """From the three columns of `WaitLog.changes`, and each row's cores."""
+        shared = list(chain.from_iterable(cohort.changes for cohort in cohorts))
+        whys, (whose, distinct) = _codes(causes), _codes(shared[1::2])
+        splits = [each if isinstance(each, BySize) else BySize(each, each, 0) for each in distinct]
+        met = [*whys[1], *(each.small for each in splits if each.up_to), *(each.reason for each in splits)]
+        reasons = list(dict.fromkeys(reason for reason in met if isinstance(reason, Reason)))
+        numbers: dict[object, int] = {None: _NONE}
+        numbers |= {reason: number for number, reason in enumerate(reasons)}
+        numbers |= {cohort: -2 - number for number, cohort in enumerate(cohorts)}
+
+        order = np.argsort(rows, kind="stable")
+        rows, times = rows[order], times[order]
+        why = np.array([numbers[each] for each in whys[1]], dtype=np.int64)[whys[0][order]]
+        # Each job's last entry is its leaving, so a spell never runs into the next job's entries.
+        at = np.flatnonzero((why[:-1] != _NONE) & (times[1:] > times[:-1]))
+        spells = {"row": rows[at], "start": times[at], "end": times[at + 1]}
+        spells |= {"reason": np.maximum(why[at], _NONE), "cohort": np.maximum(-2 - why[at], _NONE)}
+        rules = np.array([(numbers[each.reason], numbers[each.small], each.up_to) for each in splits], dtype=np.int64)
+        timelines = {
+            "cohort": np.repeat(np.arange(len(cohorts)), [len(cohort.changes) // 2 for cohort in cohorts]),
+            "time": np.fromiter(shared[::2], float),
+            **dict(zip(("reason", "small", "up_to"), rules.reshape(-1, 3)[whose].T, strict=True)),
+        }
+        names = {
+            "reason": pd.Series([reason.name for reason in reasons], dtype=str),
+            "code": pd.Series([reason.code for reason in reasons], dtype="Int64"),
+            "message": pd.Series([reason.message for reason in reasons], dtype=str),
+        }
+        return cls(
+            pd.DataFrame(names),
+            pd.DataFrame(spells | {"cores": cores[rows[at]]}, copy=False),
+            pd.DataFrame(timelines, copy=False),
+        )
+
+    def joined(self, source: NDArray[np.int64]) -> "WaitHistory":
+        """With rows renumbered by `source`. A split job waits while any part does, for the longest waiter's reason."""
+        spells = self.spells.assign(row=source[self.spells["row"].to_numpy()])
+        spells = spells.sort_values(["row", "start", "end"], ascending=[True, True, False])
+        covered = spells.groupby("row")["end"].cummax().groupby(spells["row"]).shift()
+        spells["start"] = np.fmax(spells["start"], covered)
+        return replace(self, spells=spells[spells["start"] < spells["end"]].reset_index(drop=True))
+
+    def seconds_by_row(self, rows: int) -> NDArray[np.float64]:
+        return np.bincount(self.spells["row"], self.spells["end"] - self.spells["start"], rows).astype(float).round(6)
+
+    def totals(self, ids: "pd.Series[Any]") -> pd.DataFrame:
+        """`job_id`, `reason`, `seconds`, `code`, `message`, without expanding any cohort's intervals."""
+        row, start, end, own, cohort, cores = (self.spells[column].to_numpy() for column in self.spells)
+        kinds, timelines = max(len(self.reasons), 1), self._timelines()
+        parts = [((row * kinds + own)[own != _NONE], (end - start)[own != _NONE])]
+
+        def add(at: NDArray[Any], reason: int, seconds: NDArray[Any]) -> None:
+            parts.append((row[at[seconds != 0]] * kinds + reason, seconds[seconds != 0]))
+
+        for number, at in _positions(cohort).items():
+            if number == _NONE:
+                continue
+            times, reasons, smalls, up_to = timelines[number]
+            first = np.searchsorted(times, start[at], side="right") - 1
+            last = np.searchsorted(times, end[at], side="right") - 1
+            for reason in np.unique(reasons):
+                holds = reasons == reason
+                before = np.concatenate([[0.0], np.cumsum(np.diff(times) * holds[:-1])])
+                seconds = before[last] - before[first]
+                seconds += (end[at] - times[last]) * holds[last] - (start[at] - times[first]) * holds[first]
+                for small in np.unique(smalls[holds & (up_to > 0)]):
+                    limit = up_to * (holds & (smalls == small))
+                    moved = sums_from(limit[:-1], np.diff(times), first, last, cores[at])
+                    moved += (end[at] - times[last]) * (cores[at] <= limit[last])
+                    moved -= (start[at] - times[first]) * (cores[at] <= limit[first])
+                    add(at, small, moved)
+                    seconds -= moved
+                add(at, reason, seconds)
+        keys, seconds = map(np.concatenate, zip(*parts, strict=True))
+        keys, where = np.unique(keys, return_inverse=True)
+        seconds = np.bincount(where, seconds, len(keys)).astype(float).round(6)
+        keys, seconds = keys[seconds > 0], seconds[seconds > 0]
+        reason, code, message = (self.reasons[name].array.take(keys % kinds) for name in self.reasons)
+        job_ids = ids.array.take(keys // kinds)
+        return pd.DataFrame(
+            {"job_id": job_ids, "reason": reason, "seconds": seconds, "code": code, "message": message}, copy=False
+        )
+
+    def intervals(self, row: int | None = None, time: float | None = None) -> pd.DataFrame:
+        """`row`, `start`, `end`, `reason`, `code`, `message`: of one job, or those that cover one moment."""
+        spells = self.spells if row is None else self.spells[self.spells["row"] == row]
+        if time is not None:
+            covering = spells["row"][(spells["start"] <= time) & (time < spells["end"])]
+            spells = spells[spells["row"].isin(covering)]
+        timelines = self._timelines()
+        parts = [np.empty((4, 0))]
+        for job, own_spells in spells.groupby("row"):
+            edges, reasons = _expand(own_spells, timelines)
+            keep = edges[0] < edges[1] if time is None else (edges[0] <= time) & (time < edges[1])
+            parts.append(np.vstack([np.full(len(reasons), job), edges, reasons])[:, keep])
+        rows, starts, ends, reasons = np.hstack(parts)
+        return self._named(reasons.astype(np.int64), row=rows.astype(np.int64), start=starts, end=ends)
+
+    def _timelines(self) -> Timelines:
+        cohort, *columns = (self.cohorts[name].to_numpy() for name in self.cohorts)
+        return {number: [column[at] for column in columns] for number, at in _positions(cohort).items()}
+
+    def _named(self, reasons: NDArray[Any], **columns: NDArray[Any]) -> pd.DataFrame:
+        names = self.reasons.take(reasons).reset_index(drop=True)
+        return pd.concat([pd.DataFrame(columns), names], axis="columns")
+
+
+def _codes(objects: list[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """Each one's position among the distinct ones, and those. It goes by identity, as hashing them all is slow."""
+    codes = pd.factorize(np.fromiter(map(id, objects), np.int64, len(objects)))[0]
+    return codes, [objects[at] for at in first_places(codes).tolist()]
+
+
+def _positions(keys: NDArray[Any]) -> dict[int, NDArray[Any]]:
+    """Where each value stands, in order."""
+    order = np.argsort(keys, kind="stable")
+    values, firsts = np.unique(keys[order], return_index=True)
+    return dict(zip(values.tolist(), np.split(order, firsts[1:]), strict=False))
+
+
+def _expand(spells: pd.DataFrame, timelines: Timelines) -> tuple[NDArray[Any], NDArray[Any]]:
+    """One job's (starts, ends) and reasons, with neighbours of equal reason joined."""
+    parts = []
+    for _, start, end, reason, cohort, cores in spells.itertuples(index=False):
+        if cohort == _NONE:
+            parts.append(([start], [end], [reason]))
+            continue
+        times, *rules = timelines[cohort]
+        first, last = np.searchsorted(times, start, side="right"), np.searchsorted(times, end)
+        changes = times[first:last].tolist()
+        shared, small, up_to = (column[first - 1 : last] for column in rules)
+        parts.append(([start, *changes], [*changes, end], np.where(cores <= up_to, small, shared).tolist()))
+    starts, ends, reasons = map(np.concatenate, zip(*parts, strict=True))
+    lasting = starts < ends
+    starts, ends, reasons = starts[lasting], ends[lasting], reasons[lasting]
+    breaks = (reasons[1:] != reasons[:-1]) | (starts[1:] != ends[:-1])
+    opens, closes = np.append(True, breaks), np.append(breaks, True)
+    return np.vstack([starts[opens], ends[closes]]), reasons[opens]

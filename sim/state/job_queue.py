@@ -1,0 +1,107 @@
+"""The waiting jobs, in the policy's order."""
+
+from collections.abc import Callable, Iterator
+from itertools import filterfalse, islice
+from math import inf
+from operator import attrgetter
+from typing import overload
+
+from sim.base.sorted_list import SortedList
+from sim.model.job import Job
+from sim.state.shape_index import Key, ShapeIndex
+
+_CORES = attrgetter("cores")
+_INDEXED_FROM, _INDEXED_DOWN_TO = 48, 12
+"""Going through a short queue is quicker than keeping an index."""
+
+
+class Queue:
+    """A live, read-only sequence of the jobs that may start. Jobs may be started while looping over it."""
+
+    __slots__ = ("_gone", "_index", "_is_gone", "_is_steady", "_jobs", "_on_visit")
+
+    def __init__(self) -> None:
+        self._jobs: SortedList[Job] = SortedList()
+        # Jobs leave the list only between decisions, so that no loop needs a copy.
+        self._gone: set[Job] = set()
+        self._is_gone = self._gone.__contains__
+        self._on_visit: Callable[[Job], Job] | None = None
+        """Brings a job's estimate up to date, so that a refit need not go through the whole queue."""
+        self._index: ShapeIndex | None = None
+        self._is_steady = True
+        """False once waiting jobs have changed their order or their estimates."""
+
+    def __iter__(self) -> Iterator[Job]:
+        jobs = filterfalse(self._is_gone, self._jobs.in_place())
+        return jobs if self._on_visit is None else map(self._on_visit, jobs)
+
+    def __len__(self) -> int:
+        return len(self._jobs.keys) - len(self._gone)
+
+    @overload
+    def __getitem__(self, at: int) -> Job: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Job]: ...
+    def __getitem__(self, at: int | slice) -> Job | list[Job]:
+        if not self._gone and self._on_visit is None:
+            return self._jobs.front[0] if at == 0 else self._jobs[at]
+        if isinstance(at, int) and at >= 0:
+            return list(islice(self, at + 1))[at]
+        return list(self)[at]
+
+    def first_within(self, cores: int, seconds: float = inf, spare: int = 0, shortest: bool = False) -> Job | None:
+        """The first job of at most `cores` whose estimate is at most `seconds`, or that needs only `spare` cores.
+
+        With `shortest`, it is the first of those with the least estimate.
+        """
+        if index := self._index or (len(self._jobs.keys) >= _INDEXED_FROM and self._make_index()):
+            return index.first(cores, seconds, spare, shortest)
+        best = None
+        for job in self._jobs.in_place() if self._on_visit is None else self:
+            if job.cores <= cores and (job.estimate <= seconds or job.cores <= spare) and job not in self._gone:
+                if not shortest:
+                    return job
+                if not best or job.estimate < best.estimate:
+                    best = job
+        return best
+
+    @property
+    def fewest_cores(self) -> float:
+        """Those of the narrowest job; infinite if none waits."""
+        if index := self._index or (len(self._jobs.keys) >= _INDEXED_FROM and self._make_index()):
+            return index.sizes[0] if index.sizes else inf
+        return min(map(_CORES, filterfalse(self._is_gone, self._jobs.in_place())), default=inf)
+
+    def __repr__(self) -> str:
+        return f"<Queue of {len(self)}: {', '.join(str(job.job_id) for job in islice(self, 10))}>"
+
+    def _make_index(self) -> ShapeIndex | None:
+        if self._is_steady:
+            self._index = ShapeIndex((job, self._jobs.keys[job]) for job in self)
+        return self._index
+
+    def _add(self, job: Job, key: Key) -> None:
+        if self._gone:
+            self._settle()
+        self._jobs.add(job, key)
+        if self._index:
+            self._index.add(job, key)
+
+    def _remove(self, job: Job) -> None:
+        self._gone.add(job)
+        if self._index:
+            self._index.remove(job, self._jobs.keys[job])
+            if len(self._jobs.keys) < _INDEXED_DOWN_TO:
+                self._index = None
+
+    def _estimate_lazily(self, on_visit: Callable[[Job], Job]) -> None:
+        self._on_visit, self._index, self._is_steady = on_visit, None, False
+
+    def _sort(self, key: Callable[[Job], Key]) -> None:
+        self._index, self._is_steady, visit = None, False, self._on_visit
+        self._jobs.sort_again(key if visit is None else lambda job: key(visit(job)))
+
+    def _settle(self) -> None:
+        for job in self._gone:
+            self._jobs.remove(job)
+        self._gone.clear()

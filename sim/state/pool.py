@@ -1,0 +1,164 @@
+"""Who has which cores, as far as the scheduler knows."""
+
+from dataclasses import dataclass
+
+from sim.cluster.layout import Layout
+from sim.cluster.nodes import NO_NODES, Nodes
+from sim.cluster.placement import Demand, Placement, Usage, place, split_by_preference
+from sim.kernel import ranges
+from sim.kernel.ranges import Bounds
+from sim.model.job import Job
+from sim.state.agenda import Agenda
+
+Owner = Job | str
+"""A hold belongs to a job, or to a workflow given by its name."""
+
+
+@dataclass(slots=True, eq=False)
+class Hold:
+    owner: Owner
+    cores: Bounds
+    """The held cores on which nothing runs."""
+    count: int
+    grants: list[tuple[float, Bounds]]
+    """Those cores by when they came to be held, since leases on their nodes count from then."""
+    lost_nodes: Nodes = NO_NODES
+    """Those that have died since, where the job has leases on them."""
+
+
+class Pool:
+    """Every core is free, held, parked (out of service and unallocated) or in an attempt."""
+
+    def __init__(self, layout: Layout, agenda: Agenda) -> None:
+        self.layout = layout
+        self._agenda = agenda
+        self.free: Bounds = layout.all_cores[:]
+        self.free_count = layout.cluster.cores
+        self.used: Usage = {}
+        self.holds: dict[Owner, Hold] = {}
+        self.held_count = 0
+        self.past_holds: list[tuple[Owner, list[tuple[float, Bounds]], float]] = []
+        """Grants, and when they ended."""
+        self.withdrawn: Bounds = []
+        """Cores out of service. Those that an attempt still has are parked when it ends."""
+        self.parked: Bounds = []
+        self.parked_count = 0
+
+    def find(self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool) -> Placement | None:
+        """Where the job would go: in its hold first, and beyond its workflow's hold only if that may grow."""
+        offered = [self.free]
+        own = self.holds.get(job.workflow if job.workflow and job.workflow in self.holds else job)
+        if own and own.owner is not job and not grow:
+            offered = [own.cores]
+        elif own and own.cores:
+            offered = split_by_preference(self.layout, demand, ranges.union(self.free, own.cores), own.cores)
+        if among is not None:
+            offered = [ranges.intersection(cores, part) for cores in offered for part in among]
+        return place(self.layout, demand, offered, self.used)
+
+    def beyond_hold(self, job: Job, cores: Bounds) -> Bounds | None:
+        """Those of these cores that the job does not hold yet, or None if it cannot have them all."""
+        source = self.holds[job.workflow].cores if job.workflow and job.workflow in self.holds else self.free
+        if ranges.covers(source, cores):
+            return cores
+        if job in self.holds and ranges.covers(source, rest := ranges.difference(cores, self.holds[job].cores)):
+            return rest
+        return None
+
+    def can_give(self, job: Job, cores: Bounds) -> bool:
+        """Whether all these cores are free, or idle in the hold of the job or of its workflow."""
+        for owner in (job, job.workflow) if self.holds else ():
+            if owner is not None and owner in self.holds:
+                cores = ranges.difference(cores, self.holds[owner].cores)
+        return ranges.covers(self.free, cores)
+
+    def allocate(self, job: Job, cores: Bounds, count: int, with_hold: bool) -> None:
+        """Take cores for an attempt. The job's own hold ends: as part of the attempt, or by release."""
+        if job in self.holds:
+            if with_hold:
+                self._end(job)
+            else:
+                self.release(job)
+        if job.workflow and job.workflow in self.holds:
+            hold = self.holds[job.workflow]
+            if inside := ranges.intersection(hold.cores, cores):
+                self._shrink(hold, inside)
+                cores, count = ranges.difference(cores, inside), count - ranges.size(inside)
+        ranges.toggle(self.free, cores)
+        self.free_count -= count
+
+    def give_back(self, cores: Bounds, count: int, workflow: str | None = None) -> None:
+        """Return an attempt's cores, to its workflow's hold if there is one."""
+        if self.withdrawn and (gone := ranges.intersection(cores, self.withdrawn)):
+            self._park(gone)
+            cores, count = ranges.difference(cores, gone), count - ranges.size(gone)
+        if workflow is not None and workflow in self.holds:
+            self._grow(self.holds[workflow], cores, count)
+        else:
+            ranges.toggle(self.free, cores)
+            self.free_count += count
+
+    def hold(self, owner: Owner, cores: Bounds) -> None:
+        if cores == self.free:
+            count, self.free = self.free_count, []
+        else:
+            count = ranges.size(cores)
+            ranges.toggle(self.free, cores)
+        self.free_count -= count
+        if hold := self.holds.get(owner):
+            self._grow(hold, cores, count)
+        else:
+            self.holds[owner] = Hold(owner, cores[:], count, [(self._agenda.now, cores)] if cores else [])
+            self.held_count += count
+
+    def release(self, owner: Owner, cores: Bounds | None = None) -> None:
+        """Shrink a hold by the given cores, or end it."""
+        if cores is None:
+            cores = self._end(owner).cores
+        else:
+            self._shrink(self.holds[owner], cores)
+        self.give_back(cores, ranges.size(cores))
+
+    def withdraw(self, cores: Bounds) -> list[Owner]:
+        """Take cores out of service. Returns the owners whose holds lose some."""
+        ranges.toggle(self.withdrawn, cores)
+        idle = ranges.intersection(self.free, cores)
+        ranges.toggle(self.free, idle)
+        self.free_count -= ranges.size(idle)
+        self._park(idle)
+        losses = {owner: ranges.intersection(hold.cores, cores) for owner, hold in self.holds.items()}
+        for owner, lost in losses.items():
+            self.release(owner, lost)
+        return [owner for owner, lost in losses.items() if lost]
+
+    def restore(self, cores: Bounds) -> None:
+        ranges.toggle(self.withdrawn, cores)
+        idle = ranges.intersection(self.parked, cores)
+        ranges.toggle(self.parked, idle)
+        self.parked_count -= ranges.size(idle)
+        self.give_back(idle, ranges.size(idle))
+
+    def _grow(self, hold: Hold, cores: Bounds, count: int) -> None:
+        ranges.toggle(hold.cores, cores)
+        hold.count += count
+        self.held_count += count
+        if cores:
+            hold.grants.append((self._agenda.now, cores))
+
+    def _shrink(self, hold: Hold, cores: Bounds) -> None:
+        ranges.toggle(hold.cores, cores)
+        hold.count -= (count := ranges.size(cores))
+        self.held_count -= count
+        ended = [(since, part) for since, granted in hold.grants if (part := ranges.intersection(granted, cores))]
+        hold.grants = [(since, part) for since, granted in hold.grants if (part := ranges.difference(granted, cores))]
+        self.past_holds.append((hold.owner, ended, self._agenda.now))
+
+    def _end(self, owner: Owner) -> Hold:
+        hold = self.holds.pop(owner)
+        self.held_count -= hold.count
+        self.past_holds.append((owner, hold.grants, self._agenda.now))
+        return hold
+
+    def _park(self, cores: Bounds) -> None:
+        ranges.toggle(self.parked, cores)
+        self.parked_count += ranges.size(cores)

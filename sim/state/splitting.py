@@ -1,0 +1,78 @@
+"""Jobs that a policy runs as several independent parts. The engine sees the parts; results join them again."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sim.base.errors import InputError, PolicyError
+from sim.cluster.cluster import Node
+from sim.cluster.layout import Layout
+from sim.cluster.placement import Demand, is_feasible
+from sim.model.columns import numbers, rows_named_in
+from sim.model.job import Job
+from sim.state.records import Record
+
+MAX_PARTS = 5_000_000
+
+Counts = NDArray[np.int64]
+
+
+def count_parts(
+    table: pd.DataFrame, records: list[Record], layout: Layout, split: Callable[[Job, Sequence[Node]], int], policy: str
+) -> Counts:
+    """Jobs with children stay whole, and so do those that no policy could run."""
+
+    @cache
+    def nodes_for(demand: Demand) -> list[Node]:
+        usable = layout.touched_nodes(layout.all_cores if demand.usable is None else demand.usable)
+        return layout.samples(usable) if is_feasible(layout, demand) else []
+
+    parents = {rows[0] for rows in rows_named_in(table, "child_of").values()}
+    counts = []
+    for record in records:
+        job, nodes = record.job, nodes_for(record.demand)
+        count = split(job, nodes) if nodes and job.row not in parents else 1
+        if not 1 <= count <= (units := job.nodes or job.sockets or job.cores):
+            raise PolicyError(f"policy {policy}, job {job.job_id}: split it in {count}; give from 1 to {units}")
+        counts.append(count)
+    links = sum(counts[row] * counts[each] for row, rows in rows_named_in(table, "after").items() for each in rows)
+    if max(sum(counts), links) > MAX_PARTS and sum(counts) > len(counts):
+        raise InputError(
+            f"policy {policy}: the jobs would be split into over {MAX_PARTS:,} parts or dependencies; "
+            "use larger nodes or fewer jobs"
+        )
+    return np.array(counts, dtype=np.int64)
+
+
+def parts_table(table: pd.DataFrame, counts: Counts) -> pd.DataFrame:
+    """One row per part. What a job asks for is shared out evenly, and the first parts take the remainder."""
+    source = np.repeat(np.arange(len(table)), counts)
+    parts, of, position = table.take(source).reset_index(drop=True), counts[source], positions(source)
+    if "nodes" in parts and "processes" in parts:
+        parts["nodes"] = parts["nodes"].mask(numbers(parts, "nodes") > numbers(parts, "processes"), parts["processes"])
+    for column in ("cores", "nodes", "sockets", "processes", "memory", "gpus"):
+        if column in parts:
+            parts[column] = parts[column] // of + (position < parts[column] % of).astype("Int64")
+    return parts
+
+
+def positions(source: Counts) -> Counts:
+    """Each part's number within its job, from 0."""
+    within: Counts = np.arange(len(source)) - np.searchsorted(source, source)
+    return within
+
+
+def join_parts(parts: pd.DataFrame, source: Counts) -> pd.DataFrame:
+    """A job ends as the first of its parts that did not complete, and otherwise as the last one."""
+    completed, closed = (parts["state"] == "completed").to_numpy(), parts["closed"].to_numpy()
+    order = np.lexsort((np.where(completed, -closed, closed), completed, source))
+    firsts = np.flatnonzero(positions(source) == 0)
+    by_job = parts.groupby(source)
+    joined: dict[str, Any] = {name: by_job[name].min() for name in ("ready", "start")}
+    joined |= {name: by_job[name].max() for name in ("end", "closed", "attempts", "estimate", "undisturbed")}
+    joined["cores"] = by_job["cores"].sum()
+    return parts.take(order[firsts]).reset_index(drop=True).assign(**joined, split_into=by_job.size())

@@ -1,0 +1,71 @@
+"""Records each change in why a job waits."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sim.model.job import Job
+from sim.model.reasons import UNEXPLAINED, Reason, as_reason
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class BySize:
+    """One reason for jobs of up to so many cores, and another for the rest."""
+
+    reason: Reason
+    small: Reason
+    up_to: int
+
+
+@dataclass(slots=True, eq=False)
+class Cohort:
+    """Jobs that share one reason unless they have their own, so that changing it visits none of them."""
+
+    reason: Reason | BySize
+    changes: list[Any]
+    """Flat pairs of time and reason."""
+
+
+class WaitLog:
+    def __init__(self) -> None:
+        self.changes: list[Any] = []
+        """Flat triples: row, time, then a Reason, the Cohort that the job follows, or None as it leaves."""
+        self.cohorts: dict[Hashable, Cohort] = {}
+        self.own: dict[Job, tuple[Reason, Cohort]] = {}
+        self.fresh: set[Job] = set()
+        """The jobs explained one by one in this decision."""
+        self.shared: Reason | BySize | None = UNEXPLAINED
+        """The reason of every cohort, if they agree."""
+        self.by_size = cache(lambda reason, small, up_to: BySize(reason, as_reason(small), up_to))
+
+    def cohort(self, key: Hashable, now: float) -> Cohort:
+        if key not in self.cohorts:
+            reason = self.shared or UNEXPLAINED
+            self.cohorts[key] = Cohort(reason, [now, reason])
+        return self.cohorts[key]
+
+    def note(self, job: Job, now: float, reason: Reason | Cohort | None) -> None:
+        """A change that the engine makes: the job joins the queue, is set aside, or leaves."""
+        self.changes += (job.row, now, reason)
+        if job in self.own:
+            del self.own[job]
+            self.fresh.discard(job)
+
+    def explain(self, job: Job, cohort: Cohort, now: float, reason: Reason) -> None:
+        if job not in self.own or self.own[job][0] != reason:
+            self.own[job] = (reason, cohort)
+            self.changes += (job.row, now, reason)
+
+    def explain_rest(self, now: float, reason: Reason | BySize, only: Cohort | None) -> None:
+        if len(self.own) > len(self.fresh):
+            for job, (_, cohort) in list(self.own.items()):
+                if job not in self.fresh and (only is None or cohort is only):
+                    self.note(job, now, cohort)
+        if reason == self.shared:
+            return
+        self.shared = reason if only is None else None
+        for cohort in self.cohorts.values() if only is None else (only,):
+            if cohort.reason != reason:
+                cohort.reason = reason
+                cohort.changes += (now, reason)

@@ -1,1 +1,0 @@
-"""The files of other systems: job logs, workflows, failure traces and slurm.conf."""

@@ -1,0 +1,123 @@
+"""The Standard Workload Format of the Parallel Workloads Archive."""
+
+import csv
+import re
+from io import StringIO
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sim.base.errors import InputError
+from workloads.tabular.report import ReportBuilder
+from workloads.tabular.table import Table
+
+FIELDS = (
+    *("job number", "submit time", "wait time", "run time", "allocated processors", "mean CPU time"),
+    *("used memory", "requested processors", "requested time", "requested memory", "status", "user"),
+    *("group", "executable", "queue", "partition", "preceding job", "think time"),
+)
+_PIECE_STATUSES = (2, 3, 4)
+_ROWS_AT_ONCE = 20_000
+"""While it parses, pandas takes ten times the size of the text."""
+_KEYS_USED = ("maxprocs", "maxnodes", "unixstarttime", "timezonestring")
+_HEADER_ENTRY = re.compile(r";\s*(\w+)\s*:\s*(.*)")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+
+
+def parse_swf(text: str, source: str) -> tuple[Table, dict[str, str]]:
+    """The jobs, and the header's entries by lower-case key."""
+    lines = list(map(str.strip, text.split("\n")))
+    numbers = [number for number, line in enumerate(lines, 1) if line and line[0] not in ";#"]
+    if not numbers:
+        raise InputError(f"{source}: the file has no jobs; give a trace with one job per line")
+    header: dict[str, str] = {}
+    report = ReportBuilder(len(numbers))
+    for entry in filter(None, map(_HEADER_ENTRY.match, lines[: numbers[0]])):
+        key, value = entry[1].lower(), entry[2].strip()
+        if header.setdefault(key, value) != value and key in _KEYS_USED:
+            report.warn(f"the header gives {entry[1]} twice, and the first value is used")
+
+    raw = _fields([lines[number - 1] for number in numbers], numbers, source, report)
+    table = Table(raw, np.array(numbers), source, report)
+    _join_pieces(table)
+    table.cells = _standard_columns(table.cells)
+    return table, header
+
+
+def _fields(rows: list[str], numbers: list[int], source: str, report: ReportBuilder) -> pd.DataFrame:
+    width = len(rows[0].split())
+    if width >= len(FIELDS):
+        texts = (StringIO("\n".join(rows[at : at + _ROWS_AT_ONCE])) for at in range(0, len(rows), _ROWS_AT_ONCE))
+        parts = (pd.read_csv(text, sep=r"\s+", header=None, quoting=csv.QUOTE_NONE, low_memory=False) for text in texts)
+        try:
+            raw = pd.concat(parts, ignore_index=True)
+        except pd.errors.ParserError:
+            raw = pd.DataFrame()
+        standard = raw.iloc[:, : len(FIELDS)]
+        numeric = raw.shape == (len(rows), width) and all(kind.kind in "if" for kind in standard.dtypes)
+        if numeric and np.isfinite(standard).all(axis=None) and raw.iloc[:, -1].notna().all():
+            if width > len(FIELDS):
+                report.notes.append(f"rows have {width} fields; those after the standard {len(FIELDS)} are left out")
+            return standard.set_axis(FIELDS, axis="columns")
+    raise _first_fault(rows, numbers, source, max(width, len(FIELDS)))
+
+
+def _first_fault(rows: list[str], numbers: list[int], source: str, width: int) -> InputError:
+    for number, row in zip(numbers, rows, strict=True):
+        if len(cells := row.split()) != width:
+            return InputError(
+                f"{source}, line {number}: {len(cells)} fields where {width} are expected, separated by spaces; "
+                "correct the line, or make it a comment with a leading ;"
+            )
+        for field, cell in zip(FIELDS, cells, strict=False):
+            if not _NUMBER.fullmatch(cell) or len(cell) > 18:
+                return InputError(
+                    f"{source}, line {number}, {field}: {cell[:80]!r} is not a number; write -1 if it is unknown"
+                )
+    return InputError(f"{source}: not in the Standard Workload Format; give 18 numbers a line, separated by spaces")
+
+
+def _join_pieces(table: Table) -> None:
+    """A preempted job has a line per piece, and often a summary line too. It must count once."""
+    if not (piece := table.cells["status"].isin(_PIECE_STATUSES)).any():
+        return
+    ids = table.cells["job number"]
+    table.skip((piece & ids.isin(ids[~piece])).to_numpy(), "a piece of a job that has a summary line", is_fault=False)
+    cells = table.cells
+    pieces = cells[cells["status"].isin(_PIECE_STATUSES)]
+    later = pieces["job number"].duplicated()
+    first = pieces.index[~later & pieces["job number"].duplicated(keep=False)]
+    totals = pieces["run time"].clip(lower=0).groupby(pieces["job number"]).transform("sum")
+    cells.loc[first, "run time"] = totals[first]
+    table.report.add(
+        table.lines[first], "changed", "the run times of the job's later pieces were added", is_fault=False
+    )
+    table.skip(cells.index.isin(pieces.index[later]), "a piece added to the job's first line", is_fault=False)
+
+
+def _standard_columns(raw: pd.DataFrame) -> pd.DataFrame:
+    def known(field: str) -> "pd.Series[Any]":
+        return raw[field].where(raw[field] >= 0)
+
+    cores = raw["requested processors"].where(raw["requested processors"] > 0, raw["allocated processors"])
+    optional = {
+        "memory": known("requested memory") * 1024.0 * cores,
+        "user": known("user"),
+        "group": known("group"),
+        "queue": known("queue"),
+        "executable": known("executable").convert_dtypes(),
+        "partition": known("partition").convert_dtypes(),
+        "recorded_start": raw["submit time"] + known("wait time").astype(float),
+        "recorded_status": known("status").convert_dtypes(),
+    }
+    return pd.DataFrame(
+        {
+            "job_id": raw["job number"],
+            "submit": raw["submit time"],
+            "runtime": raw["run time"],
+            "cores": cores,
+            "walltime": raw["requested time"],
+            **{name: column for name, column in optional.items() if column.notna().any()},
+        }
+    )

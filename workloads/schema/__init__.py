@@ -1,0 +1,1 @@
+"""What the columns of a workload mean, and how each is checked."""

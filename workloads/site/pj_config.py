@@ -1,0 +1,60 @@
+"""The configuration file of Parallel Java's job scheduler, as a cluster."""
+
+import re
+
+from sim.base.errors import InputError
+from sim.base.options import MAX_SECONDS
+from sim.cluster.cluster import Cluster, Node
+
+_WORDS_NEEDED = {
+    "backend": 6,
+    "backendshell": 3,
+    **dict.fromkeys(["cluster", "logfile", "frontendhost", "webhost", "schedulerhost"], 2),
+    **dict.fromkeys(["webport", "schedulerport", "jobtime"], 2),
+}
+_BACKEND = "write backend <name> <cpus> <host> <jvm> <classpath>"
+_TELLTALE = re.compile(r"^\s*(backend\s+\S+\s+\S+\s+\S+\s|frontendhost\s|logfile\s)", re.IGNORECASE | re.MULTILINE)
+
+
+def is_pj_config(text: str, suffix: str) -> bool:
+    if suffix.lower() == ".conf":
+        return (
+            re.search(r"^\s*(backend|cluster|frontendhost|logfile)\s", text, re.IGNORECASE | re.MULTILINE) is not None
+        )
+    return suffix.lower() not in (".csv", ".tsv") and _TELLTALE.search(text) is not None
+
+
+def parse_pj_config(text: str, source: str) -> tuple[Cluster, float | None, list[str]]:
+    """The backends, `jobtime` and any warnings. Hosts, ports and paths mean nothing here."""
+    nodes: dict[str, Node] = {}
+    jobtime, warnings = None, []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not (words := line.split()) or words[0].startswith("#"):
+            continue
+        entry = words[0].lower()
+        if remedy := _fault(entry, words, nodes):
+            raise InputError(f"{source}, line {number}: Invalid configuration command: {line.strip()[:200]}; {remedy}")
+        if entry == "backend":
+            nodes[words[1]] = Node(words[1], int(words[2]))
+        elif entry == "jobtime":
+            if jobtime not in (None, float(words[1])):
+                warnings.append(f"{source}, line {number}: jobtime is given twice, and the last is used")
+            jobtime = float(words[1])
+    if not nodes:
+        raise InputError(f"{source}: Missing configuration command: backend; {_BACKEND}")
+    return Cluster(nodes.values()), jobtime, warnings
+
+
+def _fault(entry: str, words: list[str], nodes: dict[str, Node]) -> str | None:
+    if entry not in _WORDS_NEEDED:
+        return "remove the line, or open it with #"
+    if len(words) < _WORDS_NEEDED[entry]:
+        return _BACKEND if entry == "backend" else f"give {entry} its value"
+    if entry == "backend" and not re.fullmatch(r"0*[1-9][0-9]{0,7}", words[2]):
+        return "give its CPUs as a whole number from 1 up"
+    if entry == "backend" and words[1] in nodes:
+        return "give each backend its own name"
+    if entry == "backendshell" and words[1] not in nodes:
+        return "put it after that node's backend line"
+    is_seconds = len(words) == 2 and re.fullmatch(r"[0-9]{1,12}", words[1]) and 1 <= int(words[1]) <= MAX_SECONDS
+    return "give whole seconds from 1 up" if entry == "jobtime" and not is_seconds else None

@@ -1,0 +1,1 @@
+"""Reading and writing any table, whatever its columns mean."""

@@ -1,0 +1,135 @@
+"""CSV and its relatives: finds the header and the separator, and keeps each row's line number."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from functools import lru_cache
+from io import StringIO
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sim.base.errors import InputError
+from sim.base.text import read_text
+from workloads.tabular.headings import Headings, Schema
+from workloads.tabular.mapping import rename
+from workloads.tabular.report import ReportBuilder
+from workloads.tabular.stray_rows import PLAIN_TOTAL, skip_stray_rows
+from workloads.tabular.table import Table
+
+_SEPARATORS = ",;\t| "
+_LINES_ABOVE_HEADER = 50
+_MAX_COLUMNS = 1000
+_MAX_PADDING = 10_000_000
+"""Fields that short rows leave out take memory that the size of the file does not show."""
+
+Row = tuple[str, ...]
+
+
+def load_table(source: Any, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
+    """From a path, a DataFrame, a list of dicts, or a table that was loaded before."""
+    if isinstance(source, Table):
+        return deepcopy(source)
+    if isinstance(source, str | PathLike):
+        return parse_delimited(read_text(Path(source)), str(source), schema, renames)
+    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
+        source = frame_of(source, f"the {schema.what}") if source else pd.DataFrame(columns=list(schema.required))
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"the {schema.what} is a {type(source).__name__}; give a path or a DataFrame")
+    return Table.from_frame(source, schema, renames)
+
+
+def frame_of(rows: Sequence[Mapping[Any, Any]], source: str) -> pd.DataFrame:
+    """A DataFrame of rows that are given as mappings."""
+    try:
+        return pd.DataFrame([dict(row) for row in rows])
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{source}: a value cannot be read ({str(error)[:100]}); give plain numbers and text"
+        ) from None
+
+
+def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
+    if not text.strip():
+        raise InputError(f"{source}: the file is empty; a {schema.what} needs a header and rows")
+    headings, stream = Headings(schema, renames), StringIO(text)
+    above, separator = _find_header(list(islice(stream, _LINES_ABOVE_HEADER)), headings)
+    stream.seek(0)
+    titles = sum(bool(line.strip(_SEPARATORS + "\n")) for line in islice(stream, above))
+    (_, header), *records = _records(stream, separator, above, source) or [(0, ())]
+    stream.close()
+    if len(header) > _MAX_COLUMNS:
+        raise InputError(f"{source}: over the limit of {_MAX_COLUMNS:,} columns; remove some")
+    if len(records) * len(header) > len(text) + _MAX_PADDING:
+        raise InputError(f"{source}: its rows lack over {_MAX_PADDING:,} of the header's fields; shorten the header")
+
+    report = ReportBuilder(len(records))
+    if titles:
+        report.notes.append(f"{titles} {'line' if titles == 1 else 'lines'} above the header left out")
+    lines, rows = _data_rows(records, header, source, report, schema)
+    cells = pd.DataFrame(np.array(rows, object).reshape(len(rows), len(header)), dtype=object, copy=False)
+    used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
+    table = Table(cells[used], np.array(lines, dtype=np.int64), source, report)
+    table.from_spreadsheet, table.points_may_group = True, separator == ";"
+    rename(table, [header[at] or f"column_{at + 1}" for at in used], schema, renames, f"{source}, line {above + 1}")
+    skip_stray_rows(table, schema)
+    return table
+
+
+def _find_header(lines: list[str], headings: Headings) -> tuple[int, str]:
+    """The first line, and the separator, that give the most known headings."""
+
+    def known(choice: tuple[int, str]) -> tuple[int, bool]:
+        line = lines[choice[0]][:100_000].replace('"', "")
+        # A title can hold some of our words too, so spaces count only between words that are mostly ours.
+        count = headings.recognised(fields := line.split(None if choice[1] == " " else choice[1]))
+        return (0 if choice[1] == " " and 2 * count <= len(fields) else count), bool(line.strip())
+
+    return max(((at, separator) for separator in _SEPARATORS for at in range(len(lines))), key=known)
+
+
+def _records(stream: StringIO, separator: str, above: int, source: str) -> list[tuple[int, Row]]:
+    """Each row that is not empty, with the line on which it starts."""
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    # Equal cells share one string, which halves the memory that a large file takes.
+    records, line, shared = [], above + 1, lru_cache(100_000)(str.strip)
+    try:
+        for cells in reader:
+            if any(row := tuple(map(shared, cells))):
+                records.append((line, row))
+            broken = [cell for cell in row if "\n" in cell] if above + reader.line_num > line else []
+            if broken and any(cell.count(separator) >= len(records[0][1]) - 1 > 0 for cell in broken):
+                raise csv.Error("a quoted field runs over other rows")
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{source}, line {line}: {error}; look for a quote that is not closed") from None
+    return records
+
+
+def _data_rows(
+    records: list[tuple[int, Row]], header: Row, source: str, report: ReportBuilder, schema: Schema
+) -> tuple[list[int], list[Row]]:
+    lines, rows, width = [], [], len(header)
+    for line, row in records:
+        first = row[0].lower()
+        if (first.startswith("#") and not any(row[1:2])) or first.startswith("# "):
+            report.add([line], "skipped", "a comment", is_fault=False)
+        elif row == header:
+            report.add([line], "skipped", "a repeat of the header", is_fault=False)
+        elif line == records[-1][0] and PLAIN_TOTAL.fullmatch(first) and (not schema.key or any(row[width:])):
+            report.add([line], "skipped", "a row of totals", is_fault=False)
+        elif any(row[width:]):
+            raise InputError(
+                f"{source}, line {line}: {len(row)} fields, but the header has {width}; "
+                "quote any value that holds the separator"
+            )
+        else:
+            if any(header[len(row) :]):
+                report.add([line], "changed", "fewer fields than the header, so the last were taken as empty")
+            lines.append(line)
+            rows.append(row[:width] + ("",) * (width - len(row)))
+    return lines, rows

@@ -1,0 +1,100 @@
+"""Tables as CSV, Markdown or LaTeX, in which users' text stays text."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from sim.base.errors import InputError, suggest
+from sim.state.agenda import show
+
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "±": r"$\pm$",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """Text that starts like a formula gets a leading apostrophe."""
+    safe = table.copy()
+    for column in table.columns:
+        if not pd.api.types.is_numeric_dtype(table[column]):
+            safe[column] = table[column].astype("string").str.replace(_FORMULA, r"'\1", regex=True)
+    safe.columns = table.columns.str.replace(_FORMULA, r"'\1", regex=True)
+    return safe.to_csv(index=False, lineterminator="\n", float_format=_in_full)
+
+
+def to_markdown(table: pd.DataFrame, figures_from: int | None = None) -> str:
+    """Columns of numbers are aligned right, and so are all from `figures_from` on."""
+    rule = ["--:" if right else "---" for right in _alignments(table, figures_from)]
+    heading, *rows = _rows(table, markdown_text)
+    return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
+
+
+def to_latex(table: pd.DataFrame, figures_from: int | None = None) -> str:
+    """A tabular with the rules of booktabs."""
+    heading, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex_text))
+    columns = "".join("r" if right else "l" for right in _alignments(table, figures_from))
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        heading,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def to_text(table: pd.DataFrame, format: str, figures_from: int | None = None) -> str:
+    if (name := text_format(format)) == "csv":
+        return to_csv(table)
+    return (to_markdown if name == "markdown" else to_latex)(table, figures_from)
+
+
+def text_format(name: str) -> str:
+    known = ("csv", "markdown", "latex")
+    if (plain := {"md": "markdown", "tex": "latex"}.get(name.lower(), name.lower())) not in known:
+        raise InputError(f"unknown table format {name!r}; {suggest(name, known)}")
+    return plain
+
+
+def markdown_text(text: str) -> str:
+    """An underscore inside a word starts no emphasis, and is left for the eye."""
+    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
+
+
+def _latex_text(text: str) -> str:
+    return "".join(_LATEX.get(letter, letter) for letter in one_line(text))
+
+
+def one_line(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
+    def cell(value: Any) -> str:
+        return "" if pd.isna(value) else escape(show(value) if isinstance(value, float) else str(value))
+
+    return [list(map(cell, row)) for row in (table.columns, *table.astype(object).to_numpy())]
+
+
+def _alignments(table: pd.DataFrame, figures_from: int | None) -> list[bool]:
+    first = len(table.columns) if figures_from is None else figures_from
+    return [at >= first or pd.api.types.is_numeric_dtype(kind) for at, kind in enumerate(table.dtypes)]
+
+
+def _in_full(number: Any) -> str:
+    return show(number) if number.is_integer() else repr(float(number))

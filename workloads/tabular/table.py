@@ -1,0 +1,286 @@
+"""A table from a user, whose cells are read into typed columns with errors that name line and field."""
+
+import re
+from collections.abc import Callable, Hashable, Mapping
+from copy import copy
+from datetime import timedelta, timezone
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sim.base.errors import InputError, suggest
+from sim.base.options import MAX_SECONDS
+from sim.base.units import NO_LIMIT, parse_duration, parse_size
+from workloads.tabular.dates import DateError, looks_like_date, parse_dates
+from workloads.tabular.headings import Schema
+from workloads.tabular.mapping import rename
+from workloads.tabular.report import ReportBuilder
+from workloads.tabular.stray_rows import skip_stray_rows
+
+MAX_ROWS = 10_000_000
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+_EMPTY = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"})
+_SPACED = re.compile(r"-?\d{1,3}([ '\u00a0\u202f\u2019]\d{3})+([.,]\d+)?")
+_COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_POINT_GROUPS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
+_ONE_GROUP = r"-?[1-9]\d{0,2}[.,]\d{3}"
+_SAYS_NOTHING = ("", "count", "n", "number", "int", "id", "name", "total", "cores", "cpus", "nodes", "gpus")
+"""In the place of a unit."""
+
+
+class Table:
+    def __init__(
+        self, cells: pd.DataFrame, lines: NDArray[Any], source: str, report: ReportBuilder, unit: str = "line"
+    ) -> None:
+        if len(cells) > MAX_ROWS:
+            raise InputError(f"{source}: over the limit of {MAX_ROWS:,} rows; split it")
+        self.cells = cells.reset_index(drop=True)
+        self.lines = lines
+        self.source = source
+        self.report = report
+        self.units: dict[str, str] = {}
+        self.zones: dict[str, str | None] = {}
+        """For each column that was read as dates, their zone or offset if they had one."""
+        self.mapped: set[str] = set()
+        """The columns of ours that a mapping defines."""
+        self.used: set[str] = set()
+        """The headings, other than ours, of which something is made."""
+        self._units_applied: set[str] = set()
+        self.from_spreadsheet = False
+        self.is_foreign = False
+        """Whether its nodes and its clock are another machine's."""
+        self.points_may_group = False
+        """Whether the file comes from a locale in which 1.234 can be a thousand and more."""
+        self._unit = unit
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        schema: Schema,
+        renames: Mapping[str, str] | None = None,
+        source: str | None = None,
+        *,
+        is_checked: bool = False,
+    ) -> "Table":
+        """A table of a DataFrame's rows. If it `is_checked`, every row is known to be an entry."""
+        if frame.index.name is not None and frame.index.name not in frame:
+            frame = frame.reset_index()
+        source = source or f"the {schema.what}"
+        table = cls(frame, np.arange(1, len(frame) + 1), source, ReportBuilder(len(frame)), "row")
+        rename(table, [str(name) for name in frame.columns], schema, renames, source)
+        if not is_checked:
+            skip_stray_rows(table, schema, frame.index)
+        return table
+
+    def alone(self, column: object, name: str) -> "Table":
+        """One of its columns, under another name."""
+        table = copy(self)
+        table.cells, table.units = pd.DataFrame({name: self.cells[column]}), {}
+        table.zones, table._units_applied = {}, set()
+        return table
+
+    def first_fault(self) -> str | None:
+        fault = self.report.first_fault
+        return fault and f"{self.source}, {self._unit} {fault[0]}: {fault[1]}"
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells
+
+    def where(self, position: int) -> str:
+        return f"{self.source}, {self._unit} {self.lines[position]}"
+
+    def error(self, position: int, column: str, what: str) -> InputError:
+        return InputError(f"{self.where(position)}, {column}: {what}")
+
+    def refuse(self, bad: Mask, column: str, what: str) -> None:
+        """Stop at the first bad cell, quoting it before `what`."""
+        if bad.any():
+            at = int(bad.argmax())
+            raise self.error(at, column, f"{str(self.cells[column].iloc[at])[:80]!r} {what}")
+
+    def skip(self, unusable: Mask, reason: str, is_fault: bool = True) -> None:
+        if unusable.any():
+            self.report.add(self.lines[unusable], "skipped", reason, is_fault)
+            self.cells, self.lines = self.cells[~unusable].reset_index(drop=True), self.lines[~unusable]
+
+    def findings(self, schema: Schema) -> list[str]:
+        """The rows skipped or changed, and the columns of which nothing is made."""
+        self.warn_of_unused_units()
+        unused = (name for name in self.cells.columns if name not in schema.columns and name not in self.used)
+        findings = [f"the column {name!r} is not used; {suggest(name, schema.columns)}" for name in unused]
+        report = self.report.build()
+        return [f"{self.source}: {finding}" for finding in (*report.findings(), *report.notes, *findings)]
+
+    def warn_of_unused_units(self) -> None:
+        """Call this once every column has been read."""
+        for column, unit in self.units.items():
+            if column not in self._units_applied and unit.lower() not in _SAYS_NOTHING:
+                self.report.warn(f"the unit ({unit}) of {column} is not used; its values are taken as they stand")
+
+    def numbers(self, column: str, word: Callable[[object], float] | None = None) -> Floats:
+        """`word` reads the cells that are not numbers."""
+        return self._parsed(column, word or _plain_number, scale=1.0)
+
+    def switches(self, column: str) -> "pd.Series[bool]":
+        values = self.numbers(column, _switch)
+        self.refuse(~np.isin(values, (0, 1)) & ~np.isnan(values), column, "is not a switch; write true or false")
+        return pd.Series(values).astype("boolean")
+
+    def sizes(self, column: str) -> Floats:
+        return self._parsed(column, parse_size, self._scale(column, parse_size))
+
+    def durations(self, column: str) -> Floats:
+        if column in self and pd.api.types.is_timedelta64_dtype(self.cells[column]):
+            self._units_applied.add(column)
+            seconds: Floats = self.cells[column].dt.total_seconds().to_numpy(dtype=float)
+        else:
+            seconds = self._parsed(column, parse_duration, self._scale(column, parse_duration))
+        too_long = np.isfinite(seconds) & (seconds > MAX_SECONDS)
+        self.refuse(too_long, column, f"is over the limit of {MAX_SECONDS:,.0f} s; give seconds, not a finer unit")
+        return seconds
+
+    def moments(self, column: str) -> Floats:
+        """Seconds on a clock. A spreadsheet can save dates as days since 1900, which would pass for those."""
+        seconds = self.durations(column)
+        known = seconds[np.isfinite(seconds)]
+        if self.from_spreadsheet and not self.units.get(column) and ((known > 32_000) & (known < 55_000)).all():
+            what = f"could be seconds or a spreadsheet's date; write dates in full, or head the column '{column} (s)'"
+            self.refuse(np.isfinite(seconds) & (seconds != np.floor(seconds)), column, what)
+        if len(known) and not self.units.get(column) and _could_be_days(known):
+            self.report.warn(f"{column} is read as seconds; if {known[0]:.0f} is a date, write it with hyphens")
+        return seconds
+
+    def dates(self, column: str, near: pd.Timestamp | None = None) -> "pd.Series[Any] | None":
+        """The column as UTC times, or None if it does not hold dates. `near` is a date of the same log."""
+        if column not in self or pd.api.types.is_numeric_dtype(cells := self.cells[column]):
+            return None
+        if pd.api.types.is_datetime64_any_dtype(cells):
+            self._set_zone(column, cells.dt.tz and str(cells.dt.tz))
+            return pd.to_datetime(cells, utc=True)
+        texts = self.texts(column)
+        texts = texts[texts.notna() & ~texts.str.lower().isin(_EMPTY | NO_LIMIT)]
+        if texts.empty or not looks_like_date(texts.iloc[0]):
+            return None
+        try:
+            times, offsets, remark = parse_dates(texts, near)
+        except DateError as error:
+            raise self.error(error.position, column, str(error)) from None
+        if remark:
+            self.report.notes.append(f"in {column}, {remark}")
+        if offsets is None:
+            self._set_zone(column, None)
+        else:
+            furthest = float(offsets.iloc[int(offsets.abs().argmax())])
+            self._set_zone(column, str(timezone(timedelta(seconds=furthest))))
+        return times.reindex(cells.index)
+
+    def _set_zone(self, column: str, zone: str | None) -> None:
+        if self.units.get(column, "").upper() in ("UTC", "GMT"):
+            self._units_applied.add(column)
+            zone = zone or "UTC"
+        self.zones[column] = zone
+
+    def texts(self, column: str) -> "pd.Series[str]":
+        """Stripped text, with whole numbers written without a point and empty cells missing."""
+        cells = self.cells[column] if column in self else pd.Series([None] * len(self), dtype=object)
+        codes, distinct = _factorized(cells)
+        words = [f"{value:.0f}" if isinstance(value, float) and value % 1 == 0 else value for value in distinct]
+        choices = pd.Series([*(str(word).strip() or None for word in words), None], dtype="string")
+        return choices.take(codes).reset_index(drop=True)
+
+    def _scale(self, column: str, parse: Callable[[object], float]) -> float:
+        self._units_applied.add(column)
+        try:
+            return parse(f"1{self.units.get(column, '').lower().removesuffix('ytes')}")
+        except ValueError:
+            raise InputError(f"{self.source}, {column}: unknown unit {self.units[column]!r}; remove it") from None
+
+    def _parsed(self, column: str, parse: Callable[[object], float], scale: float) -> Floats:
+        """NaN for an empty cell and infinity for a word such as UNLIMITED."""
+        if column not in self:
+            return np.full(len(self), np.nan)
+        cells = self.cells[column]
+        if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_complex_dtype(cells):
+            plain: Floats = cells.to_numpy(dtype=float, na_value=np.nan)
+            return plain * scale
+        codes, distinct = _factorized(cells)
+        if self.from_spreadsheet and (doubtful := _doubtful_point(list(distinct), self.points_may_group)):
+            raise self.error(int((cells == doubtful).argmax()), column, _ambiguous(doubtful))
+        values: Floats = np.full(len(distinct) + 1, np.nan)
+        for code, cell in enumerate(distinct):
+            try:
+                values[code] = _cell_value(cell, parse, scale)
+            except ValueError as error:
+                raise self.error(int((codes == code).argmax()), column, str(error)) from None
+        by_row: Floats = values[codes]
+        return by_row
+
+
+def _factorized(cells: "pd.Series[Any]") -> tuple[NDArray[Any], Any]:
+    may_hold_lists = cells.dtype == object and pd.api.types.infer_dtype(cells) != "string"
+    return pd.factorize(cells.map(_joined) if may_hold_lists else cells)
+
+
+def _joined(cell: Any) -> Any:
+    if isinstance(cell, list | tuple | set) or (isinstance(cell, np.ndarray) and cell.ndim):
+        return ";".join(map(str, cell))
+    return cell if isinstance(cell, Hashable) else str(cell)
+
+
+def _could_be_days(numbers: Floats) -> bool:
+    """Whether all are like 20240331."""
+    if not ((numbers > 1990_00_00) & (numbers < 2100_00_00)).all():
+        return False
+    month, day = np.divmod(numbers % 10_000, 100)
+    return bool((np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))).all())
+
+
+def _plain_number(cell: object) -> float:
+    raise ValueError(f"{str(cell)[:80]!r} is not a number; correct it or leave the cell empty")
+
+
+def _switch(cell: object) -> float:
+    """Any other word is 2, and refused as that would be."""
+    word = str(cell).strip().lower()
+    return 1 if word in ("true", "yes", "y", "t", "on") else 0 if word in ("false", "no", "n", "f", "off") else 2
+
+
+def _doubtful_point(texts: list[str], locale_may_group: bool) -> str | None:
+    """A cell such as 1.500, in a column where a point is never plainly decimal and could group thousands."""
+    pointed = [text for text in texts if "." in text and re.fullmatch(r"-?\d*\.\d+", text)]
+    if not pointed or not all(re.fullmatch(_ONE_GROUP, text) for text in pointed):
+        return None
+    return pointed[0] if locale_may_group or any(re.search(r",\d+$", text) for text in texts) else None
+
+
+def _ambiguous(text: str) -> str:
+    return f"{text!r} could be a fraction or thousands; write {re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
+
+
+def _cell_value(cell: object, parse: Callable[[object], float], scale: float) -> float:
+    text = str(cell).strip().replace("\u2212", "-")
+    try:
+        return float(text) * scale
+    except ValueError:
+        pass
+    if text.lower() in _EMPTY:
+        return np.nan
+    if text.lower() in NO_LIMIT:
+        return np.inf
+    if re.fullmatch(_ONE_GROUP, text):
+        raise ValueError(_ambiguous(text))
+    if _COMMA_GROUPS.fullmatch(text):
+        return float(text.replace(",", "")) * scale
+    if _SPACED.fullmatch(text) or _POINT_GROUPS.fullmatch(text) or re.fullmatch(r"-?\d*,\d+([eE][-+]?\d+)?", text):
+        digits = text.replace(".", "") if _POINT_GROUPS.fullmatch(text) else text
+        return float(re.sub(r"[^-+\deE.]", "", digits.replace(",", "."))) * scale
+    return parse(cell)

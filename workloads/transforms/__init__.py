@@ -1,0 +1,1 @@
+"""Ways to cut, scale and replicate a workload."""

@@ -1,0 +1,85 @@
+"""Leaves jobs out, or moves them in time, without breaking what ties them together."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sim.base.errors import InputError
+from sim.model.columns import rows_named_in
+from workloads.schema import recorded
+
+LINKS = ("after", "child_of")
+
+
+@dataclass(frozen=True)
+class Batch:
+    jobs: pd.DataFrame
+    workflows: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    copy_shifts: NDArray[np.float64] | None = None
+    """If the jobs are copies, how much later each is than the job with its `original_id`."""
+
+    def by_submit(self) -> "Batch":
+        """In the order of submission, so that draws and later ties do not depend on the order of the rows."""
+        return replace(self, jobs=self.jobs.sort_values("submit", kind="stable", ignore_index=True))
+
+    def keep(self, wanted: NDArray[np.bool_], step: str) -> "Batch":
+        if not wanted.any():
+            raise InputError(f"{step}: none of the {len(wanted):,} jobs is left; widen it")
+        jobs = self.jobs[wanted].reset_index(drop=True)
+        notes = [f"{step} kept {len(jobs):,} of {len(wanted):,} jobs"]
+        for column in (name for name in LINKS if name in jobs):
+            ids = set(map(str, jobs["job_id"]))
+            kept = jobs[column].map(
+                lambda cell, ids=ids: ";".join(filter(ids.__contains__, cell.split(";"))), na_action="ignore"
+            )
+            if changed := int((kept != jobs[column]).fillna(False).sum()):
+                notes.append(f"{step} took out jobs that {changed:,} others name in {column}")
+            jobs[column] = kept.astype("string").mask(kept == "")
+        if "spawn_at" in jobs:
+            jobs["spawn_at"] = jobs["spawn_at"].where(jobs["job_id"].astype(str).isin(jobs.get("child_of", ())))
+        workflows = self.workflows[self.workflows["workflow"].isin(jobs.get("workflow", ()))]
+        return Batch(jobs, workflows.reset_index(drop=True), (*self.notes, *notes))
+
+    def shifted(self, seconds: NDArray[Any]) -> "Batch":
+        jobs = self.jobs
+        moved = {}
+        for name in jobs.columns:
+            is_moment = name in ("submit", "not_before") or recorded.is_moment(name)
+            if is_moment and pd.api.types.is_numeric_dtype(jobs[name]):
+                moved[name] = (jobs[name] + seconds).round(6)
+                if name.startswith(recorded.PREFIX):
+                    # The -1 of an unknown time must not become a time.
+                    moved[name] = moved[name].mask((jobs[name] == -1).fillna(False))
+        return replace(self, jobs=jobs.assign(**moved))
+
+
+def groups(jobs: pd.DataFrame) -> NDArray[Any]:
+    """A number for each job, shared by those of one workflow and those linked to each other."""
+    rows = np.arange(len(jobs))
+    pairs = [(row, other) for name in LINKS for row, others in rows_named_in(jobs, name).items() for other in others]
+    if "workflow" in jobs:
+        pairs += pd.Series(rows).groupby(jobs["workflow"]).transform("min").dropna().astype(int).items()  # type: ignore[arg-type]
+    if not pairs:
+        return rows
+    leaders = rows.tolist()
+
+    def leader(row: int) -> int:
+        while leaders[row] != row:
+            leaders[row] = leaders[leaders[row]]
+            row = leaders[row]
+        return int(row)
+
+    for row, other in pairs:
+        leaders[leader(row)] = leader(other)
+    return pd.factorize(np.array([leader(row) for row in range(len(rows))]))[0]
+
+
+def submit_of_groups(jobs: pd.DataFrame) -> NDArray[np.float64]:
+    """For each job, the first submission in its group."""
+    numbers, firsts = groups(jobs), np.full(len(jobs), np.inf)
+    np.minimum.at(firsts, numbers, jobs["submit"].to_numpy())
+    return np.asarray(firsts[numbers], dtype=np.float64)

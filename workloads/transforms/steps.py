@@ -1,0 +1,159 @@
+"""What a study does to a workload before it is replayed."""
+
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field
+
+from sim.base.errors import InputError, suggest
+from sim.base.options import MAX_SECONDS, AnyCase, Duration, Options, Period, Share, none_if_unlimited
+from sim.base.random_streams import stream
+from sim.base.units import parse_duration, parse_size
+from sim.cluster.cluster import Cluster
+from sim.model.job import RUNTIME_PREFIX
+from sim.state.agenda import show
+from workloads.load import can_run, offered_load
+from workloads.schema.workflows import with_defaults
+from workloads.transforms import replicas
+from workloads.transforms.selection import Batch, submit_of_groups
+from workloads.workload import Workload
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_CONDITION = re.compile(r"\s*(\w+)\s*(<=|>=|!=|==|=|<|>)\s*(\S.*?)\s*")
+_Optional = BeforeValidator(none_if_unlimited)
+
+
+def _ends(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if len(ends := value.split("..")) != 2:
+        raise ValueError(f"{value!r} is not a window; write FROM..TO, such as 30d..60d")
+    return ends[0].strip() or 0, ends[1].strip() or MAX_SECONDS
+
+
+def _conditions(value: Any) -> Any:
+    conditions = [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value or []
+    for condition in conditions if isinstance(conditions, list | tuple) else ():
+        if not _CONDITION.fullmatch(str(condition)):
+            raise ValueError(f"{condition!r} is not a condition; write such as cores<=64,runtime>10m,queue=a+b")
+    return conditions
+
+
+class Transforms(Options):
+    """They apply in this order."""
+
+    filter: Annotated[tuple[str, ...], BeforeValidator(_conditions), _Optional] = ()
+    window: Annotated[tuple[Duration, Duration] | None, BeforeValidator(_ends), _Optional] = None
+    replicate: Annotated[Literal["windows", "weeks", "shake"] | None, AnyCase, _Optional] = None
+    replicate_window: Period = 30 * 86_400.0
+    shake: Period = 300.0
+    load: Annotated[Annotated[Share, Field(ge=0.001, le=10)] | None, _Optional] = None
+    limit_factor: Annotated[Annotated[float, Field(gt=0, le=1e6)] | None, _Optional] = None
+    limit_accuracy: Annotated[Annotated[Share, Field(ge=0, le=1)] | None, _Optional] = None
+
+    def transformed(self, workload: Workload, cluster: Cluster | None, seed: int) -> tuple[Workload, list[str]]:
+        """The new workload, and a note on each step that left jobs out."""
+        if self.model_fields_set.isdisjoint(Transforms.model_fields):
+            return workload, []
+        batch = Batch(workload.jobs, workload.workflows)
+        first = float(batch.jobs["submit"].min())
+        if self.filter:
+            batch = batch.keep(np.all([_meets(batch.jobs, each) for each in self.filter], axis=0), "filter")
+            batch = replace(batch, notes=(*batch.notes, *_unmet_names(workload.jobs, self.filter)))
+        if self.window:
+            since = submit_of_groups(batch.jobs) - first
+            batch = batch.keep((self.window[0] <= since) & (since < self.window[1]), "window")
+        if self.replicate == "windows":
+            batch = replicas.window(batch, self.replicate_window, seed)
+        elif self.replicate == "weeks":
+            batch = replicas.resampled_weeks(batch, stream(seed, "replicate"))
+        elif self.replicate == "shake":
+            batch = replicas.shaken(batch, self.shake, stream(seed, "replicate"))
+        if self.load:
+            batch = _at_load(batch, cluster, self.load)
+        derived = workload._derived(self._with_limits(batch.jobs), batch.workflows)
+        derived._copy_shifts = batch.copy_shifts
+        return derived, list(batch.notes)
+
+    def moving_jobs(self) -> list[str]:
+        """The settings that change when a job is submitted, but not when its user acts on it."""
+        return ["replicate=shake"] * (self.replicate == "shake") + ["load"] * bool(self.load)
+
+    def _with_limits(self, jobs: pd.DataFrame) -> pd.DataFrame:
+        runtime = jobs["runtime"]
+        if self.limit_factor and self.limit_accuracy is not None:
+            raise InputError("limit_factor and limit_accuracy both set the limits; keep one")
+        if self.limit_factor:
+            limits = runtime * self.limit_factor
+        elif self.limit_accuracy is None:
+            return jobs
+        elif "walltime" not in jobs or jobs["walltime"].isna().all():
+            raise InputError("limit_accuracy: the workload has no limits; make some with limit_factor")
+        else:
+            limits = jobs["walltime"] - self.limit_accuracy * (jobs["walltime"] - runtime).clip(lower=0)
+        # A limit of 0 would mean none.
+        return jobs.assign(walltime=limits.round(6).clip(upper=MAX_SECONDS).mask(limits < 1e-6, 1.0))
+
+
+def _meets(jobs: pd.DataFrame, condition: str) -> Any:
+    """An empty cell meets only `!=`."""
+    found = _CONDITION.fullmatch(condition)
+    assert found
+    name, sign, text = found.groups()
+    if (column := name if name in jobs else name.lower()) not in jobs:
+        raise InputError(f"filter: the workload has no column {name!r}; {suggest(name, jobs.columns)}")
+    cells = jobs[column]
+    values: list[Any] = [word.strip() for word in text.split("+")]
+    if pd.api.types.is_bool_dtype(cells):
+        cells, values = cells.astype("string").str.lower(), [word.lower() for word in values]
+    elif pd.api.types.is_numeric_dtype(cells):
+        try:
+            values = list(map(parse_size if column == "memory" else parse_duration, values))
+        except ValueError as error:
+            raise InputError(f"filter: {column}: {error}") from None
+    if sign in ("=", "==", "!="):
+        return cells.isin(values).to_numpy(dtype=bool) != (sign == "!=")
+    if len(values) > 1 or isinstance(values[0], str):
+        raise InputError(f"filter: {sign} compares a column of numbers with one value; use = or != for {column}")
+    return _COMPARISONS[sign](cells, values[0]).fillna(False).to_numpy(dtype=bool)
+
+
+def _unmet_names(jobs: pd.DataFrame, conditions: tuple[str, ...]) -> list[str]:
+    """A misspelt name in `user!=bob` or `queue=a+b` would change the selection unnoticed."""
+    notes = []
+    for found in filter(None, map(_CONDITION.fullmatch, conditions)):
+        name, _, text = found.groups()
+        if pd.api.types.is_string_dtype(jobs[name if name in jobs else name.lower()]):
+            unmet = [word for word in text.split("+") if word.strip() and not _meets(jobs, f"{name}={word}").any()]
+            notes += [f"filter names the {name} {word.strip()!r}, which no job has" for word in unmet]
+    return notes
+
+
+def _at_load(batch: Batch, cluster: Cluster | None, load: float) -> Batch:
+    """The gaps between submissions are all stretched or shrunk alike."""
+    if cluster is None:
+        raise InputError("load: it depends on the machine; set cluster too")
+    if not (counted := can_run(with_defaults(batch.jobs, batch.workflows), cluster)).any():
+        raise InputError("load: no job fits the cluster; choose a larger one")
+    if not (offered := offered_load(batch.jobs[counted], cluster)):
+        raise InputError("load: all jobs that fit the cluster are submitted at once, or have no work; leave it out")
+    notes = list(batch.notes)
+    if left_out := int((~counted).sum()):
+        notes.append(f"load leaves out the work of {left_out:,} of {len(counted):,} jobs, which the cluster cannot run")
+    if any(column.startswith(RUNTIME_PREFIX) for column in batch.jobs.columns):
+        notes.append("load goes by runtime and the nodes' speed, and not by the runtime_on columns")
+    batch, submit = replace(batch, notes=tuple(notes)), batch.jobs["submit"].to_numpy()
+    shifts = (submit - submit[counted].min()).clip(min=0) * (offered / load - 1)
+    if (last := float((submit + shifts).max())) > MAX_SECONDS:
+        raise InputError(f"load: the last job would arrive at {show(last)}, past the limit; raise the load")
+    return batch.shifted(shifts.round(6))
