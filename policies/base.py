@@ -11,10 +11,11 @@ from pydantic.fields import FieldInfo
 from policies.estimators import ESTIMATORS
 from policies.orders import ORDERS
 from policies.traits import label, traits_of
-from sim.api.scheduler import Estimator, Scheduler
+from sim.api.scheduler import Scheduler
 from sim.api.view import View
 from sim.base.errors import InputError, suggest
 from sim.base.options import AnyCase, Options, lower_case
+from sim.model.estimator import Estimator
 
 
 def _known_estimator(value: object) -> object:

@@ -7,9 +7,10 @@ from policies.base import OPTIONAL, Policy, checked_options, given_options, is_n
 from policies.estimators import ESTIMATORS, Noisy
 from policies.orders import queue_order
 from policies.traits import label, traits_of
-from sim.api.scheduler import Choices, Estimator
 from sim.base.errors import InputError, suggest
 from sim.base.options import lower_case
+from sim.model.choices import Choices
+from sim.model.estimator import Estimator
 
 
 def choices_of(policy: Policy) -> Choices:

@@ -8,10 +8,10 @@ from policies.base import Policy
 from policies.easy import RESERVATION
 from policies.traits import built_in
 from sim.api.view import View
+from sim.kernel.ticks import snap
 from sim.model.job import Job
 from sim.model.reasons import NO_CORES
 from sim.planning.profile import Profile, Slot
-from sim.state.agenda import snap
 
 _START = attrgetter("start")
 

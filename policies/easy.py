@@ -10,9 +10,9 @@ from policies.base import EstimatorChoice, Policy
 from policies.traits import built_in
 from sim.api.view import View
 from sim.base.options import AnyCase
+from sim.kernel.ticks import snap
 from sim.model.job import Job
 from sim.model.reasons import NO_CORES, Reason
-from sim.state.agenda import snap
 
 RESERVATION = Reason("reservation", "Starting now would cross a reservation")
 BEFORE_MAINTENANCE = Reason("maintenance", "It would not end before planned maintenance")

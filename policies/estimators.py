@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from math import exp, floor, inf
 
-from sim.api.scheduler import Clairvoyant, Estimator, NodeAware
 from sim.cluster.cluster import Node
+from sim.model.estimator import Clairvoyant, Estimator, NodeAware
 from sim.model.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, Job, for_node
 
 

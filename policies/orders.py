@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import log2, log10
 from typing import Any
 
-from sim.api.scheduler import QueueOrder
+from sim.model.choices import QueueOrder
 from sim.model.job import Job
 
 Score = Callable[[Job, float], float]

@@ -6,9 +6,14 @@ Only the names in `__all__` are public. They load on first use, so that the comm
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from schedlab.version import VERSION
+
 if TYPE_CHECKING:
     from policies.base import Policy
-    from schedlab import plots
+    from schedlab import plots, policies
+    from sim.api.queries import Running
+    from sim.model.action import Action
+    from sim.planning.profile import Profile, Slot
     from schedlab.comparison import compare
     from schedlab.policy_checks.search import check_policy
     from schedlab.reports.page import report
@@ -17,11 +22,11 @@ if TYPE_CHECKING:
     from schedlab.sweeps.api import sweep
     from schedlab.sweeps.sweep import Sweep, load_sweep
     from schedlab.warning import ResultWarning
-    from sim.api.scheduler import Estimator
     from sim.api.view import View
     from sim.base.errors import InputError, PolicyError
     from sim.cluster.cluster import Cluster, Node
     from sim.cluster.nodes import Nodes
+    from sim.model.estimator import Estimator
     from sim.model.failure_model import Failures
     from sim.model.job import Job
     from sim.model.leases import Leases
@@ -29,7 +34,7 @@ if TYPE_CHECKING:
     from sim.model.timeline import Overheads
     from workloads.workload import Workload, read_workload
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 _HOMES = {
     "policies.base": "Policy",
@@ -49,12 +54,16 @@ _HOMES = {
     "sim.model.leases": "Leases",
     "sim.cluster.nodes": "Nodes",
     "sim.model.reasons": "Reason",
-    "sim.api.scheduler": "Estimator",
+    "sim.model.estimator": "Estimator",
+    "sim.api.queries": "Running",
+    "sim.model.action": "Action",
+    "sim.planning.profile": "Profile Slot",
     "sim.api.view": "View",
     "workloads.workload": "Workload read_workload",
 }
 
 __all__ = [
+    "Action",
     "Cluster",
     "Estimator",
     "Failures",
@@ -66,10 +75,13 @@ __all__ = [
     "Overheads",
     "Policy",
     "PolicyError",
+    "Profile",
     "Reason",
     "Result",
     "ResultWarning",
+    "Running",
     "Simulation",
+    "Slot",
     "Sweep",
     "View",
     "Workload",
@@ -78,6 +90,7 @@ __all__ = [
     "load",
     "load_sweep",
     "plots",
+    "policies",
     "read_workload",
     "report",
     "run",
@@ -86,8 +99,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module("schedlab.plots")
+    if name in ("plots", "policies"):
+        return import_module(f"schedlab.{name}")
     for module, names in _HOMES.items():
         if name in names.split():
             return getattr(import_module(module), name)

@@ -24,7 +24,7 @@ from sim.base.dates import origin_text
 from sim.base.errors import InputError
 from sim.base.units import parse_duration
 from sim.engine import Engine
-from sim.model.columns import numbers, on_the_clock
+from sim.model.columns import numbers, round_to_ticks
 from sim.results.trimming import measured_span
 from workloads.schema.workflows import workflow_rules
 from workloads.site.clusters import Site, cluster_in_header, read_cluster
@@ -98,7 +98,7 @@ class Simulation:
         chosen, machine = chosen.resolved(policy.native_settings() if chosen.native else {}), site.cluster
         as_read = jobs
         jobs, steps = chosen.transformed(as_read, machine, chosen.seed)
-        self._span = measured_span(on_the_clock(numbers(jobs.jobs, "submit")), chosen.warm_up, chosen.cool_down)
+        self._span = measured_span(round_to_ticks(numbers(jobs.jobs, "submit")), chosen.warm_up, chosen.cool_down)
         origin, workflows = origin_of(jobs, chosen.origin), workflow_rules(jobs.workflows)
         outages, outage_findings = read_outages(chosen.outages, machine, jobs, origin, chosen.outage_columns)
         actions, action_findings = read_actions(chosen.actions, as_read, jobs, origin, chosen.moving_jobs())

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from sim.api.actions import Actions
-from sim.api.scheduler import Choices, NodeAware, Scheduler, overridden
+from sim.api.scheduler import Scheduler, overridden
 from sim.api.view import View
 from sim.base.errors import InputError, PolicyError
+from sim.base.units import format_time
 from sim.cluster.cluster import Cluster
 from sim.cluster.layout import Layout
 from sim.execution.estimates import Estimates
@@ -20,12 +21,15 @@ from sim.execution.runner import Runner
 from sim.failures.crashes import Crashes
 from sim.failures.detector import Detector
 from sim.failures.outages import Outages
+from sim.kernel.ticks import TICK, snap
 from sim.model import reasons
+from sim.model.choices import Choices
 from sim.model.columns import node_names_in
+from sim.model.estimator import NodeAware
 from sim.model.job import Job
 from sim.model.reasons import Reason
 from sim.model.rules import Rules
-from sim.state.agenda import HORIZON, TICK, WAKE, Agenda, show, snap
+from sim.state.agenda import HORIZON, WAKE, Agenda
 from sim.state.archive import Archive
 from sim.state.health import Health
 from sim.state.job_factory import Intake
@@ -114,8 +118,8 @@ class Engine:
         if rules.horizon is not None:
             if rules.horizon <= first_submit:
                 raise InputError(
-                    f"horizon: {show(rules.horizon)} is not after the first submission, at "
-                    f"{show(first_submit)}; give a time on the workload's own clock"
+                    f"horizon: {format_time(rules.horizon)} is not after the first submission, at "
+                    f"{format_time(first_submit)}; give a time on the workload's own clock"
                 )
             self.agenda.at(rules.horizon, HORIZON, self._finish, reasons.HORIZON)
         for warning in choices.warnings:
@@ -222,7 +226,7 @@ class Engine:
         if pace < 1 - TICK and goal - now > pace * _MOST_IDLE_DECISIONS:
             raise self.illegal(
                 None,
-                f"made {_PACE_DECISIONS:,} decisions in {show(now - last[0])} s and started nothing, "
+                f"made {_PACE_DECISIONS:,} decisions in {format_time(now - last[0])} s and started nothing, "
                 "so the run would never end; wake it less often",
             )
 
@@ -284,4 +288,4 @@ class Engine:
 
     def illegal(self, job: Job | None, what: str) -> PolicyError:
         subject = "" if job is None else f", job {job.job_id}"
-        return PolicyError(f"policy {self.choices.label}{subject}, time {show(self.agenda.now)}: {what}")
+        return PolicyError(f"policy {self.choices.label}{subject}, time {format_time(self.agenda.now)}: {what}")

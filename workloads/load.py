@@ -8,13 +8,13 @@ from sim.cluster.cluster import Cluster
 from sim.cluster.layout import Layout
 from sim.cluster.placement import is_feasible
 from sim.model.columns import numbers, rows_named_in
-from sim.state.job_factory import _demands
+from sim.model.demands import demands_of
 
 
 def can_run(jobs: pd.DataFrame, cluster: Cluster) -> NDArray[np.bool_]:
     """Which jobs fit the empty cluster in every resource, and wait for no job that does not."""
     layout = Layout(cluster)
-    demands, demand_of_job = _demands(jobs, layout)
+    demands, demand_of_job = demands_of(jobs, layout)
     runs = np.array([is_feasible(layout, demand) for demand in demands], bool)[demand_of_job]
     if lost := np.flatnonzero(~runs).tolist():
         children: dict[int, list[int]] = {}

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from sim.base.errors import InputError, suggest
+from sim.base.units import format_time
 from sim.cluster.cluster import Cluster
 from sim.model.columns import numbers
-from sim.state.agenda import show
 from workloads.tabular.export import one_line, to_csv
 from workloads.workload import Workload
 
@@ -86,11 +86,11 @@ def _calendar(workload: Workload) -> dict[str, str]:
 def _batsim(jobs: pd.DataFrame, resources: int) -> str:
     rows = jobs.reindex(columns=_KEPT["batsim"]).astype(object).itertuples(index=False)
     listed = [
-        {"id": job_id, "subtime": submit, "res": cores, "profile": show(runtime)}
+        {"id": job_id, "subtime": submit, "res": cores, "profile": format_time(runtime)}
         | ({"walltime": limit} if limit == limit else {})
         for job_id, submit, runtime, cores, limit in rows
     ]
-    profiles = {show(runtime): {"type": "delay", "delay": runtime} for runtime in jobs["runtime"].tolist()}
+    profiles = {format_time(runtime): {"type": "delay", "delay": runtime} for runtime in jobs["runtime"].tolist()}
     return json.dumps({"nb_res": resources, "jobs": listed, "profiles": profiles}, indent=1) + "\n"
 
 
@@ -124,7 +124,7 @@ def _swf(jobs: pd.DataFrame, cluster: Cluster | None, calendar: dict[str, str]) 
     header = {"Version": "2.2", "MaxJobs": len(jobs), **calendar}
     header |= {"MaxNodes": len(cluster.nodes), "MaxProcs": cluster.cores} if cluster else {}
     lines = [f"; {key}: {value}" for key, value in header.items() if value]
-    return "\n".join([*lines, *(" ".join(map(show, row)) for row in rows.tolist())]) + "\n", renumbered
+    return "\n".join([*lines, *(" ".join(map(format_time, row)) for row in rows.tolist())]) + "\n", renumbered
 
 
 def schedule_as_swf(jobs: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster) -> str:

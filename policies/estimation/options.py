@@ -8,9 +8,9 @@ from policies.base import EstimatorChoice, Policy
 from policies.choices import named_estimator
 from policies.estimation.permissions import Rights
 from policies.estimators import PartialModel
-from sim.api.scheduler import Estimator
 from sim.base.errors import InputError
 from sim.base.options import Duration, Names, Options, TimeLimit, lower_case
+from sim.model.estimator import Estimator
 
 _ORIGINAL_NAMES = {"minmin": "min_min", "maxmin": "max_min", "stub": "random"}
 Heuristic = Annotated[

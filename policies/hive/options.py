@@ -7,8 +7,8 @@ from pydantic import Field
 from policies.base import Policy
 from sim.base.errors import InputError
 from sim.base.options import Duration, Options, Period, TimeLimit
+from sim.kernel.ticks import TICK
 from sim.model.leases import Leases
-from sim.state.agenda import TICK
 
 
 class Worker(Options):

@@ -11,16 +11,16 @@ from policies.hive.heartbeats import Heartbeats
 from policies.hive.options import HiveOptions, Worker
 from policies.hive.widths import tasks_needed
 from policies.traits import built_in, warn_unless_native
-from sim.api.actions import Action
 from sim.api.view import View
 from sim.base.errors import InputError, suggest
 from sim.cluster.cluster import Node
 from sim.cluster.nodes import NO_NODES, Nodes
+from sim.kernel.ticks import ticks
 from sim.model import reasons
+from sim.model.action import Action
 from sim.model.job import Job
 from sim.model.reasons import Reason
 from sim.model.timeline import NO_OVERHEADS, Overheads
-from sim.state.agenda import ticks
 
 HEARTBEAT = Reason("heartbeat", "A worker has room, and gets one task at each heartbeat")
 JANITOR = Reason("janitor", "A container whose children have ended, until the janitor's next run")

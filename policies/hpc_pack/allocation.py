@@ -8,9 +8,8 @@ from sim.api.view import View
 from sim.base.sorted_list import SortedList
 from sim.cluster.nodes import NO_NODES, Nodes
 from sim.kernel.releases import Releases
-from sim.model.job import Job
-from sim.state.agenda import snap
-from sim.state.pool import Owner
+from sim.kernel.ticks import snap
+from sim.model.job import Job, Owner
 
 
 class Allocation:

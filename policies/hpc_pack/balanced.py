@@ -9,7 +9,7 @@ from policies.hpc_pack.options import HpcPackOptions
 from policies.hpc_pack.preemption import Preemption, Step
 from sim.api.view import View
 from sim.cluster.nodes import NO_NODES, Nodes
-from sim.state.agenda import ticks
+from sim.kernel.ticks import ticks
 
 _BIAS = {"no": 1, "medium": 2, "high": 10}
 

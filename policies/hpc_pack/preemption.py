@@ -11,9 +11,8 @@ from sim.api.queries import Running
 from sim.api.view import View
 from sim.cluster.nodes import Nodes
 from sim.model import reasons
-from sim.model.job import Job
+from sim.model.job import Job, Owner
 from sim.model.reasons import Reason
-from sim.state.pool import Owner
 
 PREEMPTED = Reason(reasons.STOPPED.name, "Canceled by the scheduler: preempted")
 

@@ -12,8 +12,8 @@ from policies.hpc_pack.options import HpcPackOptions
 from policies.hpc_pack.preemption import Preemption, Step
 from sim.api.view import View
 from sim.cluster.nodes import NO_NODES, Nodes
-from sim.state.agenda import TICK, snap
-from sim.state.pool import Owner
+from sim.kernel.ticks import TICK, snap
+from sim.model.job import Owner
 
 
 class Queued:

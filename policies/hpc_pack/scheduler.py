@@ -9,9 +9,9 @@ from policies.hpc_pack.options import HpcPackOptions
 from policies.hpc_pack.preemption import Preemption
 from policies.hpc_pack.queued import Queued
 from policies.traits import built_in, warn_unless_native
-from sim.api.actions import Action
 from sim.api.view import View
 from sim.model import reasons
+from sim.model.action import Action
 from sim.model.job import Job
 from sim.model.reasons import Reason
 

@@ -20,10 +20,10 @@ from policies.traits import built_in
 from sim.api.view import View
 from sim.base.dates import time_at
 from sim.base.errors import InputError
+from sim.kernel.ticks import TICK, ticks
 from sim.model import reasons
 from sim.model.job import Job
 from sim.model.reasons import Reason
-from sim.state.agenda import TICK, ticks
 
 DEFAULT_QUEUE = "default"
 """The queue of jobs that name none."""

@@ -8,7 +8,8 @@ import pandas as pd
 
 from policies.pj.ranks import cpus_by_rank
 from sim.base.errors import InputError
-from sim.results.status import Run, members
+from sim.cluster.range_text import members
+from sim.results.status import Run
 
 
 class Request(NamedTuple):

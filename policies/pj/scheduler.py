@@ -8,12 +8,12 @@ from pydantic import Field
 from policies.base import Policy
 from policies.pj.ranks import counted, cpus_by_rank
 from policies.traits import built_in
-from sim.api.actions import Action
 from sim.api.view import View
 from sim.cluster.cluster import Node
 from sim.cluster.nodes import Nodes
 from sim.cluster.placement import share
 from sim.model import reasons
+from sim.model.action import Action
 from sim.model.job import Job
 from sim.model.leases import Leases
 from sim.model.reasons import Reason

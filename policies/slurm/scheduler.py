@@ -9,9 +9,9 @@ from policies.slurm.priority import Priorities
 from policies.traits import built_in
 from sim.api.view import View
 from sim.cluster.nodes import NO_NODES
+from sim.kernel.ticks import TICK, ticks
 from sim.model import reasons
 from sim.model.job import Job
-from sim.state.agenda import TICK, ticks
 
 
 @built_in("slurm", fixed=("order",))

@@ -14,11 +14,10 @@ from policies.traits import label
 from schedlab.results.advice import shared_remarks
 from schedlab.results.formatting import HEADLINE, as_typed, format_figure
 from schedlab.results.result import Result
-from sim.base.units import format_duration
+from sim.base.units import format_duration, format_time
 from sim.cluster.cluster import Cluster
+from sim.model.job import STATES
 from sim.results.status import Status
-from sim.state.agenda import show
-from sim.state.records import STATES
 from workloads.workload import Workload
 
 if TYPE_CHECKING:
@@ -167,7 +166,7 @@ def status(moment: Status) -> None:
     for table in (moment.nodes, moment.jobs):
         cells = (
             table.astype(object)
-            .map(lambda cell: show(cell) if isinstance(cell, float) else str(cell))
+            .map(lambda cell: format_time(cell) if isinstance(cell, float) else str(cell))
             .mask(table.isna(), "")
         )
         # Plain padding, as rich would take minutes over the rows of a large cluster.

@@ -20,10 +20,10 @@ from sim.base.options import (
 )
 from sim.base.pairs import parse_pairs
 from sim.base.units import parse_duration
+from sim.kernel.ticks import TICK
 from sim.model.failure_model import Failures
 from sim.model.leases import Leases
 from sim.model.rules import Rules
-from sim.state.agenda import TICK
 from workloads.transforms.steps import Transforms
 from workloads.workload import Workload, read_workload
 

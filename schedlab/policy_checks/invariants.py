@@ -8,7 +8,8 @@ import pandas as pd
 
 from schedlab.policy_checks.sharing import Row, overcommitted, shared_core
 from schedlab.results.result import Result
-from sim.state.records import STATES
+from sim.cluster.range_text import members
+from sim.model.job import STATES
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -35,12 +36,6 @@ def check(result: Result, reopened: bool = False) -> None:
     _check_outages(attempts, result)
     _check_ledger(result)
     _check_waits(jobs, attempts, result, reopened)
-
-
-def members(text: str) -> list[int]:
-    """The numbers in text such as "0-3 7"."""
-    ends = [[int(end) for end in part.split("-")] for part in text.split()]
-    return [number for part in ends for number in range(part[0], part[-1] + 1)]
 
 
 def _agree(one: float, other: float) -> bool:

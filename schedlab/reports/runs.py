@@ -11,8 +11,8 @@ from schedlab.results.advice import shared_remarks
 from schedlab.results.counters import summaries_of
 from schedlab.results.formatting import HEADLINE, format_figure
 from schedlab.results.result import Result
-from sim.base.html import alike_nodes
-from sim.state.records import STATES
+from sim.cluster.cluster import alike_nodes
+from sim.model.job import STATES
 from workloads.describe import describe_jobs
 
 _MOST_ROWS = 30

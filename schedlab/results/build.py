@@ -7,8 +7,8 @@ from pydantic_core import to_jsonable_python
 
 from schedlab.results import advice
 from schedlab.results.result import Result
-from sim.api.scheduler import Clairvoyant
 from sim.engine import Engine
+from sim.model.estimator import Clairvoyant
 from sim.results.metrics import capacity_ledger, summarize, summarize_estimates, summarize_outages
 from sim.results.recorded import recorded_figures
 from sim.results.tables import attempts_table, holds_table, jobs_table, outages_table

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sim.state.records import STATES
+from sim.model.job import STATES
 
 if TYPE_CHECKING:
     from schedlab.results.result import Result

@@ -5,9 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from sim.base.units import format_duration
+from sim.base.units import format_duration, format_time
 from sim.cluster.cluster import Cluster
-from sim.state.agenda import show
 
 _MOST_RANGES = 8
 
@@ -17,7 +16,7 @@ def tell(job: Mapping[Any, Any], waits: pd.DataFrame, attempts: pd.DataFrame, cl
     events += [(each["start"], each["end"], _attempt(each, cluster)) for each in attempts.to_dict("records")]
     events.sort(key=lambda event: event[:2])
     rows = [
-        (show(start), show(end), format_duration(end - start), line) if not at else ("", "", "", line)
+        (format_time(start), format_time(end), format_duration(end - start), line) if not at else ("", "", "", line)
         for start, end, lines in events
         for at, line in enumerate(lines)
     ]
@@ -26,10 +25,10 @@ def tell(job: Mapping[Any, Any], waits: pd.DataFrame, attempts: pd.DataFrame, cl
         "  ".join([*(cell.rjust(width) for cell, width in zip(row[:3], widths, strict=False)), row[3]]).rstrip()
         for row in ([("from", "to", "for", ""), *rows] if rows else [])
     ]
-    opening = f"Job {job['job_id']}: {_cores(job['cores'])}, submitted at {show(job['submit'])}"
+    opening = f"Job {job['job_id']}: {_cores(job['cores'])}, submitted at {format_time(job['submit'])}"
     if pd.notna(job.get("after")):
         opening += f", to run after {job['after'].replace(';', ', ')}"
-    closing = f"{job['state'].capitalize()} at {show(job['closed'])}, after {format_duration(job['queued'])} of waiting"
+    closing = f"{job['state'].capitalize()} at {format_time(job['closed'])}, after {format_duration(job['queued'])} of waiting"
     return "\n".join([opening, *table, closing + (f": {_why(job)}" if pd.notna(job["reason"]) else "")])
 
 
@@ -39,7 +38,7 @@ def _attempt(attempt: Mapping[Any, Any], cluster: Cluster) -> list[str]:
     lines = [f"{part}attempt {attempt['attempt']} on {_node_names(attempt['nodes'], cluster)}, {outcome}"]
     if attempt["died"] < attempt["end"]:
         unnoticed = format_duration(attempt["end"] - attempt["died"])
-        lines.append(f"  it died at {show(attempt['died'])}, which went unnoticed for {unnoticed}")
+        lines.append(f"  it died at {format_time(attempt['died'])}, which went unnoticed for {unnoticed}")
     if attempt["saved"]:
         lines.append(f"  {format_duration(attempt['saved'])} of its work was saved")
     return lines

@@ -6,7 +6,7 @@ from typing import Any
 
 from sim.base.options import Options
 from sim.base.units import duration_unit, format_duration
-from sim.state.records import STATES
+from sim.model.job import STATES
 
 HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown")
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from schedlab.results.formatting import HEADLINE
 from sim.base.errors import InputError
+from sim.model.job import STATES
 from sim.results.wait_history import WaitHistory
-from sim.state.records import STATES
 from workloads.site.clusters import nodes_table, read_cluster
 
 if TYPE_CHECKING:

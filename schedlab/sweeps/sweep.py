@@ -19,7 +19,7 @@ from schedlab.sweeps import overview, statistics
 from schedlab.sweeps.store import CSV, TABLE, Store
 from sim.base.errors import InputError, suggest
 from sim.base.html import as_html
-from sim.state.records import STATES
+from sim.model.job import STATES
 from workloads.tabular.export import text_format, to_csv, to_text
 
 _OWN_COLUMNS = ("seed", "status", "error", "key")

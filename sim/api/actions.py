@@ -1,32 +1,18 @@
 """Timed user actions."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sim.model import reasons
-from sim.model.job import Job
+from sim.model.action import Action
 from sim.model.rules import PlannedAction
 from sim.state.agenda import ACTION
 from sim.state.records import DONE, RUNNING, Record
 
 if TYPE_CHECKING:
     from sim.engine import Engine
-
-
-@dataclass(frozen=True, slots=True)
-class Action:
-    """What a user asks of a job: cancel, force_cancel, stop, hold, release, requeue, priority, pause or resume."""
-
-    job: Job
-    name: str
-    priority: float | None = None
-    message: str | None = None
-    whole_workflow: bool = False
-    """Whether the same is asked of every task of its workflow."""
-    _number: int = field(default=-1, repr=False)
 
 
 _REOPENABLE = ("failed", "timeout", "cancelled")

@@ -9,12 +9,13 @@ from numpy.random import Generator
 
 from sim.base.random_streams import stream
 from sim.cluster.cluster import Cluster
+from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
-from sim.cluster.placement import Demand, Placement, Usage, charge, has_room, place, suffices
+from sim.cluster.placement import Placement, Usage, charge, has_room, place, suffices
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.model import reasons
-from sim.model.job import Job
+from sim.model.job import Job, Owner
 from sim.model.reasons import Reason
 from sim.planning.adaptive_profile import AdaptiveProfile
 from sim.planning.counted_profile import CountedProfile
@@ -22,7 +23,6 @@ from sim.planning.node_profile import NodeProfile
 from sim.planning.profile import Profile, Slot
 from sim.state.health import Maintenance
 from sim.state.job_queue import Queue
-from sim.state.pool import Owner
 from sim.state.records import DONE, EXPECTED, Attempt, Record
 from sim.workflows.task_groups import Workflow
 

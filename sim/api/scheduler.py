@@ -1,9 +1,7 @@
 """What the engine asks of a policy and of an estimator."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
-
-from numpy.typing import NDArray
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from sim.cluster.cluster import Node
 from sim.model.job import Job
@@ -11,44 +9,8 @@ from sim.model.reasons import Reason
 from sim.model.timeline import NO_OVERHEADS, Overheads
 
 if TYPE_CHECKING:
-    from numpy.random import Generator
-
-    from sim.api.actions import Action
     from sim.api.view import View
-
-
-class Estimator:
-    """Predicts run times. It is asked each time a job joins the queue, once per kind of node."""
-
-    def estimate(self, job: Job, node: Node) -> float | None:
-        """Seconds on this kind of node, or None to go by the job's limit."""
-        raise NotImplementedError
-
-    def observe(self, job: Job, node: Node, seconds: float) -> bool:
-        """Learn from a completed job. Return True to have all queued and running jobs estimated again."""
-        return False
-
-    def correct_estimate(self, job: Job, first: float, times: int) -> float | None:
-        """A new total for a running job that has outlived its estimate so many `times`; None leaves it overdue."""
-        return None
-
-
-class NodeAware(Estimator):
-    """An estimator that goes by more than a node's hardware, packages and kind."""
-
-    def tells_apart(self, node: Node) -> Hashable:
-        """Return what else about the node it goes by."""
-        raise NotImplementedError
-
-
-class Clairvoyant(Estimator):
-    """An estimator to which the engine reveals true run times. The result records that it did."""
-
-    def reveal(self, runtime: Callable[[Job, Node], float], random: "Generator", draw_numbers: NDArray[Any]) -> None:
-        """`draw_numbers` says, by row, which of the generator's numbers is that job's under every policy."""
-        self.runtime = runtime
-        self.random = random
-        self.draw_numbers = draw_numbers
+    from sim.model.action import Action
 
 
 class Scheduler:
@@ -118,27 +80,6 @@ class Scheduler:
     def attempt_overheads(self, job: Job) -> Overheads:
         """What the policy's system adds to each attempt of the job."""
         return NO_OVERHEADS
-
-
-class QueueOrder(Protocol):
-    """An order of the queue that takes the place of `queue_key`."""
-
-    @property
-    def changes(self) -> bool:
-        """Whether keys change as jobs wait."""
-
-    def key(self, job: Job, now: float, start: float) -> Any:
-        """Return what the job is sorted by. `start` is the time of the first submission."""
-
-
-class Choices(NamedTuple):
-    """What a policy's shared options come to."""
-
-    label: str
-    estimator: Estimator | None
-    placement: str
-    order: QueueOrder | None
-    warnings: tuple[str, ...]
 
 
 def overridden(scheduler: Scheduler, hook: str) -> Any:

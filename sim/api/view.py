@@ -3,17 +3,18 @@
 from math import inf
 from typing import Literal
 
-from sim.api.actions import Action
 from sim.api.queries import NodeList, Queries
-from sim.cluster.placement import Placement, charge, has_room, is_feasible, narrowed
+from sim.base.units import format_time
+from sim.cluster.demand import narrowed
+from sim.cluster.placement import Placement, charge, has_room, is_feasible
 from sim.execution.runner import STOPS
 from sim.kernel import ranges
 from sim.model import reasons
-from sim.model.job import Job
+from sim.model.action import Action
+from sim.model.job import Job, Owner
 from sim.model.reasons import Reason, as_reason
 from sim.planning.profile import Slot
-from sim.state.agenda import LIMIT, show
-from sim.state.pool import Owner
+from sim.state.agenda import LIMIT
 from sim.state.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt
 
 
@@ -225,5 +226,5 @@ class View(Queries):
 
     def _later(self, job: Job | None, time: float) -> float:
         if not self._agenda.now < time < inf:
-            raise self._engine.illegal(job, f"named the time {show(time)}, which does not lie ahead")
+            raise self._engine.illegal(job, f"named the time {format_time(time)}, which does not lie ahead")
         return float(time)

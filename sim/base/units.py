@@ -85,3 +85,8 @@ def format_duration(seconds: float) -> str:
     unit, length = duration_unit(seconds)
     amount = seconds / length
     return f"{amount:,.0f} {unit}" if amount >= 99.95 else f"{amount:.3g} {unit}"
+
+
+def format_time(time: float) -> str:
+    """A time as messages give it: in full, with no exponent or trailing zeros."""
+    return f"{time:.6f}".rstrip("0").rstrip(".")

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
-from itertools import accumulate
+from dataclasses import KW_ONLY, asdict, dataclass, replace
+from itertools import accumulate, groupby
 from math import inf
 from numbers import Integral, Real
+from typing import TYPE_CHECKING
 
 from sim.base.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_NODES = 1_000_000
 MAX_NODE_CORES = 100_000_000
@@ -75,7 +79,7 @@ class Cluster:
         return f"<Cluster of {len(self.nodes):,} nodes and {self.cores:,} cores>"
 
     def _repr_html_(self) -> str:
-        from sim.base.html import alike_nodes, as_html
+        from sim.base.html import as_html
 
         return as_html(f"{len(self.nodes):,} nodes, {self.cores:,} cores", alike_nodes(self))
 
@@ -83,3 +87,16 @@ class Cluster:
 def _check_size(nodes: int) -> None:
     if not 1 <= nodes <= MAX_NODES:
         raise InputError(f"a cluster needs from 1 to {MAX_NODES:,} nodes, not {nodes:,}")
+
+
+def alike_nodes(cluster: Cluster) -> "pd.DataFrame":
+    """A row for each run of nodes that differ only in name."""
+    import pandas as pd
+
+    rows = []
+    for alike, group in groupby(cluster.nodes, lambda node: replace(node, name="")):
+        names = [node.name for node in group]
+        row = {"nodes": names[0] + f"..{names[-1]}" * (len(names) > 1), "count": len(names)} | asdict(alike)
+        row |= {"memory": alike.memory and f"{alike.memory / 2**30:.6g} GB"}
+        rows.append({name: (" ".join(cell) if isinstance(cell, tuple) else cell) or None for name, cell in row.items()})
+    return pd.DataFrame(rows).dropna(axis="columns", how="all")

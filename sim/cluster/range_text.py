@@ -35,3 +35,9 @@ def _range_texts(owners: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) ->
     parts = pc.if_else(low == high, first, pc.binary_join_element_wise(first, last, "-"))
     offsets = np.searchsorted(owners, np.arange(owners[-1] + 2)).astype(np.int32)
     return pc.binary_join(pa.ListArray.from_arrays(offsets, parts), " ")
+
+
+def members(text: str) -> list[int]:
+    """The numbers in text such as "0-3 7"."""
+    spans = (part.partition("-") for part in text.split())
+    return [number for low, _, high in spans for number in range(int(low), int(high or low) + 1)]

@@ -4,12 +4,13 @@ from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING
 
-from sim.api.scheduler import Clairvoyant, Estimator
 from sim.base.random_streams import stream
 from sim.cluster.cluster import Node
 from sim.kernel.ranges import Bounds
+from sim.kernel.ticks import snap
+from sim.model.estimator import Clairvoyant, Estimator
 from sim.model.job import ASSUMED_LIMIT, RUNTIME_PREFIX, Job, for_node, update_job
-from sim.state.agenda import LIMIT, snap
+from sim.state.agenda import LIMIT
 from sim.state.records import Attempt, Record
 
 if TYPE_CHECKING:

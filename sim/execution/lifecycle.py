@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sim.api.scheduler import overridden
 from sim.cluster.placement import is_feasible
 from sim.model import reasons
-from sim.model.columns import numbers, on_the_clock
+from sim.model.columns import numbers, round_to_ticks
 from sim.model.job import Job, update_job
 from sim.model.reasons import Reason
 from sim.state.agenda import ACTION, ARRIVAL, END, LIMIT
@@ -40,7 +40,7 @@ class Lifecycle:
         self.open: int = len(engine.records)
         self.feasible = {demand for demand in roster.intake.demands if is_feasible(engine.layout, demand)}
         self._awaited = engine.dependencies.awaited
-        not_before = on_the_clock(numbers(engine.table, "not_before"))
+        not_before = round_to_ticks(numbers(engine.table, "not_before"))
         is_deferred = not_before > numbers(engine.table, "submit")
         for row in roster.intake.by_submit[is_deferred[roster.intake.by_submit]]:
             (record := roster.all()[row]).blocks = (reasons.NOT_BEFORE,)

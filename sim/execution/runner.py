@@ -10,12 +10,13 @@ from sim.execution.estimates import true_runtime
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.kernel.releases import Releases
+from sim.kernel.ticks import snap
 from sim.model import reasons
 from sim.model.job import update_job
 from sim.model.reasons import Reason
 from sim.model.rules import MAX_ATTEMPTS
 from sim.model.timeline import NO_OVERHEADS, Timeline, checkpoint_interval
-from sim.state.agenda import END, LIMIT, snap
+from sim.state.agenda import END, LIMIT
 from sim.state.pool import Hold
 from sim.state.records import RUNNING, Attempt, Record
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from sim.base.errors import InputError
 from sim.base.random_streams import stream
+from sim.kernel.ticks import snap
 from sim.model import reasons
 from sim.model.leases import held_by, noticed_at
-from sim.state.agenda import ARRIVAL, EXPIRY, FAILURE, snap
+from sim.state.agenda import ARRIVAL, EXPIRY, FAILURE
 from sim.state.records import DONE, Attempt, Record
 
 if TYPE_CHECKING:

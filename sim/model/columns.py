@@ -16,7 +16,7 @@ def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
     return table[column].to_numpy(dtype=float, na_value=np.nan)
 
 
-def on_the_clock(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
+def round_to_ticks(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
     """Round exactly as the clock does, which numpy's own rounding does not promise."""
     rounded = seconds.copy()
     fractional = (seconds != np.floor(seconds)) & ~np.isnan(seconds)

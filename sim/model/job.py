@@ -90,3 +90,13 @@ def for_node(table: Mapping[str, Any], prefix: str, node: Node) -> float | None:
     if value is None and node.kind:
         return table.get(prefix + node.kind.lower())
     return value
+
+
+Owner = Job | str
+"""A hold belongs to a job, or to a workflow given by its name."""
+
+STATES = ("completed", "timeout", "failed", "cancelled", "rejected", "unfinished")
+JOB_COLUMNS = (
+    *("job_id", "submit", "start", "end", "wait", "queued", "state", "reason", "message", "attempts"),
+    *("cores", "bounded_slowdown", "estimate", "closed"),
+)

@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from sim.base.options import AnyCase, Options, Period, Words
-from sim.state.agenda import show, snap
+from sim.base.units import format_time
+from sim.kernel.ticks import snap
 
 Holder = Literal["node", "attempt", "client"]
 
@@ -32,7 +33,7 @@ class Leases(Options):
     def _outlasts_a_renewal(self) -> Self:
         if self.expire <= self.renew:
             raise ValueError(
-                f"expire ({show(self.expire)} s) is no longer than renew ({show(self.renew)} s), "
+                f"expire ({format_time(self.expire)} s) is no longer than renew ({format_time(self.renew)} s), "
                 "so every lease would lapse; raise expire"
             )
         if min(self.expire_jobs or inf, self.expire_transfers or inf) < self.expire:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from math import ceil, floor, inf, sqrt
 
+from sim.kernel.ticks import TICK, snap
 from sim.model.rules import Rules
-from sim.state.agenda import TICK, snap
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -5,8 +5,8 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes
-from sim.cluster.placement import Demand
 from sim.kernel import ranges
 from sim.kernel.releases import Releases
 from sim.model.job import Job

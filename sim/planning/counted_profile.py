@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from sim.cluster.nodes import Nodes
 from sim.kernel.releases import Releases
+from sim.kernel.ticks import TICK
 from sim.model.job import Job
 from sim.planning.profile import Profile, Slot
-from sim.state.agenda import TICK
 
 if TYPE_CHECKING:
     from sim.engine import Engine

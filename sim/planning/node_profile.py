@@ -7,8 +7,9 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
+from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
-from sim.cluster.placement import Demand, Extras, Placement, Usage, charge, place, split_by_preference
+from sim.cluster.placement import Extras, Placement, Usage, charge, place, split_by_preference
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.model.job import Job

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes
-from sim.cluster.placement import Demand, Placement
+from sim.cluster.placement import Placement
+from sim.kernel.ticks import TICK
 from sim.model.job import Job
-from sim.state.agenda import TICK
 
 if TYPE_CHECKING:
     from sim.engine import Engine

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sim.base.errors import InputError, suggest
-from sim.state.records import STATES
+from sim.model.job import STATES
 
 
 def breakdown(jobs: pd.DataFrame, measured: "pd.Series[bool]", by: str) -> pd.DataFrame:

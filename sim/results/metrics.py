@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sim.model.job import STATES
 from sim.model.reasons import STALLED
-from sim.state.records import STATES
 
 _USEFUL, _TIMED_OUT, _LOST = range(3)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from sim.base.dates import date_at, origin_from
 from sim.cluster.cluster import Cluster
 from sim.cluster.nodes import Nodes
+from sim.cluster.range_text import members
 
 
 class Run(Protocol):
@@ -43,12 +44,6 @@ class Status:
     def __repr__(self) -> str:
         tables = (table.to_string(index=False) for table in (self.nodes, self.jobs) if len(table))
         return "\n\n".join([*tables, "\n".join(self.footer)]).rstrip()
-
-
-def members(text: str) -> list[int]:
-    """The numbers in text such as "0-3 7"."""
-    spans = (part.partition("-") for part in text.split())
-    return [number for low, _, high in spans for number in range(int(low), int(high or low) + 1)]
 
 
 def date_in(run: Run, time: float) -> datetime:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from sim.cluster.range_text import places
 from sim.engine import Engine
-from sim.model.columns import numbers, on_the_clock
+from sim.model.columns import numbers, round_to_ticks
+from sim.model.job import JOB_COLUMNS
 from sim.model.reasons import Reason
 from sim.results.metrics import is_one_of
 from sim.results.wait_history import WaitHistory
@@ -18,10 +19,6 @@ from sim.state.splitting import join_parts, positions
 SLOWDOWN_BOUND = 10.0
 
 _TEXTS = ("state", "reason", "message")
-JOB_COLUMNS = (
-    *("job_id", "submit", "start", "end", "wait", "queued", "state", "reason", "message", "attempts"),
-    *("cores", "bounded_slowdown", "estimate", "closed"),
-)
 
 
 def attempts_table(engine: Engine) -> pd.DataFrame:
@@ -105,7 +102,7 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> 
     if table is not engine.table:
         joined = join_parts(pd.DataFrame(facts), engine.source).assign(queued=history.seconds_by_row(len(table)))
         facts = {name: joined[name].array if name in _TEXTS else joined[name].to_numpy() for name in joined.columns}
-    submit = on_the_clock(numbers(table, "submit"))
+    submit = round_to_ticks(numbers(table, "submit"))
     slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["undisturbed"], SLOWDOWN_BOUND))
     facts |= {
         "job_id": table["job_id"].array.copy(),

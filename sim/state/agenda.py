@@ -7,26 +7,9 @@ from typing import Any
 
 from simpy import Environment, Timeout
 
-TICK = 1e-6
-"""The clock counts whole microseconds, so that 0.1 + 0.2 and 0.3 are one instant."""
-
 END, LIMIT, HORIZON, FAILURE, REPAIR, EXPIRY, ACTION, ARRIVAL, WAKE = range(9)
 
 Entry = tuple[int, int, Callable[[Any], object], Any]
-
-
-def snap(time: float) -> float:
-    return time if time.is_integer() else round(time, 6)
-
-
-def ticks(time: float) -> int:
-    """For arithmetic that must be exact."""
-    return round(time * 1_000_000)
-
-
-def show(time: float) -> str:
-    """A time as messages give it: in full, with no exponent or trailing zeros."""
-    return f"{time:.6f}".rstrip("0").rstrip(".")
 
 
 class Agenda:

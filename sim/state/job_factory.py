@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
-from sim.cluster.placement import Demand, make_demand
-from sim.model.columns import Coded, first_places, numbers, on_the_clock
+from sim.model.columns import Coded, numbers, round_to_ticks
+from sim.model.demands import demands_of
 from sim.model.job import ASSUMED_LIMIT, RUNTIME_PREFIX, make_jobs
 from sim.model.rules import Rules
 from sim.state.records import Record
@@ -56,26 +57,26 @@ class _Cells(Mapping[str, Any]):
 
 class Intake:
     def __init__(self, table: pd.DataFrame, layout: Layout, rules: Rules, default_priority: float) -> None:
-        self.submit = on_the_clock(numbers(table, "submit"))
+        self.submit = round_to_ticks(numbers(table, "submit"))
         self.by_submit: Rows = np.argsort(self.submit, kind="stable")
         """The rows in order of submission, which ties and draws go by, so that the order of a file is of no account."""
-        self._runtime = on_the_clock(numbers(table, "runtime"))
+        self._runtime = round_to_ticks(numbers(table, "runtime"))
         self._ids = table["job_id"].to_numpy()
-        walltime = on_the_clock(numbers(table, "walltime"))
+        walltime = round_to_ticks(numbers(table, "walltime"))
         maximum = np.full(len(table), rules.max_walltime or np.nan)
         if rules.queue_max_walltime and "queue" in table:
             maximum = np.fmin(maximum, table["queue"].map(rules.queue_max_walltime).to_numpy(dtype=float))
-        limit = on_the_clock(np.fmin(walltime, maximum))
+        limit = round_to_ticks(np.fmin(walltime, maximum))
         self.has_no_limit = np.isnan(limit)
         self._limits = [Coded(each) for each in (walltime, limit, np.nan_to_num(limit, nan=ASSUMED_LIMIT))]
-        self._kill_after = Coded(on_the_clock((limit if rules.overrun == "kill" else maximum) + rules.grace))
+        self._kill_after = Coded(round_to_ticks((limit if rules.overrun == "kill" else maximum) + rules.grace))
         self._priority = Coded(np.nan_to_num(numbers(table, "priority"), nan=default_priority))
         self._as_given = [Coded(table[name].array) if name in table else None for name in _AS_GIVEN]
         further = [name for name in table.columns if name not in _FIELDS and not name.startswith(_HIDDEN_PREFIXES)]
         self._further = _cells(table, further)
         self._runtimes = _cells(table, [name for name in table.columns if name.startswith(RUNTIME_PREFIX)])
 
-        self.demands, self._demand_numbers = _demands(table, layout)
+        self.demands, self._demand_numbers = demands_of(table, layout)
         self._shapes = np.array(
             [(each, each.cores, each.nodes or None, each.sockets or None) for each in self.demands], object
         )
@@ -100,38 +101,6 @@ class Intake:
         )
         runtime, kill_after = self._runtime[rows].tolist(), self._kill_after.at(rows)
         return list(map(Record, jobs, demands, runtime, _by_row(self._runtimes, listed), kill_after))
-
-
-def _demands(table: pd.DataFrame, layout: Layout) -> tuple[list[Demand], Rows]:
-    """The distinct ones, and which of them each row has."""
-
-    def asked(column: str, nothing: object, declared: bool = True) -> tuple[Any, object]:
-        return table[column].array if declared and column in table else None, nothing
-
-    # A node without a process would have nothing to do.
-    processes = numbers(table, "processes")
-    nodes = np.fmin(np.nan_to_num(numbers(table, "nodes")), processes)
-    rank_cores = np.ceil(processes / np.maximum(nodes, 1)) * np.fmax(numbers(table, "threads"), 1)
-    sockets = np.where((nodes > 0) | (numbers(table, "cores") > 0), 0, np.nan_to_num(numbers(table, "sockets")))
-    columns = [
-        asked("cores", 0),
-        *((each.astype(np.int64) if each.any() else None, 0) for each in (nodes, sockets, np.nan_to_num(rank_cores))),
-        asked("memory", 0, layout.has_memory),
-        asked("gpus", 0, layout.has_gpus),
-        asked("node_groups", "", layout.has_groups),
-        asked("package", "", layout.has_packages),
-        asked("allowed_nodes", ""),
-        asked("excluded_nodes", ""),
-    ]
-    which = np.zeros(len(table), np.int64)
-    for codes, distinct in (pd.factorize(cells) for cells, _ in columns if cells is not None):
-        which = pd.factorize(which * (len(distinct) + 1) + codes)[0]
-    firsts = first_places(which)
-    arguments = (
-        [nothing] * len(firsts) if cells is None else [cell or nothing for cell in Coded(cells[firsts]).at()]
-        for cells, nothing in columns
-    )
-    return list(map(make_demand, repeat(layout), *arguments)), which
 
 
 def _cells(table: pd.DataFrame, columns: list[str]) -> dict[str, list[Any]]:

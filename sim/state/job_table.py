@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sim.cluster.placement import Demand
+from sim.cluster.demand import Demand
 from sim.model.job import Job
 from sim.state.job_factory import Intake, Rows
 from sim.state.records import DONE, Attempt, Record

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
+from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
 from sim.cluster.nodes import NO_NODES, Nodes
-from sim.cluster.placement import Demand, Placement, Usage, place, split_by_preference
+from sim.cluster.placement import Placement, Usage, place, split_by_preference
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
-from sim.model.job import Job
+from sim.model.job import Job, Owner
 from sim.state.agenda import Agenda
-
-Owner = Job | str
-"""A hold belongs to a job, or to a workflow given by its name."""
 
 
 @dataclass(slots=True, eq=False)

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from sim.cluster.demand import Demand
 from sim.cluster.nodes import NO_NODES, Nodes
-from sim.cluster.placement import Demand, Extras
+from sim.cluster.placement import Extras
 from sim.kernel.ranges import Bounds
+from sim.kernel.ticks import snap
 from sim.model.job import Job
 from sim.model.reasons import Reason
-from sim.state.agenda import snap
 
 if TYPE_CHECKING:
     from sim.model.timeline import Timeline
     from sim.state.pool import Hold
 
-STATES = ("completed", "timeout", "failed", "cancelled", "rejected", "unfinished")
 
 # A job's stages. SET_ASIDE is waiting without being a candidate: held, paused, or about to be retried.
 EXPECTED, QUEUED, SET_ASIDE, RUNNING, DONE = "not yet queued", "queued", "set aside", "running", "done"

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from sim.base.errors import InputError, PolicyError
 from sim.cluster.cluster import Node
+from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
-from sim.cluster.placement import Demand, is_feasible
+from sim.cluster.placement import is_feasible
 from sim.model.columns import numbers, rows_named_in
 from sim.model.job import Job
 from sim.state.records import Record

@@ -4,9 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sim.kernel.ticks import snap
 from sim.model import reasons
 from sim.model.rules import WorkflowRules
-from sim.state.agenda import ARRIVAL, LIMIT, snap
+from sim.state.agenda import ARRIVAL, LIMIT
 from sim.state.records import DONE, RUNNING, Record
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sim.base.errors import InputError
 from sim.base.units import is_time_unit
-from sim.results.tables import JOB_COLUMNS
+from sim.model.job import JOB_COLUMNS
 from workloads.tabular.clock import Clock
 from workloads.tabular.headings import WITH_UNIT
 from workloads.tabular.table import Floats, Table

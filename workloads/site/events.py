@@ -11,11 +11,11 @@ import pandas as pd
 
 from sim.base.errors import suggest
 from sim.base.text import read_text
+from sim.base.units import format_time
 from sim.cluster.cluster import Cluster
 from sim.kernel import ranges
-from sim.model.columns import numbers, on_the_clock
+from sim.model.columns import numbers, round_to_ticks
 from sim.model.rules import ACTIONS, OUTAGE_KINDS, Outage, PlannedAction
-from sim.state.agenda import show
 from workloads.schema.jobs import read_priorities
 from workloads.site.failure_traces import parse_failure_trace
 from workloads.site.origin import Origin
@@ -131,7 +131,7 @@ def read_actions(
         for target, submit, shift in targets.get(key, ()):
             if (time := round(float(times[at]) + shift, 6)) < submit:
                 remedy = f"make it later, or leave out {' and '.join(moved_by)}" if moved_by else "make it later"
-                what = f"{show(time)} is before job {job_id} is submitted, at {show(submit)}; {remedy}"
+                what = f"{format_time(time)} is before job {job_id} is submitted, at {format_time(submit)}; {remedy}"
                 raise table.error(at, "time", what)
             actions.append(PlannedAction(time, target, names[at], value, messages[at] or None))
     table.report.add(table.lines[without_job], "skipped", "its job was left out by filter, window or replicate")
@@ -143,7 +143,7 @@ def read_actions(
 def _targets(workload: Workload) -> dict[tuple[str, bool], list[tuple[int | str, float, float]]]:
     """For each name that a job or a workflow was read with, the row or name, submission and shift of each copy."""
     jobs, are_copies = workload.jobs, workload._copy_shifts is not None
-    submits = on_the_clock(numbers(jobs, "submit"))
+    submits = round_to_ticks(numbers(jobs, "submit"))
     shifts = np.zeros(len(jobs)) if workload._copy_shifts is None else workload._copy_shifts
     targets: dict[tuple[str, bool], list[tuple[int | str, float, float]]] = {}
     for row, job_id in enumerate(jobs["original_id" if are_copies else "job_id"].tolist()):
@@ -160,12 +160,12 @@ def _times(table: Table, column: str, workload: Workload, origin: Origin) -> Flo
     """Seconds on the workload's clock."""
     last_submit = float(workload.jobs["submit"].max())
     if table.is_foreign:
-        return on_the_clock(table.moments(column))
+        return round_to_ticks(table.moments(column))
     clock = Clock(origin.date, origin.zone, last_submit, "give seconds on that clock, or set origin")
     seconds = clock.read(table, column)
     if column != "up" and clock.is_far(seconds).any():
         table.report.warn(f"{column} is years after the last submission; check that it is on the workload's clock")
-    return on_the_clock(seconds)
+    return round_to_ticks(seconds)
 
 
 def _words(table: Table, column: str, known: tuple[str, ...], default: str = "") -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sim.base.errors import InputError, suggest
-from sim.state.agenda import show
+from sim.base.units import format_time
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _LATEX = {
@@ -86,7 +86,7 @@ def one_line(text: str) -> str:
 
 def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
     def cell(value: Any) -> str:
-        return "" if pd.isna(value) else escape(show(value) if isinstance(value, float) else str(value))
+        return "" if pd.isna(value) else escape(format_time(value) if isinstance(value, float) else str(value))
 
     return [list(map(cell, row)) for row in (table.columns, *table.astype(object).to_numpy())]
 
@@ -97,4 +97,4 @@ def _alignments(table: pd.DataFrame, figures_from: int | None) -> list[bool]:
 
 
 def _in_full(number: Any) -> str:
-    return show(number) if number.is_integer() else repr(float(number))
+    return format_time(number) if number.is_integer() else repr(float(number))

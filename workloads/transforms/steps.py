@@ -13,10 +13,9 @@ from pydantic import BeforeValidator, Field
 from sim.base.errors import InputError, suggest
 from sim.base.options import MAX_SECONDS, AnyCase, Duration, Options, Period, Share, none_if_unlimited
 from sim.base.random_streams import stream
-from sim.base.units import parse_duration, parse_size
+from sim.base.units import format_time, parse_duration, parse_size
 from sim.cluster.cluster import Cluster
 from sim.model.job import RUNTIME_PREFIX
-from sim.state.agenda import show
 from workloads.load import can_run, offered_load
 from workloads.schema.workflows import with_defaults
 from workloads.transforms import replicas
@@ -155,5 +154,5 @@ def _at_load(batch: Batch, cluster: Cluster | None, load: float) -> Batch:
     batch, submit = replace(batch, notes=tuple(notes)), batch.jobs["submit"].to_numpy()
     shifts = (submit - submit[counted].min()).clip(min=0) * (offered / load - 1)
     if (last := float((submit + shifts).max())) > MAX_SECONDS:
-        raise InputError(f"load: the last job would arrive at {show(last)}, past the limit; raise the load")
+        raise InputError(f"load: the last job would arrive at {format_time(last)}, past the limit; raise the load")
     return batch.shifted(shifts.round(6))

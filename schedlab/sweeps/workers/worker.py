@@ -18,7 +18,7 @@ from schedlab.sweeps.workers.tasks import Outcome, Task
 from schedlab.sweeps.workers.watch import Watch
 from schedlab.warning import ResultWarning
 from sim.base.errors import InputError, PolicyError, suggest
-from sim.results.tables import JOB_COLUMNS
+from sim.model.job import JOB_COLUMNS
 
 
 def main(answers: IO[bytes]) -> None:

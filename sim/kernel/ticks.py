@@ -1,0 +1,13 @@
+"""The clock's resolution."""
+
+TICK = 1e-6
+"""The clock counts whole microseconds, so that 0.1 + 0.2 and 0.3 are one instant."""
+
+
+def snap(time: float) -> float:
+    return time if time.is_integer() else round(time, 6)
+
+
+def ticks(time: float) -> int:
+    """For arithmetic that must be exact."""
+    return round(time * 1_000_000)

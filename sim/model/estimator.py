@@ -1,0 +1,44 @@
+"""What the engine asks of an estimator."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from sim.cluster.cluster import Node
+from sim.model.job import Job
+
+
+class Estimator:
+    """Predicts run times. It is asked each time a job joins the queue, once per kind of node."""
+
+    def estimate(self, job: Job, node: Node) -> float | None:
+        """Seconds on this kind of node, or None to go by the job's limit."""
+        raise NotImplementedError
+
+    def observe(self, job: Job, node: Node, seconds: float) -> bool:
+        """Learn from a completed job. Return True to have all queued and running jobs estimated again."""
+        return False
+
+    def correct_estimate(self, job: Job, first: float, times: int) -> float | None:
+        """A new total for a running job that has outlived its estimate so many `times`; None leaves it overdue."""
+        return None
+
+
+class NodeAware(Estimator):
+    """An estimator that goes by more than a node's hardware, packages and kind."""
+
+    def tells_apart(self, node: Node) -> Hashable:
+        """Return what else about the node it goes by."""
+        raise NotImplementedError
+
+
+class Clairvoyant(Estimator):
+    """An estimator to which the engine reveals true run times. The result records that it did."""
+
+    def reveal(self, runtime: Callable[[Job, Node], float], random: "Generator", draw_numbers: NDArray[Any]) -> None:
+        """`draw_numbers` says, by row, which of the generator's numbers is that job's under every policy."""
+        self.runtime = runtime
+        self.random = random
+        self.draw_numbers = draw_numbers
