@@ -11,9 +11,6 @@ from schedlab.version import VERSION
 if TYPE_CHECKING:
     from policies.base import Policy
     from schedlab import plots, policies
-    from sim.api.queries import Running
-    from sim.model.action import Action
-    from sim.planning.profile import Profile, Slot
     from schedlab.comparison import compare
     from schedlab.policy_checks.search import check_policy
     from schedlab.reports.page import report
@@ -22,16 +19,19 @@ if TYPE_CHECKING:
     from schedlab.sweeps.api import sweep
     from schedlab.sweeps.sweep import Sweep, load_sweep
     from schedlab.warning import ResultWarning
+    from sim.api.queries import Running
     from sim.api.view import View
     from sim.base.errors import InputError, PolicyError
     from sim.cluster.cluster import Cluster, Node
     from sim.cluster.nodes import Nodes
+    from sim.model.action import Action
     from sim.model.estimator import Estimator
     from sim.model.failure_model import Failures
     from sim.model.job import Job
     from sim.model.leases import Leases
     from sim.model.reasons import Reason
     from sim.model.timeline import Overheads
+    from sim.planning.profile import Profile, Slot
     from workloads.workload import Workload, read_workload
 
 __version__ = VERSION

@@ -10,4 +10,15 @@ from policies.pbs import Pbs
 from policies.pj import ParallelJava
 from policies.slurm import Slurm
 
-__all__ = ["Conservative", "Easy", "EasyPlusPlus", "Estimation", "Fcfs", "Hive", "HpcPack", "ParallelJava", "Pbs", "Slurm"]
+__all__ = [
+    "Conservative",
+    "Easy",
+    "EasyPlusPlus",
+    "Estimation",
+    "Fcfs",
+    "Hive",
+    "HpcPack",
+    "ParallelJava",
+    "Pbs",
+    "Slurm",
+]

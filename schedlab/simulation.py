@@ -1,144 +1,55 @@
-"""Runs simulations: whole, or decision by decision."""
+"""Runs simulations: whole, decision by decision, or together with SimPy processes of the user's."""
 
-import gc
-import hashlib
-import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 from math import inf, isnan
-from threading import RLock
 from typing import Any
 
+import simpy
+from simpy.events import ProcessGenerator
+
 from policies.base import Policy
-from policies.choices import choices_of
-from policies.traits import take_from_site
-from schedlab.inputs.policy_loader import describe_options, make_policy
-from schedlab.inputs.scenario import gather
-from schedlab.inputs.settings import TABLES, Settings
-from schedlab.results import advice
+from schedlab.garbage import rare_collections
+from schedlab.inputs.prepare import PreparedRun
+from schedlab.inputs.submission import checked_action, checked_job, checked_outage, misnamed_columns, with_submitted
 from schedlab.results.build import build_result
 from schedlab.results.result import Result
 from schedlab.warning import ResultWarning
+from sim.api.processes import Processes
 from sim.api.view import View
-from sim.base.dates import origin_text
 from sim.base.errors import InputError
 from sim.base.units import parse_duration
-from sim.engine import Engine
-from sim.model.columns import numbers, round_to_ticks
-from sim.results.trimming import measured_span
-from workloads.schema.workflows import workflow_rules
-from workloads.site.clusters import Site, cluster_in_header, read_cluster
-from workloads.site.events import read_actions, read_outages
-from workloads.site.origin import origin_of
+from sim.model.job import Job
 
 _DECISIONS_PER_UPDATE = 2000
 
 
-class _RareCollections:
-    """A run keeps nearly all it makes, and searching that for garbage would take a fifth of its time.
-
-    The threshold is the whole interpreter's, so of runs that overlap, the first raises it and the last puts it back.
-    """
-
-    _THRESHOLD = 1_000_000
-
-    def __init__(self) -> None:
-        self._lock = RLock()
-        self._runs = 0
-        self._usual = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._runs:
-                self._usual = gc.get_threshold()[0]
-                # A threshold of 0 turns collection off, and stays.
-                gc.set_threshold(self._usual and self._THRESHOLD)
-            self._runs += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._runs -= 1
-            # A threshold that the program has set meanwhile is its own.
-            if not self._runs and gc.get_threshold()[0] == self._THRESHOLD:
-                gc.set_threshold(self._usual)
-
-
-_rare_collections = _RareCollections()
-
-
-def _fingerprint(rows: Sequence[Any]) -> dict[str, Any] | None:
-    return {"count": len(rows), "sha256": hashlib.sha256(json.dumps(rows).encode()).hexdigest()} if rows else None
-
-
 class Simulation:
-    """A run that can be advanced in pieces and inspected in between. It takes the arguments of `run`."""
+    """A run that can be advanced in pieces, inspected in between, and joined by SimPy processes."""
 
     def __init__(self, workload: Any = None, policy: Any = None, cluster: Any = None, **settings: Any) -> None:
-        given = gather(workload, settings | {"policy": policy, "cluster": cluster})
-        if given.pop("policies", None) and "policy" not in given:
-            raise InputError("the scenario lists several policies; compare them, or choose one with policy")
-        chosen = typed = Settings(**given)
-        policy, described = make_policy(chosen.policy)
-        jobs = chosen.read_workload()
-        site = (
-            Site(cluster_in_header(jobs))
-            if chosen.cluster is None
-            else read_cluster(chosen.cluster, chosen.cluster_columns)
-        )
-        jobs, strays = site.confine(jobs)
-        max_times = {name: time for name, time in site.partitions.items() if time}
-        typed_queues = chosen.queue_max_walltime
-        if site.max_walltime or max_times:
-            chosen = Settings(
-                **{"max_walltime": site.max_walltime} | given | {"queue_max_walltime": max_times | typed_queues}
-            )
-        if site.policies:
-            take_from_site(policy, site.policies)
-            described = described | {"options": describe_options(policy)}
-        chosen, machine = chosen.resolved(policy.native_settings() if chosen.native else {}), site.cluster
-        as_read = jobs
-        jobs, steps = chosen.transformed(as_read, machine, chosen.seed)
-        self._span = measured_span(round_to_ticks(numbers(jobs.jobs, "submit")), chosen.warm_up, chosen.cool_down)
-        origin, workflows = origin_of(jobs, chosen.origin), workflow_rules(jobs.workflows)
-        outages, outage_findings = read_outages(chosen.outages, machine, jobs, origin, chosen.outage_columns)
-        actions, action_findings = read_actions(chosen.actions, as_read, jobs, origin, chosen.moving_jobs())
-        self._findings = [f"{jobs.name}: {finding}" for finding in jobs.report.findings()]
-        self._findings += [*jobs._findings, *site.findings, *strays, *outage_findings, *action_findings]
-        self._findings += advice.unmatched_names(jobs._checked, machine, typed_queues)
-        self._findings += [*advice.undeclared_resources(jobs._checked, machine), *origin.warnings]
-        self._findings += [*advice.idle_settings(typed, chosen, jobs._checked), *given.warnings]
-        self._notes = [f"{jobs.name}: {note}" for note in (*jobs.report.notes, *steps)] + origin.notes
-        if chosen.native and not policy.native_settings():
-            self._notes.append(f"{described['name']} has no leases or recovery of its own, so native changes nothing")
-        self._settings: dict[str, Any] = {
-            "workload": {"name": jobs.name, "sha256": jobs._sha256},
-            "workflows": _fingerprint(jobs._workflow_lines()),
-            "origin": origin.date and origin_text(origin.date),
-            "cluster": {"nodes": len(machine.nodes), "cores": machine.cores},
-            "policy": described,
-            "outages": _fingerprint(outages),
-            "actions": _fingerprint(actions),
-            **chosen.model_dump(mode="json", exclude={*TABLES, "origin", "policy", "mtbf", "repair"}),
-        }
-        rules = chosen.rules(
-            outages=outages,
-            actions=actions,
-            origin=origin.date,
-            workflows=workflows,
-            draws_by_row=chosen.replicate in ("shake", "weeks"),
-        )
-        self._engine = Engine(jobs._checked, machine, policy, choices_of(policy), rules, chosen.seed)
+        """Take the arguments of `run`. With `[]` as the workload, the clock starts at 0."""
+        self._prepared = PreparedRun(workload, settings | {"policy": policy, "cluster": cluster})
+        self._engine = self._prepared.make_engine()
         self._result: Result | None = None
-        self.policy: Policy = policy
+        self.policy: Policy = self._prepared.policy
         """This run's own copy."""
 
     @property
     def view(self) -> View:
-        """What the scheduler knows, as of the last instant simulated."""
+        """What the scheduler knows now."""
         return self._engine.view
 
+    @property
+    def env(self) -> simpy.Environment:
+        """The SimPy environment that drives the run, in seconds on the workload's clock."""
+        self._engine.env._join()
+        return self._engine.env
+
+    # Running
+
     def step(self) -> bool:
-        """Advance through the next decision. False once the run is over."""
+        """Advance through the next decision, and return False if the run has ended instead."""
         return self._engine.advance(decisions=1)
 
     def advance(self, until: float | str) -> None:
@@ -152,12 +63,12 @@ class Simulation:
         self._engine.advance(until=seconds)
 
     def finish(self, *, progress: bool = False) -> Result:
-        """Run to the end. `progress` shows a bar on a terminal once the run has taken a second."""
+        """Run to the end and return the result. `progress` shows a bar on a terminal after the first second."""
         if self._result is None:
             if progress:
                 self._show_progress()
             self._engine.advance()
-            self._result = build_result(self._engine, self._span, self._settings, self._findings, self._notes)
+            self._result = self._build_result()
             for warning in self._result.warnings:
                 warnings.warn(warning, ResultWarning, stacklevel=3)
         return self._result
@@ -165,10 +76,67 @@ class Simulation:
     def _show_progress(self) -> None:
         from tqdm import tqdm
 
-        engine, label = self._engine, self._settings["policy"]["name"]
-        with tqdm(total=len(engine.records), desc=label, unit=" jobs", delay=1, leave=False, disable=None) as bar:
-            while engine.advance(inf, _DECISIONS_PER_UPDATE):
-                bar.update(len(engine.records) - engine.lifecycle.open - bar.n)
+        state = self._engine.state
+        jobs = len(state.jobs.records)
+        with tqdm(total=jobs, desc=state.label, unit=" jobs", delay=1, leave=False, disable=None) as bar:
+            while self._engine.advance(inf, _DECISIONS_PER_UPDATE):
+                bar.total = len(state.jobs.records)
+                bar.update(bar.total - state.open - bar.n)
+
+    def _build_result(self) -> Result:
+        engine, prepared, state = self._engine, self._prepared, self._engine.state
+        if not state.jobs.records:
+            raise InputError("the workload has no jobs, and none was submitted; give at least one")
+        state.is_over = True
+        submitted = engine.processes.submitted
+        if submitted:
+            state.jobs.complete(with_submitted(prepared.workload._checked, submitted))
+        findings = prepared.warnings(engine) + misnamed_columns(submitted)
+        span = prepared.span(state.jobs.workload)
+        return build_result(engine, span, prepared.recorded_settings(engine), findings, prepared.notes())
+
+    # Processes
+
+    def process(self, generator: ProcessGenerator) -> simpy.Process:
+        """Start a SimPy process, for which the run lasts until it returns, stalls or reaches its horizon.
+
+        A process that is started by `env.process` does not keep the run going, and ends with it.
+        """
+        return self._processes("process").start(generator)
+
+    def submit(self, **columns: Any) -> Job:
+        """Submit a job, given by a workload's columns, and return it. It arrives now."""
+        processes = self._processes("submit")
+        return processes.submit(self._prepared.with_defaults(checked_job(columns)))
+
+    def when_started(self, job: Job | int | str) -> simpy.Event:
+        """Return the event of a job's first start. Its value is that time, or None if the job ends without one."""
+        return self._processes("when_started").when_started(job)
+
+    def when_ended(self, job: Job | int | str) -> simpy.Event:
+        """Return the event of a job's end. Its value is the job's final state, such as `"completed"`."""
+        return self._processes("when_ended").when_ended(job)
+
+    def user_action(
+        self, job: Job | int | str, action: str, *, priority: float | str | None = None, message: str | None = None
+    ) -> None:
+        """Have a job's user ask for something now, as a row of `actions` does."""
+        self._processes("user_action").user_action(job, *checked_action(action, priority, message))
+
+    def fail_nodes(
+        self, nodes: Iterable[int | str] | int | str, duration: float | str | None = None, *, kind: str = "failure"
+    ) -> None:
+        """Begin an outage of these nodes now. Without a `duration` it lasts until `repair_nodes` ends it."""
+        self._processes("fail_nodes").fail_nodes(nodes, *checked_outage(duration, kind))
+
+    def repair_nodes(self, nodes: Iterable[int | str] | int | str) -> None:
+        """End, now, the outages that `fail_nodes` began on these nodes."""
+        self._processes("repair_nodes").repair_nodes(nodes)
+
+    def _processes(self, command: str) -> Processes:
+        if self._result is not None:
+            raise InputError(f"{command}: the simulation has been finished; make a new one")
+        return self._engine.processes
 
 
 def run(
@@ -181,8 +149,8 @@ def run(
     `cluster` is `"NODESxCORES"`, a path, a DataFrame or a `Cluster`; by default, what the trace's header says.
     The other settings, such as `seed`, are listed in docs/settings.md.
     """
-    with _rare_collections:
+    with rare_collections:
         simulation = Simulation(workload, policy, cluster, **settings)
         result = simulation.finish(progress=progress)
-        simulation._engine.dismantle()
+        simulation._engine.state.release_memory()
     return result

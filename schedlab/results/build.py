@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic_core import to_jsonable_python
 
 from schedlab.results import advice
@@ -11,9 +12,10 @@ from sim.engine import Engine
 from sim.model.estimator import Clairvoyant
 from sim.results.metrics import capacity_ledger, summarize, summarize_estimates, summarize_outages
 from sim.results.recorded import recorded_figures
-from sim.results.tables import attempts_table, holds_table, jobs_table, outages_table
+from sim.results.tables import attempts_table, holds_table, jobs_table, outages_table, wait_history
 from sim.results.trimming import Span, simulated_part, trimmed_figures
 from sim.results.workflow_table import summarize_workflows
+from sim.state.run_state import RunState
 
 _MAY_BE_REPLACED = {
     *("workflows", "completed_workflows", "mean_workflow_makespan", "mean_estimate_error", "median_estimate_ratio"),
@@ -27,43 +29,52 @@ _MAY_BE_REPLACED = {
 def build_result(
     engine: Engine, span: Span | None, settings: dict[str, Any], warnings: list[str], notes: list[str]
 ) -> Result:
-    engine.complete_archive()
-    history = engine.archive.wait_history(list(engine.wait_log.cohorts.values()), engine.roster.intake.sizes)
-    if engine.table is not engine.workload:
-        history = history.joined(engine.source)
-    # The waits first, as the memory that they take in passing is then used again.
-    waits = history.totals(engine.workload["job_id"])
-    attempts, outages = attempts_table(engine), outages_table(engine)
-    jobs = jobs_table(engine, attempts, history)
+    """Return the result of a run that has ended. `warnings` and `notes` are those about its inputs."""
+    state = engine.state
+    state.archive_all()
+    history = wait_history(state)
+    # The waits come first, as the memory that they take in passing is then used again.
+    waits = history.totals(state.jobs.workload["job_id"])
+    attempts, outages = attempts_table(state), outages_table(state)
+    jobs = jobs_table(state, attempts, history)
     estimate_errors = summarize_estimates(attempts)
-    if engine.table is not engine.workload:
-        attempts["row"] = engine.source[attempts["row"].to_numpy()]
-    ledger, lost_work = capacity_ledger(jobs, attempts, engine.meter.totals())
+    source = np.asarray(state.jobs.source)
+    if state.jobs.table is not state.jobs.workload:
+        attempts["row"] = source[attempts["row"].to_numpy()]
+    ledger, lost_work = capacity_ledger(jobs, attempts, state.meter.totals())
 
-    summary = summarize(jobs, attempts, waits, ledger, engine.layout.cluster.cores)
-    if span:
-        span = simulated_part(span, engine.rules.horizon)
-        summary |= trimmed_figures(span, jobs, attempts, waits, engine.layout.cluster.cores)
-    summary |= recorded_figures(jobs, span, engine.rules.horizon, engine.layout.cluster.cores)
-    summary |= summarize_workflows(jobs) | estimate_errors
-    summary |= summarize_outages(outages, engine.health.false_alarms) | {"retries": engine.runner.retries}
-    summary["jobs_without_limit"] = len(np.unique(engine.source[engine.roster.intake.has_no_limit]))
-    summary["oracle"] = isinstance(engine.estimates.estimator, Clairvoyant)
-    if clash := (summary.keys() - _MAY_BE_REPLACED) & engine.counters.keys():
-        raise engine.illegal(None, f"counted {min(clash)!r}, which the summary already has")
+    summary = summarize(jobs, attempts, waits, ledger, state.layout.cluster.cores)
+    summary |= _measured_figures(state, span, jobs, attempts, waits)
+    summary |= summarize_workflows(jobs) | estimate_errors | summarize_outages(outages, state.health.false_alarms)
+    summary["retries"] = state.retries
+    summary["jobs_without_limit"] = len(np.unique(source[state.jobs.factory.has_no_limit]))
+    summary["oracle"] = isinstance(engine.choices.estimator, Clairvoyant)
+    clashes = (summary.keys() - _MAY_BE_REPLACED) & state.counters.keys()
+    if clashes:
+        raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
     del attempts["row"]
     return Result(
-        summary=summary | to_jsonable_python(engine.counters, fallback=float),
+        summary=summary | to_jsonable_python(state.counters, fallback=float),
         jobs=jobs,
         attempts=attempts,
         waits=waits,
         outages=outages,
-        holds=holds_table(engine),
+        holds=holds_table(state),
         ledger=ledger,
         lost_work=lost_work,
-        cluster=engine.layout.cluster,
+        cluster=state.layout.cluster,
         settings=settings,
-        warnings=warnings + engine.warnings + advice.warnings_about(jobs, summary, ledger),
+        warnings=warnings + state.warnings + advice.warnings_about(jobs, summary, ledger),
         notes=notes + advice.notes_about(summary, engine.actions.without_effect),
         _history=history,
     )
+
+
+def _measured_figures(
+    state: RunState, span: Span | None, jobs: pd.DataFrame, attempts: pd.DataFrame, waits: pd.DataFrame
+) -> dict[str, Any]:
+    """The figures of the span that is left after trimming, and those of the log for the same time."""
+    cores, horizon = state.layout.cluster.cores, state.rules.horizon
+    span = span and simulated_part(span, horizon)
+    trimmed = trimmed_figures(span, jobs, attempts, waits, cores) if span else {}
+    return trimmed | recorded_figures(jobs, span, horizon, cores)

@@ -1,86 +1,141 @@
-"""Timed user actions."""
+"""Timed user actions: how they reach the policy, and what each does."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
-import numpy as np
-
+from sim.execution.lifecycle import Lifecycle
+from sim.execution.runner import Runner
+from sim.failures.clients import Clients
 from sim.model import reasons
 from sim.model.action import Action
 from sim.model.rules import PlannedAction
 from sim.state.agenda import ACTION
-from sim.state.records import DONE, RUNNING, Record
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
-
+from sim.state.records import DONE, JobRecord
+from sim.state.run_state import RunState
+from sim.workflows.task_groups import TaskGroups
 
 _REOPENABLE = ("failed", "timeout", "cancelled")
 
 
 class Actions:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self._records = engine.roster.all() if engine.rules.actions else []
-        self._reopens = engine.scheduler.requeues_ended_jobs()
+    """Hands each user action to the policy at its time, and carries it out when the policy applies it."""
+
+    def __init__(
+        self, state: RunState, lifecycle: Lifecycle, runner: Runner, groups: TaskGroups, clients: Clients, reopens: bool
+    ) -> None:
+        """Schedule the listed actions. With `reopens`, a requeue brings back a job that has ended."""
+        self._state = state
+        self._lifecycle = lifecycle
+        self._runner = runner
+        self._groups = groups
+        self._clients = clients
+        self._reopens = reopens
+        self.planned: list[PlannedAction] = []
         self._effects: Counter[int] = Counter()
         """For each planned action, the jobs that it reached, less those on which it had no effect."""
-        for number, planned in enumerate(engine.rules.actions):
-            engine.expect(planned.time, ACTION, self._happen, number)
-            # The run must last until then, although every job may have ended.
-            engine.lifecycle.open += self._may_reopen(planned.name)
+        for planned in state.rules.actions:
+            self.plan(planned)
+
+    def plan(self, planned: PlannedAction) -> None:
+        """Put an action on the agenda."""
+        self._state.schedule_awaited(planned.time, ACTION, self._happen, len(self.planned))
+        self.planned.append(planned)
+        # The run must last until a requeue, although every job may have ended.
+        self._state.open += self._may_reopen(planned.name)
 
     @property
     def without_effect(self) -> int:
-        return sum(self._effects[number] <= 0 for number in range(len(self._engine.rules.actions)))
+        """How many of the planned actions changed nothing."""
+        return sum(self._effects[number] <= 0 for number in range(len(self.planned)))
 
     def _may_reopen(self, name: str) -> bool:
         return self._reopens and name == "requeue"
 
-    def _targets(self, planned: PlannedAction) -> list[Record]:
-        engine = self._engine
+    def _is_reopened(self, record: JobRecord, name: str) -> bool:
+        return record.stage is DONE and self._may_reopen(name) and record.state in _REOPENABLE
+
+    def _targets(self, planned: PlannedAction) -> list[JobRecord]:
         if isinstance(planned.target, str):
-            return [task for task in engine.workflows.tasks[planned.target] if task.job.submit <= planned.time]
-        first, last = np.searchsorted(engine.source, [planned.target, planned.target + 1])
-        return self._records[first:last]
+            return [task for task in self._groups.tasks[planned.target] if task.job.submit <= planned.time]
+        jobs = self._state.jobs
+        return list(filter(None, map(jobs.record, jobs.rows_of(planned.target))))
 
     def _happen(self, number: int) -> None:
-        engine, planned = self._engine, self._engine.rules.actions[number]
+        state, planned = self._state, self.planned[number]
         _, target, name, priority, message = planned
-        engine.lifecycle.open -= self._may_reopen(name)
+        state.open -= self._may_reopen(name)
         for record in self._targets(planned):
             if name == "disconnect":
                 # The scheduler is not told of this one.
-                self._effects[number] += engine.crashes.kill_client(record)
-            elif record.stage is not DONE or (self._may_reopen(name) and record.state in _REOPENABLE):
+                self._effects[number] += self._clients.kill(record)
+            elif record.stage is not DONE or self._is_reopened(record, name):
                 self._effects[number] += 1
-                engine.changed = True
+                state.changed = True
                 action = Action(record.job, name, priority, message, isinstance(target, str), number)
-                engine.scheduler.on_action(engine.view, action)
+                (state.hooks.on_action or self.apply)(action)
 
     def apply(self, action: Action) -> None:
-        engine, record = self._engine, self._engine.record_of(action.job)
-        lifecycle, name = engine.lifecycle, action.name
-        attempt = record.attempt if record.stage is RUNNING else None
-        block = reasons.HELD if name in ("hold", "release") else reasons.PAUSED
-        if record.stage is DONE and self._may_reopen(name) and record.state in _REOPENABLE:
-            lifecycle.reopen(record)
-        elif record.stage is DONE:
+        """Do what the user asked, as far as the job's stage allows."""
+        record = self._state.record_of(action.job)
+        if self._is_reopened(record, action.name):
+            self._lifecycle.reopen(record)
+        elif record.stage is DONE or action.name not in _METHODS or not _METHODS[action.name](self, record, action):
             self._effects[action._number] -= 1
-        elif name == "stop" and attempt:
-            engine.runner.stop(attempt, "complete", reasons.USER_STOP)
-        elif name in ("cancel", "force_cancel", "stop"):
-            reason = engine.in_its_words(record, reasons.USER_CANCEL)
-            engine.runner.cancel(record, reason._replace(message=action.message or reason.message))
-        elif name == "priority" and action.priority is not None:
-            lifecycle.change_priority(record, action.priority)
-        elif name == "requeue" and attempt:
-            engine.runner.stop(attempt, "requeue", reasons.USER_REQUEUE, new_place=engine.rules.requeue_place == "new")
-        elif name == "pause" and attempt:
-            engine.runner.stop(attempt, "pause", reasons.PAUSED, keep_progress=True)
-        elif name in ("hold", "pause") and block not in record.blocks:
-            lifecycle.block(record, block)
-        elif name in ("release", "resume") and block in record.blocks:
-            lifecycle.unblock(record, block)
-        else:
-            self._effects[action._number] -= 1
+
+    # Each of these returns whether it had an effect.
+
+    def _cancel(self, record: JobRecord, action: Action) -> bool:
+        reason = self._state.policy_reason(record, reasons.USER_CANCEL)
+        self._runner.cancel(record, reason._replace(message=action.message or reason.message))
+        return True
+
+    def _stop(self, record: JobRecord, action: Action) -> bool:
+        if record.running is None:
+            return self._cancel(record, action)
+        self._runner.stop(record.running, "complete", reasons.USER_STOP)
+        return True
+
+    def _priority(self, record: JobRecord, action: Action) -> bool:
+        if action.priority is None:
+            return False
+        self._lifecycle.change_priority(record, action.priority)
+        return True
+
+    def _requeue(self, record: JobRecord, _: Action) -> bool:
+        if record.running is None:
+            return False
+        new_place = self._state.rules.requeue_place == "new"
+        self._runner.stop(record.running, "requeue", reasons.USER_REQUEUE, new_place=new_place)
+        return True
+
+    def _pause(self, record: JobRecord, action: Action) -> bool:
+        if record.running is None:
+            return self._block(record, action)
+        self._runner.stop(record.running, "pause", reasons.PAUSED, keep_progress=True)
+        return True
+
+    def _block(self, record: JobRecord, action: Action) -> bool:
+        block = reasons.HELD if action.name == "hold" else reasons.PAUSED
+        if block in record.blocks:
+            return False
+        self._lifecycle.block(record, block)
+        return True
+
+    def _unblock(self, record: JobRecord, action: Action) -> bool:
+        block = reasons.HELD if action.name == "release" else reasons.PAUSED
+        if block not in record.blocks:
+            return False
+        self._lifecycle.unblock(record, block)
+        return True
+
+
+_METHODS = {
+    "cancel": Actions._cancel,
+    "force_cancel": Actions._cancel,
+    "stop": Actions._stop,
+    "priority": Actions._priority,
+    "requeue": Actions._requeue,
+    "pause": Actions._pause,
+    "hold": Actions._block,
+    "release": Actions._unblock,
+    "resume": Actions._unblock,
+}

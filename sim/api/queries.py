@@ -1,34 +1,29 @@
 """All that a policy can read through its view."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from numpy.random import Generator
 
 from sim.base.random_streams import stream
 from sim.cluster.cluster import Cluster
-from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
 from sim.cluster.placement import Placement, Usage, charge, has_room, place, suffices
+from sim.execution.estimates import Estimates
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.model import reasons
 from sim.model.job import Job, Owner
 from sim.model.reasons import Reason
-from sim.planning.adaptive_profile import AdaptiveProfile
-from sim.planning.counted_profile import CountedProfile
-from sim.planning.node_profile import NodeProfile
-from sim.planning.profile import Profile, Slot
+from sim.planning.profile import Slot
 from sim.state.health import Maintenance
 from sim.state.job_queue import Queue
-from sim.state.records import DONE, EXPECTED, Attempt, Record
-from sim.workflows.task_groups import Workflow
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
-
+from sim.state.records import DONE, EXPECTED, Attempt, JobRecord
+from sim.state.run_state import RunState
+from sim.workflows.dependencies import Dependencies
+from sim.workflows.task_groups import TaskGroups, Workflow
 
 NodeList = Iterable[int | range]
 """A `Nodes`, a range, or any collection of node numbers and ranges."""
@@ -58,35 +53,41 @@ class Free:
 
 
 class Queries:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self._agenda = engine.agenda
-        self._layout = layout = engine.layout
-        self._pool = engine.pool
-        self._log = engine.wait_log
+    """The half of the view that only reads."""
+
+    def __init__(self, state: RunState, estimates: Estimates, groups: TaskGroups, dependencies: Dependencies) -> None:
+        """Keep the state, and the parts that answer about estimates and workflows."""
+        self._state = state
+        self._estimates = estimates
+        self._groups = groups
+        self._dependencies = dependencies
+        self._agenda = state.agenda
+        self._layout = layout = state.layout
+        self._pool = state.pool
+        self._demands = state.demands
         self.cluster: Cluster = layout.cluster
-        self.queue: Queue = engine.queue
-        self.maintenance: tuple[Maintenance, ...] = engine.health.maintenance
-        """The planned outages under way or ahead, in order of start."""
-        self.only_arrivals: tuple[Job, ...] = ()
-        """The jobs that have just joined the queue, in its order, if that is all that has happened since."""
+        self.queue: Queue = state.queue
         self.kinds: tuple[Nodes, ...] = tuple(nodes_within(kind.nodes) for kind in layout.kinds)
         """The nodes, split into sets within which hardware, run times and estimates are the same."""
-        self.random: Generator = stream(engine.seed, "policy")
-        self.native: bool = engine.rules.native
-        self.origin: datetime | None = engine.rules.origin
+        self.random: Generator = stream(state.seed, "policy")
+        self.native: bool = state.rules.native
+        self.origin: datetime | None = state.rules.origin
         """The date of time 0 in the site's time zone, if it is known."""
-        self._narrowed: dict[tuple[Demand, Nodes], Demand] = {}
-        demands = engine.lifecycle.feasible
-        self.any_node_will_do: bool = all(demand.eligible == [0, len(layout.nodes)] for demand in demands)
+
+    @property
+    def maintenance(self) -> tuple[Maintenance, ...]:
+        """The planned outages under way or ahead, in order of start."""
+        return self._state.health.maintenance
+
+    @property
+    def only_arrivals(self) -> tuple[Job, ...]:
+        """The jobs that have just joined the queue, in its order, if nothing else has happened meanwhile."""
+        return self._state.only_arrivals
+
+    @property
+    def any_node_will_do(self) -> bool:
         """Whether every job that can run at all may use every node."""
-        self._any_cores = all(demand.any_cores for demand in demands)
-        self._first_fit = layout.placement == "first_fit"
-        self._countable = self._any_cores or (
-            layout.placement != "contiguous"
-            and layout.equal_sizes
-            and all(demand.nodes and demand.usable is None for demand in demands)
-        )
+        return self._demands.any_node
 
     @property
     def now(self) -> float:
@@ -95,12 +96,12 @@ class Queries:
     @property
     def running(self) -> list[Running]:
         """In the order they started."""
-        return list(map(self._as_running, self._engine.runner.running))
+        return list(map(self._as_running, self._state.running.attempts))
 
     def attempt(self, job: Job) -> Running | None:
         """The job's entry in `running`, if it has one."""
-        record = self._engine.record_of(job)
-        return self._as_running(record.attempt) if record.attempt and record.attempt.end is None else None
+        attempt = self._state.record_of(job).running
+        return self._as_running(attempt) if attempt else None
 
     @property
     def free_cores(self) -> int:
@@ -110,14 +111,14 @@ class Queries:
     @property
     def only_counts_matter(self) -> bool:
         """Whether a job fits just when so many cores are free, and nothing is held or in maintenance ahead."""
-        return self._countable and not self._pool.holds and not self.maintenance
+        return self._demands.countable and not self._pool.holds and not self._state.health.maintenance
 
     def earliest_room(self, cores: int) -> tuple[float, int] | None:
         """When so many cores are expected to be free, and how many more are by then; None if too few are in service."""
-        if cores <= (free := self._pool.free_count):
+        free = self._pool.free_count
+        if cores <= free:
             return self._agenda.now, free - cores
-        runner = self._engine.runner
-        return (runner.releases or runner.expected_releases()).when(cores - free, self._agenda.now)
+        return self._state.running.releases().when(cores - free, self._agenda.now)
 
     @property
     def idle_nodes(self) -> Nodes:
@@ -134,7 +135,7 @@ class Queries:
     @property
     def failed_nodes(self) -> Nodes:
         """Nodes out of service because the scheduler believes them dead."""
-        return nodes_within(self._engine.health.failed_nodes)
+        return nodes_within(self._state.health.failed_nodes)
 
     def free(self, node: int) -> Free:
         cores = self._cores_of([node])
@@ -172,12 +173,12 @@ class Queries:
         if unit == "sockets":
             return sum(1 for span in ranges.pairs(cores) for _ in self._layout.whole_sockets(*span))
         if unit not in ("cores", "nodes"):
-            raise self._engine.illegal(None, f"asked for the room in {unit!r}; choose cores, sockets or nodes")
+            raise self._state.policy_error(None, f"asked for the room in {unit!r}; choose cores, sockets or nodes")
         return ranges.size(cores if unit == "cores" else self._layout.whole_nodes(cores))
 
     def workflow(self, name: str) -> Workflow:
         self._tasks_of(name)
-        return self._engine.workflows.describe(name)
+        return self._groups.describe(name)
 
     def tasks(self, workflow: str) -> list[Job]:
         """Those that have been submitted and have not ended, whether or not they are ready."""
@@ -185,27 +186,27 @@ class Queries:
 
     def parents(self, job: Job) -> list[Job]:
         """Those named in its `after` that have not ended."""
-        parents = self._engine.dependencies.parents.get(self._engine.record_of(job), [])
+        parents = self._dependencies.parents.get(self._state.record_of(job), [])
         return [parent.job for parent in parents if parent.stage is not DONE]
 
     def children(self, job: Job) -> list[Job]:
         """Those that name it in `child_of`, ended or not; for a job that spawns them, once it has."""
-        return [child.job for child in self._engine.dependencies.existing_children(self._engine.record_of(job))]
+        return [child.job for child in self._dependencies.existing_children(self._state.record_of(job))]
 
     def eligible(self, job: Job) -> Nodes:
         """The nodes that the job may use: with its groups and package and, if it takes them whole, their share."""
-        return nodes_within(self._engine.record_of(job).demand.eligible)
+        return nodes_within(self._state.record_of(job).demand.eligible)
 
     def estimate(self, job: Job, node: int) -> float:
         """The job's estimated run time on that node."""
-        record = self._engine.record_of(job)
+        record = self._state.record_of(job)
         if record.stage is EXPECTED:
-            self._engine.estimates.refresh(record)
-        return self._engine.estimates.on(record, self._cores_of([node]))
+            self._estimates.refresh(record)
+        return self._estimates.on(record, self._cores_of([node]))
 
     def attempts(self, job: Job) -> int:
         """How many times the job has been started."""
-        attempt = self._engine.record_of(job).attempt
+        attempt = self._state.record_of(job).attempt
         return attempt.number if attempt else 0
 
     def held(self, owner: Owner) -> Nodes:
@@ -225,9 +226,9 @@ class Queries:
     ) -> bool:
         """Whether `start` would find the resources; or, by first fit, `without` these jobs and holds."""
         is_plain = among is whole_nodes is None and (slot is None or slot._is_only_a_time(job, self._agenda.now))
-        if is_plain and self._any_cores and not self._pool.holds and not without:
+        if is_plain and self._demands.any_cores and not self._pool.holds and not without:
             return job.cores <= self._pool.free_count
-        record = self._engine.record_of(job)
+        record = self._state.record_of(job)
         if without:
             cores, used = self._vacated(without)
             offered = cores if among is None else ranges.intersection(cores, self._cores_of(among))
@@ -242,7 +243,7 @@ class Queries:
             return reasons.NO_NODES
         if job.cores > self._pool.free_count:
             return reasons.NO_CORES
-        demand = self._engine.record_of(job).demand
+        demand = self._state.record_of(job).demand
         for reason, part in (
             (reasons.NO_NODES, replace(demand, memory=0, gpus=0)),
             (reasons.NO_MEMORY, replace(demand, gpus=0)),
@@ -251,27 +252,16 @@ class Queries:
                 return reason
         return reasons.NO_GPUS if demand.gpus else reasons.NO_CORES
 
-    def profile(self, *, by_node: bool = False, max_jobs: Mapping[int, int] | None = None) -> Profile:
-        """A fresh plan of the future. It counts cores where that is exact, unless `by_node` is set.
-
-        `max_jobs` gives, by node, the most jobs that the plan may have on it at once.
-        """
-        if by_node or max_jobs:
-            return NodeProfile(self._engine, max_jobs)
-        if self.only_counts_matter:
-            return CountedProfile(self._engine, self._engine.runner.expected_releases())
-        return AdaptiveProfile(self._engine)
-
     def _as_running(self, attempt: Attempt) -> Running:
         nodes = self._nodes_of(attempt.cores)
         return Running(attempt.record.job, attempt.start, attempt.expected_end, attempt.count, nodes)
 
-    def _tasks_of(self, workflow: str) -> list[Record]:
-        if workflow not in self._engine.workflows.tasks:
-            raise self._engine.illegal(None, f"named {workflow!r}, which is no workflow of this run")
-        return self._engine.workflows.tasks[workflow]
+    def _tasks_of(self, workflow: str) -> list[JobRecord]:
+        if workflow not in self._groups.tasks:
+            raise self._state.policy_error(None, f"named {workflow!r}, which is no workflow of this run")
+        return self._groups.tasks[workflow]
 
-    def _known(self, records: list[Record]) -> list[Job]:
+    def _known(self, records: list[JobRecord]) -> list[Job]:
         return [record.job for record in records if record.stage is not DONE and record.job.submit <= self._agenda.now]
 
     def _vacated(self, owners: Iterable[Owner]) -> tuple[Bounds, Usage]:
@@ -281,33 +271,42 @@ class Queries:
         for owner in dict.fromkeys(owners):
             if owner in pool.holds:
                 ranges.toggle(cores, pool.holds[owner].cores)
-            elif not isinstance(owner, str) and (last := self._engine.record_of(owner).attempt) and last.end is None:
-                ranges.toggle(cores, last.cores)
-                charge(used, last.extras, -1)
+                continue
+            attempt = None if isinstance(owner, str) else self._state.record_of(owner).running
+            if attempt:
+                ranges.toggle(cores, attempt.cores)
+                charge(used, attempt.extras, -1)
         return ranges.difference(cores, pool.withdrawn) if pool.withdrawn else cores, used
 
-    def _find_whole(self, record: Record, nodes: NodeList) -> tuple[Bounds, int, Bounds, int] | None:
+    def _find_whole(self, record: JobRecord, nodes: NodeList) -> tuple[Bounds, int, Bounds, int] | None:
         """The cores that the job would gain and their number; then the same, with those it holds."""
-        if (new := self._pool.beyond_hold(record.job, self._cores_of(nodes))) is None:
+        new = self._pool.beyond_hold(record.job, self._cores_of(nodes))
+        if new is None:
             return None
-        cores, count = new, (new_count := ranges.size(new))
-        if own := self._pool.holds.get(record.job):
+        cores, own = new, self._pool.holds.get(record.job)
+        count = new_count = ranges.size(new)
+        if own:
             cores, count = own.cores[:], own.count + new_count
             ranges.toggle(cores, new)
         return (new, new_count, cores, count) if suffices(self._layout, record.demand, cores, count) else None
 
-    def _find(self, record: Record, among: NodeList | None, slot: Slot | None, grow: bool) -> Placement | None:
+    def _find(self, record: JobRecord, among: NodeList | None, slot: Slot | None, grow: bool) -> Placement | None:
         job, pool = record.job, self._pool
         if slot is not None and (slot.job is not job or slot.start != self._agenda.now):
             return None
-        if slot is not None and (pinned := slot._placement):
-            is_free = slot._demand is record.demand and pool.beyond_hold(job, pinned.cores) is not None
-            return pinned if is_free and has_room(self._layout, pinned.extras, pool.used) else None
-        if among is None:
-            return pool.find(job, record.demand, None, grow)
-        in_node_order = isinstance(among, Nodes) or not isinstance(among, Iterable)
-        parts: list[NodeList] = [among] if in_node_order else [[node] for node in _flat(among)]
-        return pool.find(job, record.demand, [self._cores_of(part) for part in parts], grow)
+        if slot is not None and slot._placement:
+            return slot._placement if slot._demand is record.demand and self._is_free(job, slot._placement) else None
+        return pool.find(job, record.demand, None if among is None else self._by_preference(among), grow)
+
+    def _is_free(self, job: Job, placement: Placement) -> bool:
+        has_cores = self._pool.beyond_hold(job, placement.cores) is not None
+        return has_cores and has_room(self._layout, placement.extras, self._pool.used)
+
+    def _by_preference(self, among: NodeList) -> list[Bounds]:
+        """The cores of these nodes: all together for a set, and node by node for a list."""
+        if isinstance(among, Nodes) or not isinstance(among, Iterable):
+            return [self._cores_of(among)]
+        return [self._cores_of([node]) for node in _flat(among)]
 
     def _cores_of(self, nodes: NodeList) -> Bounds:
         try:
@@ -317,7 +316,9 @@ class Queries:
         except TypeError:
             pass
         last = len(self._layout.nodes) - 1
-        raise self._engine.illegal(None, f"named the nodes {nodes!r}; give a collection of numbers from 0 to {last}")
+        raise self._state.policy_error(
+            None, f"named the nodes {nodes!r}; give a collection of numbers from 0 to {last}"
+        )
 
     def _nodes_of(self, cores: Bounds) -> Nodes:
         return nodes_within(cores[:] if self._layout.one_core_nodes else self._layout.touched_nodes(cores))

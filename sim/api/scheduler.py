@@ -1,48 +1,48 @@
-"""What the engine asks of a policy and of an estimator."""
+"""What the engine asks of a policy."""
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
+from sim.api.view import View
 from sim.cluster.cluster import Node
+from sim.model.action import Action
 from sim.model.job import Job
 from sim.model.reasons import Reason
 from sim.model.timeline import NO_OVERHEADS, Overheads
-
-if TYPE_CHECKING:
-    from sim.api.view import View
-    from sim.model.action import Action
+from sim.state.hooks import Hooks
 
 
 class Scheduler:
     """The hooks of a policy. Only `decide` is required, and only it may start jobs."""
 
-    def decide(self, view: "View") -> None:
+    def decide(self, view: View) -> None:
         """Called once at each instant at which something that the scheduler knows has changed."""
         raise NotImplementedError
 
-    def setup(self, view: "View") -> None:
+    def setup(self, view: View) -> None:
         """Called once before the first job arrives: the place to make the policy's state."""
 
-    def on_submit(self, view: "View", job: Job) -> None:
+    def on_submit(self, view: View, job: Job) -> None:
         """The job is about to join the queue for the first time: the place to reject it."""
 
-    def on_queue(self, view: "View", job: Job) -> None:
+    def on_queue(self, view: View, job: Job) -> None:
         """The job has joined `view.queue`, for the first time or again."""
 
-    def on_leave(self, view: "View", job: Job) -> None:
+    def on_leave(self, view: View, job: Job) -> None:
         """The job has left `view.queue`, by starting or otherwise."""
 
-    def on_end(self, view: "View", job: Job, outcome: str) -> None:
+    def on_end(self, view: View, job: Job, outcome: str) -> None:
         """An attempt of the job has ended, and its resources are back."""
 
-    def on_action(self, view: "View", action: "Action") -> None:
+    def on_action(self, view: View, action: Action) -> None:
         """A user asks for something. By default it is done at once."""
         view.apply(action)
 
-    def on_nodes_change(self, view: "View") -> None:
+    def on_nodes_change(self, view: View) -> None:
         """Nodes have left service, come back, or joined or left `view.failed_nodes`, as far as the scheduler knows."""
 
-    def on_hold_lost(self, view: "View", owner: Job | str) -> None:
+    def on_hold_lost(self, view: View, owner: Job | str) -> None:
         """The engine took some or all of a hold away: its nodes left service, or its job was set aside."""
 
     def queue_key(self, job: Job) -> Any:
@@ -83,5 +83,27 @@ class Scheduler:
 
 
 def overridden(scheduler: Scheduler, hook: str) -> Any:
-    """The bound hook, or None where it is the default, which then costs no call."""
-    return None if getattr(type(scheduler), hook) is getattr(Scheduler, hook) else getattr(scheduler, hook)
+    """Return the bound hook, or None where it is the default, which then costs no call."""
+    bound = getattr(scheduler, hook)
+    return None if getattr(bound, "__func__", None) is getattr(Scheduler, hook) else bound
+
+
+def bind_hooks(hooks: Hooks, scheduler: Scheduler, view: View) -> None:
+    """Fill the state's hooks with those that the policy has."""
+    with_view = (
+        "decide",
+        "on_submit",
+        "on_queue",
+        "on_leave",
+        "on_end",
+        "on_action",
+        "on_nodes_change",
+        "on_hold_lost",
+    )
+    for name in with_view:
+        hook = overridden(scheduler, name)
+        setattr(hooks, name, hook and partial(hook, view))
+    hooks.describe = overridden(scheduler, "describe")
+    hooks.queue_key = overridden(scheduler, "queue_key")
+    hooks.cohort = overridden(scheduler, "cohort")
+    hooks.overheads = overridden(scheduler, "attempt_overheads")

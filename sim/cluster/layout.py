@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -62,12 +63,11 @@ class Layout:
         return node.cores, node.speed, node.memory, node.gpus, node.packages, node.kind, own_name, other
 
     def _runs_of_alike_nodes(self) -> Iterator[tuple[Node, int, int]]:
-        keys = [(self._kind_key(node), node.groups, node.sockets) for node in self.nodes]
         low = 0
-        for high in range(1, len(keys) + 1):
-            if high == len(keys) or keys[high] != keys[low]:
-                yield self.nodes[low], low, high
-                low = high
+        for _, run in groupby(self.nodes, lambda node: (self._kind_key(node), node.groups, node.sockets)):
+            high = low + len(list(run))
+            yield self.nodes[low], low, high
+            low = high
 
     def select(self, wanted: Callable[[Node], bool]) -> Bounds:
         """The nodes that pass a test which ignores their names."""

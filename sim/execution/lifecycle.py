@@ -1,218 +1,196 @@
-"""A job's way from submission through the queue to its final state."""
+"""A job's way from its arrival through the queue to its final state."""
 
 from functools import partial
-from itertools import filterfalse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sim.api.scheduler import overridden
-from sim.cluster.placement import is_feasible
+from sim.execution.estimates import Estimates
 from sim.model import reasons
-from sim.model.columns import numbers, round_to_ticks
+from sim.model.choices import QueueOrder
 from sim.model.job import Job, update_job
 from sim.model.reasons import Reason
 from sim.state.agenda import ACTION, ARRIVAL, END, LIMIT
-from sim.state.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt, Record
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
+from sim.state.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt, JobRecord
+from sim.state.run_state import RunState
+from sim.state.wait_log import Cohort
 
 
 class Lifecycle:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self._agenda = engine.agenda
-        self._queue = engine.queue
-        self._log = engine.wait_log
-        scheduler, roster = engine.scheduler, engine.roster
-        self._on_submit = overridden(scheduler, "on_submit")
-        self._on_queue = overridden(scheduler, "on_queue")
-        self._on_leave = overridden(scheduler, "on_leave")
-        self._queue_key = overridden(scheduler, "queue_key")
-        self.order_changes = False
-        if order := engine.choices.order:
-            start, self.order_changes = self._agenda.now, order.changes
-            self._queue_key = lambda job: order.key(job, self._agenda.now, start)
-        self._cohort = overridden(scheduler, "cohort")
-        self._everyone = None if self._cohort else self._log.cohort(None, self._agenda.now)
-        self._max_wait = engine.rules.max_wait
-        self._estimated = engine.estimates.estimator is not None
+    """Moves jobs into and out of the queue, sets them aside, and closes them."""
 
-        self.open: int = len(engine.records)
-        self.feasible = {demand for demand in roster.intake.demands if is_feasible(engine.layout, demand)}
-        self._awaited = engine.dependencies.awaited
-        not_before = round_to_ticks(numbers(engine.table, "not_before"))
-        is_deferred = not_before > numbers(engine.table, "submit")
-        for row in roster.intake.by_submit[is_deferred[roster.intake.by_submit]]:
-            (record := roster.all()[row]).blocks = (reasons.NOT_BEFORE,)
-            engine.expect(float(not_before[row]), ARRIVAL, partial(self.unblock, record), reasons.NOT_BEFORE)
-        self._batches = roster.by_arrival()
-        self._arrivals: list[Record] = []
-        """Last first, so that the next is popped off the end."""
-        self._take_next_batch()
-        engine.ahead += 1
-        self._agenda.at(self._arrivals[-1].job.submit, ARRIVAL, self._arrive)
+    def __init__(self, state: RunState, estimates: Estimates, order: QueueOrder | None) -> None:
+        """`order` sorts the queue, in the place of the policy's `queue_key` alone."""
+        self._state = state
+        self._agenda = state.agenda
+        self._queue = state.queue
+        self._waits = state.waits
+        self._hooks = state.hooks
+        self._estimates = estimates
+        self._order = order
+        self._start = state.agenda.now
+        self._max_wait = state.rules.max_wait
+        self._everyone: Cohort | None = None
+        """The one cohort, where the policy names none."""
 
-    def _take_next_batch(self) -> bool:
-        waiting_for_others = self._engine.dependencies.missing
-        for batch in self._batches:
-            self._arrivals += filterfalse(waiting_for_others.__contains__, reversed(batch))
-            if self._arrivals:
-                return True
-        return False
-
-    def _arrive(self, _: None) -> None:
-        arrivals, now = self._arrivals, self._agenda.now
-        while arrivals:
-            if (submit := arrivals[-1].job.submit) > now:
-                self._agenda.at(submit, ARRIVAL, self._arrive)
-                return
-            self.admit(arrivals.pop())
-            if not arrivals and self._take_next_batch():
-                self._engine.put_away()
-        self._engine.ahead -= 1
-
-    def admit(self, record: Record) -> None:
-        engine = self._engine
+    def admit(self, record: JobRecord) -> None:
+        """Let a job that has arrived join the queue, unless it is rejected or has to wait outside."""
+        state = self._state
         if record.stage is not EXPECTED:
             return
         record.ready = self._agenda.now
-        if self._estimated:
-            engine.estimates.refresh(record)
-        if self._on_submit:
-            self._on_submit(engine.view, record.job)
+        if self._estimates.estimator is not None:
+            self._estimates.refresh(record)
+        if self._hooks.on_submit is not None:
+            self._hooks.on_submit(record.job)
         if record.stage is not EXPECTED:
             return
-        if record.demand not in self.feasible:
-            self.close(record, "rejected", engine.in_its_words(record, reasons.TOO_LARGE))
+        if record.demand not in state.demands.feasible:
+            self.close(record, "rejected", state.policy_reason(record, reasons.TOO_LARGE))
         elif record.blocks:
             self._set_aside(record)
         else:
-            engine.arrived.append(record.job)
+            state.arrived.append(record.job)
             self._enqueue(record)
 
-    def _enqueue(self, record: Record) -> None:
+    def _enqueue(self, record: JobRecord) -> None:
         job, now = record.job, self._agenda.now
         record.stage = QUEUED
         record.waiting_since = now
         self._queue._add(job, self._key(job))
-        record.cohort = cohort = self._everyone or self._log.cohort(self._cohort(job), now)
-        self._log.changes += (job.row, now, cohort)
+        record.cohort = cohort = self._everyone or self._cohort_of(job)
+        self._waits.changes += (job.row, now, cohort)
         if self._max_wait:
             self._agenda.at(now + self._max_wait, LIMIT, self._wait_expires, (record, now))
-        if self._on_queue:
-            self._on_queue(self._engine.view, job)
+        if self._hooks.on_queue is not None:
+            self._hooks.on_queue(job)
 
-    def stop_waiting(self, record: Record, stage: str) -> None:
+    def _cohort_of(self, job: Job) -> Cohort:
+        if self._hooks.cohort is not None:
+            return self._waits.cohort(self._hooks.cohort(job), self._agenda.now)
+        self._everyone = self._waits.cohort(None, self._start)
+        return self._everyone
+
+    def stop_waiting(self, record: JobRecord, stage: str) -> None:
+        """Move a job to another stage, and close its present stretch of waiting if it has one."""
         job, now, was = record.job, self._agenda.now, record.stage
         record.stage = stage
         if was is QUEUED or was is SET_ASIDE:
             record.queued += now - record.waiting_since
-            self._log.note(job, now, None)
+            self._waits.note(job, now, None)
         if was is QUEUED:
             self._queue._remove(job)
-            if self._on_leave:
-                self._on_leave(self._engine.view, job)
+            if self._hooks.on_leave is not None:
+                self._hooks.on_leave(job)
 
-    def block(self, record: Record, reason: Reason, delay: float | None = None) -> None:
-        """Keep a job out of the queue, for `delay` seconds or until unblocked. A running job runs on."""
+    def block(self, record: JobRecord, reason: Reason, delay: float | None = None) -> None:
+        """Keep a job out of the queue, for `delay` seconds or until it is unblocked. A running job runs on."""
         if reason not in record.blocks:
             record.blocks += (reason,)
         if delay is not None:
-            self._engine.expect(self._agenda.now + delay, ARRIVAL, partial(self.unblock, record), reason)
-        is_running = record.attempt is not None and record.attempt.end is None
-        if record.stage is not EXPECTED and not is_running:
+            self._state.schedule_awaited(self._agenda.now + delay, ARRIVAL, partial(self.unblock, record), reason)
+        if record.stage is not EXPECTED and record.running is None:
             self._set_aside(record)
 
-    def unblock(self, record: Record, reason: Reason) -> None:
+    def unblock(self, record: JobRecord, reason: Reason) -> None:
+        """Take away one reason that keeps a job out of the queue. Once none is left, the job joins it again."""
         record.blocks = tuple(block for block in record.blocks if block is not reason)
         # By way of the agenda, so that the queue never grows under a policy that is looping over it.
         self._agenda.at(self._agenda.now, ARRIVAL, self._reconsider, record)
 
-    def _set_aside(self, record: Record) -> None:
-        engine, job = self._engine, record.job
+    def _set_aside(self, record: JobRecord) -> None:
+        state, job = self._state, record.job
         self.stop_waiting(record, SET_ASIDE)
-        record.waiting_since = now = self._agenda.now
-        self._log.note(job, now, record.blocks[0])
-        engine.changed = True
-        if job in engine.pool.holds:
-            engine.pool.release(job)
-            engine.scheduler.on_hold_lost(engine.view, job)
+        record.waiting_since = self._agenda.now
+        self._waits.note(job, self._agenda.now, record.blocks[0])
+        state.changed = True
+        if job in state.pool.holds:
+            state.pool.release(job)
+            if self._hooks.on_hold_lost is not None:
+                self._hooks.on_hold_lost(job)
 
-    def _reconsider(self, record: Record) -> None:
-        if record.stage is SET_ASIDE and record.blocks:
+    def _reconsider(self, record: JobRecord) -> None:
+        if record.stage is not SET_ASIDE:
+            return
+        if record.blocks:
             self._set_aside(record)
-        elif record.stage is SET_ASIDE:
-            self.stop_waiting(record, EXPECTED)
-            self._engine.estimates.refresh(record)
-            self._enqueue(record)
-            self._engine.changed = True
+            return
+        self.stop_waiting(record, EXPECTED)
+        self._estimates.refresh(record)
+        self._enqueue(record)
+        self._state.changed = True
 
-    def change_priority(self, record: Record, priority: float) -> None:
+    def change_priority(self, record: JobRecord, priority: float) -> None:
+        """Give a job another priority in this instant, once no policy is looping over the queue."""
         self._agenda.at(self._agenda.now, ACTION, partial(self._reorder, record), priority)
 
-    def _reorder(self, record: Record, priority: float) -> None:
-        engine, job = self._engine, record.job
+    def _reorder(self, record: JobRecord, priority: float) -> None:
+        hooks, job = self._hooks, record.job
         if record.stage is QUEUED:
             self._queue._remove(job)
-            engine.scheduler.on_leave(engine.view, job)
+            if hooks.on_leave is not None:
+                hooks.on_leave(job)
         update_job(job, "priority", priority)
         if record.stage is QUEUED:
             self._queue._add(job, self._key(job))
-            engine.scheduler.on_queue(engine.view, job)
-        engine.changed = True
+            if hooks.on_queue is not None:
+                hooks.on_queue(job)
+        self._state.changed = True
 
     def _key(self, job: Job) -> tuple[Any, float, float, int]:
-        return self._queue_key(job) if self._queue_key else -job.priority, job.queued_at, job.submit, job.row
+        if self._order is not None:
+            first = self._order.key(job, self._agenda.now, self._start)
+        elif self._hooks.queue_key is not None:
+            first = self._hooks.queue_key(job)
+        else:
+            first = -job.priority
+        return first, job.queued_at, job.submit, job.row
 
     def sort_again(self) -> None:
+        """Sort the queue afresh, for an order that changes as jobs wait."""
         self._queue._sort(self._key)
 
-    def _wait_expires(self, stay: tuple[Record, float]) -> None:
+    def _wait_expires(self, stay: tuple[JobRecord, float]) -> None:
         record, since = stay
         if record.stage is QUEUED and record.waiting_since == since:
-            self.close(record, "timeout", self._engine.in_its_words(record, reasons.MAX_WAIT))
+            self.close(record, "timeout", self._state.policy_reason(record, reasons.MAX_WAIT))
 
-    def close(self, record: Record, state: str, reason: Reason | None) -> None:
-        """Give a job that is not running its final state."""
-        job, pool = record.job, self._engine.pool
+    def close(self, record: JobRecord, final_state: str, reason: Reason | None) -> None:
+        """Give a job that has no running attempt its final state."""
+        state = self._state
         if record.stage is RUNNING:
             record.stage = DONE
         else:
             self.stop_waiting(record, DONE)
-            self._engine.changed = True
-        record.state, record.reason, record.closed = state, reason, self._agenda.now
-        self.open -= 1
-        if job in pool.holds:
-            pool.release(job)
-        if job.workflow:
-            self._engine.workflows.task_closed(job.workflow)
-        if record in self._awaited:
-            self._engine.dependencies.closed(record)
+            state.changed = True
+        record.state, record.reason, record.closed = final_state, reason, self._agenda.now
+        state.open -= 1
+        if record.job in state.pool.holds:
+            state.pool.release(record.job)
+        for subscriber in state.signals.job_closed:
+            subscriber(record)
 
-    def hand_over(self, record: Record, seconds: float) -> None:
-        """The job has done its work and freed its resources, and completes after so long."""
+    def hand_over(self, record: JobRecord, seconds: float) -> None:
+        """Complete, after so many seconds, a job that has done its work and freed its resources."""
         self.block(record, reasons.HANDOVER)
-        self._engine.expect(self._agenda.now + seconds, END, self._handed_over, record.attempt)
+        self._state.schedule_awaited(self._agenda.now + seconds, END, self._handed_over, record.attempt)
 
     def _handed_over(self, attempt: Attempt) -> None:
         record = attempt.record
         if record.attempt is attempt and record.stage is SET_ASIDE and reasons.HANDOVER in record.blocks:
             self.close(record, "completed", None)
 
-    def reopen(self, record: Record) -> None:
-        """Give a job that ended without completing another life."""
-        engine, job = self._engine, record.job
-        self.open += 1
+    def reopen(self, record: JobRecord) -> None:
+        """Bring back a job that ended without completing, with all its retries and its whole limit."""
+        state, now = self._state, self._agenda.now
+        state.open += 1
         record.stage, record.state, record.reason, record.closed = EXPECTED, "unfinished", None, None
         record.failures, record.spent = 0, 0.0
-        engine.crashes.replace_client(record)
         record.blocks = tuple(block for block in record.blocks if block in (reasons.NOT_BEFORE, reasons.CHILDREN))
-        if job.workflow:
-            engine.workflows.task_reopened(job.workflow)
-        if engine.dependencies.missing.get(record):
-            engine.dependencies.recheck(record)
-        elif record.ready is None:
-            engine.expect(max(self._agenda.now, job.submit), ARRIVAL, self.admit, record)
+        for subscriber in state.signals.job_reopened:
+            subscriber(record)
+        if record.missing:
+            return
+        if record.ready is None:
+            state.schedule_awaited(max(now, record.job.submit), ARRIVAL, self.admit, record)
         else:
-            record.stage, record.waiting_since = SET_ASIDE, self._agenda.now
-            self._agenda.at(self._agenda.now, ARRIVAL, self._reconsider, record)
+            record.stage, record.waiting_since = SET_ASIDE, now
+            self._agenda.at(now, ARRIVAL, self._reconsider, record)

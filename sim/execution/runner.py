@@ -1,27 +1,21 @@
 """Starts attempts, ends them, and decides what follows a failure."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from sim.api.scheduler import overridden
-from sim.base.options import MAX_SECONDS
-from sim.cluster.placement import Extras, charge
-from sim.execution.estimates import true_runtime
-from sim.kernel import ranges
+from sim.cluster.placement import Extras
+from sim.execution.durations import Durations
+from sim.execution.estimates import Estimates
+from sim.execution.lifecycle import Lifecycle
 from sim.kernel.ranges import Bounds
-from sim.kernel.releases import Releases
 from sim.kernel.ticks import snap
 from sim.model import reasons
 from sim.model.job import update_job
 from sim.model.reasons import Reason
 from sim.model.rules import MAX_ATTEMPTS
-from sim.model.timeline import NO_OVERHEADS, Timeline, checkpoint_interval
+from sim.model.timeline import NO_OVERHEADS
 from sim.state.agenda import END, LIMIT
-from sim.state.pool import Hold
-from sim.state.records import RUNNING, Attempt, Record
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
+from sim.state.records import RUNNING, Attempt, Hold, JobRecord
+from sim.state.run_state import RunState
 
 STOPS = {
     "requeue": "preempted",
@@ -34,212 +28,174 @@ STOPS = {
 """What may follow the stopping of an attempt, and the attempt's outcome."""
 
 
+class _Stop(NamedTuple):
+    """The arguments of a `stop` that lies ahead."""
+
+    attempt: Attempt
+    then: str
+    reason: Reason
+    keep_progress: bool
+
+
 class Runner:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self._agenda = engine.agenda
-        self._pool = engine.pool
-        self._lifecycle = engine.lifecycle
-        self._estimates = engine.estimates
-        self._rules = rules = engine.rules
-        self._on_end = overridden(engine.scheduler, "on_end")
-        kinds = engine.layout.kinds
-        self._one_pace = len(kinds) == 1 and kinds[0].sample.speed == 1 and not engine.layout.singled_out
-        self._overheads = overridden(engine.scheduler, "attempt_overheads")
-        self._has_timelines = bool(
-            rules.checkpoint_interval or rules.startup or {"startup", "spawn_at"} & set(engine.table.columns)
-        )
-        self._clocks = engine.workflows.clocks
-        self._nodes_fail = bool(rules.outages or rules.failures)
-        self._jobs_crash = bool(rules.crash_mtbf or rules.crash_probability or rules.client_mtbf or rules.actions)
-        self.attempts: list[Attempt] = []
-        self.running: dict[Attempt, None] = {}
-        self.dead: dict[Attempt, None] = {}
-        """Those of them that have died without the scheduler knowing."""
-        self.last_end: float | None = None
-        self.retries = 0
-        self.releases: Releases | None = None
-        """Kept up to date only once a policy has asked for a profile."""
+    """Runs attempts on the cores that they are given, until they end by themselves, fail or are stopped."""
+
+    def __init__(self, state: RunState, lifecycle: Lifecycle, estimates: Estimates, durations: Durations) -> None:
+        """Keep the state and the parts below."""
+        self._state = state
+        self._agenda = state.agenda
+        self._rules = state.rules
+        self._hooks = state.hooks
+        self._lifecycle = lifecycle
+        self._estimates = estimates
+        self._durations = durations
 
     # Starting
 
-    def launch(self, record: Record, cores: Bounds, count: int, extras: Extras = (), hold: Hold | None = None) -> None:
+    def launch(
+        self, record: JobRecord, cores: Bounds, count: int, extras: Extras = (), hold: Hold | None = None
+    ) -> None:
         """Run a job on cores already taken from the pool, and out of `hold` if it had one."""
-        now, previous = self._agenda.now, record.attempt
-        length = record.runtime if self._one_pace else true_runtime(record, self._estimates.slowest(record, cores))
+        now, previous, durations = self._agenda.now, record.attempt, self._durations
+        runtime = record.runtime if durations.one_pace else durations.runtime(record, cores)
         estimate = self._estimates.on(record, cores) if record.estimates else record.job.estimate
-        expected = now + estimate
-        if not expected.is_integer():
-            expected = snap(expected)
         number = previous.number + 1 if previous else 1
-        record.attempt = attempt = Attempt(record, number, now, estimate, expected, cores, count, extras, length)
-        self.attempts.append(attempt)
-        self.running[attempt] = None
-        if self.releases:
-            self.releases.change(expected, count)
-        allowed = record.kill_after
-        if previous or self._has_timelines or (self._overheads and self._overheads(record.job) is not NO_OVERHEADS):
-            attempt.timeline = timeline = self.timeline(record, length, cores)
-            attempt.undisturbed = self._undisturbed(record, length, timeline)
-            length, allowed = timeline.length, record.time_left
-            if allowed is not None:
-                allowed = None if timeline.own_length <= allowed else timeline.overheads.before + allowed
-            if self._startup(record) > (self._rules.start_timeout or length):
-                self._watch_start(attempt)
-        if allowed is None or length <= allowed:
-            self._agenda.at(now + length, END, self._complete, attempt)
-        else:
-            self._agenda.at(now + allowed, LIMIT, self._time_out, attempt)
+        attempt = Attempt(
+            record, number, now, estimate, snap(now + estimate), cores, count, extras, runtime, runtime, hold
+        )
+        record.attempt = attempt
+        if previous is None:
+            record.started = now
+        self._state.running.add(attempt)
+        self._book_end(attempt)
         self._lifecycle.stop_waiting(record, RUNNING)
-        if self._estimates.corrects and self._may_overrun(attempt):
+        if self._estimates.corrects and (runtime > estimate or attempt.timeline):
             self._estimates.watch(attempt)
-        if self._clocks:
-            self._engine.workflows.count_running(record.job.workflow, +1)
-        if self._nodes_fail:
-            attempt.hold = hold
-            self._engine.detector.attempt_started(attempt)
-        if self._jobs_crash:
-            self._engine.crashes.attempt_started(attempt, length)
+        for subscriber in self._state.signals.attempt_started:
+            subscriber(attempt)
 
-    def timeline(self, record: Record, runtime: float, cores: Bounds) -> Timeline:
-        """How the job's next attempt would go on these cores, where the whole job takes `runtime`."""
-        rules, rate = self._rules, 0.0
-        if isinstance(rules.checkpoint_interval, str):
-            rate = self._engine.outages.rate(self._engine.layout.touched_nodes(cores))
-            rate += 1 / rules.crash_mtbf if rules.crash_mtbf else 0
-        setup = self._startup(record) + (rules.restart_cost if record.remaining < 1 else 0)
-        work = snap(runtime * max(record.remaining - (record.after_spawn or 0), 0.0))
-        overheads = self._overheads(record.job) if self._overheads else NO_OVERHEADS
-        if not all(0 <= seconds < MAX_SECONDS for seconds in (overheads.before, overheads.after, overheads.handover)):
-            raise self._engine.illegal(record.job, f"gave {overheads}; each must be a number of seconds")
-        return Timeline(setup, work, checkpoint_interval(rules, rate), rules.checkpoint_cost, overheads)
+    def _book_end(self, attempt: Attempt) -> None:
+        overheads, allowed = self._hooks.overheads, attempt.record.kill_after
+        has_overheads = overheads is not None and overheads(attempt.record.job) is not NO_OVERHEADS
+        if attempt.number > 1 or self._durations.has_timelines or has_overheads:
+            allowed = self._follow_timeline(attempt)
+        if allowed is None or attempt.length <= allowed:
+            self._agenda.at(attempt.start + attempt.length, END, self._complete, attempt)
+        else:
+            self._agenda.at(attempt.start + allowed, LIMIT, self._time_out, attempt)
 
-    def _undisturbed(self, record: Record, runtime: float, timeline: Timeline) -> float:
-        """Work that earlier attempts saved counts at their pace, and the rest at this one's."""
-        whole = replace(timeline, setup=self._startup(record), work=snap(record.kept + runtime * record.remaining))
-        if record.kill_after is not None and whole.own_length > record.kill_after:
-            return snap(whole.overheads.before + record.kill_after)
-        return whole.length
-
-    def _may_overrun(self, attempt: Attempt) -> bool:
-        return bool(attempt.runtime > attempt.estimate or attempt.timeline or self._nodes_fail or self._jobs_crash)
-
-    def _startup(self, record: Record) -> float:
-        seconds: float = record.job.extra.get("startup", self._rules.startup)
-        return seconds
+    def _follow_timeline(self, attempt: Attempt) -> float | None:
+        """Give the attempt its timeline, and return after how long a limit falls on it, if one does."""
+        record, durations = attempt.record, self._durations
+        attempt.timeline = timeline = durations.timeline(record, attempt.runtime, attempt.cores)
+        attempt.undisturbed = durations.undisturbed(record, attempt.runtime, timeline)
+        attempt.length = timeline.length
+        if durations.startup(record) > (self._rules.start_timeout or attempt.length):
+            self._watch_start(attempt)
+        time_left = record.time_left
+        if time_left is None or timeline.own_length <= time_left:
+            return None
+        return timeline.overheads.before + time_left
 
     def _watch_start(self, attempt: Attempt) -> None:
         if self._rules.start_timeout:
             self._agenda.at(attempt.launched + self._rules.start_timeout, LIMIT, self._start_overdue, attempt)
 
-    # What the scheduler expects
-
-    def returning(self, attempt: Attempt) -> Bounds:
-        """The attempt's cores that will be free once it ends."""
-        if attempt.record.job.workflow in self._pool.holds:
-            return []
-        return ranges.difference(attempt.cores, self._pool.withdrawn) if self._pool.withdrawn else attempt.cores
-
-    def expect_end(self, attempt: Attempt, time: float) -> None:
-        if self.releases and (count := ranges.size(self.returning(attempt))):
-            self.releases.change(attempt.expected_end, -count)
-            self.releases.change(time, count)
-        attempt.expected_end = time
-
-    def expected_releases(self) -> Releases:
-        if self.releases is None:
-            returns = ((attempt.expected_end, ranges.size(self.returning(attempt))) for attempt in self.running)
-            self.releases = Releases((time, cores) for time, cores in returns if cores)
-        return self.releases
-
     # Ends and limits
 
     def _complete(self, attempt: Attempt) -> None:
-        if attempt.end is not None or attempt.died is not None or attempt.doom:
+        if attempt.end is not None or attempt.died is not None or attempt.pending_stop:
             return
-        record, timeline = attempt.record, attempt.timeline
-        if timeline and record.after_spawn is not None:
+        record = attempt.record
+        if record.after_spawn is not None:
             self._spawn(attempt)
-            return
-        if record.fails_at_end:
-            self.stop(attempt, "fail", self._engine.in_its_words(record, reasons.RECORDED_FAILURE))
-            return
+        elif record.fails_at_end:
+            self.stop(attempt, "fail", self._state.policy_reason(record, reasons.RECORDED_FAILURE))
+        else:
+            self._finish_work(attempt)
+
+    def _finish_work(self, attempt: Attempt) -> None:
+        record, timeline = attempt.record, attempt.timeline
         self.end(attempt, "completed", None)
         if timeline and timeline.overheads.handover:
             self._lifecycle.hand_over(record, timeline.overheads.handover)
         else:
             self._lifecycle.close(record, "completed", None)
-        if self._on_end:
-            self._on_end(self._engine.view, record.job, "completed")
-        if self._estimates.estimator and record.remaining == 1:
+        if self._hooks.on_end is not None:
+            self._hooks.on_end(record.job, "completed")
+        if self._estimates.estimator is not None and record.remaining == 1:
             self._estimates.learn_from(attempt, timeline.own_length if timeline else self._agenda.now - attempt.start)
 
     def _spawn(self, attempt: Attempt) -> None:
-        if self._engine.dependencies.spawn(attempt.record):
-            self._lifecycle.block(attempt.record, reasons.CHILDREN)
+        attempt.record.after_spawn = None
+        for subscriber in self._state.signals.spawn_reached:
+            subscriber(attempt.record)
         self.stop(attempt, "requeue", reasons.CHILDREN, keep_progress=True)
 
     def _time_out(self, attempt: Attempt) -> None:
-        walltime = attempt.record.job.walltime
-        is_its_own = self._rules.overrun == "kill" and walltime is not None and walltime == attempt.record.job.limit
+        job = attempt.record.job
+        is_its_own = self._rules.overrun == "kill" and job.walltime is not None and job.walltime == job.limit
         self._limit_falls(attempt, reasons.WALLTIME if is_its_own else reasons.MAX_WALLTIME)
 
     def _start_overdue(self, attempt: Attempt) -> None:
         self._limit_falls(attempt, reasons.START_TIMEOUT)
 
     def _limit_falls(self, attempt: Attempt, reason: Reason) -> None:
-        if attempt.end is None and not attempt.doom:
-            self.stop(attempt, "timeout", self._engine.in_its_words(attempt.record, reason))
+        if attempt.end is None and not attempt.pending_stop:
+            self.stop(attempt, "timeout", self._state.policy_reason(attempt.record, reason))
 
     # Failures
 
     def kill(self, attempt: Attempt, cause: Reason, node: int | None = None) -> None:
-        """The attempt makes no more progress, but keeps its resources until the scheduler finds out."""
+        """Let the attempt make no more progress. It keeps its resources until the scheduler finds out."""
         if attempt.died is not None:
             return
-        now, record = self._agenda.now, attempt.record
+        now, record, launched = self._agenda.now, attempt.record, attempt.launched
         attempt.died, attempt.cause = now, (cause, node)
-        self.dead[attempt] = None
-        if (allowed := record.time_left) is not None:
-            self._agenda.at(max(attempt.launched + allowed, now), LIMIT, self._time_out, attempt)
-        if now == attempt.launched or attempt.launched < now < snap(attempt.launched + self._startup(record)):
+        self._state.running.dead[attempt] = None
+        self._estimates.watch(attempt)
+        if record.time_left is not None:
+            self._agenda.at(max(launched + record.time_left, now), LIMIT, self._time_out, attempt)
+        if now == launched or launched < now < snap(launched + self._durations.startup(record)):
             self._watch_start(attempt)
 
     def fail(self, attempt: Attempt, cause: Reason = reasons.NODE_FAILURE, node: int | None = None) -> None:
-        """The scheduler gives the attempt up. One that was already dead keeps its true cause."""
-        record, (cause, node) = attempt.record, attempt.cause or (cause, node)
-        reason = self._engine.in_its_words(record, cause, node)
+        """Have the scheduler give the attempt up. One that was already dead keeps its true cause."""
+        record = attempt.record
+        cause, node = attempt.cause or (cause, node)
+        reason = self._state.policy_reason(record, cause, node)
         if cause is reasons.CLIENT_LOST:
             self.stop(attempt, "cancel", reason)
-            return
-        if attempt.doom and attempt.doom[0] not in ("timeout", "complete"):
-            self.stop(attempt, *attempt.doom)
-            return
-        self._save_progress(attempt, keep_all=False)
-        self.end(attempt, "failed", reason)
-        self._recover(record, reason)
-        if self._on_end:
-            self._on_end(self._engine.view, record.job, "failed")
+        elif attempt.pending_stop and attempt.pending_stop[0] not in ("timeout", "complete"):
+            self.stop(attempt, *attempt.pending_stop)
+        else:
+            self._save_progress(attempt, keep_all=False)
+            self.end(attempt, "failed", reason)
+            self._recover(record, reason)
+            if self._hooks.on_end is not None:
+                self._hooks.on_end(record.job, "failed")
 
-    def fail_while_waiting(self, record: Record, cause: Reason, node: int) -> None:
-        """The job's lease on a node that it holds has lapsed."""
-        self._recover(record, self._engine.in_its_words(record, cause, node))
+    def fail_while_waiting(self, record: JobRecord, cause: Reason, node: int) -> None:
+        """Count a failure for a waiting job whose lease on a node that it holds has lapsed."""
+        self._recover(record, self._state.policy_reason(record, cause, node))
 
-    def _recover(self, record: Record, reason: Reason) -> None:
+    def _recover(self, record: JobRecord, reason: Reason) -> None:
         rules = self._rules
         record.failures += 1
-        is_final = reason.name == reasons.CRASH.name and not rules.retry_crashes
-        if is_final or rules.on_failure == "fail" or rules.retries == 0 or not record.job.extra.get("rerunnable", True):
+        is_final_crash = reason.name == reasons.CRASH.name and not rules.retry_crashes
+        is_retried = rules.on_failure != "fail" and rules.retries != 0 and record.job.extra.get("rerunnable", True)
+        if is_final_crash or not is_retried:
             self._lifecycle.close(record, "failed", reason)
         elif rules.retries is not None and record.failures > rules.retries:
             words = f"{reasons.RETRY_LIMIT.message} ({rules.retries}); the last failure: {reason.message}"
             self._lifecycle.close(record, "failed", reasons.RETRY_LIMIT._replace(message=words))
-        else:
-            self.retries += self._requeue(record, reasons.RETRY_DELAY, rules.retry_delay, rules.requeue_place == "new")
+        elif self._requeue(record, reasons.RETRY_DELAY, rules.retry_delay, rules.requeue_place == "new"):
+            self._state.retries += 1
 
     # Stopping
 
-    def cancel(self, record: Record, reason: Reason) -> None:
+    def cancel(self, record: JobRecord, reason: Reason) -> None:
+        """End a job as cancelled, whether it runs or waits."""
         if record.attempt and record.stage is RUNNING:
             self.stop(record.attempt, "cancel", reason)
         else:
@@ -248,41 +204,53 @@ class Runner:
     def stop(
         self, attempt: Attempt, then: str, reason: Reason, keep_progress: bool = False, new_place: bool = False
     ) -> None:
-        """End an attempt early. `then` is a key of STOPS."""
+        """End an attempt early. `then` is a key of STOPS. A limit that falls on a dead attempt is its failure."""
         if then in ("timeout", "complete") and attempt.died is not None:
             self.fail(attempt)
             return
-        record, outcome = attempt.record, "paused" if reason is reasons.CHILDREN else STOPS[then]
+        outcome = "paused" if reason is reasons.CHILDREN else STOPS[then]
         keeps = keep_progress and attempt.died is None
-        handover = attempt.timeline.overheads.handover if attempt.timeline else 0
         self._save_progress(attempt, keep_all=keeps)
         self.end(attempt, outcome, reason)
-        if handover and keeps and then in ("pause", "requeue"):
+        self._after_stop(attempt, then, keeps, new_place)
+        if self._hooks.on_end is not None:
+            self._hooks.on_end(attempt.record.job, outcome)
+
+    def _after_stop(self, attempt: Attempt, then: str, kept_progress: bool, new_place: bool) -> None:
+        record = attempt.record
+        handover = attempt.timeline.overheads.handover if attempt.timeline else 0
+        if handover and kept_progress and then in ("pause", "requeue"):
             self._lifecycle.block(record, reasons.HANDOVER, handover)
-        if then == "complete" and handover:
-            self._lifecycle.hand_over(record, handover)
-        elif then == "pause":
+        if then == "pause":
             self._requeue(record, reasons.PAUSED, None, new_place)
         elif then == "requeue":
             self._requeue(record, reasons.RETRY_DELAY, 0.0, new_place)
+        elif then != "complete":
+            self._lifecycle.close(record, attempt.outcome, attempt.reason)
+        elif handover:
+            self._lifecycle.hand_over(record, handover)
         else:
-            self._lifecycle.close(record, outcome, None if then == "complete" else reason)
-        if self._on_end:
-            self._on_end(self._engine.view, record.job, outcome)
+            self._lifecycle.close(record, "completed", None)
+
+    def stop_at(self, time: float, attempt: Attempt, then: str, reason: Reason, keep_progress: bool) -> None:
+        """Stop an attempt at a later time, if it still runs then."""
+        self._agenda.at(time, LIMIT, self._stop_if_running, _Stop(attempt, then, reason, keep_progress))
+
+    def _stop_if_running(self, stop: _Stop) -> None:
+        if stop.attempt.end is None:
+            self.stop(*stop)
 
     def stop_after_grace(self, attempt: Attempt, then: str, reason: Reason, end: float) -> None:
-        """The attempt can no longer complete, but keeps its resources until `end`."""
+        """Let the attempt no longer complete, but keep its resources until `end`."""
+        self._estimates.watch(attempt)
+        attempt.pending_stop = (then, reason)
+        self._agenda.at(end, LIMIT, self._grace_ends, attempt)
 
-        def stop(_: None) -> None:
-            if attempt.end is None and attempt.doom:
-                self.stop(attempt, *attempt.doom)
+    def _grace_ends(self, attempt: Attempt) -> None:
+        if attempt.end is None and attempt.pending_stop:
+            self.stop(attempt, *attempt.pending_stop)
 
-        if self._estimates.corrects and not attempt.doom and not self._may_overrun(attempt):
-            self._estimates.watch(attempt)
-        attempt.doom = (then, reason)
-        self._agenda.at(end, LIMIT, stop)
-
-    def _requeue(self, record: Record, meanwhile: Reason, delay: float | None, new_place: bool) -> bool:
+    def _requeue(self, record: JobRecord, meanwhile: Reason, delay: float | None, new_place: bool) -> bool:
         if max(record.failures, record.attempt.number if record.attempt else 0) >= MAX_ATTEMPTS:
             self._lifecycle.close(record, "failed", reasons.ATTEMPT_LIMIT)
             return False
@@ -298,23 +266,17 @@ class Runner:
         if attempt.saved:
             record.kept += attempt.saved
             record.remaining = max(record.remaining - attempt.saved / attempt.runtime, 0.0)
-        record.spent = record.spent + max(elapsed - (attempt.launched - attempt.start), 0.0) if keep_all else 0.0
+        if keep_all:
+            record.spent += max(elapsed - (attempt.launched - attempt.start), 0.0)
+        else:
+            record.spent = 0.0
 
     def end(self, attempt: Attempt, outcome: str, reason: Reason | None) -> None:
-        """The one place where an attempt gives its resources back."""
-        pool = self._pool
-        attempt.end = self.last_end = self._agenda.now
-        attempt.outcome, attempt.reason = outcome, reason
-        del self.running[attempt]
-        if attempt.died is not None:
-            del self.dead[attempt]
-        if self.releases:
-            count = ranges.size(self.returning(attempt)) if pool.withdrawn else attempt.count
-            if count:
-                self.releases.change(attempt.expected_end, -count)
-        pool.give_back(attempt.cores, attempt.count, attempt.record.job.workflow)
-        if attempt.extras:
-            charge(pool.used, attempt.extras, -1)
-        if self._clocks:
-            self._engine.workflows.count_running(attempt.record.job.workflow, -1)
-        self._engine.changed = True
+        """Give an attempt its outcome. This is the one place where it gives its resources back."""
+        state = self._state
+        attempt.end, attempt.outcome, attempt.reason = self._agenda.now, outcome, reason
+        state.running.remove(attempt)
+        state.pool.give_back(attempt.cores, attempt.count, attempt.record.job.workflow, attempt.extras)
+        for subscriber in state.signals.attempt_ended:
+            subscriber(attempt)
+        state.changed = True

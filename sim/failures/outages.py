@@ -1,87 +1,88 @@
-"""Puts listed and random outages on the agenda."""
+"""What the beginning and the end of an outage do to its nodes."""
 
-from math import inf
-from typing import TYPE_CHECKING, NamedTuple
-
-from numpy.random import Generator
-
-from sim.base.errors import InputError
-from sim.base.random_streams import stream
-from sim.kernel import ranges
-from sim.kernel.ranges import Bounds
-from sim.model.failure_model import Failures, failing_groups, time_to_failure, time_to_repair
+from sim.cluster.nodes import nodes_within
+from sim.failures.detector import Detector
+from sim.failures.service import Service
+from sim.model import reasons
 from sim.model.rules import Outage
-from sim.state.agenda import FAILURE, REPAIR
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
-
-MAX_RANDOM_FAILURES = 5_000_000
-
-
-class _Source(NamedTuple):
-    """A node or group that fails as one. Its own stream makes its failures the same under every policy."""
-
-    model: Failures
-    nodes: Bounds
-    random: Generator
+from sim.state.agenda import REPAIR
+from sim.state.health import Episode, NodeState, Silence
+from sim.state.run_state import RunState
 
 
 class Outages:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self._agenda = engine.agenda
-        self._health = engine.health
-        self._drawn = 0
-        now, layout = engine.agenda.now, engine.layout
-        for outage in engine.rules.outages:
-            if outage.up > now or outage.down == now:
-                self._agenda.at(max(outage.down, now), FAILURE, self._health.begin, outage)
-                if outage.up < inf:
-                    engine.expect(outage.up, REPAIR, self._health.finish, outage)
+    """Keeps the true state of nodes as outages begin and end, wherever these come from."""
 
-        self._groups = [failing_groups(model, layout) if model.groups else None for model in engine.rules.failures]
-        self._check_count()
-        for number, (model, groups) in enumerate(zip(engine.rules.failures, self._groups, strict=True)):
-            for unit, nodes in enumerate(groups or ([node, node + 1] for node in range(len(layout.nodes)))):
-                source = _Source(model, nodes, stream(engine.seed, "group" if groups else "node", number, unit))
-                self._agenda.at(now + time_to_failure(model, source.random, first=True), FAILURE, self._fail, source)
+    def __init__(self, state: RunState, detector: Detector, service: Service) -> None:
+        """Keep the state and the parts below."""
+        self._state = state
+        self._health = state.health
+        self._detector = detector
+        self._service = service
 
-    def rate(self, nodes: Bounds) -> float:
-        """Random failures per second that would kill a job on these nodes."""
-        total = 0.0
-        for model, groups in zip(self._engine.rules.failures, self._groups, strict=True):
-            if model.kind == "failure":
-                touched = sum(bool(ranges.intersection(group, nodes)) for group in groups) if groups else None
-                total += (ranges.size(nodes) if touched is None else touched) / model.mtbf
-        return total
+    def begin(self, outage: Outage) -> None:
+        """Take the outage's nodes down. Only maintenance and draining are known at once."""
+        nodes = list(nodes_within(outage.nodes))
+        fell_silent = [node for node in nodes if self._begin_on(node, outage)]
+        self._health.update_cores(nodes)
+        if outage.kind == "failure":
+            self._detector.nodes_died(outage.nodes, None)
+        elif outage.kind == "maintenance":
+            self._detector.nodes_died(outage.nodes, reasons.MAINTENANCE)
+        self._detector.nodes_fell_silent(fell_silent)
+        self._service.update(nodes)
 
-    def _check_count(self) -> None:
-        engine = self._engine
-        span = min(float((engine.table["submit"] + engine.table["runtime"]).max()), engine.rules.horizon or inf)
-        expected = sum(
-            len(groups or engine.layout.nodes) * (span - engine.agenda.now) / (model.mtbf + model.repair)
-            for model, groups in zip(engine.rules.failures, self._groups, strict=True)
-        )
-        if expected > MAX_RANDOM_FAILURES:
-            raise _too_many()
+    def _begin_on(self, node: int, outage: Outage) -> bool:
+        """Returns whether the node was heard until now, and no longer is."""
+        now, truth = self._state.agenda.now, self._health.states.setdefault(node, NodeState())
+        if outage.kind not in truth.episodes:
+            is_known = truth.suspected or outage.kind in ("maintenance", "drain")
+            truth.episodes[outage.kind] = Episode(node, outage.kind, now, noticed=now if is_known else None)
+            self._health.episodes.append(truth.episodes[outage.kind])
+        truth.episodes[outage.kind].causes += 1
+        if not truth.silent:
+            return False
+        was_heard = truth.silence is None
+        truth.silence = truth.silence or Silence(outage.down)
+        truth.silence.deadly |= truth.dead
+        return was_heard
 
-    def _fail(self, source: _Source) -> None:
-        self._drawn += 1
-        if self._drawn > MAX_RANDOM_FAILURES:
-            raise _too_many()
-        now = self._agenda.now
-        outage = Outage(now, now + time_to_repair(source.model, source.random), source.model.kind, source.nodes)
-        self._health.begin(outage)
-        self._agenda.at(outage.up, REPAIR, self._repair, (source, outage))
+    def finish(self, outage: Outage) -> None:
+        """End the outage. A node comes back once no other keeps it down and it has been heard from."""
+        nodes = list(nodes_within(outage.nodes))
+        for node in nodes:
+            self._finish_on(node, outage.kind)
+        if outage.kind == "maintenance":
+            now = self._state.agenda.now
+            self._health.maintenance = tuple(window for window in self._health.maintenance if window.end > now)
+            self._state.changed = True
+        self._hear(nodes)
 
-    def _repair(self, failure: tuple[_Source, Outage]) -> None:
-        source, outage = failure
-        self._health.finish(outage)
-        self._agenda.at(self._agenda.now + time_to_failure(source.model, source.random), FAILURE, self._fail, source)
+    def _finish_on(self, node: int, kind: str) -> None:
+        now, truth = self._state.agenda.now, self._health.states[node]
+        episode = truth.episodes[kind]
+        episode.causes -= 1
+        if episode.causes:
+            return
+        episode.up = now
+        del truth.episodes[kind]
+        heard = self._detector.heard_again_at(node) if truth.silence and not truth.silent else now
+        if heard > now:
+            truth.awaits_renewal = True
+            self._state.schedule_awaited(heard, REPAIR, self._renew, node)
+        if kind == "failure" and episode.noticed is None and self._detector.hears_nodes:
+            truth.unreported.append(episode)
 
+    def _renew(self, node: int) -> None:
+        self._health.states[node].awaits_renewal = False
+        self._hear([node])
 
-def _too_many() -> InputError:
-    return InputError(
-        f"failures: this run would have over {MAX_RANDOM_FAILURES:,} of them; raise mtbf (a bare number is seconds)"
-    )
+    def _hear(self, nodes: list[int]) -> None:
+        states = self._health.states
+        returned = [node for node in nodes if states[node].silence and not states[node].silent]
+        for node in returned:
+            states[node].silence, states[node].suspected = None, False
+            self._service.notice(states[node].unreported)
+        self._health.update_cores(nodes)
+        self._detector.nodes_returned(returned)
+        self._service.update(nodes)

@@ -103,3 +103,8 @@ def union(one: Bounds, other: Bounds) -> Bounds:
     both = difference(one, other)
     toggle(both, other)
     return both
+
+
+def replaced(whole: Bounds, within: Bounds, members: Bounds) -> Bounds:
+    """Return `whole`, with what it has of `within` replaced by `members`."""
+    return union(difference(whole, within), members)

@@ -58,3 +58,23 @@ def rows_named_in(table: pd.DataFrame, column: str) -> dict[int, list[int]]:
         rows.setdefault(str(job_id), []).append(row)
     cells = enumerate(Coded(table[column].array).at())
     return {row: [each for name in names.split(";") for each in rows[name]] for row, names in cells if names}
+
+
+def linked_rows(table: pd.DataFrame) -> list[tuple[int, int]]:
+    """Return a pair of rows for each job that another names in `after` or `child_of`."""
+    named = (rows_named_in(table, column) for column in ("after", "child_of"))
+    return [(row, other) for links in named for row, others in links.items() for other in others]
+
+
+def connected_groups(rows: int, links: list[tuple[int, int]]) -> NDArray[np.intp]:
+    """Return a number for each of so many rows, which linked rows share. Groups count from 0 by their first rows."""
+    if not links:
+        return np.arange(rows)
+    # Importing SciPy is slow, and most workloads have no links.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    ones, others = np.array(links).T
+    graph = coo_array((np.ones(len(links), bool), (ones, others)), shape=(rows, rows))
+    groups: NDArray[np.intp] = pd.factorize(connected_components(graph, directed=False)[1])[0]
+    return groups

@@ -1,5 +1,7 @@
-"""The demands of a workload's rows."""
+"""The demands of a workload's rows, and of a single submitted job."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -11,34 +13,53 @@ from sim.cluster.demand import Demand, make_demand
 from sim.cluster.layout import Layout
 from sim.model.columns import Coded, first_places, numbers
 
+_UNASKED = {
+    **dict.fromkeys(("cores", "nodes", "sockets", "rank_cores", "memory", "gpus"), 0),
+    **dict.fromkeys(("node_groups", "package", "allowed_nodes", "excluded_nodes"), ""),
+}
+"""The arguments of `make_demand` in their order, each with its value for a job that does not ask."""
+
 
 def demands_of(table: pd.DataFrame, layout: Layout) -> tuple[list[Demand], NDArray[np.int64]]:
-    """The distinct ones, and which of them each row has."""
-
-    def asked(column: str, nothing: object, declared: bool = True) -> tuple[Any, object]:
-        return table[column].array if declared and column in table else None, nothing
-
-    # A node without a process would have nothing to do.
-    processes = numbers(table, "processes")
-    nodes = np.fmin(np.nan_to_num(numbers(table, "nodes")), processes)
-    rank_cores = np.ceil(processes / np.maximum(nodes, 1)) * np.fmax(numbers(table, "threads"), 1)
-    sockets = np.where((nodes > 0) | (numbers(table, "cores") > 0), 0, np.nan_to_num(numbers(table, "sockets")))
-    columns = [
-        asked("cores", 0),
-        *((each.astype(np.int64) if each.any() else None, 0) for each in (nodes, sockets, np.nan_to_num(rank_cores))),
-        asked("memory", 0, layout.has_memory),
-        asked("gpus", 0, layout.has_gpus),
-        asked("node_groups", "", layout.has_groups),
-        asked("package", "", layout.has_packages),
-        asked("allowed_nodes", ""),
-        asked("excluded_nodes", ""),
-    ]
+    """Return the distinct demands of a checked workload, and which of them each row has."""
+    columns: dict[str, Any] = {name: table[name].array for name in _binding(layout) if name in table}
+    columns |= {name: counts for name, counts in _whole_units(partial(numbers, table)).items() if counts.any()}
     which = np.zeros(len(table), np.int64)
-    for codes, distinct in (pd.factorize(cells) for cells, _ in columns if cells is not None):
+    for cells in columns.values():
+        codes, distinct = pd.factorize(cells)
         which = pd.factorize(which * (len(distinct) + 1) + codes)[0]
     firsts = first_places(which)
-    arguments = (
-        [nothing] * len(firsts) if cells is None else [cell or nothing for cell in Coded(cells[firsts]).at()]
-        for cells, nothing in columns
-    )
+    arguments = []
+    for name, unasked in _UNASKED.items():
+        cells = Coded(columns[name][firsts]).at() if name in columns else [None] * len(firsts)
+        arguments.append([cell or unasked for cell in cells])
     return list(map(make_demand, repeat(layout), *arguments)), which
+
+
+def demand_arguments(cells: Mapping[str, Any], layout: Layout) -> tuple[Any, ...]:
+    """Return the arguments of `make_demand` for one job, given its filled cells."""
+    asked = {name: cells[name] for name in _binding(layout) if name in cells}
+    asked |= {name: int(count) for name, count in _whole_units(lambda name: np.float64(cells.get(name))).items()}
+    return tuple((_UNASKED | asked).values())
+
+
+def _binding(layout: Layout) -> list[str]:
+    """The columns that count as they stand. A resource that no node declares does not constrain."""
+    declared = {
+        "memory": layout.has_memory,
+        "gpus": layout.has_gpus,
+        "node_groups": layout.has_groups,
+        "package": layout.has_packages,
+    }
+    return ["cores", "allowed_nodes", "excluded_nodes", *filter(declared.get, declared)]
+
+
+def _whole_units(column: Callable[[str], Any]) -> dict[str, Any]:
+    """The whole nodes or sockets that jobs take, and the cores that their processes need on each node."""
+    processes = column("processes")
+    # A node without a process would have nothing to do.
+    nodes = np.fmin(np.fmax(column("nodes"), 0), processes)
+    rank_cores = np.ceil(processes / np.maximum(nodes, 1)) * np.fmax(column("threads"), 1)
+    sockets = np.where((nodes > 0) | (column("cores") > 0), 0, column("sockets"))
+    units = {"nodes": nodes, "sockets": sockets, "rank_cores": rank_cores}
+    return {name: np.fmax(counts, 0).astype(np.int64) for name, counts in units.items()}

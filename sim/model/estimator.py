@@ -1,10 +1,8 @@
 """What the engine asks of an estimator."""
 
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
 
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from sim.cluster.cluster import Node
 from sim.model.job import Job
@@ -37,7 +35,7 @@ class NodeAware(Estimator):
 class Clairvoyant(Estimator):
     """An estimator to which the engine reveals true run times. The result records that it did."""
 
-    def reveal(self, runtime: Callable[[Job, Node], float], random: "Generator", draw_numbers: NDArray[Any]) -> None:
+    def reveal(self, runtime: Callable[[Job, Node], float], random: "Generator", draw_numbers: Sequence[int]) -> None:
         """`draw_numbers` says, by row, which of the generator's numbers is that job's under every policy."""
         self.runtime = runtime
         self.random = random

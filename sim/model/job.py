@@ -57,7 +57,7 @@ class Job(_Request):
         raise AttributeError(f"a job cannot be changed, so {name!r} cannot be deleted")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _remake, tuple(getattr(self, name) for name in _FIELD_NAMES)
+        return make_job, tuple(getattr(self, name) for name in _FIELD_NAMES)
 
     def __repr__(self) -> str:
         size = f"{self.nodes} nodes" if self.nodes else f"{self.cores} cores"
@@ -76,7 +76,8 @@ def make_jobs(*columns: Any) -> list[Job]:
 _FIELD_NAMES = [field.name for field in fields(_Request)]
 
 
-def _remake(*values: Any) -> Job:
+def make_job(*values: Any) -> Job:
+    """Make one job from the values of its fields."""
     return make_jobs(*([value] for value in values))[0]
 
 

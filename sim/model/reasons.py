@@ -10,6 +10,10 @@ class Reason(NamedTuple):
     message: str = ""
     code: int | None = None
 
+    def __deepcopy__(self, _: object) -> "Reason":
+        """Return the reason itself, since the engine and the policies compare reasons by identity."""
+        return self
+
 
 UNEXPLAINED = Reason("unexplained", "The policy gave no reason")
 NO_CORES = Reason("no_cores", "Not enough free cores")

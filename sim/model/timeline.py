@@ -1,9 +1,13 @@
 """How an attempt spends its time, worked out by arithmetic and not by an event per checkpoint."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil, floor, inf, sqrt
 
+from sim.kernel import ranges
+from sim.kernel.ranges import Bounds
 from sim.kernel.ticks import TICK, snap
+from sim.model.failure_model import Failures
 from sim.model.rules import Rules
 
 
@@ -15,6 +19,10 @@ class Overheads:
     after: float = 0.0
     handover: float = 0.0
     """From freeing its resources until a completed job counts as such, or a paused one can go on."""
+
+    def __deepcopy__(self, _: object) -> "Overheads":
+        """Return the overheads themselves, since the engine compares them with `NO_OVERHEADS` by identity."""
+        return self
 
 
 NO_OVERHEADS = Overheads()
@@ -51,13 +59,26 @@ class Timeline:
         return snap(min(saved + min(since, self.interval), self.work)), snap(saved)
 
 
-def checkpoint_interval(rules: Rules, failure_rate: float) -> float:
+def failure_rate(sources: Iterable[tuple[Failures, list[Bounds] | None]], nodes: Bounds) -> float:
+    """Return the random failures per second that would kill a job on these nodes.
+
+    Each source is a model with the groups that fail as one, or with None if each node fails by itself.
+    """
+    total = 0.0
+    for model, groups in sources:
+        if model.kind == "failure":
+            touched = sum(bool(ranges.intersection(group, nodes)) for group in groups) if groups else ranges.size(nodes)
+            total += touched / model.mtbf
+    return total
+
+
+def checkpoint_interval(rules: Rules, rate: float) -> float:
     """The work between checkpoints, for an attempt that fails so many times a second."""
     if isinstance(rules.checkpoint_interval, float):
         return rules.checkpoint_interval
-    if rules.checkpoint_interval is None or not failure_rate:
+    if rules.checkpoint_interval is None or not rate:
         return inf
-    mtbf, cost = 1 / failure_rate, rules.checkpoint_cost
+    mtbf, cost = 1 / rate, rules.checkpoint_cost
     young = sqrt(2 * cost * mtbf)
     if rules.checkpoint_interval == "young":
         return max(snap(young), TICK)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from math import inf
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes
@@ -12,11 +11,9 @@ from sim.kernel.releases import Releases
 from sim.model.job import Job
 from sim.planning.counted_profile import CountedProfile
 from sim.planning.node_profile import NodeProfile
-from sim.planning.profile import Profile, Slot
+from sim.planning.profile import Profile, Slot, Start
 from sim.state.records import RUNNING
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
+from sim.state.run_state import RunState
 
 
 class AdaptiveProfile(Profile):
@@ -26,37 +23,38 @@ class AdaptiveProfile(Profile):
     goes by the jobs that are waiting and running now, and by maintenance that a slot really reaches.
     """
 
-    def __init__(self, engine: "Engine") -> None:
-        super().__init__(engine)
+    def __init__(self, state: RunState, start: Start) -> None:
+        """Begin by counting, unless the jobs at hand or a hold rule that out."""
+        super().__init__(state, start)
         self._booked: dict[Slot, None] = {}
         """While cores are counted."""
-        running = [attempt.record.demand for attempt in engine.runner.running]
-        layout = engine.layout
+        running = [attempt.record.demand for attempt in state.running.attempts]
+        layout = state.layout
         self._all_modest = all(demand.is_modest for demand in running)
         self._in_whole_nodes = (
             layout.equal_sizes
             and layout.placement != "contiguous"
             and all(demand.nodes for demand in running)
-            and all(self._demand_of(job).nodes for job in engine.queue)
+            and all(self._demand_of(job).nodes for job in state.queue)
         )
         self._next_maintenance = inf
         self._plan: Profile
-        if engine.pool.holds or not all(map(self._can_count, engine.queue)):
-            self._plan = NodeProfile(engine)
+        if state.pool.holds or not all(map(self._can_count, state.queue)):
+            self._plan = NodeProfile(state, start)
         else:
-            self._plan = CountedProfile(engine, self._releases())
+            self._plan = CountedProfile(state, start, self._releases())
 
     def _releases(self) -> Releases:
         """Maintenance under way gives its cores back as a job does. The start of the next is noted."""
-        engine = self._engine
-        releases = engine.runner.expected_releases()
-        if not engine.health.maintenance:
+        state = self._state
+        releases = state.running.releases()
+        if not state.health.maintenance:
             return releases
         returns = list(zip(releases.times, releases.cores, strict=True))
-        parked = engine.health.only_in_maintenance()
-        for window in sorted(engine.health.maintenance, key=attrgetter("end"), reverse=True):
-            cores = engine.layout.cores_of(window.nodes._bounds)
-            if window.start > self._now or not ranges.covers(engine.pool.withdrawn, cores):
+        parked = state.health.back_after_maintenance(state.pool.parked)
+        for window in sorted(state.health.maintenance, key=attrgetter("end"), reverse=True):
+            cores = state.layout.cores_of(window.nodes._bounds)
+            if window.start > self._now or not ranges.covers(state.pool.withdrawn, cores):
                 self._next_maintenance = min(self._next_maintenance, window.start)
             elif returning := ranges.intersection(parked, cores):
                 parked = ranges.difference(parked, returning)
@@ -65,11 +63,11 @@ class AdaptiveProfile(Profile):
         return Releases(returns)
 
     def _demand_of(self, job: Job) -> Demand:
-        return self._engine.record_of(job).demand
+        return self._state.record_of(job).demand
 
     def _can_count(self, job: Job) -> bool:
         demand = self._demand_of(job)
-        if self._in_whole_nodes and not self._engine.layout.one_core_nodes:
+        if self._in_whole_nodes and not self._state.layout.one_core_nodes:
             return bool(demand.nodes) and demand.usable is None
         return demand.any_cores or (demand.is_countable and self._all_modest)
 
@@ -77,27 +75,27 @@ class AdaptiveProfile(Profile):
         return isinstance(self._plan, CountedProfile) and self._can_count(job)
 
     def _counts_slot(self, slot: Slot) -> bool:
-        has_chosen_nodes = slot._placement is not None and slot._pin is None
+        has_chosen_nodes = slot._placement is not None and not slot._is_movable
         return self._counts(slot.job) and slot.end <= self._next_maintenance and not has_chosen_nodes
 
     def _by_node(self) -> NodeProfile:
         """The plan by node, into which the counted slots are moved if they are not there yet."""
         if not isinstance(self._plan, NodeProfile):
-            self._plan = NodeProfile(self._engine)
-            records = self._engine.record_of
+            self._plan = NodeProfile(self._state, self._start_job)
+            records = self._state.record_of
             self.reserve_all([slot for slot in self._booked if records(slot.job).stage is not RUNNING])
             self._booked.clear()
         return self._plan
 
     def _pin(self, slot: Slot) -> None:
-        if self._engine.agenda.now == self._now and slot.start >= self._now:
+        if self._state.agenda.now == self._now and slot.start >= self._now:
             plan = self._by_node()
             if slot._placement is None:
                 plan.pin(slot)
 
     def _own(self, slot: Slot) -> Slot:
-        if slot._pin or slot._placement is None:
-            slot._pin = self._pin
+        if slot._is_movable or slot._placement is None:
+            slot._is_movable, slot._pin = True, self._pin
         return slot
 
     def earliest(
@@ -116,7 +114,7 @@ class AdaptiveProfile(Profile):
             self._pin(avoiding)
         slot = self._by_node().earliest(job, duration=duration, among=among, avoiding=avoiding)
         if slot and among is None and avoiding is None:
-            slot._pin = self._pin
+            slot._is_movable = True
         return slot
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:

@@ -5,25 +5,23 @@ from collections.abc import Iterable
 from itertools import accumulate
 from math import inf, nextafter
 from operator import sub
-from typing import TYPE_CHECKING
 
 from sim.cluster.nodes import Nodes
 from sim.kernel.releases import Releases
 from sim.kernel.ticks import TICK
 from sim.model.job import Job
-from sim.planning.profile import Profile, Slot
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
+from sim.planning.profile import Profile, Slot, Start
+from sim.state.run_state import RunState
 
 
 class CountedProfile(Profile):
     """For workloads where any cores will do: a step function of the number free."""
 
-    def __init__(self, engine: "Engine", releases: Releases) -> None:
-        super().__init__(engine)
+    def __init__(self, state: RunState, start: Start, releases: Releases) -> None:
+        """Begin with the cores that are free now, and those that are expected back."""
+        super().__init__(state, start)
         self._times = times = [self._now, *releases.times]
-        self._free = list(accumulate([engine.pool.free_count, *releases.cores]))
+        self._free = list(accumulate([state.pool.free_count, *releases.cores]))
         if overdue := bisect_right(times, self._now) - 1:
             del times[1 : overdue + 1], self._free[:overdue]
         self._rising = True
@@ -40,7 +38,7 @@ class CountedProfile(Profile):
         avoiding: Slot | None = None,
     ) -> Slot | None:
         if among is not None:
-            raise self._engine.illegal(job, "passed `among` to a profile of counts; use profile(by_node=True)")
+            raise self._state.policy_error(job, "passed `among` to a profile of counts; use profile(by_node=True)")
         need = job.cores + (avoiding.job.cores if avoiding else 0)
         times, free = self._times, self._free
         if free[-1] < need:
@@ -97,7 +95,7 @@ class CountedProfile(Profile):
         return new
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
-        if job.cores > self._engine.pool.free_count:
+        if job.cores > self._state.pool.free_count:
             return False
         shape = (job.cores, job.estimate if duration is None else duration)
         if self._not_before.get(shape, self._now) > self._now:
@@ -139,5 +137,5 @@ class CountedProfile(Profile):
             free[step] += cores
 
     def _start(self, job: Job) -> None:
-        self._engine.view.start(job)
+        self._start_job(job)
         self._book(Slot(job, self._now, self._end(job, self._now, None)))

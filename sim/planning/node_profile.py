@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from math import inf
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
@@ -13,10 +13,8 @@ from sim.cluster.placement import Extras, Placement, Usage, charge, place, split
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.model.job import Job
-from sim.planning.profile import Profile, Slot
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
+from sim.planning.profile import Profile, Slot, Start
+from sim.state.run_state import RunState
 
 
 class Claim(NamedTuple):
@@ -27,24 +25,25 @@ class Claim(NamedTuple):
 
 
 class NodeProfile(Profile):
-    def __init__(self, engine: "Engine", max_jobs: Mapping[int, int] | None = None) -> None:
-        super().__init__(engine)
+    def __init__(self, state: RunState, start: Start, max_jobs: Mapping[int, int] | None = None) -> None:
+        """Begin with the running jobs and the planned maintenance. `max_jobs` limits the jobs on some nodes."""
+        super().__init__(state, start)
         self._max_jobs = max_jobs
-        pool = engine.pool
-        self._layout = engine.layout
+        pool = state.pool
+        self._layout = state.layout
         self._used = dict(pool.used)
         self._returns = [
             Claim(self._now, max(attempt.expected_end, self._now), cores, attempt.extras)
-            for attempt in engine.runner.running
-            if (cores := engine.runner.returning(attempt))
+            for attempt in state.running.attempts
+            if (cores := state.running.returning(attempt))
         ]
         self._booked = [
             Claim(window.start, window.end, self._layout.cores_of(window.nodes._bounds))
-            for window in engine.health.maintenance
+            for window in state.health.maintenance
         ]
         if self._booked:
             # Cores in maintenance count as returned, and as booked until it ends.
-            self._returns.append(Claim(self._now, self._now, engine.health.only_in_maintenance()))
+            self._returns.append(Claim(self._now, self._now, state.health.back_after_maintenance(pool.parked)))
         self._returns.sort(key=attrgetter("end"))
         self._return_times = [claim.end for claim in self._returns]
         self._some_return_now = self._now in self._return_times[:1]
@@ -63,7 +62,7 @@ class NodeProfile(Profile):
         among: Nodes | None = None,
         avoiding: Slot | None = None,
     ) -> Slot | None:
-        demand = self._engine.record_of(job).demand
+        demand = self._state.record_of(job).demand
         allowed = self._layout.all_cores if among is None else self._layout.cores_of(among._bounds)
         if avoiding and avoiding._placement:
             allowed = ranges.difference(allowed, avoiding._placement.cores)
@@ -79,7 +78,7 @@ class NodeProfile(Profile):
 
     def pin(self, slot: Slot) -> None:
         """Give nodes to a slot that was only counted: at its own time if they can be had, else at the earliest."""
-        job, demand = slot.job, self._engine.record_of(slot.job).demand
+        job, demand = slot.job, self._state.record_of(slot.job).demand
         found = self._slot_at(job, demand, slot.start, slot.end, self._layout.all_cores)
         if found := found or self.earliest(job, duration=slot.end - slot.start):
             slot.start, slot.end = found.start, found.end
@@ -88,8 +87,8 @@ class NodeProfile(Profile):
     def _slot_at(self, job: Job, demand: Demand, start: float, end: float, allowed: Bounds) -> Slot | None:
         cores, _, used = self._left_at(start)
         placement = None
-        if start == self._now and job.cores <= self._engine.pool.free_count:
-            free = ranges.intersection(self._engine.pool.free, allowed)
+        if start == self._now and job.cores <= self._state.pool.free_count:
+            free = ranges.intersection(self._state.pool.free, allowed)
             placement = self._place(demand, start, end, free, self._used, overdue_stay=True)
         if not placement and (start > self._now or self._some_return_now):
             placement = self._place(demand, start, end, ranges.intersection(cores, allowed), used)
@@ -134,7 +133,7 @@ class NodeProfile(Profile):
             for claim in in_the_way:
                 charge(used, claim.extras, +1)
         # A slot that has to wait takes what is busy until then, leaving what is free now for others.
-        busy = ranges.difference(cores, self._engine.pool.free)
+        busy = ranges.difference(cores, self._state.pool.free)
         offered = split_by_preference(self._layout, demand, cores, busy) if busy else [cores]
         return place(self._layout, demand, offered, used)
 
@@ -145,24 +144,24 @@ class NodeProfile(Profile):
         return self._layout.cores_of(full._bounds)
 
     def _slot_now(self, job: Job, duration: float | None) -> Slot | None:
-        pool = self._engine.pool
+        pool = self._state.pool
         if job.cores > pool.free_count:
             return None
         end = self._end(job, self._now, duration)
         # Jobs started since this profile was made are booked, so the pool's own usage would count them twice.
-        demand = self._engine.record_of(job).demand
+        demand = self._state.record_of(job).demand
         placement = self._place(demand, self._now, end, pool.free, self._used, overdue_stay=True)
         return placement and Slot(job, self._now, end, None, placement, demand)
 
     def cancel(self, slot: Slot) -> None:
         if slot._placement is None or (claim := Claim(slot.start, slot.end, *slot._placement)) not in self._booked:
-            raise self._engine.illegal(slot.job, "cancelled a slot that is not reserved in this profile")
+            raise self._state.policy_error(slot.job, "cancelled a slot that is not reserved in this profile")
         self._booked.remove(claim)
         self._answers.clear()
 
     def _book(self, slot: Slot) -> None:
         if slot._placement is None:
-            raise self._engine.illegal(slot.job, "reserved a slot that comes from another profile")
+            raise self._state.policy_error(slot.job, "reserved a slot that comes from another profile")
         self._booked.append(Claim(slot.start, slot.end, *slot._placement))
         if slot.end not in self._times:
             insort(self._times, slot.end)
@@ -170,5 +169,5 @@ class NodeProfile(Profile):
     def _start(self, job: Job) -> None:
         slot = self._slot_now(job, None)
         assert slot is not None
-        self._engine.view.start(job, slot=slot)
+        self._start_job(job, slot=slot)
         self._book(slot)

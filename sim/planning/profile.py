@@ -4,16 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes
 from sim.cluster.placement import Placement
 from sim.kernel.ticks import TICK
 from sim.model.job import Job
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
+from sim.state.run_state import RunState
 
 
 @dataclass(slots=True, eq=False)
@@ -27,8 +25,10 @@ class Slot:
     _placement: Placement | None = field(default=None, repr=False)
     _demand: Demand | None = field(default=None, repr=False)
     """What the placement was found for. It serves no job that asks for something else."""
+    _is_movable: bool = field(default=False, repr=False)
+    """Whether its nodes are the profile's own choice, which nobody has asked for."""
     _pin: Callable[["Slot"], None] | None = field(default=None, repr=False)
-    """Gives the slot its nodes. It is set where nobody has asked for particular ones, so that they may change."""
+    """Gives the slot its nodes, where it has none yet."""
 
     @property
     def nodes(self) -> Nodes | None:
@@ -38,17 +38,21 @@ class Slot:
         return self._nodes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A copy leaves the profile behind, and with it the whole run.
-        return Slot, (self.job, self.start, self.end, self._nodes, self._placement, self._demand)
+        """Leave the profile behind in a copy, and with it the whole run."""
+        return Slot, (self.job, self.start, self.end, self._nodes, self._placement, self._demand, self._is_movable)
 
     def _unpin(self) -> None:
         """Let go of nodes that were the profile's own choice."""
-        if self._pin:
+        if self._is_movable:
             self._nodes = self._placement = None
 
     def _is_only_a_time(self, job: Job, now: float) -> bool:
         """Whether it lets the job start now, on whichever cores are free."""
         return self.job is job and self.start == now and self._placement is None
+
+
+Start = Callable[..., None]
+"""`View.start`."""
 
 
 class Profile(ABC):
@@ -57,9 +61,11 @@ class Profile(ABC):
     A job that has outlived its estimate is expected to end at any moment. Held resources count as taken.
     """
 
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self._now = engine.agenda.now
+    def __init__(self, state: RunState, start: Start) -> None:
+        """Begin at the present time. `start` is the command by which the profile starts jobs."""
+        self._state = state
+        self._start_job = start
+        self._now = state.agenda.now
 
     @abstractmethod
     def earliest(
@@ -89,7 +95,7 @@ class Profile(ABC):
         if slot is None or slot.start > by:
             return None
         if slot.start < self._now:
-            raise self._engine.illegal(slot.job, "reserved a slot that begins in the past")
+            raise self._state.policy_error(slot.job, "reserved a slot that begins in the past")
         self._book(slot)
         return slot
 
@@ -113,7 +119,7 @@ class Profile(ABC):
     def start(self, job: Job) -> None:
         """Start a job that `fits`, clear of the reservations, and book it."""
         if not self.fits(job):
-            raise self._engine.illegal(job, "started it in a profile where it does not fit; ask fits() first")
+            raise self._state.policy_error(job, "started it in a profile where it does not fit; ask fits() first")
         self._start(job)
 
     @abstractmethod

@@ -8,12 +8,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sim.cluster.range_text import places
-from sim.engine import Engine
 from sim.model.columns import numbers, round_to_ticks
 from sim.model.job import JOB_COLUMNS
 from sim.model.reasons import Reason
 from sim.results.metrics import is_one_of
 from sim.results.wait_history import WaitHistory
+from sim.state.run_state import RunState
 from sim.state.splitting import join_parts, positions
 
 SLOWDOWN_BOUND = 10.0
@@ -21,16 +21,29 @@ SLOWDOWN_BOUND = 10.0
 _TEXTS = ("state", "reason", "message")
 
 
-def attempts_table(engine: Engine) -> pd.DataFrame:
+def wait_history(state: RunState) -> WaitHistory:
+    """Return the intervals behind the waits, with a row for each job. It takes the place of the archived changes."""
+    archive, jobs = state.archive, state.jobs
+    if archive.wait_history is None:
+        cohorts = list(state.waits.cohorts.values())
+        history = WaitHistory.of(*archive.take_wait_changes(), cohorts, jobs.factory.sizes)
+        archive.wait_history = history if jobs.table is jobs.workload else history.joined(np.asarray(jobs.source))
+        for cohort in cohorts:
+            cohort.changes.clear()
+    found: WaitHistory = archive.wait_history
+    return found
+
+
+def attempts_table(state: RunState) -> pd.DataFrame:
     """One row per attempt in the order they started; `row` is its record's."""
-    archive, table = engine.archive, engine.table
+    archive, table = state.archive, state.jobs.table
     fields = archive.attempts
     rows, allocated = fields["row"], fields["count"]
     by_rank = numbers(table, "processes") * numbers(table, "threads")
     asked = numbers(table, "cores")
     asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)
 
-    parts = {"part": positions(engine.source)[rows] + 1} if table is not engine.workload else {}
+    parts = {"part": positions(np.asarray(state.jobs.source))[rows] + 1} if table is not state.jobs.workload else {}
     return pd.DataFrame(
         {
             "row": rows,
@@ -59,17 +72,17 @@ def _place_columns(batches: list[tuple[Any, Any]]) -> dict[str, Any]:
     return {"nodes": nodes, "core_ids": cores}
 
 
-def holds_table(engine: Engine) -> pd.DataFrame:
+def holds_table(state: RunState) -> pd.DataFrame:
     """One row per stretch in which cores lay idle in the hold of a job, or else of a workflow."""
     stretches = [
         (owner, since, end, cores)
-        for owner, grants, end in engine.pool.past_holds
+        for owner, grants, end in state.pool.past_holds
         for since, cores in grants
         if since < end or type(owner) is not str
     ]
     owners, starts, ends, cores = zip(*stretches, strict=True) if stretches else ((), (), (), ())
     rows = np.array([-1 if type(owner) is str else owner.row for owner in owners], dtype=np.int64)
-    ids = engine.table["job_id"].array
+    ids = state.jobs.table["job_id"].array
     ids = pd.array(np.asarray(ids), dtype="Int64") if ids.dtype.kind == "i" else ids
     return pd.DataFrame(
         {
@@ -77,17 +90,17 @@ def holds_table(engine: Engine) -> pd.DataFrame:
             "workflow": _texts([owner if type(owner) is str else None for owner in owners]),
             "start": np.array(starts, dtype=float),
             "end": np.array(ends, dtype=float),
-            **_place_columns([places(engine.layout, list(cores))]),
+            **_place_columns([places(state.layout, list(cores))]),
         }
     )
 
 
-def outages_table(engine: Engine) -> pd.DataFrame:
+def outages_table(state: RunState) -> pd.DataFrame:
     """One row per node and outage that began during the run, with overlaps of one kind merged."""
-    episodes = engine.health.episodes
+    episodes = state.health.episodes
     return pd.DataFrame(
         {
-            "node": _texts([engine.layout.nodes[episode.node].name for episode in episodes]),
+            "node": _texts([state.layout.nodes[episode.node].name for episode in episodes]),
             "down": np.array([episode.down for episode in episodes], float),
             "up": np.array([episode.up for episode in episodes], float),
             "kind": _texts([episode.kind for episode in episodes]),
@@ -96,11 +109,13 @@ def outages_table(engine: Engine) -> pd.DataFrame:
     )
 
 
-def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> pd.DataFrame:
+def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) -> pd.DataFrame:
     """One row per job, in the workload's order."""
-    table, facts = engine.workload, _facts(engine, attempts)
-    if table is not engine.table:
-        joined = join_parts(pd.DataFrame(facts), engine.source).assign(queued=history.seconds_by_row(len(table)))
+    table, facts = state.jobs.workload, _facts(state, attempts)
+    if table is not state.jobs.table:
+        joined = join_parts(pd.DataFrame(facts), np.asarray(state.jobs.source)).assign(
+            queued=history.seconds_by_row(len(table))
+        )
         facts = {name: joined[name].array if name in _TEXTS else joined[name].to_numpy() for name in joined.columns}
     submit = round_to_ticks(numbers(table, "submit"))
     slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["undisturbed"], SLOWDOWN_BOUND))
@@ -111,38 +126,36 @@ def jobs_table(engine: Engine, attempts: pd.DataFrame, history: WaitHistory) -> 
         "bounded_slowdown": np.where(is_one_of(pd.Series(facts["state"]), "completed", "timeout"), slowdown, np.nan),
     }
     jobs = {name: facts[name] for name in (*JOB_COLUMNS, "split_into") if name in facts}
-    for column, cells in engine.notes.items():
+    for column, cells in state.annotations.items():
         if column in jobs or column in table:
-            raise engine.illegal(None, f"annotated the column {column!r}, which the results already have")
-        by_job = dict(zip(engine.source[list(cells)].tolist(), cells.values(), strict=True))
+            raise state.policy_error(None, f"annotated the column {column!r}, which the results already have")
+        by_job = dict(zip(np.asarray(state.jobs.source)[list(cells)].tolist(), cells.values(), strict=True))
         jobs[column] = pd.Series(by_job).reindex(table.index)
     further = {name: table[name].array.copy() for name in table.columns if name not in jobs}
     return pd.DataFrame(jobs | further, copy=False)
 
 
-def _facts(engine: Engine, attempts: pd.DataFrame) -> dict[str, Any]:
+def _facts(state: RunState, attempts: pd.DataFrame) -> dict[str, Any]:
     """Columns with a row per record."""
-    fields, rows = engine.archive.jobs, attempts["row"].to_numpy()
-    count = np.bincount(rows, minlength=len(engine.table))
-    first, last = attempts["attempt"].to_numpy() == 1, attempts["attempt"].to_numpy() == count[rows]
+    fields, rows = state.archive.jobs, attempts["row"].to_numpy()
+    count = np.bincount(rows, minlength=len(state.jobs.table))
+    is_last = attempts["attempt"].to_numpy() == count[rows]
 
-    def of_attempt(which: NDArray[np.bool_], column: str, otherwise: NDArray[Any] | None = None) -> NDArray[Any]:
-        values = np.full(len(count), np.nan) if otherwise is None else otherwise
-        values[rows[which]] = attempts[column].to_numpy()[which]
+    def of_last_attempt(column: NDArray[Any], otherwise: NDArray[Any] | None = None) -> NDArray[Any]:
+        values = np.full(len(count), np.nan) if otherwise is None else otherwise.copy()
+        values[rows[is_last]] = column[is_last]
         return values
 
-    undisturbed = np.full(len(count), np.nan)
-    undisturbed[rows[last]] = engine.archive.attempts["undisturbed"][last]
     return {
         "ready": fields["ready"],
-        "start": of_attempt(first, "start"),
-        "undisturbed": undisturbed,
-        "end": of_attempt(last, "end"),
+        "start": fields["start"],
+        "undisturbed": of_last_attempt(state.archive.attempts["undisturbed"]),
+        "end": of_last_attempt(attempts["end"].to_numpy()),
         "queued": fields["queued"].round(6),
         "state": _texts(fields["state"]),
         **_reason_columns(fields["reason"].tolist()),
         "attempts": count,
-        "cores": of_attempt(last, "cores", engine.roster.intake.sizes.copy()),
+        "cores": of_last_attempt(attempts["cores"].to_numpy(), state.jobs.factory.sizes),
         "estimate": fields["estimate"],
         "closed": fields["closed"],
     }

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from sim.model.columns import rows_named_in
+from sim.model.columns import connected_groups, first_places, linked_rows
 
 
 def workflows_table(jobs: pd.DataFrame) -> pd.DataFrame:
@@ -36,18 +36,12 @@ def _names(jobs: pd.DataFrame) -> "pd.Series[str]":
     """Jobs that name no workflow but are linked to each other form one, named after the first of them."""
     names = jobs["workflow"].astype("string") if "workflow" in jobs else pd.Series(index=jobs.index, dtype="string")
     unnamed = names.isna().to_numpy()
-    firsts: dict[int, int] = {}
-
-    def first_of(row: int) -> int:
-        while (earlier := firsts.setdefault(row, row)) != row:
-            firsts[row] = firsts[earlier]
-            row = firsts[row]
-        return row
-
-    for column in ("after", "child_of") if unnamed.any() else ():
-        for row, others in rows_named_in(jobs, column).items():
-            for other in (other for other in others if unnamed[row] and unnamed[other]):
-                low, high = sorted((first_of(row), first_of(other)))
-                firsts[high] = low
-    ids = jobs["job_id"].astype("string").tolist()
-    return names.fillna(pd.Series({row: f"job {ids[first_of(row)]}" for row in firsts}, dtype="string"))
+    links = (
+        [(row, other) for row, other in linked_rows(jobs) if unnamed[row] and unnamed[other]] if unnamed.any() else []
+    )
+    if not links:
+        return names
+    groups, ids = connected_groups(len(jobs), links), jobs["job_id"].astype("string").tolist()
+    firsts = first_places(groups)[groups]
+    linked = sorted({row for link in links for row in link})
+    return names.fillna(pd.Series({row: f"job {ids[firsts[row]]}" for row in linked}, dtype="string"))

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 from sim.cluster.layout import Layout
 from sim.cluster.range_text import places
 from sim.model.reasons import Reason
-from sim.results.wait_history import WaitHistory
 from sim.state.job_factory import Rows
-from sim.state.records import Attempt, Record
-from sim.state.wait_log import Cohort
+from sim.state.records import Attempt, JobRecord
 
 
 class _Columns:
@@ -46,13 +44,14 @@ class Archive:
         """Of each batch."""
 
         self.jobs: dict[str, NDArray[Any]] = {
-            name: np.empty(jobs) for name in ("ready", "queued", "closed", "estimate")
+            name: np.full(jobs, np.nan) for name in ("ready", "start", "queued", "closed", "estimate")
         }
         self.jobs |= {name: np.empty(jobs, object) for name in ("state", "reason")}
 
         self._wait_changes = _Columns(row=np.int64, time=float)
         self._wait_causes: list[Any] = []
-        self._history: WaitHistory | None = None
+        self.wait_history: Any = None
+        """What the result makes of the wait changes, which it takes the place of."""
 
     def add_attempts(self, ended: list[Attempt]) -> None:
         overhead, died = np.zeros(len(ended)), np.full(len(ended), np.nan)
@@ -83,9 +82,10 @@ class Archive:
         self.causes += causes
         self.places.append(places(self._layout, [attempt.cores for attempt in ended]))
 
-    def add_jobs(self, records: list[Record]) -> Rows:
+    def add_jobs(self, records: list[JobRecord]) -> Rows:
         rows, jobs = np.fromiter([record.job.row for record in records], np.int64), self.jobs
         jobs["ready"][rows] = [record.ready for record in records]
+        jobs["start"][rows] = [record.started for record in records]
         jobs["queued"][rows] = [record.queued for record in records]
         jobs["closed"][rows] = [record.closed for record in records]
         jobs["estimate"][rows] = [record.job.estimate for record in records]
@@ -98,11 +98,12 @@ class Archive:
         self._wait_changes.extend(row=changes[::3], time=changes[1::3])
         self._wait_causes += changes[2::3]
 
-    def wait_history(self, cohorts: list[Cohort], sizes: Rows) -> WaitHistory:
-        """Once the run is over. It takes the place of what it is made from."""
-        if self._history is None:
-            changes, self._wait_changes = self._wait_changes, _Columns(row=np.int64, time=float)
-            self._history = WaitHistory.of(changes["row"], changes["time"], self._wait_causes, cohorts, sizes)
-            for used in (self._wait_causes, *(cohort.changes for cohort in cohorts)):
-                used.clear()
-        return self._history
+    def take_wait_changes(self) -> tuple[Rows, NDArray[np.float64], list[Any]]:
+        """Hand over the three columns of all wait changes, and forget them."""
+        changes, causes = self._wait_changes, self._wait_causes
+        self._wait_changes, self._wait_causes = _Columns(row=np.int64, time=float), []
+        return changes["row"], changes["time"], causes
+
+    def make_room(self, rows: int) -> None:
+        """Lengthen the columns of jobs to so many rows, for those that were submitted during the run."""
+        self.jobs = {name: cells if len(cells) == rows else np.resize(cells, rows) for name, cells in self.jobs.items()}

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.cluster.demand import Demand
+from sim.cluster.demand import Demand, make_demand
 from sim.cluster.layout import Layout
+from sim.kernel.ticks import snap
 from sim.model.columns import Coded, numbers, round_to_ticks
-from sim.model.demands import demands_of
-from sim.model.job import ASSUMED_LIMIT, RUNTIME_PREFIX, make_jobs
+from sim.model.demands import demand_arguments, demands_of
+from sim.model.job import ASSUMED_LIMIT, RUNTIME_PREFIX, make_job, make_jobs
 from sim.model.rules import Rules
-from sim.state.records import Record
+from sim.state.records import JobRecord
 
 Rows = NDArray[np.int64]
+Times = NDArray[np.float64]
 
 _AS_GIVEN = ("processes", "threads", "memory", "gpus", "user", "group", "queue", "workflow")
 _FIELDS = {"job_id", "submit", "runtime", "cores", "nodes", "walltime", "priority", *_AS_GIVEN}
@@ -55,37 +57,45 @@ class _Cells(Mapping[str, Any]):
         return repr(dict(self))
 
 
-class Intake:
+class JobFactory:
+    """Keeps a workload as compact columns, and makes the jobs and records of any of its rows."""
+
     def __init__(self, table: pd.DataFrame, layout: Layout, rules: Rules, default_priority: float) -> None:
+        """Read the columns of a checked workload. `default_priority` is that of jobs which give none."""
+        self.table, self.rules = table, rules
+        self._layout, self._default_priority = layout, default_priority
         self.submit = round_to_ticks(numbers(table, "submit"))
         self.by_submit: Rows = np.argsort(self.submit, kind="stable")
         """The rows in order of submission, which ties and draws go by, so that the order of a file is of no account."""
         self._runtime = round_to_ticks(numbers(table, "runtime"))
         self._ids = table["job_id"].to_numpy()
-        walltime = round_to_ticks(numbers(table, "walltime"))
-        maximum = np.full(len(table), rules.max_walltime or np.nan)
+        queue_maximum = np.full(len(table), np.nan)
         if rules.queue_max_walltime and "queue" in table:
-            maximum = np.fmin(maximum, table["queue"].map(rules.queue_max_walltime).to_numpy(dtype=float))
-        limit = round_to_ticks(np.fmin(walltime, maximum))
+            queue_maximum = table["queue"].map(rules.queue_max_walltime).to_numpy(dtype=float)
+        walltime, limit, estimate, kill_after = _limits(numbers(table, "walltime"), queue_maximum, rules)
         self.has_no_limit = np.isnan(limit)
-        self._limits = [Coded(each) for each in (walltime, limit, np.nan_to_num(limit, nan=ASSUMED_LIMIT))]
-        self._kill_after = Coded(round_to_ticks((limit if rules.overrun == "kill" else maximum) + rules.grace))
+        self._limits = [Coded(each) for each in (walltime, limit, estimate)]
+        self._kill_after = Coded(kill_after)
         self._priority = Coded(np.nan_to_num(numbers(table, "priority"), nan=default_priority))
         self._as_given = [Coded(table[name].array) if name in table else None for name in _AS_GIVEN]
-        further = [name for name in table.columns if name not in _FIELDS and not name.startswith(_HIDDEN_PREFIXES)]
-        self._further = _cells(table, further)
-        self._runtimes = _cells(table, [name for name in table.columns if name.startswith(RUNTIME_PREFIX)])
+        self._further = _cells(table, filter(_is_further, table.columns))
+        self._runtimes = _cells(table, filter(_is_runtime, table.columns))
 
         self.demands, self._demand_numbers = demands_of(table, layout)
-        self._shapes = np.array(
-            [(each, each.cores, each.nodes or None, each.sockets or None) for each in self.demands], object
-        )
+        self._shapes = np.array([(each, *_sizes(each)) for each in self.demands], object)
         self.sizes: Rows = np.array([each.cores for each in self.demands], np.int64)[self._demand_numbers]
+        self._submitted_demands: dict[tuple[Any, ...], Demand] = {}
+
+    def for_table(self, table: pd.DataFrame) -> "JobFactory":
+        """Return a factory for other rows in the same run."""
+        return JobFactory(table, self._layout, self.rules, self._default_priority)
 
     def demand(self, row: int) -> Demand:
+        """Return what a row of the table asks for."""
         return self.demands[int(self._demand_numbers[row])]
 
-    def records(self, rows: Rows) -> list[Record]:
+    def records(self, rows: Rows) -> list[JobRecord]:
+        """Make the records of these rows of the table."""
         listed, submit = rows.tolist(), self.submit[rows].tolist()
         demands, *sizes = self._shapes[self._demand_numbers[rows]].T.tolist()
         jobs = make_jobs(
@@ -100,10 +110,50 @@ class Intake:
             _by_row(self._further, listed),
         )
         runtime, kill_after = self._runtime[rows].tolist(), self._kill_after.at(rows)
-        return list(map(Record, jobs, demands, runtime, _by_row(self._runtimes, listed), kill_after))
+        return list(map(JobRecord, jobs, demands, runtime, _by_row(self._runtimes, listed), kill_after))
+
+    def record_from(self, row: int, cells: Mapping[str, Any]) -> JobRecord:
+        """Make the record of a submitted job from its checked cells. A table of one row would take far longer."""
+        arguments = demand_arguments(cells, self._layout)
+        if arguments not in self._submitted_demands:
+            self._submitted_demands[arguments] = make_demand(self._layout, *arguments)
+        demand = self._submitted_demands[arguments]
+        given = np.array([[cells.get("walltime")], [self.rules.queue_max_walltime.get(cells.get("queue", ""))]], float)
+        *limits, kill_after = (
+            None if np.isnan(each[0]) else float(each[0]) for each in _limits(given[0], given[1], self.rules)
+        )
+        job = make_job(
+            *(row, cells["job_id"], cells["submit"], *_sizes(demand), *limits, cells["submit"]),
+            cells.get("priority", self._default_priority),
+            *map(cells.get, _AS_GIVEN),
+            _Cells({name: [cells[name]] for name in filter(_is_further, cells)}, 0),
+        )
+        runtimes = {name: cells[name] for name in filter(_is_runtime, cells)}
+        return JobRecord(job, demand, snap(cells["runtime"]), runtimes, kill_after)
 
 
-def _cells(table: pd.DataFrame, columns: list[str]) -> dict[str, list[Any]]:
+def _limits(walltime: Times, queue_maximum: Times, rules: Rules) -> tuple[Times, Times, Times, Times]:
+    """Each job's own limit, the least of all its limits, its first estimate, and when it is killed."""
+    walltime = round_to_ticks(walltime)
+    maximum = np.fmin(queue_maximum, rules.max_walltime or np.nan)
+    limit = round_to_ticks(np.fmin(walltime, maximum))
+    enforced = limit if rules.overrun == "kill" else maximum
+    return walltime, limit, np.where(np.isnan(limit), ASSUMED_LIMIT, limit), round_to_ticks(enforced + rules.grace)
+
+
+def _sizes(demand: Demand) -> tuple[int, int | None, int | None]:
+    return demand.cores, demand.nodes or None, demand.sockets or None
+
+
+def _is_further(column: str) -> bool:
+    return column not in _FIELDS and not column.startswith(_HIDDEN_PREFIXES)
+
+
+def _is_runtime(column: str) -> bool:
+    return column.startswith(RUNTIME_PREFIX)
+
+
+def _cells(table: pd.DataFrame, columns: Iterable[str]) -> dict[str, list[Any]]:
     def values(cells: Any) -> Any:
         if isinstance(cells.dtype, pd.StringDtype):
             return Coded(cells.array).at()

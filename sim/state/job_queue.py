@@ -18,13 +18,12 @@ _INDEXED_FROM, _INDEXED_DOWN_TO = 48, 12
 class Queue:
     """A live, read-only sequence of the jobs that may start. Jobs may be started while looping over it."""
 
-    __slots__ = ("_gone", "_index", "_is_gone", "_is_steady", "_jobs", "_on_visit")
+    __slots__ = ("_gone", "_index", "_is_steady", "_jobs", "_on_visit")
 
     def __init__(self) -> None:
         self._jobs: SortedList[Job] = SortedList()
         # Jobs leave the list only between decisions, so that no loop needs a copy.
         self._gone: set[Job] = set()
-        self._is_gone = self._gone.__contains__
         self._on_visit: Callable[[Job], Job] | None = None
         """Brings a job's estimate up to date, so that a refit need not go through the whole queue."""
         self._index: ShapeIndex | None = None
@@ -32,7 +31,7 @@ class Queue:
         """False once waiting jobs have changed their order or their estimates."""
 
     def __iter__(self) -> Iterator[Job]:
-        jobs = filterfalse(self._is_gone, self._jobs.in_place())
+        jobs = filterfalse(self._gone.__contains__, self._jobs.in_place())
         return jobs if self._on_visit is None else map(self._on_visit, jobs)
 
     def __len__(self) -> int:
@@ -54,8 +53,13 @@ class Queue:
 
         With `shortest`, it is the first of those with the least estimate.
         """
-        if index := self._index or (len(self._jobs.keys) >= _INDEXED_FROM and self._make_index()):
-            return index.first(cores, seconds, spare, shortest)
+        if self._index is None and len(self._jobs.keys) >= _INDEXED_FROM:
+            self._make_index()
+        if self._index is not None:
+            return self._index.first(cores, seconds, spare, shortest)
+        return self._scan(cores, seconds, spare, shortest)
+
+    def _scan(self, cores: int, seconds: float, spare: int, shortest: bool) -> Job | None:
         best = None
         for job in self._jobs.in_place() if self._on_visit is None else self:
             if job.cores <= cores and (job.estimate <= seconds or job.cores <= spare) and job not in self._gone:
@@ -68,17 +72,18 @@ class Queue:
     @property
     def fewest_cores(self) -> float:
         """Those of the narrowest job; infinite if none waits."""
-        if index := self._index or (len(self._jobs.keys) >= _INDEXED_FROM and self._make_index()):
-            return index.sizes[0] if index.sizes else inf
-        return min(map(_CORES, filterfalse(self._is_gone, self._jobs.in_place())), default=inf)
+        if self._index is None and len(self._jobs.keys) >= _INDEXED_FROM:
+            self._make_index()
+        if self._index is not None:
+            return self._index.sizes[0] if self._index.sizes else inf
+        return min(map(_CORES, filterfalse(self._gone.__contains__, self._jobs.in_place())), default=inf)
 
     def __repr__(self) -> str:
         return f"<Queue of {len(self)}: {', '.join(str(job.job_id) for job in islice(self, 10))}>"
 
-    def _make_index(self) -> ShapeIndex | None:
+    def _make_index(self) -> None:
         if self._is_steady:
             self._index = ShapeIndex((job, self._jobs.keys[job]) for job in self)
-        return self._index
 
     def _add(self, job: Job, key: Key) -> None:
         if self._gone:

@@ -1,80 +1,152 @@
-"""The records that are in memory: made shortly before their jobs arrive, and dropped some time after they end."""
+"""The records that are in memory: made shortly before their jobs arrive, and dropped some time after they complete."""
 
-from collections.abc import Iterator
+from array import array
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sim.cluster.demand import Demand
 from sim.model.job import Job
-from sim.state.job_factory import Intake, Rows
-from sim.state.records import DONE, Attempt, Record
+from sim.state.job_factory import JobFactory, Rows
+from sim.state.records import DONE, Attempt, JobRecord
+from sim.state.splitting import parts_table
 
 BATCH = 2048
 """Enough to share out the cost of each call to numpy, and few enough to stay in the processor's cache."""
 
 
-class Roster:
-    def __init__(self, intake: Intake) -> None:
-        self.intake = intake
-        self.records: list[Any] = [None] * len(intake.submit)
-        """By row; None before a record is made and after it is dropped."""
+class JobTable:
+    """Has a row for each job, or for each part where the policy splits jobs. Submitted jobs add rows at the end."""
+
+    def __init__(self, factory: JobFactory) -> None:
+        """Begin with a row for each job of the factory's workload, and no record yet."""
+        self.workload = self.table = factory.table
+        """The jobs as the user gave them, and as the engine sees them. The two differ where jobs are split."""
+        self.first_submit = float(factory.submit.min()) if len(factory.submit) else 0.0
+        in_order = np.arange(len(self.table))
+        self.source = _growable(in_order)
+        """For each row, the row of its job in `workload`."""
+        self.draw_numbers = _growable(in_order if factory.rules.draws_by_row else np.argsort(factory.by_submit))
+        """For each row, which random numbers are its job's: the job's place in order of submission."""
         self.narrowed: dict[int, Demand] = {}
         """By row, where a policy has restricted a job."""
+        self._use(factory)
+
+    def _use(self, factory: JobFactory) -> None:
+        self.factory = factory
+        self.records: list[Any] = [None] * len(factory.submit)
+        """By row. It is None before a record is made and after it is dropped."""
         self._keeps_all = False
         self._is_made = np.zeros(len(self.records), bool)
-        self._is_dropped = self._is_made.copy()
+        self._arrived = 0
 
-    def all(self) -> list[Record]:
-        """For whatever needs records ahead of their arrival. None is dropped from then on."""
+    def split(self, counts: Rows) -> None:
+        """Give each job so many rows, before the run begins."""
+        if counts.max(initial=1) > 1:
+            self.table = parts_table(self.workload, counts)
+            self.source = _growable(np.repeat(self.source, counts))
+            self.draw_numbers = _growable(np.repeat(self.draw_numbers, counts))
+            self._use(self.factory.for_table(self.table))
+
+    def records_for(self, parts: list[dict[str, Any]]) -> list[JobRecord]:
+        """Make records for the next rows, from the cells of each part of a submitted job."""
+        return [self.factory.record_from(len(self.records) + at, cells) for at, cells in enumerate(parts)]
+
+    def add(self, parts: list[JobRecord]) -> None:
+        """Add a submitted job, given the records of its parts."""
+        job_count = self.job_count
+        self.records += parts
+        self.source.extend([job_count] * len(parts))
+        self.draw_numbers.extend([job_count] * len(parts))
+
+    def complete(self, workload: pd.DataFrame) -> None:
+        """Take the workload that has the submitted jobs too, once the run has ended."""
+        self.remaining()
+        counts = np.bincount(self.source)
+        self.workload = workload
+        self.table = parts_table(workload, counts) if counts.max() > 1 else workload
+        self.factory = self.factory.for_table(self.table)
+        self._is_made = np.ones(len(self.records), bool)
+
+    @property
+    def job_count(self) -> int:
+        """How many jobs there are so far, however they are split."""
+        return self.source[-1] + 1 if self.source else 0
+
+    def rows_of(self, job: int) -> range:
+        """Return the rows of the job that has this row in `workload`."""
+        return range(bisect_left(self.source, job), bisect_left(self.source, job + 1))
+
+    def record(self, row: int) -> JobRecord | None:
+        """Return a row's record, even ahead of its arrival. None means that the job completed long ago."""
+        if row < len(self._is_made):
+            self._make(np.array([row]))
+        record: JobRecord | None = self.records[row]
+        return record
+
+    def all(self) -> list[JobRecord]:
+        """Return every record by row, before the run begins. None is dropped from then on."""
         if not self._keeps_all:
-            self._make(np.arange(len(self.records)))
+            self._make(np.arange(len(self._is_made)))
             self._keeps_all = True
         return self.records
 
-    def by_submit(self) -> list[Record]:
-        """As `all`, in order of submission."""
-        return list(map(self.all().__getitem__, self.intake.by_submit.tolist()))
+    def by_submit(self) -> list[JobRecord]:
+        """Return the same as `all`, in order of submission."""
+        return list(map(self.all().__getitem__, self.factory.by_submit.tolist()))
 
-    def by_arrival(self) -> Iterator[list[Record]]:
-        order = self.intake.by_submit
-        for first in range(0, len(order), BATCH):
-            self._make(rows := order[first : first + BATCH])
-            yield list(map(self.records.__getitem__, rows.tolist()))
+    def next_batch(self) -> list[JobRecord]:
+        """Return the records of the workload's next jobs in order of submission, or none after the last."""
+        rows = self.factory.by_submit[self._arrived : self._arrived + BATCH]
+        self._arrived += len(rows)
+        self._make(rows)
+        return list(map(self.records.__getitem__, rows.tolist()))
 
-    def remaining(self) -> list[Record]:
-        """All that have not been dropped, in order of submission."""
-        self._make(order := self.intake.by_submit)
-        return list(map(self.records.__getitem__, order[~self._is_dropped[order]].tolist()))
+    def remaining(self) -> list[JobRecord]:
+        """Return all records that have not been dropped, those of the workload in order of submission."""
+        order = self.factory.by_submit
+        self._make(order)
+        return [*filter(None, map(self.records.__getitem__, order.tolist())), *self.records[len(order) :]]
 
-    def can_drop(self, ended: list[Attempt]) -> list[Record]:
-        """The records that these attempts have finished with, and for which `stand_in` can answer."""
+    def can_drop(self, ended: list[Attempt]) -> list[JobRecord]:
+        """Return the records that these attempts have completed, and for which `placeholder` can answer."""
         if self._keeps_all:
             return []
+        from_workload = len(self._is_made)
+        records = [attempt.record for attempt in ended if attempt.number == 1 and attempt.record.attempt is attempt]
         return [
             record
-            for attempt in ended
-            if (record := attempt.record).stage is DONE and record.attempt is attempt
-            if attempt.number == 1 and not record.estimates
+            for record in records
+            if record.state == "completed" and not record.estimates and record.job.row < from_workload
         ]
 
     def drop(self, rows: Rows) -> None:
-        self._is_dropped[rows] = True
+        """Forget the records of these rows, which are in the archive."""
         records = self.records
         for row in rows.tolist():
             # Without the cycle both are freed at once; the garbage collector would take five times as long.
             records[row].attempt = records[row] = None
 
-    def stand_in(self, job: object) -> Record | None:
-        """For a dropped record, whose job a policy may still ask about."""
-        if not isinstance(job, Job) or job.row >= len(self.records) or not self._is_dropped[job.row]:
+    def placeholder(self, job: object) -> JobRecord | None:
+        """Return a record in the place of one that was dropped, since a policy may still ask about its job."""
+        if not isinstance(job, Job) or job.row >= len(self._is_made) or not self._is_made[job.row]:
             return None
-        record = Record(job, self.narrowed.get(job.row) or self.intake.demand(job.row), 0.0, {}, None, DONE)
-        record.attempt = Attempt(record, 1, 0.0, 0.0, 0.0, [], 0, (), 0.0, end=0.0)
-        return record if job.submit == self.intake.submit[job.row] else None
+        if job.submit != self.factory.submit[job.row]:
+            return None
+        demand = self.narrowed.get(job.row) or self.factory.demand(job.row)
+        record = JobRecord(job, demand, 0.0, {}, None, DONE, "completed")
+        record.attempt = Attempt(record, 1, 0.0, 0.0, 0.0, [], 0, (), 0.0, 0.0, end=0.0)
+        return record
 
     def _make(self, rows: Rows) -> None:
-        if len(rows := rows[~self._is_made[rows]]):
+        rows = rows[~self._is_made[rows]]
+        if len(rows):
             self._is_made[rows] = True
-            for row, record in zip(rows.tolist(), self.intake.records(rows), strict=True):
+            for row, record in zip(rows.tolist(), self.factory.records(rows), strict=True):
                 self.records[row] = record
+
+
+def _growable(numbers: Rows) -> "array[int]":
+    return array("q", numbers.astype(np.int64).tobytes())

@@ -1,31 +1,34 @@
 """Adds up, as the clock moves, the core-seconds that belong to no live attempt."""
 
-from typing import TYPE_CHECKING
-
 from sim.kernel import ranges
-
-if TYPE_CHECKING:
-    from sim.engine import Engine
+from sim.state.health import Health
+from sim.state.pool import Pool
+from sim.state.running import RunningAttempts
 
 
 class Meter:
-    """Idle time is measured here, not taken as the remainder, so the ledger's balance is a real check."""
+    """Measures idle time itself, and does not take it as the remainder, so the ledger's balance is a real check."""
 
-    def __init__(self, engine: "Engine") -> None:
-        self._pool = engine.pool
-        self._runner = engine.runner
-        self._health = engine.health
-        self._since = engine.agenda.now
+    def __init__(self, pool: Pool, running: RunningAttempts, health: Health, start: float) -> None:
+        """Begin to measure at `start`."""
+        self._pool = pool
+        self._running = running
+        self._health = health
+        self.restart(start)
+
+    def restart(self, now: float) -> None:
+        """Forget what was measured, since the ledger begins with the first submission."""
+        self._since = now
         self._held = self._stale = self._down = self._idle = 0.0
         self._at_last_end = (0.0, 0.0, 0.0, 0.0)
 
     def advance(self, now: float) -> None:
         since, pool = self._since, self._pool
-        if self._runner.last_end == since:
+        if self._running.last_end == since:
             self._at_last_end = (self._held, self._stale, self._down, self._idle)
         seconds = now - since
         self._since = now
-        if self._health.dead_count or self._runner.dead:
+        if self._health.dead_count or self._running.dead:
             self._advance_with_failures(seconds)
             return
         self._idle += seconds * (pool.free_count + pool.parked_count)
@@ -35,7 +38,7 @@ class Meter:
     def _advance_with_failures(self, seconds: float) -> None:
         pool, dead, down = self._pool, self._health.dead_cores, self._health.dead_count
         stale = dead_in_attempts = dead_in_holds = 0
-        for attempt in self._runner.dead:
+        for attempt in self._running.dead:
             stale += attempt.count
             dead_in_attempts += ranges.size(ranges.intersection(attempt.cores, dead))
         for hold in pool.holds.values():

@@ -1,27 +1,13 @@
 """Who has which cores, as far as the scheduler knows."""
 
-from dataclasses import dataclass
-
 from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
-from sim.cluster.nodes import NO_NODES, Nodes
-from sim.cluster.placement import Placement, Usage, place, split_by_preference
+from sim.cluster.placement import Extras, Placement, Usage, charge, has_room, place, split_by_preference
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.model.job import Job, Owner
 from sim.state.agenda import Agenda
-
-
-@dataclass(slots=True, eq=False)
-class Hold:
-    owner: Owner
-    cores: Bounds
-    """The held cores on which nothing runs."""
-    count: int
-    grants: list[tuple[float, Bounds]]
-    """Those cores by when they came to be held, since leases on their nodes count from then."""
-    lost_nodes: Nodes = NO_NODES
-    """Those that have died since, where the job has leases on them."""
+from sim.state.records import Hold
 
 
 class Pool:
@@ -63,15 +49,30 @@ class Pool:
             return rest
         return None
 
-    def can_give(self, job: Job, cores: Bounds) -> bool:
-        """Whether all these cores are free, or idle in the hold of the job or of its workflow."""
-        for owner in (job, job.workflow) if self.holds else ():
+    def take_first(self, count: int) -> Bounds:
+        """Take the first free cores for an attempt that needs nothing else. So many must be free."""
+        self.free_count -= count
+        return ranges.take_first(self.free, count)
+
+    def take(self, job: Job, placement: Placement) -> bool:
+        """Take a placement for an attempt, unless a node would then lend more than it has. The job's hold ends."""
+        if not self._can_give(job, placement.cores) or not has_room(self.layout, placement.extras, self.used):
+            return False
+        self._allocate(job, placement.cores, ranges.size(placement.cores), with_hold=False)
+        charge(self.used, placement.extras, +1)
+        return True
+
+    def take_with_hold(self, job: Job, cores: Bounds, count: int) -> None:
+        """Take cores that `beyond_hold` gave for an attempt, which also gets all that the job holds."""
+        self._allocate(job, cores, count, with_hold=True)
+
+    def _can_give(self, job: Job, cores: Bounds) -> bool:
+        for owner in (job, job.workflow):
             if owner is not None and owner in self.holds:
                 cores = ranges.difference(cores, self.holds[owner].cores)
         return ranges.covers(self.free, cores)
 
-    def allocate(self, job: Job, cores: Bounds, count: int, with_hold: bool) -> None:
-        """Take cores for an attempt. The job's own hold ends: as part of the attempt, or by release."""
+    def _allocate(self, job: Job, cores: Bounds, count: int, with_hold: bool) -> None:
         if job in self.holds:
             if with_hold:
                 self._end(job)
@@ -85,8 +86,10 @@ class Pool:
         ranges.toggle(self.free, cores)
         self.free_count -= count
 
-    def give_back(self, cores: Bounds, count: int, workflow: str | None = None) -> None:
-        """Return an attempt's cores, to its workflow's hold if there is one."""
+    def give_back(self, cores: Bounds, count: int, workflow: str | None = None, extras: Extras = ()) -> None:
+        """Take back an attempt's resources. Its cores go to its workflow's hold, if there is one."""
+        if extras:
+            charge(self.used, extras, -1)
         if self.withdrawn and (gone := ranges.intersection(cores, self.withdrawn)):
             self._park(gone)
             cores, count = ranges.difference(cores, gone), count - ranges.size(gone)

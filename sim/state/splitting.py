@@ -1,7 +1,6 @@
 """Jobs that a policy runs as several independent parts. The engine sees the parts; results join them again."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,41 +11,62 @@ from sim.base.errors import InputError, PolicyError
 from sim.cluster.cluster import Node
 from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
-from sim.cluster.placement import is_feasible
+from sim.cluster.placement import is_feasible, share
 from sim.model.columns import numbers, rows_named_in
 from sim.model.job import Job
-from sim.state.records import Record
+from sim.state.records import JobRecord
 
 MAX_PARTS = 5_000_000
 
 Counts = NDArray[np.int64]
 
 
-def count_parts(
-    table: pd.DataFrame, records: list[Record], layout: Layout, split: Callable[[Job, Sequence[Node]], int], policy: str
-) -> Counts:
-    """Jobs with children stay whole, and so do those that no policy could run."""
+_SHARED_OUT = ("cores", "nodes", "sockets", "processes", "memory", "gpus")
 
-    @cache
-    def nodes_for(demand: Demand) -> list[Node]:
-        usable = layout.touched_nodes(layout.all_cores if demand.usable is None else demand.usable)
-        return layout.samples(usable) if is_feasible(layout, demand) else []
 
-    parents = {rows[0] for rows in rows_named_in(table, "child_of").values()}
-    counts = []
-    for record in records:
-        job, nodes = record.job, nodes_for(record.demand)
-        count = split(job, nodes) if nodes and job.row not in parents else 1
-        if not 1 <= count <= (units := job.nodes or job.sockets or job.cores):
-            raise PolicyError(f"policy {policy}, job {job.job_id}: split it in {count}; give from 1 to {units}")
-        counts.append(count)
-    links = sum(counts[row] * counts[each] for row, rows in rows_named_in(table, "after").items() for each in rows)
-    if max(sum(counts), links) > MAX_PARTS and sum(counts) > len(counts):
-        raise InputError(
-            f"policy {policy}: the jobs would be split into over {MAX_PARTS:,} parts or dependencies; "
-            "use larger nodes or fewer jobs"
-        )
-    return np.array(counts, dtype=np.int64)
+class Splitter:
+    """Asks a policy into how many parts to split each job, and checks its answers."""
+
+    def __init__(self, layout: Layout, split: Callable[[Job, Sequence[Node]], int], policy: str) -> None:
+        """`split` is the policy's hook, and `policy` its name in messages."""
+        self._layout, self._split, self._policy = layout, split, policy
+        self._samples: dict[Demand, list[Node]] = {}
+
+    def count(self, record: JobRecord) -> int:
+        """Return the number of a job's parts. One that no policy could run stays whole."""
+        job, nodes = record.job, self._nodes_for(record.demand)
+        count = self._split(job, nodes) if nodes else 1
+        units = job.nodes or job.sockets or job.cores
+        if not 1 <= count <= units:
+            raise PolicyError(f"policy {self._policy}, job {job.job_id}: split it in {count}; give from 1 to {units}")
+        return count
+
+    def count_all(self, table: pd.DataFrame, records: list[JobRecord]) -> Counts:
+        """Return the number of parts of each job of a workload. Jobs with children stay whole."""
+        parents = {rows[0] for rows in rows_named_in(table, "child_of").values()}
+        counts = [1 if record.job.row in parents else self.count(record) for record in records]
+        links = sum(counts[row] * counts[each] for row, rows in rows_named_in(table, "after").items() for each in rows)
+        if max(sum(counts), links) > MAX_PARTS and sum(counts) > len(counts):
+            raise InputError(
+                f"policy {self._policy}: the jobs would be split into over {MAX_PARTS:,} parts or dependencies; "
+                "use larger nodes or fewer jobs"
+            )
+        return np.array(counts, dtype=np.int64)
+
+    def _nodes_for(self, demand: Demand) -> list[Node]:
+        if demand not in self._samples:
+            layout = self._layout
+            usable = layout.touched_nodes(layout.all_cores if demand.usable is None else demand.usable)
+            self._samples[demand] = layout.samples(usable) if is_feasible(layout, demand) else []
+        return self._samples[demand]
+
+
+def parts_of(cells: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """Return the cells of each part of one job, as `parts_table` gives them for a table."""
+    amounts = {name: cells[name] for name in _SHARED_OUT if name in cells}
+    if "nodes" in cells and "processes" in cells:
+        amounts["nodes"] = min(cells["nodes"], cells["processes"])
+    return [cells | {name: share(total, count, at) for name, total in amounts.items()} for at in range(count)]
 
 
 def parts_table(table: pd.DataFrame, counts: Counts) -> pd.DataFrame:
@@ -55,7 +75,7 @@ def parts_table(table: pd.DataFrame, counts: Counts) -> pd.DataFrame:
     parts, of, position = table.take(source).reset_index(drop=True), counts[source], positions(source)
     if "nodes" in parts and "processes" in parts:
         parts["nodes"] = parts["nodes"].mask(numbers(parts, "nodes") > numbers(parts, "processes"), parts["processes"])
-    for column in ("cores", "nodes", "sockets", "processes", "memory", "gpus"):
+    for column in _SHARED_OUT:
         if column in parts:
             parts[column] = parts[column] // of + (position < parts[column] % of).astype("Int64")
     return parts

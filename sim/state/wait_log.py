@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from sim.model.job import Job
@@ -37,7 +36,14 @@ class WaitLog:
         """The jobs explained one by one in this decision."""
         self.shared: Reason | BySize | None = UNEXPLAINED
         """The reason of every cohort, if they agree."""
-        self.by_size = cache(lambda reason, small, up_to: BySize(reason, as_reason(small), up_to))
+        self._by_size: dict[tuple[Reason, Reason | str, int], BySize] = {}
+
+    def by_size(self, reason: Reason, small: Reason | str, up_to: int) -> BySize:
+        """Return the one object that stands for this pair of reasons, so that it can be compared by identity."""
+        found = self._by_size.get((reason, small, up_to))
+        if found is None:
+            found = self._by_size[reason, small, up_to] = BySize(reason, as_reason(small), up_to)
+        return found
 
     def cohort(self, key: Hashable, now: float) -> Cohort:
         if key not in self.cohorts:

@@ -76,8 +76,8 @@ def _outcome(task: Task, pickles: dict[str, bytes], parsed: dict[str, Any]) -> O
 
 
 def _check(simulation: Simulation, keep: tuple[str, ...]) -> None:
-    known = ["size", *JOB_COLUMNS, *simulation._engine.workload.columns]
-    simulation._engine.dismantle()
+    known = ["size", *JOB_COLUMNS, *simulation._engine.state.jobs.workload.columns]
+    simulation._engine.state.release_memory()
     for name in keep:
         if name.startswith("by_") and (column := name.removeprefix("by_")) not in known:
             raise InputError(f"keep: {name}: the jobs have no column {column!r}; {suggest(column, known)}")

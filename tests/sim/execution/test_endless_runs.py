@@ -3,7 +3,7 @@
 import pytest
 
 import schedlab as sl
-from sim import engine
+from sim.execution import ending
 from tests.support import actions, jobs
 
 TWO = jobs("submit cores time", A=(0, 1, 86_400), B=(0, 1, 1))
@@ -11,7 +11,7 @@ TWO = jobs("submit cores time", A=(0, 1, 86_400), B=(0, 1, 1))
 
 @pytest.fixture(autouse=True)
 def look_sooner(monkeypatch):
-    monkeypatch.setattr(engine, "_PACE_DECISIONS", 1000)
+    monkeypatch.setattr(ending, "PACE_DECISIONS", 1000)
 
 
 def polling(every, start_at):

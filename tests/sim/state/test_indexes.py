@@ -167,5 +167,5 @@ def test_a_policy_may_ask_about_a_job_that_ended_long_ago(monkeypatch):
 
     simulation = sl.Simulation(jobs("submit cores time", **{f"j{n}": (2 * n, 1, 1) for n in range(10)}), policy, "2x1")
     simulation.advance(until=18)
-    assert simulation._engine.records[0] is None
+    assert simulation._engine.state.jobs.records[0] is None
     assert (simulation.finish().jobs["asked_at"][0], answers) == (18, {(1, None, 2)})

@@ -1,0 +1,143 @@
+"""The SimPy environment of a run, in which the model's instants and users' processes share one clock."""
+
+from collections.abc import Callable
+from heapq import heappush
+from math import inf
+from typing import Any
+
+import simpy
+from simpy.core import EmptySchedule, SimTime
+from simpy.events import NORMAL, Event, EventPriority
+
+from sim.base.errors import InputError
+from sim.execution.instants import Instants
+from sim.kernel.ticks import snap
+from sim.state.run_state import RunState
+
+_BEFORE_ALL = EventPriority(-1)
+
+
+class Environment(simpy.Environment):
+    """A SimPy environment in seconds on the workload's clock. Running it runs the simulation.
+
+    Each instant of the model is one SimPy event. It is booked only when its turn has come, so what lies ahead stays
+    plain data on the agenda. The environment has no more events once the run has ended.
+    """
+
+    def __init__(self, state: RunState, instants: Instants) -> None:
+        """Start at the run's present time, with no process."""
+        super().__init__(state.agenda.now)
+        self._state = state
+        self._instants = instants
+        self._instant = Event(self)
+        self._instant._ok, self._instant._value = True, None
+        self._on_instant: list[Callable[[Any], None]] = [self._run_instant]
+        self._reached = -inf
+        """The time through which the run was last asked to go, if the clock is not there yet."""
+        self._is_joined = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave users' processes behind in a copy, since generators cannot be copied."""
+        return Environment, (self._state, self._instants)
+
+    def schedule(self, event: Event, priority: EventPriority = NORMAL, delay: SimTime = 0) -> None:
+        """Schedule an event as SimPy does, but at a whole microsecond, so that it can meet the model's."""
+        heappush(self._queue, (snap(float(self._now + delay)), priority, next(self._eid), event))
+
+    def peek(self) -> float:
+        """Return the time of the next event, or infinity once the run has ended."""
+        model = self._instants.next_time()
+        return self._queue[0][0] if self._processes_go_first(model) else model
+
+    def step(self) -> None:
+        """Process the next event, which is a process's or an instant of the model."""
+        if not self._step(inf):
+            raise EmptySchedule
+
+    def run(self, until: SimTime | Event | None = None) -> Any:
+        """Run until the simulation ends, until an event has happened, or until just before a time."""
+        if until is None or isinstance(until, Event):
+            return super().run(until)
+        time = snap(float(until))
+        if time <= self._now:
+            raise ValueError(f"until ({until}) must be greater than the current simulation time")
+        while self.peek() < time:
+            self.step()
+        self._reach(time)
+        return None
+
+    def _advance(self, until: float, decisions: int) -> bool:
+        """Run through `until`, or for so many decisions (0 for any number), and return whether it stopped at one."""
+        if self.active_process is not None:
+            raise InputError("the simulation is running already; in a process, yield env.timeout(...) to let time pass")
+        instants = self._instants
+        last = instants.decisions + decisions if decisions else -1
+        while self._step(until):
+            if instants.decisions == last:
+                return True
+        self._reach(until)
+        return False
+
+    def _run_instant(self, _: Event) -> None:
+        self._instants.run(self._now, self._queue)
+
+    def _processes_go_first(self, model: float) -> bool:
+        if not self._queue:
+            return False
+        first = self._queue[0][0]
+        if model == inf:
+            return first == self._now
+        return first < model or (first == model and self._instants.waits_for_processes())
+
+    def _step(self, until: float) -> bool:
+        """Process the next event unless it lies after `until`, and return whether there was one."""
+        time = self._instants.next_time()
+        if self._queue and self._processes_go_first(time):
+            time = self._queue[0][0]
+            if time > until:
+                return False
+            self._move_to(time)
+        elif time > until or time == inf:
+            return False
+        else:
+            self._instant.callbacks = self._on_instant
+            heappush(self._queue, (time, _BEFORE_ALL, 0, self._instant))
+        _STEP(self)
+        return True
+
+    def _move_to(self, time: float) -> None:
+        if time > self._now:
+            self._now = time
+            self._state.agenda.move_to(time)
+
+    def _reach(self, time: float) -> None:
+        """Until a user has asked for the environment, `view.now` stays at the last instant that was simulated."""
+        if time == inf or self._state.is_over:
+            return
+        self._reached = max(self._reached, time)
+        if self._is_joined and self._state.open:
+            self._move_to(self._reached)
+
+    def _join(self) -> None:
+        self._is_joined = True
+        if self._state.open and self._now < self._reached < self._instants.next_time():
+            self._move_to(self._reached)
+
+    def _catch_up(self) -> None:
+        """Before a command, bring a run whose jobs have all ended to the time that it was asked to reach."""
+        self._join()
+        state, time = self._state, self._reached
+        if time <= self._now or state.is_over:
+            return
+        self._reached = -inf
+        state.open += 1
+        state.awaited_events += 1
+        while self._step(time):
+            pass
+        state.awaited_events -= 1
+        if not state.is_over:
+            state.open -= 1
+            self._move_to(time)
+
+
+_STEP = simpy.Environment.step

@@ -1,0 +1,90 @@
+"""The only place that turns a job and its cores into seconds."""
+
+from dataclasses import replace
+
+from sim.base.options import MAX_SECONDS
+from sim.cluster.cluster import Node
+from sim.kernel.ranges import Bounds
+from sim.kernel.ticks import snap
+from sim.model.failure_model import failing_groups
+from sim.model.job import RUNTIME_PREFIX, Job, for_node
+from sim.model.timeline import NO_OVERHEADS, Timeline, checkpoint_interval, failure_rate
+from sim.state.records import JobRecord
+from sim.state.run_state import RunState
+
+
+def true_runtime(record: JobRecord, node: Node) -> float:
+    """Return what the whole job takes at this node's pace."""
+    listed = for_node(record.runtimes, RUNTIME_PREFIX, node) if record.runtimes else None
+    return snap(record.runtime / node.speed) if listed is None else snap(listed)
+
+
+class Durations:
+    """Works out true run times, and how an attempt spends its time. Policies never see these."""
+
+    def __init__(self, state: RunState) -> None:
+        """Note what the run's nodes, rules and columns allow to be left out."""
+        self._state = state
+        self._rules = rules = state.rules
+        self._layout = layout = state.layout
+        self._samples = [kind.sample for kind in layout.kinds]
+        self._failing = [(model, failing_groups(model, layout) if model.groups else None) for model in rules.failures]
+        self.one_pace = len(self._samples) == 1 and self._samples[0].speed == 1 and not layout.singled_out
+        """Whether every job takes its `runtime`, on whichever cores."""
+        has_columns = "startup" in state.jobs.table or "spawn_at" in state.jobs.table
+        self.has_timelines = bool(rules.checkpoint_interval or rules.startup or has_columns)
+        """Whether a first attempt may spend time on anything but work, the policy's overheads apart."""
+        state.signals.job_added.append(self._on_job_added)
+
+    def _on_job_added(self, record: JobRecord) -> None:
+        self.one_pace = self.one_pace and not record.runtimes
+        self.has_timelines = self.has_timelines or "startup" in record.job.extra
+
+    def slowest(self, record: JobRecord, cores: Bounds) -> Node:
+        """Return the node that sets the job's pace on these cores."""
+        if len(self._samples) == 1:
+            return self._samples[0]
+        nodes = (self._samples[kind] for kind in self._layout.kinds_in(cores))
+        return max(nodes, key=lambda node: true_runtime(record, node))
+
+    def runtime(self, record: JobRecord, cores: Bounds) -> float:
+        """Return what the whole job takes on these cores."""
+        return true_runtime(record, self.slowest(record, cores))
+
+    def startup(self, record: JobRecord) -> float:
+        """Return the seconds that each attempt of the job takes to start up."""
+        seconds: float = record.job.extra.get("startup", self._rules.startup)
+        return seconds
+
+    def timeline(self, record: JobRecord, runtime: float, cores: Bounds) -> Timeline:
+        """Return how the job's next attempt would go on these cores, where the whole job takes `runtime`."""
+        rules, of_policy = self._rules, self._state.hooks.overheads
+        setup = self.startup(record) + (rules.restart_cost if record.remaining < 1 else 0)
+        work = snap(runtime * max(record.remaining - (record.after_spawn or 0), 0.0))
+        overheads = of_policy(record.job) if of_policy else NO_OVERHEADS
+        if not all(0 <= seconds < MAX_SECONDS for seconds in (overheads.before, overheads.after, overheads.handover)):
+            raise self._state.policy_error(record.job, f"gave {overheads}; each must be a number of seconds")
+        return Timeline(setup, work, self._checkpoint_interval(cores), rules.checkpoint_cost, overheads)
+
+    def _checkpoint_interval(self, cores: Bounds) -> float:
+        rules, rate = self._rules, 0.0
+        if isinstance(rules.checkpoint_interval, str):
+            rate = failure_rate(self._failing, self._layout.touched_nodes(cores))
+            rate += 1 / rules.crash_mtbf if rules.crash_mtbf else 0
+        return checkpoint_interval(rules, rate)
+
+    def undisturbed(self, record: JobRecord, runtime: float, timeline: Timeline) -> float:
+        """Return how long the whole job would take as one attempt, up to its limit.
+
+        Work that earlier attempts saved counts at their pace, and the rest at that of `runtime`.
+        """
+        whole = replace(timeline, setup=self.startup(record), work=snap(record.kept + runtime * record.remaining))
+        if record.kill_after is not None and whole.own_length > record.kill_after:
+            return snap(whole.overheads.before + record.kill_after)
+        return whole.length
+
+    def time_needed(self, job: Job, node: Node) -> float:
+        """Return what the job's next attempt would count against its limit on this node, for the oracle."""
+        record = self._state.jobs.records[job.row]
+        first_cores = [0, min(job.cores, self._layout.cluster.cores)]
+        return self.timeline(record, true_runtime(record, node), first_cores).own_length

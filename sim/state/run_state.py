@@ -1,0 +1,146 @@
+"""Everything that changes in a run, in one object that can be copied."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sim.base.errors import PolicyError
+from sim.base.units import format_time
+from sim.cluster.layout import Layout
+from sim.model.job import Job
+from sim.model.reasons import Reason
+from sim.model.rules import Rules
+from sim.state.agenda import Agenda
+from sim.state.archive import Archive
+from sim.state.demand_set import DemandSet
+from sim.state.health import Health
+from sim.state.hooks import Hooks, Signals
+from sim.state.job_queue import Queue
+from sim.state.job_table import JobTable
+from sim.state.meter import Meter
+from sim.state.pool import Pool
+from sim.state.records import QUEUED, JobRecord
+from sim.state.running import RunningAttempts
+from sim.state.wait_log import WaitLog
+
+
+class RunState:
+    """The data of one run. The parts above it hold the code that changes it."""
+
+    # Without slots, CPython slows every access once an instance has 30 attributes.
+    __slots__ = (
+        "agenda", "annotations", "announced", "archive", "arrived", "awaited_events", "awaited_in_all", "changed",
+        "counters", "deciding", "demands", "health", "hooks", "is_over", "jobs", "label", "layout", "meter",
+        "only_arrivals", "open", "pool", "queue", "retries", "rules", "running", "seed", "signals", "waits", "warnings",
+    )  # fmt: skip
+
+    def __init__(self, jobs: JobTable, layout: Layout, rules: Rules, seed: int, label: str) -> None:
+        """Begin at the first submission, with nothing running. `label` names the policy in messages."""
+        self.rules = rules
+        self.seed = seed
+        self.label = label
+        self.layout = layout
+        self.jobs = jobs
+        self.demands = DemandSet(layout, jobs.factory.demands)
+        self.agenda = Agenda(jobs.first_submit)
+        self.queue = Queue()
+        self.pool = Pool(layout, self.agenda)
+        self.running = RunningAttempts(self.pool)
+        self.health = Health(layout, rules.outages, self.agenda.now)
+        self.waits = WaitLog()
+        self.meter = Meter(self.pool, self.running, self.health, self.agenda.now)
+        self.archive = Archive(layout, len(jobs.records))
+        self.hooks = Hooks()
+        self.signals = Signals()
+
+        self.open = len(jobs.records)
+        """What keeps the run going: jobs without a final state, live processes, and requeues that may come."""
+        self.is_over = False
+        """Whether the run has ended for good, at its horizon, by a stall or with its result."""
+        self.awaited_events = 0
+        """Events to come that rule out a stall: arrivals, retries, listed repairs and user actions."""
+        self.awaited_in_all = 0
+        self.announced = self.agenda.now
+        """The time that `clock_moved` last told."""
+
+        self.changed = False
+        """Whether something that the scheduler knows, other than `arrived`, has changed since its last decision."""
+        self.arrived: list[Job] = []
+        self.only_arrivals: tuple[Job, ...] = ()
+        self.deciding = False
+
+        self.retries = 0
+        self.annotations: dict[str, dict[int, object]] = {}
+        self.counters: dict[str, float] = {}
+        self.warnings: list[str] = []
+
+    def announce_time(self) -> None:
+        """Tell the accounts that the clock has moved, if it has. Call it before changing anything at a new time.
+
+        A process that only watches never causes this, so it cannot even change how their sums are rounded.
+        """
+        now = self.agenda.now
+        if now != self.announced:
+            self.announced = now
+            for subscriber in self.signals.clock_moved:
+                subscriber(now)
+
+    def schedule_awaited(
+        self, time: float, phase: int, action: Callable[[Any], object], subject: object = None
+    ) -> None:
+        """Schedule an event before which the run cannot stall."""
+        self.awaited_events += 1
+        self.awaited_in_all += 1
+        self.agenda.at(time, phase, self._on_awaited, (action, subject))
+
+    def _on_awaited(self, call: tuple[Callable[[Any], object], object]) -> None:
+        self.awaited_events -= 1
+        action, subject = call
+        action(subject)
+
+    def record_of(self, job: Job) -> JobRecord:
+        """Return the record of a job that the policy has named, with its estimate up to date."""
+        try:
+            record: JobRecord = self.jobs.records[job.row]
+            if record.job is job:
+                if self.queue._on_visit is not None and record.stage is QUEUED:
+                    self.queue._on_visit(job)
+                return record
+        except (AttributeError, IndexError):
+            placeholder = self.jobs.placeholder(job)
+            if placeholder:
+                return placeholder
+        raise self.policy_error(None, f"named {job!r}, which is no job of this run; take jobs from view.queue")
+
+    def policy_reason(self, record: JobRecord, reason: Reason, node: int | None = None) -> Reason:
+        """Return the reason with the policy's own message for it, or else with the node's name added."""
+        words = self.hooks.describe(record.job, reason, node) if self.hooks.describe else None
+        if words is None and node is not None:
+            words = f"{reason.message}: {self.layout.nodes[node].name}"
+        return reason if words is None else reason._replace(message=words)
+
+    def policy_error(self, job: Job | None, what: str) -> PolicyError:
+        """Return the error for an illegal command, which names the policy, the job and the time."""
+        subject = "" if job is None else f", job {job.job_id}"
+        return PolicyError(f"policy {self.label}{subject}, time {format_time(self.agenda.now)}: {what}")
+
+    def archive_finished(self) -> None:
+        """Move what is over to the archive: the attempts before the oldest that still runs, and their jobs."""
+        ended = self.running.take_ended()
+        if ended:
+            self.archive.add_attempts(ended)
+            self.jobs.drop(self.archive.add_jobs(self.jobs.can_drop(ended)))
+        self.archive.add_wait_changes(self.waits.changes)
+        self.waits.changes.clear()
+
+    def archive_all(self) -> None:
+        """Move everything to the archive, once the run has ended."""
+        self.archive_finished()
+        self.archive.make_room(len(self.jobs.records))
+        self.archive.add_jobs(self.jobs.remaining())
+
+    def release_memory(self) -> None:
+        """Free what is large now. A run is full of cycles, and the garbage collector may be long in coming."""
+        for record in filter(None, self.jobs.records):
+            record.attempt = None
+        for collection in (self.jobs.records, self.pool.past_holds, vars(self.archive), vars(self.jobs)):
+            collection.clear()
