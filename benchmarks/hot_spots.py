@@ -12,16 +12,17 @@ PARTS = {
     "policy": ("policies/",),
     "look-ahead": ("profile.py", "releases.py", "estimates.py"),
     "queue": ("job_queue.py", "shape_index.py", "sorted_list.py"),
-    "clock": ("simpy/", "agenda.py", "engine.py"),
+    "clock": ("simpy/", "agenda.py", "environment.py", "instants.py"),
     "accounts": ("meter.py", "wait_log.py"),
-    "tables": ("pandas/", "numpy/", "pyarrow/", "archive.py", "intake.py", "roster.py", "job.py", "tables.py",
-               "places.py", "wait_history.py", "range_sums.py", "metrics.py"),
+    "tables": ("pandas/", "numpy/", "pyarrow/", "archive.py", "job_factory.py", "job_table.py", "job.py",
+               "tables.py", "range_text.py", "wait_history.py", "range_sums.py", "metrics.py"),
     "jobs and cores": ("",),
 }  # fmt: skip
 """By the first that a file's path contains."""
 
 
 def main() -> None:
+    """Profile each policy on a workload, and print the share of each part of the code."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", nargs="?", default="demo")
     parser.add_argument("--cluster")

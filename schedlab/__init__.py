@@ -99,6 +99,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    """Import a public name on its first use."""
     if name in ("plots", "policies"):
         return import_module(f"schedlab.{name}")
     for module, names in _HOMES.items():
@@ -108,4 +109,5 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
+    """List the public names, loaded or not."""
     return __all__

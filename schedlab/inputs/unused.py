@@ -14,7 +14,7 @@ _RESOURCES = {"gpus": "gpus", "memory": "memory", "node_groups": "groups", "pack
 
 
 def unmatched_names(jobs: pd.DataFrame, cluster: Cluster, queues: Iterable[str]) -> list[str]:
-    """A misspelt name would otherwise change the figures unnoticed."""
+    """Return a warning for each node, group or queue that is named but does not exist."""
     warnings = []
     if named := node_names_in(jobs):
         known = {name.lower() for node in cluster.nodes for name in (node.name, node.kind) if name}
@@ -32,7 +32,7 @@ def unmatched_names(jobs: pd.DataFrame, cluster: Cluster, queues: Iterable[str])
 
 
 def undeclared_resources(jobs: pd.DataFrame, cluster: Cluster) -> list[str]:
-    """What jobs ask for does not constrain them unless some node declares it."""
+    """Return a warning for each resource that jobs ask for and that no node declares."""
     warnings = []
     for column, field in _RESOURCES.items():
         if column not in jobs or any(getattr(node, field) not in (None, ()) for node in cluster.nodes):

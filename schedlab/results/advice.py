@@ -13,6 +13,7 @@ MUCH_TIMED_OUT = 0.05
 
 
 def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str, float]) -> list[str]:
+    """Return a warning for each way in which a run's figures could mislead."""
     warnings = []
     waits = jobs["wait"].to_numpy()
     waits = waits[~np.isnan(waits)]
@@ -37,7 +38,7 @@ def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str
 
 
 def shared_remarks(runs: Mapping[str, Any], kind: str) -> Iterator[tuple[list[str], str]]:
-    """Each of the runs' `warnings` or `notes` once, with the labels of those that have it, unless all do."""
+    """Yield each of the runs' `warnings` or `notes` once, with the labels of those that have it, unless all do."""
     by_label = {label: getattr(run, kind) for label, run in runs.items()}
     for remark in dict.fromkeys(each for texts in by_label.values() for each in texts):
         labels = [label for label, texts in by_label.items() if remark in texts]
@@ -45,6 +46,7 @@ def shared_remarks(runs: Mapping[str, Any], kind: str) -> Iterator[tuple[list[st
 
 
 def notes_about(summary: dict[str, Any], idle_actions: int) -> list[str]:
+    """Return the lesser remarks on a run's estimates and user actions."""
     notes = []
     if summary["oracle"]:
         notes.append("the estimator read the jobs' true run times")

@@ -91,15 +91,16 @@ class Queries:
 
     @property
     def now(self) -> float:
+        """The present time, in seconds on the workload's clock."""
         return self._agenda.now
 
     @property
     def running(self) -> list[Running]:
-        """In the order they started."""
+        """The jobs that the scheduler believes to be running, in the order they started."""
         return list(map(self._as_running, self._state.running.attempts))
 
     def attempt(self, job: Job) -> Running | None:
-        """The job's entry in `running`, if it has one."""
+        """Return the job's entry in `running`, or None if it is not running."""
         attempt = self._state.record_of(job).running
         return self._as_running(attempt) if attempt else None
 
@@ -114,7 +115,11 @@ class Queries:
         return self._demands.countable and not self._pool.holds and not self._state.health.maintenance
 
     def earliest_room(self, cores: int) -> tuple[float, int] | None:
-        """When so many cores are expected to be free, and how many more are by then; None if too few are in service."""
+        """Return `(time, spare)`, or None if fewer than `cores` cores are in service.
+
+        `time` is the earliest at which `cores` cores are expected to be free, and `spare` is the number of other cores
+        that are free at that time.
+        """
         free = self._pool.free_count
         if cores <= free:
             return self._agenda.now, free - cores
@@ -138,6 +143,7 @@ class Queries:
         return nodes_within(self._state.health.failed_nodes)
 
     def free(self, node: int) -> Free:
+        """Return the free cores, memory and GPUs of one node."""
         cores = self._cores_of([node])
         spec, (memory, gpus) = self.cluster.nodes[node], self._pool.used.get(node, (0, 0))
         count = ranges.size(ranges.intersection(self._pool.free, cores))
@@ -149,7 +155,7 @@ class Queries:
         )
 
     def count_cores(self, nodes: NodeList) -> int:
-        """All the cores of these nodes, free or not."""
+        """Return how many cores these nodes have, free or not."""
         return ranges.size(self._cores_of(nodes))
 
     def room(
@@ -160,7 +166,7 @@ class Queries:
         held_by: Owner | None = None,
         without: Iterable[Owner] = (),
     ) -> int:
-        """How many cores, whole sockets or whole nodes are free, or else idle in a hold.
+        """Return how many cores, whole sockets or whole nodes are free, or else idle in the hold of `held_by`.
 
         `without` counts as free what these running jobs have, and what these owners hold.
         """
@@ -177,40 +183,41 @@ class Queries:
         return ranges.size(cores if unit == "cores" else self._layout.whole_nodes(cores))
 
     def workflow(self, name: str) -> Workflow:
+        """Return a workflow's bounds, its limit and the time that it has left."""
         self._tasks_of(name)
         return self._groups.describe(name)
 
     def tasks(self, workflow: str) -> list[Job]:
-        """Those that have been submitted and have not ended, whether or not they are ready."""
+        """Return a workflow's tasks that have been submitted and have not ended, whether or not they are ready."""
         return self._known(self._tasks_of(workflow))
 
     def parents(self, job: Job) -> list[Job]:
-        """Those named in its `after` that have not ended."""
+        """Return the jobs that this one names in `after` and that have not ended."""
         parents = self._dependencies.parents.get(self._state.record_of(job), [])
         return [parent.job for parent in parents if parent.stage is not DONE]
 
     def children(self, job: Job) -> list[Job]:
-        """Those that name it in `child_of`, ended or not; for a job that spawns them, once it has."""
+        """Return the jobs that name this one in `child_of`. A job that spawns them has none until it has."""
         return [child.job for child in self._dependencies.existing_children(self._state.record_of(job))]
 
     def eligible(self, job: Job) -> Nodes:
-        """The nodes that the job may use: with its groups and package and, if it takes them whole, their share."""
+        """Return the nodes that the job may use: those with its groups, its package and its share of a node."""
         return nodes_within(self._state.record_of(job).demand.eligible)
 
     def estimate(self, job: Job, node: int) -> float:
-        """The job's estimated run time on that node."""
+        """Return the job's estimated run time on that node."""
         record = self._state.record_of(job)
         if record.stage is EXPECTED:
             self._estimates.refresh(record)
         return self._estimates.on(record, self._cores_of([node]))
 
     def attempts(self, job: Job) -> int:
-        """How many times the job has been started."""
+        """Return how many times the job has been started."""
         attempt = self._state.record_of(job).attempt
         return attempt.number if attempt else 0
 
     def held(self, owner: Owner) -> Nodes:
-        """The nodes on which a job or workflow holds idle cores."""
+        """Return the nodes on which a job or a workflow holds idle cores."""
         hold = self._pool.holds.get(owner)
         return self._nodes_of(hold.cores if hold else [])
 
@@ -224,7 +231,7 @@ class Queries:
         grow: bool = False,
         without: Iterable[Owner] = (),
     ) -> bool:
-        """Whether `start` would find the resources; or, by first fit, `without` these jobs and holds."""
+        """Return whether `start` would find the resources. With `without`, these jobs and holds count as gone."""
         is_plain = among is whole_nodes is None and (slot is None or slot._is_only_a_time(job, self._agenda.now))
         if is_plain and self._demands.any_cores and not self._pool.holds and not without:
             return job.cores <= self._pool.free_count
@@ -238,7 +245,7 @@ class Queries:
         return bool(self._find(record, among, slot, grow))
 
     def shortage(self, job: Job) -> Reason:
-        """What a job that does not fit is short of."""
+        """Return the reason why a job does not fit: the first resource that it is short of."""
         if job.nodes:
             return reasons.NO_NODES
         if job.cores > self._pool.free_count:

@@ -24,61 +24,61 @@ class Scheduler:
         """Called once before the first job arrives: the place to make the policy's state."""
 
     def on_submit(self, view: View, job: Job) -> None:
-        """The job is about to join the queue for the first time: the place to reject it."""
+        """Called before a job joins the queue for the first time. This is the place to reject it."""
 
     def on_queue(self, view: View, job: Job) -> None:
-        """The job has joined `view.queue`, for the first time or again."""
+        """Called when a job has joined `view.queue`, for the first time or again."""
 
     def on_leave(self, view: View, job: Job) -> None:
-        """The job has left `view.queue`, by starting or otherwise."""
+        """Called when a job has left `view.queue`, by starting or otherwise."""
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
-        """An attempt of the job has ended, and its resources are back."""
+        """Called when an attempt of a job has ended and its resources are back."""
 
     def on_action(self, view: View, action: Action) -> None:
-        """A user asks for something. By default it is done at once."""
+        """Called when a user asks for something. By default it is done at once."""
         view.apply(action)
 
     def on_nodes_change(self, view: View) -> None:
-        """Nodes have left service, come back, or joined or left `view.failed_nodes`, as far as the scheduler knows."""
+        """Called when `view.up_nodes` or `view.failed_nodes` has changed."""
 
     def on_hold_lost(self, view: View, owner: Job | str) -> None:
-        """The engine took some or all of a hold away: its nodes left service, or its job was set aside."""
+        """Called when the engine has taken from a hold, because nodes left service or the job was set aside."""
 
     def queue_key(self, job: Job) -> Any:
-        """`view.queue` is sorted by this, as it was when the job joined, and then by arrival."""
+        """Return what `view.queue` is sorted by, ahead of arrival. It is asked when the job joins the queue."""
         return -job.priority
 
     def cohort(self, job: Job) -> Hashable:
-        """Jobs with equal values here can be given a reason together, by `explain_rest(..., like=job)`."""
+        """Return a key that the jobs share which `explain_rest(..., like=job)` gives a reason together."""
         return None
 
     def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
-        """The policy's own words for an end that the engine brought about; None keeps the engine's."""
+        """Return the policy's own message for an end that the engine brought about, or None for the engine's."""
         return None
 
     def native_settings(self) -> dict[str, Any]:
-        """The leases and recovery of the policy's original system, which `native=True` applies."""
+        """Return the leases and recovery of the policy's original system, which `native=True` applies."""
         return {}
 
     def avoids_failed_nodes(self) -> bool:
-        """False keeps nodes in service although they are known to be down."""
+        """Return False to keep nodes in service although they are known to be down."""
         return True
 
     def requeues_ended_jobs(self) -> bool:
-        """True lets a user's requeue bring back a job that has failed, timed out or been cancelled."""
+        """Return True to let a user's requeue bring back a job that failed, timed out or was cancelled."""
         return False
 
     def priority_when_missing(self) -> float:
-        """The priority of jobs that give none."""
+        """Return the priority of jobs that give none."""
         return 0.0
 
     def split_into_parts(self, job: Job, nodes: Sequence[Node]) -> int:
-        """Into how many independent parts to split the job, before the run. `nodes` stand for those it may use."""
+        """Return into how many independent parts to split a job. `nodes` stand for those that it may use."""
         return 1
 
     def attempt_overheads(self, job: Job) -> Overheads:
-        """What the policy's system adds to each attempt of the job."""
+        """Return the seconds that the policy's system adds to each attempt of the job."""
         return NO_OVERHEADS
 
 

@@ -8,6 +8,7 @@ class InputError(ValueError):
     """A file, table or setting that cannot be used. The message gives the cause and the remedy."""
 
     def __str__(self) -> str:
+        """Return the message on one line."""
         # A heading or a file's name that is quoted in it can hold a line break.
         return " ".join(super().__str__().splitlines())
 
@@ -17,7 +18,7 @@ class PolicyError(RuntimeError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest known one, else the first few."""
+    """Return the remedy for an unknown name: the nearest known one, or else the first few."""
     names = list(known)
     if close := get_close_matches(word.lower(), names, n=1):
         return f"did you mean {close[0]!r}?"

@@ -9,6 +9,7 @@ from sim.base.units import format_time
 
 
 def as_html(title: str, table: pd.DataFrame, remarks: Iterable[str] = (), most_rows: int = 30) -> str:
+    """Return the first rows of a table as HTML, under a title and above some remarks."""
     rows = table[:most_rows].astype(object)
     cells = rows.map(lambda cell: format_time(cell) if isinstance(cell, float) else str(cell)).mask(rows.isna(), "")
     remarks = [*[f"and {len(table) - most_rows:,} more rows"] * (len(table) > most_rows), *remarks]

@@ -14,14 +14,17 @@ MAX_SECONDS = 8e9
 
 
 def none_if_unlimited(value: object) -> object:
+    """Return None for a word such as `unlimited`, and any other value as it is."""
     return None if str(value).strip().lower() in NO_LIMIT else value
 
 
 def lower_case(value: object) -> object:
+    """Return a typed name in lower case and with underscores, and any other value as it is."""
     return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
 
 
 def is_percentage(value: object) -> bool:
+    """Return whether the value is text such as `5%`."""
     return isinstance(value, str) and re.fullmatch(r"\s*\d+\.?\d*\s*%", value) is not None
 
 
@@ -50,6 +53,7 @@ class Options(BaseModel):
     )
 
     def __init__(self, /, **settings: Any) -> None:
+        """Check the settings, and name the first that is wrong."""
         try:
             super().__init__(**settings)
         except TypeError as error:
@@ -63,6 +67,7 @@ class Options(BaseModel):
 
 
 def first_fault(error: ValidationError, known: Iterable[str]) -> str:
+    """Return pydantic's first complaint as one line with a remedy. `known` has the names of the options."""
     fault = error.errors()[0]
     where = ".".join(str(part) for part in fault["loc"] if isinstance(part, str) and "[" not in part)
     if fault["type"] == "extra_forbidden":

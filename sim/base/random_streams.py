@@ -7,4 +7,5 @@ _SOURCES = ("workload", "policy", "estimator", "node", "group", "crash", "client
 
 
 def stream(seed: int, source: str, *member: int) -> Generator:
+    """Return the generator of one source of chance, or of one member of it, such as a node."""
     return default_rng(SeedSequence(seed, spawn_key=(_SOURCES.index(source), *member)))

@@ -12,11 +12,12 @@ BLOCK = 256
 
 
 class SortedList(Generic[Item]):
-    """No two items may have the same key."""
+    """Keeps items sorted in blocks, so that adding or removing one moves few others. No two may share a key."""
 
     __slots__ = ("_blocks", "_bounds", "_key_blocks", "front", "keys")
 
     def __init__(self) -> None:
+        """Begin with no item."""
         self.keys: dict[Item, Any] = {}
         self.front: list[Item] = []
         """The first block, which is empty only if the whole list is."""
@@ -27,6 +28,7 @@ class SortedList(Generic[Item]):
         """The least key that each block but the first may have."""
 
     def add(self, item: Item, key: Any) -> None:
+        """Put an item in the place that its key gives it."""
         self.keys[item] = key
         block = bisect_right(self._bounds, key) if self._bounds else 0
         items, keys = self._blocks[block], self._key_blocks[block]
@@ -43,6 +45,7 @@ class SortedList(Generic[Item]):
             del items[BLOCK:], keys[BLOCK:]
 
     def remove(self, item: Item) -> None:
+        """Take out an item that is in the list."""
         key = self.keys.pop(item)
         block = 0 if not self._bounds or self.front[0] is item else bisect_right(self._bounds, key)
         items, keys = self._blocks[block], self._key_blocks[block]
@@ -54,6 +57,7 @@ class SortedList(Generic[Item]):
             self.front = self._blocks[0]
 
     def sort_again(self, key: Callable[[Item], Any]) -> None:
+        """Give every item a new key, and sort them by it."""
         self.keys = keys = {item: key(item) for item in self}
         items = sorted(keys, key=keys.__getitem__)
         self._blocks = [items[at : at + BLOCK] for at in range(0, len(items) or 1, BLOCK)]
@@ -62,10 +66,11 @@ class SortedList(Generic[Item]):
         self.front = self._blocks[0]
 
     def __iter__(self) -> Iterator[Item]:
-        """Each item once, although the one just given may be removed."""
+        """Yield each item once, although the one just given may be removed."""
         return chain.from_iterable(map(list.copy, self._blocks)) if self._bounds else iter(self.front[:])
 
     def __getitem__(self, at: int | slice) -> Item | list[Item]:
+        """Return the item at a position, or a list of those in a slice."""
         if isinstance(at, slice):
             first, last, step = at.indices(len(self.keys))
             return list(islice(self.in_place(), first, last, step)) if step > 0 else list(self)[at]
@@ -77,10 +82,11 @@ class SortedList(Generic[Item]):
         return block[at]
 
     def in_place(self) -> list[Item] | Iterator[Item]:
-        """For a loop during which nothing is added or removed; it copies nothing."""
+        """Return the items without copying them, for a loop during which none is added or removed."""
         return chain.from_iterable(self._blocks) if self._bounds else self.front
 
     def after(self, item: Item) -> Iterator[Item]:
+        """Yield the items that come after this one."""
         block = bisect_right(self._bounds, key := self.keys[item])
         rest = self._blocks[block][bisect_right(self._key_blocks[block], key) :]
         return chain(rest, chain.from_iterable(map(list.copy, islice(self._blocks, block + 1, None))))

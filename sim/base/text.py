@@ -35,7 +35,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path, errors: str = "strict") -> str:
-    """The file as UTF-8 text, with every kind of line break made a line feed."""
+    """Return a file's text as UTF-8, unpacked according to its ending."""
     data = bytearray()
     with reading(path), OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
         # One read up to the limit would set that much memory aside, however small the file.

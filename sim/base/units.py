@@ -28,7 +28,7 @@ NO_LIMIT = frozenset({"unlimited", "infinite", "inf", "infinity", "none", "never
 
 
 def parse_duration(value: object) -> float:
-    """Seconds from a number, a timedelta, "90", "1h30m", "2 days" or "1-12:00:00"."""
+    """Return the seconds in a number, a timedelta, or text such as "90", "1h30m", "2 days" or "1-12:00:00"."""
     if hasattr(value, "total_seconds"):
         return float(value.total_seconds())
     text = str(value).strip().lower()
@@ -48,12 +48,12 @@ def parse_duration(value: object) -> float:
 
 
 def is_time_unit(word: str) -> bool:
-    """Whether durations can be given in it."""
+    """Return whether a word names a unit of time."""
     return word.lower() in _UNITS
 
 
 def parse_size(value: object) -> float:
-    """Bytes from a number or such as "4GB". As in batch systems, each unit is 1024 times the last."""
+    """Return the bytes in a number or in text such as "4GB". As in batch systems, each unit is 1024 times the last."""
     if (number := _number(value)) is not None:
         return number
     text = str(value).strip().lower()
@@ -73,13 +73,13 @@ def _number(value: object) -> float | None:
 
 
 def duration_unit(seconds: float) -> tuple[str, int]:
-    """The unit that suits, and its length."""
+    """Return the unit that suits a duration, and that unit's length in seconds."""
     units = (("d", 86_400), ("h", 3600), ("min", 60))
     return next(((unit, length) for unit, length in units if abs(seconds) >= 2 * length), ("s", 1))
 
 
 def format_duration(seconds: float) -> str:
-    """Three figures, for tables."""
+    """Return a duration to three figures, for tables."""
     if seconds != seconds:
         return "-"
     unit, length = duration_unit(seconds)
@@ -88,5 +88,5 @@ def format_duration(seconds: float) -> str:
 
 
 def format_time(time: float) -> str:
-    """A time as messages give it: in full, with no exponent or trailing zeros."""
+    """Return a time as messages give it: in full, with no exponent and no trailing zeros."""
     return f"{time:.6f}".rstrip("0").rstrip(".")

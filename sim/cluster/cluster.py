@@ -33,12 +33,8 @@ class Node:
     kind: str | None = None
 
     def __post_init__(self) -> None:
-        for field, least in (("cores", 1), ("sockets", 1), ("memory", 0), ("gpus", 0)):
-            value = getattr(self, field)
-            if value is None and field != "cores":
-                continue
-            if not isinstance(value, int | Integral) or value < least:
-                raise InputError(f"node {self.name}: {field} is {value}; give a whole number from {least} up")
+        """Refuse a node that cannot exist, and turn its lists of names into tuples."""
+        self._check_counts()
         if self.cores > MAX_NODE_CORES:
             raise InputError(f"node {self.name}: {self.cores:,} cores; the limit is {MAX_NODE_CORES:,}")
         if not (isinstance(self.speed, float | Real) and 0 < self.speed < inf):
@@ -46,14 +42,24 @@ class Node:
         if self.sockets and self.cores % self.sockets:
             raise InputError(f"node {self.name}: {self.sockets} sockets must divide its {self.cores} cores")
         for field in ("groups", "packages"):
-            if not isinstance(names := getattr(self, field), tuple):
+            names = getattr(self, field)
+            if not isinstance(names, tuple):
                 object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
+
+    def _check_counts(self) -> None:
+        for field, least in (("cores", 1), ("sockets", 1), ("memory", 0), ("gpus", 0)):
+            value = getattr(self, field)
+            if value is None and field != "cores":
+                continue
+            if not isinstance(value, int | Integral) or value < least:
+                raise InputError(f"node {self.name}: {field} is {value}; give a whole number from {least} up")
 
 
 class Cluster:
     """An ordered list of nodes. A resource that no node declares does not constrain jobs."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
+        """Take the nodes in order. Each needs a name of its own."""
         self.nodes = tuple(nodes)
         _check_size(len(self.nodes))
         names = Counter(node.name for node in self.nodes)
@@ -65,17 +71,20 @@ class Cluster:
 
     @classmethod
     def uniform(cls, nodes: int, cores: int = 1) -> "Cluster":
-        """`nodes` equal nodes, named n0, n1 and so on."""
+        """Return a cluster of `nodes` equal nodes, named n0, n1 and so on."""
         _check_size(nodes)
         return cls(Node(f"n{number}", cores) for number in range(nodes))
 
     def __eq__(self, other: object) -> bool:
+        """Return whether both clusters have the same nodes in the same order."""
         return isinstance(other, Cluster) and self.nodes == other.nodes
 
     def __hash__(self) -> int:
+        """Hash the nodes."""
         return hash(self.nodes)
 
     def __repr__(self) -> str:
+        """Give the numbers of nodes and cores."""
         return f"<Cluster of {len(self.nodes):,} nodes and {self.cores:,} cores>"
 
     def _repr_html_(self) -> str:
@@ -90,7 +99,7 @@ def _check_size(nodes: int) -> None:
 
 
 def alike_nodes(cluster: Cluster) -> "pd.DataFrame":
-    """A row for each run of nodes that differ only in name."""
+    """Return a table with a row for each run of nodes that differ only in name."""
     import pandas as pd
 
     rows = []

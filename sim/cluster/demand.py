@@ -42,7 +42,10 @@ def make_demand(
     allowed: str,
     excluded: str,
 ) -> Demand:
-    """Zero or an empty string is "not asked for". `rank_cores` is what the processes on one node need."""
+    """Return a request in the terms of this cluster.
+
+    Zero or an empty string means that something is not asked for. `rank_cores` is what the processes on one node need.
+    """
 
     def is_eligible(node: Node) -> bool:
         if not set(groups.split()) <= set(node.groups) or (package and package not in node.packages):
@@ -95,6 +98,7 @@ def _is_modest(layout: Layout, cores: int, memory: int, gpus: int) -> bool:
 
 
 def narrowed(layout: Layout, demand: Demand, nodes: Bounds) -> Demand:
+    """Return the demand, kept to these nodes."""
     if ranges.covers(nodes, demand.eligible):
         return demand
     usable = ranges.intersection(layout.all_cores if demand.usable is None else demand.usable, layout.cores_of(nodes))

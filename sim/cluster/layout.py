@@ -22,6 +22,8 @@ class Kind(NamedTuple):
 
 
 class Layout:
+    """A cluster as the engine uses it: its cores numbered through, and its nodes grouped into kinds."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -29,9 +31,10 @@ class Layout:
         tell_apart: Callable[[Node], Hashable] | None = None,
         placement: str = "first_fit",
     ) -> None:
-        """`singled_out` holds the names for which jobs give a run time or an estimate of their own.
+        """Group the cluster's nodes.
 
-        `tell_apart` is what else the estimator goes by.
+        `singled_out` holds the names for which jobs give a run time or an estimate of their own, and `tell_apart` is
+        what else the estimator goes by.
         """
         self._tell_apart = tell_apart
         self.placement = placement
@@ -70,15 +73,15 @@ class Layout:
             low = high
 
     def select(self, wanted: Callable[[Node], bool]) -> Bounds:
-        """The nodes that pass a test which ignores their names."""
+        """Return the nodes that pass a test which ignores their names."""
         return ranges.merge((low, high) for node, low, high in self._runs if wanted(node))
 
     def samples(self, nodes: Bounds) -> list[Node]:
-        """For each run of alike nodes that has some of these, one that stands for them."""
+        """Return one node for each run of alike nodes that has some of these."""
         return [node for node, low, high in self._runs if ranges.clip(nodes, low, high)]
 
     def named(self, names: list[str]) -> Bounds:
-        """The nodes with one of these names, or in one of these groups."""
+        """Return the nodes that have one of these names, or are in one of these groups."""
         listed = ranges.merge((self._numbers[name], self._numbers[name] + 1) for name in names if name in self._numbers)
         return ranges.union(listed, self.select(lambda node: not set(names).isdisjoint(node.groups)))
 
@@ -87,7 +90,7 @@ class Layout:
         return {node.name: number for number, node in enumerate(self.nodes)}
 
     def whole_sockets(self, low: int, high: int) -> Iterator[tuple[int, int, int]]:
-        """The node and the span of each socket within a span of cores. A node that declares none is one socket."""
+        """Yield the node and the span of each socket within a span of cores. A node that declares none is one socket."""
         for number in range(bisect_right(self.offsets, low) - 1, bisect_left(self.offsets, high)):
             first, size = self.offsets[number], socket_size(self.nodes[number])
             for start in range(first, self.offsets[number + 1], size):
@@ -95,10 +98,11 @@ class Layout:
                     yield number, start, start + size
 
     def cores_of(self, nodes: Bounds) -> Bounds:
+        """Return all the cores of these nodes."""
         return nodes[:] if self.one_core_nodes else [self.offsets[edge] for edge in nodes]
 
     def whole_nodes(self, cores: Bounds) -> Bounds:
-        """The nodes all of whose cores are given."""
+        """Return the nodes all of whose cores are among these."""
         if self.one_core_nodes:
             return cores[:]
         if self.equal_sizes:
@@ -113,15 +117,17 @@ class Layout:
         return nodes
 
     def touched_nodes(self, cores: Bounds) -> Bounds:
-        """The nodes any of whose cores are given."""
+        """Return the nodes any of whose cores are among these."""
         offsets = self.offsets
         return ranges.merge(
             (bisect_right(offsets, low) - 1, bisect_left(offsets, high)) for low, high in ranges.pairs(cores)
         )
 
     def kinds_in(self, cores: Bounds) -> list[int]:
+        """Return the positions in `kinds` of the kinds that have any of these cores."""
         return [number for number, kind in enumerate(self.kinds) if ranges.intersection(kind.cores, cores)]
 
 
 def socket_size(node: Node) -> int:
+    """Return the cores in one socket of the node."""
     return node.cores // (node.sockets or 1)

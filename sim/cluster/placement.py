@@ -20,12 +20,14 @@ Usage = dict[int, tuple[int, int]]
 
 
 class Placement(NamedTuple):
+    """The cores of one attempt, with the memory and GPUs that it takes on nodes that it shares."""
+
     cores: Bounds
     extras: Extras = ()
 
 
 def is_feasible(layout: Layout, demand: Demand) -> bool:
-    """Whether it fits the empty, healthy cluster."""
+    """Return whether the demand fits the empty, healthy cluster."""
     return place(layout, demand, [layout.all_cores], {}) is not None
 
 
@@ -75,7 +77,7 @@ def split_by_preference(layout: Layout, demand: Demand, cores: Bounds, preferred
 
 
 def suffices(layout: Layout, demand: Demand, cores: Bounds, count: int) -> bool:
-    """Whether the whole nodes among these `count` cores can run the demand."""
+    """Return whether the whole nodes among these `count` cores can run the demand."""
     if demand.any_cores:
         return count >= demand.cores
     nodes = layout.whole_nodes(cores)
@@ -93,7 +95,7 @@ def suffices(layout: Layout, demand: Demand, cores: Bounds, count: int) -> bool:
 
 
 def has_room(layout: Layout, extras: Extras, used: Usage) -> bool:
-    """Whether the nodes can lend these memory and GPUs besides those in use. A node may be listed several times."""
+    """Return whether the nodes can lend these memory and GPUs besides those in use. A node may be listed twice."""
     after: Usage = {}
     for number, memory, gpus in extras:
         if memory < 0 or gpus < 0:
@@ -106,6 +108,7 @@ def has_room(layout: Layout, extras: Extras, used: Usage) -> bool:
 
 
 def charge(used: Usage, extras: Extras, sign: int) -> None:
+    """Add memory and GPUs to those in use or, with a `sign` of -1, take them off."""
     for node, memory, gpus in extras:
         old_memory, old_gpus = used.get(node, (0, 0))
         used[node] = (old_memory + sign * memory, old_gpus + sign * gpus)
@@ -147,7 +150,7 @@ def _place_sockets(layout: Layout, demand: Demand, spans: Iterable[Span], used: 
 
 
 def share(total: int, parts: int, position: int) -> int:
-    """An even split in which the first parts take the remainder."""
+    """Return one part of an even split, in which the first parts take the remainder."""
     return total // parts + (position < total % parts)
 
 

@@ -6,6 +6,7 @@ from sim.kernel.ranges import Bounds
 
 
 def fastest_first(layout: Layout, cores: Bounds) -> list[Bounds]:
+    """Return the cores split by the speed of their nodes, the fastest first."""
     speeds = sorted({kind.sample.speed for kind in layout.kinds}, reverse=True)
     return [
         ranges.intersection(
@@ -19,7 +20,7 @@ def fastest_first(layout: Layout, cores: Bounds) -> list[Bounds]:
 
 
 def fullest_first(layout: Layout, cores: Bounds) -> list[tuple[int, Bounds]]:
-    """Sets of nodes with their free cores each, fewest first. Idle nodes of one size are not visited one by one."""
+    """Return the cores in sets of nodes, each with the number that its nodes have free, the fewest first."""
     idle = layout.cores_of(layout.whole_nodes(cores))
     rest = ranges.difference(cores, idle)
     by_count: dict[int, list[tuple[int, int]]] = {}

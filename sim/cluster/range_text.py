@@ -13,7 +13,7 @@ from sim.kernel.ranges import Bounds
 
 
 def places(layout: Layout, allocations: list[Bounds]) -> tuple[Any, Any]:
-    """Arrow arrays of their nodes and of their cores."""
+    """Return two Arrow arrays of text: the nodes of each allocation, and its cores."""
     bounds = np.array(list(chain.from_iterable(allocations)), np.int64)
     owners = np.repeat(np.arange(len(allocations)), np.fromiter(map(len, allocations), np.int64) // 2)
     low, high = bounds[::2], bounds[1::2] - 1
@@ -38,6 +38,6 @@ def _range_texts(owners: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) ->
 
 
 def members(text: str) -> list[int]:
-    """The numbers in text such as "0-3 7"."""
+    """Return the numbers in text such as "0-3 7"."""
     spans = (part.partition("-") for part in text.split())
     return [number for low, _, high in spans for number in range(int(low), int(high or low) + 1)]

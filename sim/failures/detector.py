@@ -54,6 +54,7 @@ class Detector:
             subscribers.append(self._on_attempt_started)
 
     def restart_renewals(self, node: int, every: float | None) -> bool:
+        """Count a node's renewals from now, and return False if it is silent and so does not answer."""
         if ranges.contains(self._health.silent_cores, self._layout.offsets[node]):
             return False
         self._origins[node] = self._agenda.now
@@ -62,7 +63,7 @@ class Detector:
         return True
 
     def heard_again_at(self, node: int) -> float:
-        """For a node that has just come back."""
+        """Return when a node that has just come back next renews its lease."""
         now, origin = self._agenda.now, self._origins.get(node, 0.0)
         if any(lease.rejoin == "at_once" for lease in self._node_leases):
             return now
@@ -80,7 +81,7 @@ class Detector:
         return silence
 
     def nodes_died(self, nodes: Bounds, announced: Reason | None) -> None:
-        """An `announced` death is known at once."""
+        """Kill the attempts on these nodes. A death that is `announced`, as maintenance is, is known at once."""
         for attempt, lost in self._attempts_on(nodes):
             attempt.lost_nodes |= lost
             self._runner.kill(attempt, announced or reasons.NODE_FAILURE, next(iter(lost)))
@@ -91,6 +92,7 @@ class Detector:
                 hold.lost_nodes |= lost
 
     def nodes_fell_silent(self, nodes: list[int]) -> None:
+        """Schedule the expiry of every lease that these nodes no longer renew."""
         if self.hears_nodes:
             lapses: dict[float, list[tuple[int, object]]] = {}
             for node in nodes:
@@ -106,7 +108,7 @@ class Detector:
                 self._watch(record, hold, silent_nodes)
 
     def nodes_returned(self, nodes: list[int]) -> None:
-        """A node renews as soon as it is back, and says that it has lost its jobs if it has."""
+        """Hear from nodes that are back. Each renews at once, and says so if it has lost its jobs."""
         self._heard |= dict.fromkeys(nodes, self._agenda.now)
         if self.hears_nodes and self._running.dead and not self._jobs_outlast:
             returned = Nodes(nodes)
@@ -138,6 +140,7 @@ class Detector:
             self._agenda.at(self._agenda.now, EXPIRY, self._nodes_expire, suspects)
 
     def hold_granted(self, record: JobRecord, hold: Hold) -> None:
+        """Watch the leases of a hold that has just been given nodes, as these may be silent already."""
         if self._attempt_leases and self._health.silent_cores:
             granted = hold.grants[-1][1] if hold.grants else []
             hold.lost_nodes |= self._nodes_in(granted, self._health.dead_cores)

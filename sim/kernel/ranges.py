@@ -10,21 +10,25 @@ Bounds = list[int]
 
 
 def pairs(bounds: Bounds) -> Iterator[tuple[int, int]]:
+    """Yield the low and the high end of each range."""
     edges = iter(bounds)
     return zip(edges, edges)  # noqa: B905 - one iterator, and the keyword is slow
 
 
 def size(bounds: Bounds) -> int:
+    """Return the number of members."""
     if len(bounds) == 2:
         return bounds[1] - bounds[0]
     return sum(bounds[1::2]) - sum(bounds[::2])
 
 
 def contains(bounds: Bounds, member: int) -> bool:
+    """Return whether a number is a member."""
     return bisect_right(bounds, member) % 2 == 1
 
 
 def covers(bounds: Bounds, part: Bounds) -> bool:
+    """Return whether every member of `part` is a member of `bounds`."""
     if part == bounds:
         return True
     for at in range(0, len(part), 2):
@@ -35,7 +39,7 @@ def covers(bounds: Bounds, part: Bounds) -> bool:
 
 
 def merge(spans: Iterable[tuple[int, int]]) -> Bounds:
-    """The union of half-open spans given in any order."""
+    """Return the union of half-open spans that are given in any order."""
     bounds: Bounds = []
     for low, high in sorted(spans):
         if bounds and low <= bounds[-1]:
@@ -47,7 +51,7 @@ def merge(spans: Iterable[tuple[int, int]]) -> Bounds:
 
 
 def toggle(bounds: Bounds, other: Bounds) -> None:
-    """Symmetric difference in place: adds a disjoint set, or removes a subset."""
+    """Add a disjoint set, or remove a subset, in place."""
     if not bounds:
         bounds += other
         return
@@ -75,6 +79,7 @@ def take_first(bounds: Bounds, count: int) -> Bounds:
 
 
 def clip(bounds: Bounds, low: int, high: int) -> Bounds:
+    """Return the members from `low` up to `high`."""
     first, last = bisect_right(bounds, low), bisect_left(bounds, high)
     inside = bounds[first:last]
     if first % 2:
@@ -85,6 +90,7 @@ def clip(bounds: Bounds, low: int, high: int) -> Bounds:
 
 
 def intersection(one: Bounds, other: Bounds) -> Bounds:
+    """Return the members of both sets."""
     if len(one) > len(other):
         one, other = other, one
     common: Bounds = []
@@ -94,12 +100,14 @@ def intersection(one: Bounds, other: Bounds) -> Bounds:
 
 
 def difference(one: Bounds, other: Bounds) -> Bounds:
+    """Return the members of `one` that are not in `other`."""
     rest = one[:]
     toggle(rest, intersection(one, other))
     return rest
 
 
 def union(one: Bounds, other: Bounds) -> Bounds:
+    """Return the members of either set."""
     both = difference(one, other)
     toggle(both, other)
     return both

@@ -11,6 +11,7 @@ class Releases:
     __slots__ = ("_before", "_mark", "cores", "times")
 
     def __init__(self, expected: Iterable[tuple[float, int]] = ()) -> None:
+        """Begin with these pairs of a time and a number of cores."""
         self.times: list[float] = []
         self.cores: list[int] = []
         self._mark, self._before = -inf, 0
@@ -19,6 +20,7 @@ class Releases:
             self.change(time, cores)
 
     def change(self, time: float, cores: int) -> None:
+        """Add to the cores that come back at a time. A negative number takes them off."""
         times = self.times
         at = bisect_left(times, time)
         if at == len(times) or times[at] != time:
@@ -32,7 +34,7 @@ class Releases:
             self._before += cores
 
     def when(self, wanted: int, not_before: float = -inf) -> tuple[float, int] | None:
-        """The first time by which so many cores (at least one) are back, and how many more are back by then."""
+        """Return the first time by which `wanted` cores (at least one) are back, and how many more are by then."""
         times, cores, back = self.times, self.cores, self._before
         at = bisect_left(times, self._mark)
         while back >= wanted:

@@ -5,9 +5,10 @@ TICK = 1e-6
 
 
 def snap(time: float) -> float:
+    """Return the time rounded to a whole tick."""
     return time if time.is_integer() else round(time, 6)
 
 
 def ticks(time: float) -> int:
-    """For arithmetic that must be exact."""
+    """Return the time as a whole number of ticks, for arithmetic that must be exact."""
     return round(time * 1_000_000)

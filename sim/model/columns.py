@@ -10,7 +10,7 @@ from sim.model.job import ESTIMATE_PREFIX, RUNTIME_PREFIX
 
 
 def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
-    """A column as floats, with NaN for empty cells and for all of an absent column."""
+    """Return a column as floats, with NaN for empty cells and for all of an absent column."""
     if column not in table:
         return np.full(len(table), np.nan)
     return table[column].to_numpy(dtype=float, na_value=np.nan)
@@ -28,29 +28,30 @@ class Coded:
     """A column whose values repeat, in a byte or two per row."""
 
     def __init__(self, cells: Any) -> None:
+        """Give each distinct value a code."""
         codes, distinct = pd.factorize(cells)
         self._codes = codes.astype(np.min_scalar_type(-1 - len(distinct)))
         self._values = np.fromiter([*distinct.tolist(), None], object)
 
     def at(self, rows: NDArray[Any] | slice = slice(None)) -> list[Any]:
-        """Python's own values, with None for empty cells."""
+        """Return these rows as Python's own values, with None for empty cells."""
         values: list[Any] = self._values[self._codes[rows]].tolist()
         return values
 
 
 def first_places(codes: NDArray[Any]) -> NDArray[np.intp]:
-    """Where each of the codes from `pandas.factorize` first stands."""
+    """Return where each of the codes from `pandas.factorize` first stands."""
     return np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1))
 
 
 def node_names_in(table: pd.DataFrame) -> set[str]:
-    """The node names and kinds that the per-node columns mention."""
+    """Return the node names and kinds that the per-node columns mention."""
     prefixes = (RUNTIME_PREFIX, ESTIMATE_PREFIX)
     return {name.removeprefix(prefix) for name in table.columns for prefix in prefixes if name.startswith(prefix)}
 
 
 def rows_named_in(table: pd.DataFrame, column: str) -> dict[int, list[int]]:
-    """For each row, the rows whose ids its cell joins with semicolons. The parts of a split job share an id."""
+    """Return, for each row, the rows whose ids its cell joins with semicolons. A split job's parts share an id."""
     if column not in table:
         return {}
     rows: dict[str, list[int]] = {}

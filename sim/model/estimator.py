@@ -12,7 +12,7 @@ class Estimator:
     """Predicts run times. It is asked each time a job joins the queue, once per kind of node."""
 
     def estimate(self, job: Job, node: Node) -> float | None:
-        """Seconds on this kind of node, or None to go by the job's limit."""
+        """Return the job's seconds on this kind of node, or None to go by its limit."""
         raise NotImplementedError
 
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
@@ -20,7 +20,7 @@ class Estimator:
         return False
 
     def correct_estimate(self, job: Job, first: float, times: int) -> float | None:
-        """A new total for a running job that has outlived its estimate so many `times`; None leaves it overdue."""
+        """Return a new total for a running job that has outlived its estimate `times` times, or None for none."""
         return None
 
 
@@ -36,7 +36,7 @@ class Clairvoyant(Estimator):
     """An estimator to which the engine reveals true run times. The result records that it did."""
 
     def reveal(self, runtime: Callable[[Job, Node], float], random: "Generator", draw_numbers: Sequence[int]) -> None:
-        """`draw_numbers` says, by row, which of the generator's numbers is that job's under every policy."""
+        """Take the true run times and a generator. `draw_numbers` says, by row, which of its numbers is a job's."""
         self.runtime = runtime
         self.random = random
         self.draw_numbers = draw_numbers

@@ -51,21 +51,25 @@ class Job(_Request):
     __slots__ = ()
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
+        """Refuse to be changed."""
         raise AttributeError(f"a job cannot be changed; keep {name!r} in a dict of your own, keyed by job")
 
     def __delattr__(self, name: str) -> NoReturn:
+        """Refuse to lose a field."""
         raise AttributeError(f"a job cannot be changed, so {name!r} cannot be deleted")
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Let `copy` and `pickle` make another job that is just as read-only."""
         return make_job, tuple(getattr(self, name) for name in _FIELD_NAMES)
 
     def __repr__(self) -> str:
+        """Give the job's id and size."""
         size = f"{self.nodes} nodes" if self.nodes else f"{self.cores} cores"
         return f"<Job {self.job_id}: {size}>"
 
 
 def make_jobs(*columns: Any) -> list[Job]:
-    """Jobs from one sequence per field."""
+    """Make jobs from one sequence per field."""
     # Filling the fields first and freezing afterwards is five times as fast as a frozen dataclass.
     requests = list(map(_Request, *columns))
     for request in requests:
@@ -86,7 +90,7 @@ update_job = object.__setattr__
 
 
 def for_node(table: Mapping[str, Any], prefix: str, node: Node) -> float | None:
-    """A per-node column's value, looked up by the node's name and then by its kind."""
+    """Return a per-node column's value, looked up by the node's name and then by its kind."""
     value: float | None = table.get(prefix + node.name.lower())
     if value is None and node.kind:
         return table.get(prefix + node.kind.lower())

@@ -53,4 +53,5 @@ STALLED = Reason("stalled", "Nothing more could happen")
 
 
 def as_reason(reason: Reason | str) -> Reason:
+    """Return a reason as it is, and text as the name of one."""
     return reason if isinstance(reason, Reason) else Reason(str(reason))

@@ -19,6 +19,8 @@ ACTION_SYNONYMS = {"change_priority": "priority", "set_priority": "priority", "a
 
 
 class Outage(NamedTuple):
+    """Some nodes that are out from `down` until `up`."""
+
     down: float
     up: float
     """Infinite if the nodes never come back."""
@@ -27,6 +29,8 @@ class Outage(NamedTuple):
 
 
 class PlannedAction(NamedTuple):
+    """What a user will ask of a job or a workflow, and when."""
+
     time: float
     target: int | str
     """A row of the workload, or a workflow."""
@@ -36,6 +40,8 @@ class PlannedAction(NamedTuple):
 
 
 class WorkflowRules(NamedTuple):
+    """The least and the most units of a workflow, and its time limit."""
+
     minimum: int | None = None
     maximum: int | None = None
     limit: float | None = None

@@ -40,18 +40,21 @@ class Timeline:
 
     @property
     def checkpoints(self) -> int:
+        """How many checkpoints the attempt makes if it runs to its end."""
         return max(ceil((self.work - TICK / 2) / self.interval) - 1, 0)
 
     @property
     def own_length(self) -> float:
+        """The seconds that count against the job's limit."""
         return snap(self.setup + self.work + self.checkpoints * self.cost)
 
     @property
     def length(self) -> float:
+        """The seconds for which the attempt has its resources."""
         return snap(self.overheads.before + self.own_length + self.overheads.after)
 
     def progress(self, elapsed: float) -> tuple[float, float]:
-        """The seconds of work done by then, and how many of them finished checkpoints hold."""
+        """Return the seconds of work done after `elapsed`, and how many of them finished checkpoints hold."""
         running = max(elapsed - self.overheads.before - self.setup, 0.0)
         done = min(floor((running + TICK / 2) / (self.interval + self.cost)), self.checkpoints)
         saved = done * self.interval if done else 0.0
@@ -73,7 +76,7 @@ def failure_rate(sources: Iterable[tuple[Failures, list[Bounds] | None]], nodes:
 
 
 def checkpoint_interval(rules: Rules, rate: float) -> float:
-    """The work between checkpoints, for an attempt that fails so many times a second."""
+    """Return the work between checkpoints, for an attempt that fails `rate` times a second."""
     if isinstance(rules.checkpoint_interval, float):
         return rules.checkpoint_interval
     if rules.checkpoint_interval is None or not rate:

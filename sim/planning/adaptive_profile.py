@@ -106,6 +106,7 @@ class AdaptiveProfile(Profile):
         among: Nodes | None = None,
         avoiding: Slot | None = None,
     ) -> Slot | None:
+        """Return the first slot by count if that is exact, and otherwise by node."""
         if among is None and self._counts(job) and (avoiding is None or self._counts_slot(avoiding)):
             slot = self._plan.earliest(job, duration=duration, avoiding=avoiding)
             if slot is None or slot.end <= self._next_maintenance:
@@ -118,6 +119,7 @@ class AdaptiveProfile(Profile):
         return slot
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
+        """Answer by count, unless the job would reach maintenance or needs particular nodes."""
         if self._counts(job):
             fits = self._plan.fits(job, duration=duration)
             if not fits or self._end(job, self._now, duration) <= self._next_maintenance:
@@ -125,9 +127,11 @@ class AdaptiveProfile(Profile):
         return self._by_node().fits(job, duration=duration)
 
     def free_cores(self, time: float) -> int:
+        """Answer by count, unless maintenance has begun by that time."""
         return (self._plan if time < self._next_maintenance else self._by_node()).free_cores(time)
 
     def reserve_all(self, slots: Iterable[Slot]) -> None:
+        """Book the slots by count if all of them allow that, and otherwise pin them."""
         slots = [self._own(slot) for slot in slots]
         if all(map(self._counts_slot, slots)):
             self._plan.reserve_all(slots)
@@ -138,6 +142,7 @@ class AdaptiveProfile(Profile):
         super().reserve_all(sorted(slots, key=lambda slot: (slot._placement is None, slot.start)))
 
     def move_up(self, slot: Slot) -> Slot:
+        """Move a slot forward, which never makes it reach maintenance that it did not reach before."""
         if not self._counts_slot(slot):
             return super().move_up(slot)
         self._booked.pop(slot, None)
@@ -146,6 +151,7 @@ class AdaptiveProfile(Profile):
         return slot
 
     def cancel(self, slot: Slot) -> None:
+        """Take back a slot, whether it is counted or pinned."""
         self._booked.pop(slot, None)
         self._plan.cancel(slot)
 

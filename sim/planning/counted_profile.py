@@ -37,6 +37,7 @@ class CountedProfile(Profile):
         among: Nodes | None = None,
         avoiding: Slot | None = None,
     ) -> Slot | None:
+        """Search the steps, from where the last search for this shape ended."""
         if among is not None:
             raise self._state.policy_error(job, "passed `among` to a profile of counts; use profile(by_node=True)")
         need = job.cores + (avoiding.job.cores if avoiding else 0)
@@ -69,6 +70,7 @@ class CountedProfile(Profile):
         return before
 
     def reserve_all(self, slots: Iterable[Slot]) -> None:
+        """Build the steps afresh with all the slots in them."""
         changes = dict(zip(self._times, map(sub, self._free, [0, *self._free]), strict=False))
         for slot in slots:
             if slot.start < self._now:
@@ -83,7 +85,7 @@ class CountedProfile(Profile):
         self._may_be_overbooked = min(self._free) < 0
 
     def move_up(self, slot: Slot) -> Slot:
-        """From its own start on, the slot leaves room for itself; so only the steps before that are searched."""
+        """Search only the steps before the slot, since from its own start on it leaves room for itself."""
         job, times, own = slot.job, self._times, bisect_left(self._times, slot.start)
         if (first := self._first_step(job.cores, job.estimate, 0, own)) == own:
             return slot
@@ -95,6 +97,7 @@ class CountedProfile(Profile):
         return new
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
+        """Check the steps from now until the job's end."""
         if job.cores > self._state.pool.free_count:
             return False
         shape = (job.cores, job.estimate if duration is None else duration)
@@ -106,9 +109,11 @@ class CountedProfile(Profile):
         return False
 
     def free_cores(self, time: float) -> int:
+        """Look up the step that holds at that time."""
         return self._free[max(bisect_right(self._times, time) - 1, 0)]
 
     def cancel(self, slot: Slot) -> None:
+        """Give the slot's cores back to its steps."""
         self._give_back(slot.start, slot.end, slot.job.cores)
 
     def _give_back(self, start: float, end: float, cores: int) -> None:

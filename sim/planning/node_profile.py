@@ -18,6 +18,8 @@ from sim.state.run_state import RunState
 
 
 class Claim(NamedTuple):
+    """Resources that a running job, a slot or maintenance has for a stretch of time."""
+
     start: float
     end: float
     cores: Bounds
@@ -25,6 +27,8 @@ class Claim(NamedTuple):
 
 
 class NodeProfile(Profile):
+    """Plans on particular cores, with the memory and GPUs of each node."""
+
     def __init__(self, state: RunState, start: Start, max_jobs: Mapping[int, int] | None = None) -> None:
         """Begin with the running jobs and the planned maintenance. `max_jobs` limits the jobs on some nodes."""
         super().__init__(state, start)
@@ -62,6 +66,7 @@ class NodeProfile(Profile):
         among: Nodes | None = None,
         avoiding: Slot | None = None,
     ) -> Slot | None:
+        """Try a placement at each time at which something is given back."""
         demand = self._state.record_of(job).demand
         allowed = self._layout.all_cores if among is None else self._layout.cores_of(among._bounds)
         if avoiding and avoiding._placement:
@@ -97,9 +102,11 @@ class NodeProfile(Profile):
         return Slot(job, start, end, nodes_within(self._layout.touched_nodes(placement.cores)), placement, demand)
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
+        """Try a placement now, clear of every booking that the job would overlap."""
         return self._slot_now(job, duration) is not None
 
     def free_cores(self, time: float) -> int:
+        """Count the cores that neither a running job nor a booking has at that time."""
         cores = self._left_at(time)[0]
         for claim in self._booked:
             if claim.start <= time < claim.end:
@@ -154,6 +161,7 @@ class NodeProfile(Profile):
         return placement and Slot(job, self._now, end, None, placement, demand)
 
     def cancel(self, slot: Slot) -> None:
+        """Take the slot's claim out of the bookings."""
         if slot._placement is None or (claim := Claim(slot.start, slot.end, *slot._placement)) not in self._booked:
             raise self._state.policy_error(slot.job, "cancelled a slot that is not reserved in this profile")
         self._booked.remove(claim)

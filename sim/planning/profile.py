@@ -76,18 +76,18 @@ class Profile(ABC):
         among: Nodes | None = None,
         avoiding: Slot | None = None,
     ) -> Slot | None:
-        """The first slot of `duration` (by default the job's estimate), or None if there is none.
+        """Return the first slot of `duration` (by default the job's estimate), or None if there is none.
 
         `among` needs a profile kept by node. `avoiding` asks for other cores than that slot's.
         """
 
     @abstractmethod
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
-        """Whether the job can start now and disturb no reservation."""
+        """Return whether the job can start now and disturb no reservation."""
 
     @abstractmethod
     def free_cores(self, time: float) -> int:
-        """The cores expected to be free and unreserved at that time."""
+        """Return the cores that are expected to be free and unreserved at that time."""
 
     def reserve(self, what: Job | Slot, *, by: float = inf) -> Slot | None:
         """Book a slot, or a job's earliest one, unless it begins later than `by`."""

@@ -10,7 +10,10 @@ from sim.model.job import STATES
 
 
 def breakdown(jobs: pd.DataFrame, measured: "pd.Series[bool]", by: str) -> pd.DataFrame:
-    """Counts are of all jobs, and waits of those `measured`. Jobs with an empty cell have a row too."""
+    """Return a row of figures for each value of a column, an empty cell included.
+
+    The counts are of all jobs, and the waits of those that are `measured`.
+    """
     if by != "size" and by not in jobs:
         raise InputError(f"breakdown: the jobs have no column {by!r}; {suggest(by, ['size', *jobs.columns])}")
     keys = (_sizes(jobs["cores"]) if by == "size" else jobs[by]).rename(by)

@@ -18,7 +18,7 @@ _USEFUL, _TIMED_OUT, _LOST = range(3)
 def capacity_ledger(
     jobs: pd.DataFrame, attempts: pd.DataFrame, metered: dict[str, float]
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """Core-seconds by class, and the lost ones by cause. Work that an attempt saved shares its job's fate."""
+    """Return the core-seconds by class, and the lost ones by cause. Saved work shares its job's fate."""
     cores, overhead, rows = (attempts[name].to_numpy() for name in ("cores", "overhead", "row"))
     work, fate = _work_and_fate(jobs, attempts, alive := _seconds_alive(attempts))
     ledger = dict(zip(("useful", "timed_out", "lost"), np.bincount(fate, work, 3), strict=True))
@@ -35,7 +35,7 @@ def capacity_ledger(
 
 
 def useful_work(jobs: pd.DataFrame, attempts: pd.DataFrame) -> NDArray[Any]:
-    """Each attempt's core-seconds."""
+    """Return the useful core-seconds of each attempt."""
     work, fate = _work_and_fate(jobs, attempts, _seconds_alive(attempts))
     by_attempt: NDArray[Any] = (work * (fate == _USEFUL)).reshape(2, -1).sum(axis=0)
     return by_attempt
@@ -76,6 +76,7 @@ def _fates(ends: "pd.Series[str]") -> NDArray[Any]:
 def summarize(
     jobs: pd.DataFrame, attempts: pd.DataFrame, waits: pd.DataFrame, ledger: dict[str, float], cores: int
 ) -> dict[str, Any]:
+    """Return the counts of states, the shares of capacity and the figures of the waits."""
     states = Counter({each["values"]: each["counts"] for each in pc.value_counts(_arrow(jobs["state"])).to_pylist()})
     makespan = (
         round(float(attempts["end"].to_numpy().max() - jobs["submit"].to_numpy().min()), 6) if len(attempts) else 0.0
@@ -94,6 +95,7 @@ def summarize(
 
 
 def job_figures(jobs: pd.DataFrame, waits: pd.DataFrame) -> dict[str, Any]:
+    """Return the figures of these jobs' waits and slowdowns."""
     wait = _known(jobs["wait"].to_numpy())
     median, p95, most = np.quantile(wait, [0.5, 0.95, 1]).tolist() if len(wait) else [None] * 3
     codes, reasons = pd.factorize(waits["reason"].array, sort=True)
@@ -121,7 +123,7 @@ def _fairness(jobs: pd.DataFrame) -> float | None:
 
 
 def summarize_estimates(attempts: pd.DataFrame) -> dict[str, Any]:
-    """Over the attempts that did a whole job from beginning to end, leaving out their overheads."""
+    """Return how far off the estimates were, over the attempts that did a whole job, without overheads."""
     rows = attempts["row"].to_numpy()
     resumed = np.isin(rows, rows[attempts["saved"].to_numpy() > 0])
     whole = is_one_of(attempts["outcome"], "completed") & attempts["reason"].array.isna() & ~resumed
@@ -135,12 +137,13 @@ def summarize_estimates(attempts: pd.DataFrame) -> dict[str, Any]:
 
 
 def summarize_outages(outages: pd.DataFrame, false_alarms: int) -> dict[str, Any]:
+    """Return the numbers of failures and false alarms, and how long failures went unnoticed."""
     delays = (outages["noticed"].to_numpy() - outages["down"].to_numpy())[is_one_of(outages["kind"], "failure")]
     return {"node_failures": len(delays), "false_alarms": false_alarms, "mean_detection_delay": _mean(delays)}
 
 
 def is_one_of(texts: "pd.Series[str]", *wanted: str) -> NDArray[np.bool_]:
-    """As `isin`, with less of the fixed cost that a sweep of small runs pays many times."""
+    """Do as `isin`, with less of the fixed cost that a sweep of small runs pays many times."""
     found: NDArray[np.bool_] = pc.is_in(_arrow(texts), pa.array(wanted, pa.large_string())).to_numpy(
         zero_copy_only=False
     )

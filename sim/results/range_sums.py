@@ -9,7 +9,7 @@ Array = NDArray[Any]
 
 
 def sums_from(levels: Array, weights: Array, first: Array, last: Array, least: Array) -> Array:
-    """For each question: the sum of `weights[first:last]` where `levels` is at least `least`.
+    """Return, for each question, the sum of `weights[first:last]` where `levels` is at least `least`.
 
     A pass for each threshold would be quadratic. This is a wavelet matrix: a pass for each bit of the thresholds'
     ranks moves the entries with that bit set to the back, and each stretch along with the entries that still tie.

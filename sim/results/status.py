@@ -14,39 +14,56 @@ from sim.cluster.range_text import members
 
 
 class Run(Protocol):
-    """What this needs of a result."""
+    """The parts of a result that a status is made from."""
 
     @property
-    def jobs(self) -> pd.DataFrame: ...
+    def jobs(self) -> pd.DataFrame:
+        """The table of jobs."""
+
     @property
-    def attempts(self) -> pd.DataFrame: ...
+    def attempts(self) -> pd.DataFrame:
+        """The table of attempts."""
+
     @property
-    def holds(self) -> pd.DataFrame: ...
+    def holds(self) -> pd.DataFrame:
+        """The table of holds."""
+
     @property
-    def outages(self) -> pd.DataFrame: ...
+    def outages(self) -> pd.DataFrame:
+        """The table of outages."""
+
     @property
-    def ledger(self) -> dict[str, float]: ...
+    def ledger(self) -> dict[str, float]:
+        """The core-seconds by class."""
+
     @property
-    def cluster(self) -> Cluster: ...
+    def cluster(self) -> Cluster:
+        """The nodes."""
+
     @property
-    def settings(self) -> dict[str, Any]: ...
-    def wait_intervals(self, *, at: float) -> pd.DataFrame: ...
+    def settings(self) -> dict[str, Any]:
+        """The settings that applied."""
+
+    def wait_intervals(self, *, at: float) -> pd.DataFrame:
+        """Return the waits that cover one moment."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Status:
-    """As the scheduler knew it, after all that happened at that instant."""
+    """The nodes and jobs as the scheduler knew them, after all that happened at one instant."""
 
     nodes: pd.DataFrame
     jobs: pd.DataFrame
     footer: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
+        """Give the tables and the footer as plain text."""
         tables = (table.to_string(index=False) for table in (self.nodes, self.jobs) if len(table))
         return "\n\n".join([*tables, "\n".join(self.footer)]).rstrip()
 
 
 def date_in(run: Run, time: float) -> datetime:
+    """Return the date of a time in this run."""
     origin = run.settings.get("origin")
     return date_at(origin_from(origin) if origin else None, time)
 
@@ -56,7 +73,7 @@ def _covering(table: pd.DataFrame, time: float) -> pd.DataFrame:
 
 
 def jobs_at(run: Run, time: float) -> pd.DataFrame:
-    """Those submitted and not ended: `running` ones first, then those `waiting`, or `dependent` on other jobs."""
+    """Return the jobs that are submitted and have not ended: `running` first, then `waiting` or `dependent`."""
     present = run.jobs[(run.jobs["submit"] <= time) & (time < run.jobs["closed"])]
     ids, running = present["job_id"], _covering(run.attempts, time).groupby("job_id")
     started = running["start"].min().reindex(ids).set_axis(ids.index)
@@ -75,7 +92,7 @@ def jobs_at(run: Run, time: float) -> pd.DataFrame:
 
 
 def nodes_at(run: Run, time: float) -> pd.DataFrame:
-    """Each node's `state`, and how many of its cores are `allocated` and `held`."""
+    """Return each node's `state`, and how many of its cores are `allocated` and `held`."""
     offsets = np.array(run.cluster._offsets)
     nodes = pd.DataFrame({"name": [node.name for node in run.cluster.nodes], "cores": np.diff(offsets)})
     for column, table in (("allocated", run.attempts), ("held", run.holds)):
@@ -91,6 +108,7 @@ def nodes_at(run: Run, time: float) -> pd.DataFrame:
 
 
 def plain_status(run: Run, time: float) -> Status:
+    """Return the status of a run whose policy has no page of its own."""
     jobs = jobs_at(run, time).reset_index(drop=True)
     unused = [name for name in ("user", "queue", "workflow") if name not in run.jobs]
     return Status(nodes=nodes_at(run, time), jobs=jobs.drop(columns=unused))

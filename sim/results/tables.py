@@ -35,7 +35,7 @@ def wait_history(state: RunState) -> WaitHistory:
 
 
 def attempts_table(state: RunState) -> pd.DataFrame:
-    """One row per attempt in the order they started; `row` is its record's."""
+    """Return one row per attempt in the order they started. `row` is that of the attempt's record."""
     archive, table = state.archive, state.jobs.table
     fields = archive.attempts
     rows, allocated = fields["row"], fields["count"]
@@ -73,7 +73,7 @@ def _place_columns(batches: list[tuple[Any, Any]]) -> dict[str, Any]:
 
 
 def holds_table(state: RunState) -> pd.DataFrame:
-    """One row per stretch in which cores lay idle in the hold of a job, or else of a workflow."""
+    """Return one row per stretch in which cores lay idle in the hold of a job or of a workflow."""
     stretches = [
         (owner, since, end, cores)
         for owner, grants, end in state.pool.past_holds
@@ -96,7 +96,7 @@ def holds_table(state: RunState) -> pd.DataFrame:
 
 
 def outages_table(state: RunState) -> pd.DataFrame:
-    """One row per node and outage that began during the run, with overlaps of one kind merged."""
+    """Return one row per node and outage that began during the run, with overlaps of one kind merged."""
     episodes = state.health.episodes
     return pd.DataFrame(
         {
@@ -110,7 +110,7 @@ def outages_table(state: RunState) -> pd.DataFrame:
 
 
 def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) -> pd.DataFrame:
-    """One row per job, in the workload's order."""
+    """Return one row per job, in the workload's order."""
     table, facts = state.jobs.workload, _facts(state, attempts)
     if table is not state.jobs.table:
         joined = join_parts(pd.DataFrame(facts), np.asarray(state.jobs.source)).assign(

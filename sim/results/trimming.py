@@ -21,26 +21,28 @@ class Span(NamedTuple):
     """None for the end of the run."""
 
     def covers(self, submit: "pd.Series[float]") -> "pd.Series[bool]":
+        """Return which of these submit times are measured."""
         return submit.between(self.start, np.inf if self.end is None else self.end)
 
     def end_given(self, ends: NDArray[np.float64]) -> float:
-        """Its own end, or else the last of these."""
+        """Return the span's own end, or else the last of these."""
         return float(np.max(ends, initial=self.start)) if self.end is None else self.end
 
     def seconds_inside(self, starts: NDArray[np.float64], ends: NDArray[np.float64]) -> NDArray[np.float64]:
-        """How much of each of these stretches lies within it."""
+        """Return how much of each of these stretches lies within the span."""
         inside: NDArray[np.float64] = np.minimum(ends, self.end_given(ends)) - np.maximum(starts, self.start)
         return inside.clip(min=0)
 
 
 def simulated_part(span: Span, horizon: float | None) -> Span:
-    """The span without the time after the horizon, which is not idle but unknown."""
+    """Return the span without the time after the horizon, which is not idle but unknown."""
     if horizon is None or span.end is None:
         return span
     return Span(span.start, max(min(span.end, horizon), span.start))
 
 
 def measured_span(submit: NDArray[np.float64], warm_up: Trim, cool_down: Trim) -> Span | None:
+    """Return the span that the warm-up and the cool-down leave, or None if there are neither."""
     if not warm_up and not cool_down:
         return None
     times = np.sort(submit)
@@ -59,7 +61,7 @@ def measured_span(submit: NDArray[np.float64], warm_up: Trim, cool_down: Trim) -
 def trimmed_figures(
     span: Span, jobs: pd.DataFrame, attempts: pd.DataFrame, waits: pd.DataFrame, cores: int
 ) -> dict[str, Any]:
-    """The counts of states are not among them, so that trimming never hides a lost job."""
+    """Return the figures of the span. The counts of states are not among them, so no lost job is hidden."""
     measured = jobs[span.covers(jobs["submit"])]
     start, alive_until = attempts["start"].to_numpy(), attempts["died"].fillna(attempts["end"]).to_numpy()
     end = span.end_given(attempts["end"].to_numpy())

@@ -21,6 +21,8 @@ Timelines = dict[int, list[NDArray[Any]]]
 
 @dataclass(frozen=True)
 class WaitHistory:
+    """Why each job waited at each moment, kept small by letting jobs follow the reason of a cohort."""
+
     reasons: pd.DataFrame
     """`reason`, `code` and `message`; the other tables refer to its rows."""
     spells: pd.DataFrame
@@ -32,19 +34,19 @@ class WaitHistory:
     def of(
         cls, rows: NDArray[Any], times: NDArray[Any], causes: list[Any], cohorts: list[Cohort], cores: NDArray[np.int64]
     ) -> "WaitHistory":
-        """From the three columns of `WaitLog.changes`, and each row's cores."""
+        """Make the history from the three columns of `WaitLog.changes`, the cohorts, and each row's cores."""
         shared = list(chain.from_iterable(cohort.changes for cohort in cohorts))
-        whys, (whose, distinct) = _codes(causes), _codes(shared[1::2])
-        splits = [each if isinstance(each, BySize) else BySize(each, each, 0) for each in distinct]
-        met = [*whys[1], *(each.small for each in splits if each.up_to), *(each.reason for each in splits)]
-        reasons = list(dict.fromkeys(reason for reason in met if isinstance(reason, Reason)))
+        cause_codes, distinct_causes = _codes(causes)
+        whose, distinct_shared = _codes(shared[1::2])
+        splits = [each if isinstance(each, BySize) else BySize(each, each, 0) for each in distinct_shared]
+        reasons = _reasons_among(distinct_causes, splits)
         numbers: dict[object, int] = {None: _NONE}
         numbers |= {reason: number for number, reason in enumerate(reasons)}
         numbers |= {cohort: -2 - number for number, cohort in enumerate(cohorts)}
 
         order = np.argsort(rows, kind="stable")
         rows, times = rows[order], times[order]
-        why = np.array([numbers[each] for each in whys[1]], dtype=np.int64)[whys[0][order]]
+        why = np.array([numbers[each] for each in distinct_causes], dtype=np.int64)[cause_codes[order]]
         # Each job's last entry is its leaving, so a spell never runs into the next job's entries.
         at = np.flatnonzero((why[:-1] != _NONE) & (times[1:] > times[:-1]))
         spells = {"row": rows[at], "start": times[at], "end": times[at + 1]}
@@ -55,19 +57,14 @@ class WaitHistory:
             "time": np.fromiter(shared[::2], float),
             **dict(zip(("reason", "small", "up_to"), rules.reshape(-1, 3)[whose].T, strict=True)),
         }
-        names = {
-            "reason": pd.Series([reason.name for reason in reasons], dtype=str),
-            "code": pd.Series([reason.code for reason in reasons], dtype="Int64"),
-            "message": pd.Series([reason.message for reason in reasons], dtype=str),
-        }
         return cls(
-            pd.DataFrame(names),
+            _reasons_table(reasons),
             pd.DataFrame(spells | {"cores": cores[rows[at]]}, copy=False),
             pd.DataFrame(timelines, copy=False),
         )
 
     def joined(self, source: NDArray[np.int64]) -> "WaitHistory":
-        """With rows renumbered by `source`. A split job waits while any part does, for the longest waiter's reason."""
+        """Renumber the rows by `source`. A split job waits while any part does, for the longest waiter's reason."""
         spells = self.spells.assign(row=source[self.spells["row"].to_numpy()])
         spells = spells.sort_values(["row", "start", "end"], ascending=[True, True, False])
         covered = spells.groupby("row")["end"].cummax().groupby(spells["row"]).shift()
@@ -75,10 +72,11 @@ class WaitHistory:
         return replace(self, spells=spells[spells["start"] < spells["end"]].reset_index(drop=True))
 
     def seconds_by_row(self, rows: int) -> NDArray[np.float64]:
+        """Return all the seconds that each row waited."""
         return np.bincount(self.spells["row"], self.spells["end"] - self.spells["start"], rows).astype(float).round(6)
 
     def totals(self, ids: "pd.Series[Any]") -> pd.DataFrame:
-        """`job_id`, `reason`, `seconds`, `code`, `message`, without expanding any cohort's intervals."""
+        """Return `job_id`, `reason`, `seconds`, `code` and `message`, without expanding any cohort's intervals."""
         row, start, end, own, cohort, cores = (self.spells[column].to_numpy() for column in self.spells)
         kinds, timelines = max(len(self.reasons), 1), self._timelines()
         parts = [((row * kinds + own)[own != _NONE], (end - start)[own != _NONE])]
@@ -116,7 +114,7 @@ class WaitHistory:
         )
 
     def intervals(self, row: int | None = None, time: float | None = None) -> pd.DataFrame:
-        """`row`, `start`, `end`, `reason`, `code`, `message`: of one job, or those that cover one moment."""
+        """Return `row`, `start`, `end`, `reason`, `code` and `message`, for one job or for one moment."""
         spells = self.spells if row is None else self.spells[self.spells["row"] == row]
         if time is not None:
             covering = spells["row"][(spells["start"] <= time) & (time < spells["end"])]
@@ -137,6 +135,21 @@ class WaitHistory:
     def _named(self, reasons: NDArray[Any], **columns: NDArray[Any]) -> pd.DataFrame:
         names = self.reasons.take(reasons).reset_index(drop=True)
         return pd.concat([pd.DataFrame(columns), names], axis="columns")
+
+
+def _reasons_among(causes: list[Any], splits: list[BySize]) -> list[Reason]:
+    """Each reason once, with the jobs' own first, then those of small jobs, then the rest."""
+    met = [*causes, *(each.small for each in splits if each.up_to), *(each.reason for each in splits)]
+    return list(dict.fromkeys(reason for reason in met if isinstance(reason, Reason)))
+
+
+def _reasons_table(reasons: list[Reason]) -> pd.DataFrame:
+    columns = {
+        "reason": pd.Series([reason.name for reason in reasons], dtype=str),
+        "code": pd.Series([reason.code for reason in reasons], dtype="Int64"),
+        "message": pd.Series([reason.message for reason in reasons], dtype=str),
+    }
+    return pd.DataFrame(columns)
 
 
 def _codes(objects: list[Any]) -> tuple[NDArray[Any], list[Any]]:

@@ -8,7 +8,7 @@ from sim.model.columns import connected_groups, first_places, linked_rows
 
 
 def workflows_table(jobs: pd.DataFrame) -> pd.DataFrame:
-    """A workflow ends as the first of its tasks that did not complete. Only a completed one has a makespan."""
+    """Return one row per workflow. It ends as the first of its tasks that did not complete."""
     tasks = jobs[["submit", "start", "closed", "state"]].assign(workflow=_names(jobs)).dropna(subset="workflow")
     groups = tasks.groupby("workflow", sort=False)
     table = groups.agg(

@@ -30,7 +30,10 @@ class _Columns:
 
 
 class Archive:
+    """The attempts, jobs and wait changes that nothing can alter any more."""
+
     def __init__(self, layout: Layout, jobs: int) -> None:
+        """Make empty columns for so many jobs."""
         self._layout = layout
         self.attempts = _Columns(
             **dict.fromkeys(("row", "number", "count"), np.int64),
@@ -54,6 +57,7 @@ class Archive:
         """What the result makes of the wait changes, which it takes the place of."""
 
     def add_attempts(self, ended: list[Attempt]) -> None:
+        """Append attempts that have ended, in the order they started."""
         overhead, died = np.zeros(len(ended)), np.full(len(ended), np.nan)
         causes: list[str | None] = [None] * len(ended)
         limits = np.array([attempt.record.kill_after for attempt in ended], float)
@@ -83,6 +87,7 @@ class Archive:
         self.places.append(places(self._layout, [attempt.cores for attempt in ended]))
 
     def add_jobs(self, records: list[JobRecord]) -> Rows:
+        """Fill in the rows of jobs that have their final state, and return those rows."""
         rows, jobs = np.fromiter([record.job.row for record in records], np.int64), self.jobs
         jobs["ready"][rows] = [record.ready for record in records]
         jobs["start"][rows] = [record.started for record in records]
@@ -94,7 +99,7 @@ class Archive:
         return rows
 
     def add_wait_changes(self, changes: list[Any]) -> None:
-        """See `WaitLog.changes`."""
+        """Append the flat triples of `WaitLog.changes`."""
         self._wait_changes.extend(row=changes[::3], time=changes[1::3])
         self._wait_causes += changes[2::3]
 

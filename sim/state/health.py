@@ -42,6 +42,8 @@ class Silence:
 
 @dataclass(slots=True, eq=False)
 class NodeState:
+    """What is true of one node, and what the scheduler has concluded about it."""
+
     episodes: dict[str, Episode] = field(default_factory=dict)
     """Those under way, by kind."""
     silence: Silence | None = None
@@ -54,10 +56,12 @@ class NodeState:
 
     @property
     def dead(self) -> bool:
+        """Whether the node does no work."""
         return "failure" in self.episodes or "maintenance" in self.episodes
 
     @property
     def silent(self) -> bool:
+        """Whether the node renews no lease, dead or not."""
         return self.dead or self.awaits_renewal or "partition" in self.episodes
 
 

@@ -21,6 +21,7 @@ class Queue:
     __slots__ = ("_gone", "_index", "_is_steady", "_jobs", "_on_visit")
 
     def __init__(self) -> None:
+        """Begin with no job."""
         self._jobs: SortedList[Job] = SortedList()
         # Jobs leave the list only between decisions, so that no loop needs a copy.
         self._gone: set[Job] = set()
@@ -31,10 +32,12 @@ class Queue:
         """False once waiting jobs have changed their order or their estimates."""
 
     def __iter__(self) -> Iterator[Job]:
+        """Yield the jobs in order, leaving out those that have started since the loop began."""
         jobs = filterfalse(self._gone.__contains__, self._jobs.in_place())
         return jobs if self._on_visit is None else map(self._on_visit, jobs)
 
     def __len__(self) -> int:
+        """Return how many jobs wait."""
         return len(self._jobs.keys) - len(self._gone)
 
     @overload
@@ -42,6 +45,7 @@ class Queue:
     @overload
     def __getitem__(self, at: slice) -> list[Job]: ...
     def __getitem__(self, at: int | slice) -> Job | list[Job]:
+        """Return the job at a position, or a list of those in a slice."""
         if not self._gone and self._on_visit is None:
             return self._jobs.front[0] if at == 0 else self._jobs[at]
         if isinstance(at, int) and at >= 0:
@@ -49,7 +53,7 @@ class Queue:
         return list(self)[at]
 
     def first_within(self, cores: int, seconds: float = inf, spare: int = 0, shortest: bool = False) -> Job | None:
-        """The first job of at most `cores` whose estimate is at most `seconds`, or that needs only `spare` cores.
+        """Return the first job of at most `cores` whose estimate is at most `seconds`, or that needs only `spare`.
 
         With `shortest`, it is the first of those with the least estimate.
         """
@@ -71,7 +75,7 @@ class Queue:
 
     @property
     def fewest_cores(self) -> float:
-        """Those of the narrowest job; infinite if none waits."""
+        """The cores of the narrowest job, or infinity if none waits."""
         if self._index is None and len(self._jobs.keys) >= _INDEXED_FROM:
             self._make_index()
         if self._index is not None:
@@ -79,6 +83,7 @@ class Queue:
         return min(map(_CORES, filterfalse(self._gone.__contains__, self._jobs.in_place())), default=inf)
 
     def __repr__(self) -> str:
+        """Give the length and the first ids."""
         return f"<Queue of {len(self)}: {', '.join(str(job.job_id) for job in islice(self, 10))}>"
 
     def _make_index(self) -> None:

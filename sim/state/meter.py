@@ -23,6 +23,7 @@ class Meter:
         self._at_last_end = (0.0, 0.0, 0.0, 0.0)
 
     def advance(self, now: float) -> None:
+        """Add the stretch that ends now to the classes that the cores were in during it."""
         since, pool = self._since, self._pool
         if self._running.last_end == since:
             self._at_last_end = (self._held, self._stale, self._down, self._idle)
@@ -49,6 +50,6 @@ class Meter:
         self._idle += seconds * (pool.free_count + pool.parked_count - (down - dead_in_attempts - dead_in_holds))
 
     def totals(self) -> dict[str, float]:
-        """From the first submission to the last end."""
+        """Return the core-seconds of each class, from the first submission to the last end."""
         self.advance(self._since)
         return dict(zip(("held", "stale", "down", "idle"), self._at_last_end, strict=True))

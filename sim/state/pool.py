@@ -14,6 +14,7 @@ class Pool:
     """Every core is free, held, parked (out of service and unallocated) or in an attempt."""
 
     def __init__(self, layout: Layout, agenda: Agenda) -> None:
+        """Begin with every core free."""
         self.layout = layout
         self._agenda = agenda
         self.free: Bounds = layout.all_cores[:]
@@ -29,7 +30,7 @@ class Pool:
         self.parked_count = 0
 
     def find(self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool) -> Placement | None:
-        """Where the job would go: in its hold first, and beyond its workflow's hold only if that may grow."""
+        """Return where the job would go: in its hold first, and beyond its workflow's hold only if that may grow."""
         offered = [self.free]
         own = self.holds.get(job.workflow if job.workflow and job.workflow in self.holds else job)
         if own and own.owner is not job and not grow:
@@ -41,7 +42,7 @@ class Pool:
         return place(self.layout, demand, offered, self.used)
 
     def beyond_hold(self, job: Job, cores: Bounds) -> Bounds | None:
-        """Those of these cores that the job does not hold yet, or None if it cannot have them all."""
+        """Return those of these cores that the job does not hold yet, or None if it cannot have them all."""
         source = self.holds[job.workflow].cores if job.workflow and job.workflow in self.holds else self.free
         if ranges.covers(source, cores):
             return cores
@@ -100,6 +101,7 @@ class Pool:
             self.free_count += count
 
     def hold(self, owner: Owner, cores: Bounds) -> None:
+        """Add free cores to an owner's hold, which begins now if there is none."""
         if cores == self.free:
             count, self.free = self.free_count, []
         else:
@@ -133,6 +135,7 @@ class Pool:
         return [owner for owner, lost in losses.items() if lost]
 
     def restore(self, cores: Bounds) -> None:
+        """Put cores back into service."""
         ranges.toggle(self.withdrawn, cores)
         idle = ranges.intersection(self.parked, cores)
         ranges.toggle(self.parked, idle)

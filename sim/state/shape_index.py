@@ -15,6 +15,7 @@ class ShapeIndex:
     """Jobs by cores, then by estimate, then in order. Long queues are mostly many jobs of a few shapes."""
 
     def __init__(self, jobs: Iterable[tuple[Job, Key]]) -> None:
+        """Index these jobs, each with its key in the queue."""
         self.sizes: list[int] = []
         self._shapes: dict[int, tuple[list[float], list[Entry], list[list[Entry]]]] = {}
         """For each size: its estimates in order, the first job with each, and all the jobs with each."""
@@ -22,6 +23,7 @@ class ShapeIndex:
             self.add(job, key)
 
     def add(self, job: Job, key: Key) -> None:
+        """Index a job that has joined the queue."""
         if job.cores not in self._shapes:
             insort(self.sizes, job.cores)
             self._shapes[job.cores] = ([], [], [])
@@ -38,6 +40,7 @@ class ShapeIndex:
             firsts[at] = alike[at][0]
 
     def remove(self, job: Job, key: Key) -> None:
+        """Forget a job that has left the queue."""
         estimates, firsts, alike = self._shapes[job.cores]
         entries = alike[at := bisect_left(estimates, job.estimate)]
         del entries[0 if firsts[at][-1] is job else bisect_left(entries, key)]
@@ -49,7 +52,7 @@ class ShapeIndex:
             del self._shapes[job.cores], self.sizes[bisect_left(self.sizes, job.cores)]
 
     def first(self, cores: int, seconds: float, spare: int, shortest: bool) -> Job | None:
-        """See `Queue.first_within`."""
+        """Answer `Queue.first_within`."""
         found: list[Entry] = []
         for size in self.sizes:
             if size > cores:

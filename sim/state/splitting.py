@@ -70,7 +70,7 @@ def parts_of(cells: dict[str, Any], count: int) -> list[dict[str, Any]]:
 
 
 def parts_table(table: pd.DataFrame, counts: Counts) -> pd.DataFrame:
-    """One row per part. What a job asks for is shared out evenly, and the first parts take the remainder."""
+    """Return one row per part. What a job asks for is shared out evenly, and the first parts take the remainder."""
     source = np.repeat(np.arange(len(table)), counts)
     parts, of, position = table.take(source).reset_index(drop=True), counts[source], positions(source)
     if "nodes" in parts and "processes" in parts:
@@ -82,13 +82,13 @@ def parts_table(table: pd.DataFrame, counts: Counts) -> pd.DataFrame:
 
 
 def positions(source: Counts) -> Counts:
-    """Each part's number within its job, from 0."""
+    """Return each part's number within its job, from 0."""
     within: Counts = np.arange(len(source)) - np.searchsorted(source, source)
     return within
 
 
 def join_parts(parts: pd.DataFrame, source: Counts) -> pd.DataFrame:
-    """A job ends as the first of its parts that did not complete, and otherwise as the last one."""
+    """Return one row per job. It ends as the first of its parts that did not complete, or else as the last."""
     completed, closed = (parts["state"] == "completed").to_numpy(), parts["closed"].to_numpy()
     order = np.lexsort((np.where(completed, -closed, closed), completed, source))
     firsts = np.flatnonzero(positions(source) == 0)

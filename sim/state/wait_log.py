@@ -27,7 +27,10 @@ class Cohort:
 
 
 class WaitLog:
+    """Keeps why each job waits now, and a list of every change."""
+
     def __init__(self) -> None:
+        """Begin with no job and no cohort."""
         self.changes: list[Any] = []
         """Flat triples: row, time, then a Reason, the Cohort that the job follows, or None as it leaves."""
         self.cohorts: dict[Hashable, Cohort] = {}
@@ -46,24 +49,27 @@ class WaitLog:
         return found
 
     def cohort(self, key: Hashable, now: float) -> Cohort:
+        """Return the cohort with this key, which begins now if it is new."""
         if key not in self.cohorts:
             reason = self.shared or UNEXPLAINED
             self.cohorts[key] = Cohort(reason, [now, reason])
         return self.cohorts[key]
 
     def note(self, job: Job, now: float, reason: Reason | Cohort | None) -> None:
-        """A change that the engine makes: the job joins the queue, is set aside, or leaves."""
+        """Record a change that the engine makes: the job joins the queue, is set aside, or leaves."""
         self.changes += (job.row, now, reason)
         if job in self.own:
             del self.own[job]
             self.fresh.discard(job)
 
     def explain(self, job: Job, cohort: Cohort, now: float, reason: Reason) -> None:
+        """Give one job a reason of its own."""
         if job not in self.own or self.own[job][0] != reason:
             self.own[job] = (reason, cohort)
             self.changes += (job.row, now, reason)
 
     def explain_rest(self, now: float, reason: Reason | BySize, only: Cohort | None) -> None:
+        """Give a reason to every job not explained in this decision, or to those of `only` one cohort."""
         if len(self.own) > len(self.fresh):
             for job, (_, cohort) in list(self.own.items()):
                 if job not in self.fresh and (only is None or cohort is only):
