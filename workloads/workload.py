@@ -21,6 +21,7 @@ from workloads.schema.workflows import read_workflows, with_defaults
 from workloads.synthetic import lublin
 from workloads.synthetic.generators import generate, is_generated
 from workloads.tabular.delimited import frame_of
+from workloads.tabular.mapping import table_from_frame
 from workloads.tabular.report import Report
 from workloads.tabular.table import Table
 
@@ -51,7 +52,7 @@ class Workload:
         """Users may edit `jobs`; what they made of it is then checked and hashed afresh."""
         if self.jobs.equals(self._as_read):
             return self if self.workflows.equals(self._workflows_as_read) else self._with_workflows(self.workflows)
-        edited = Workload(Table.from_frame(self.jobs, JOBS, is_checked=True), f"{self.name} (edited)", self.header)
+        edited = Workload(table_from_frame(self.jobs, JOBS, is_checked=True), f"{self.name} (edited)", self.header)
         edited._read_with = self._read_with
         if edited.origin is None:
             edited.origin, edited._zone = self.origin, self._zone
@@ -143,7 +144,7 @@ def _read_jobs(source: object, format: str | None, columns: Columns, seed: int) 
         source = frame_of(source, "the workload")
     if isinstance(source, pd.DataFrame):
         mapping = dict(columns) if isinstance(columns, Mapping) else None
-        workload = Workload(Table.from_frame(source, JOBS, mapping), "DataFrame", {})
+        workload = Workload(table_from_frame(source, JOBS, mapping), "DataFrame", {})
         workload._read_with = {"columns": mapping}
         return workload
     if not isinstance(source, str | PathLike):
@@ -163,6 +164,6 @@ def _generated(name: str, seed: int) -> Workload:
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed: {seed!r} is not allowed; give a whole number from 0 up")
     if name == "demo":
-        return Workload(Table.from_frame(lublin.demo_jobs(seed), JOBS, is_checked=True), name, lublin.DEMO_HEADER)
+        return Workload(table_from_frame(lublin.demo_jobs(seed), JOBS, is_checked=True), name, lublin.DEMO_HEADER)
     jobs, warnings = generate(name, seed)
-    return Workload(Table.from_frame(jobs, JOBS, is_checked=True), name, {})._warned(warnings)
+    return Workload(table_from_frame(jobs, JOBS, is_checked=True), name, {})._warned(warnings)

@@ -17,7 +17,8 @@ from workloads.readers.swf import parse_swf
 from workloads.readers.wfformat import parse_wfformat
 from workloads.schema.jobs import JOBS
 from workloads.tabular.delimited import parse_delimited
-from workloads.tabular.table import MAX_ROWS, Table
+from workloads.tabular.mapping import table_from_frame
+from workloads.tabular.table import MAX_ROWS
 
 FORMATS = ("swf", "csv", "parquet", "sacct", "pbs", "batsim", "wfformat")
 
@@ -115,4 +116,4 @@ def _parquet(path: Path, columns: Mapping[str, str] | None) -> Log:
         raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows or {MAX_BYTES // 2**20:,} MiB; split it")
     header = frame.attrs.get("header")
     entries = {str(key): str(value) for key, value in header.items()} if isinstance(header, dict) else {}
-    return Log(Table.from_frame(frame, JOBS, columns, str(path)), entries)
+    return Log(table_from_frame(frame, JOBS, columns, str(path)), entries)

@@ -17,6 +17,7 @@ from workloads.site.pj_config import is_pj_config, parse_pj_config
 from workloads.site.slurm_conf import is_slurm_conf, parse_slurm_conf
 from workloads.tabular.delimited import frame_of, load_table, parse_delimited
 from workloads.tabular.headings import Schema
+from workloads.tabular.mapping import table_from_frame
 from workloads.tabular.table import Table
 from workloads.workload import Workload
 
@@ -80,7 +81,7 @@ def read_cluster(source: Any, columns: Mapping[str, str] | None = None) -> Site:
     elif isinstance(source, str | Path):
         read = _read_file(source, columns)
     elif _is_nodes_table(source):
-        read = Table.from_frame(source, NODES, columns, is_checked=True)
+        read = table_from_frame(source, NODES, columns, is_checked=True)
     else:
         read = load_table(source, NODES, columns)
     if isinstance(read, Site):
@@ -127,7 +128,7 @@ def _toml_nodes(text: str, source: str, columns: Mapping[str, str] | None) -> Ta
     rows = content.pop(key, None)
     if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
         raise InputError(f"{source}: it has no nodes; give each kind a [[nodes]] table with name and cores")
-    table = Table.from_frame(frame_of(rows, source), NODES, columns, source)
+    table = table_from_frame(frame_of(rows, source), NODES, columns, source)
     table.report.warn(*(f"{name!r} is not used; only the tables [[{key}]] are" for name in content))
     return table
 

@@ -16,7 +16,7 @@ import pandas as pd
 from sim.base.errors import InputError
 from sim.base.text import read_text
 from workloads.tabular.headings import Headings, Schema
-from workloads.tabular.mapping import rename
+from workloads.tabular.mapping import rename, table_from_frame
 from workloads.tabular.report import ReportBuilder
 from workloads.tabular.stray_rows import PLAIN_TOTAL, skip_stray_rows
 from workloads.tabular.table import Table
@@ -40,7 +40,7 @@ def load_table(source: Any, schema: Schema, renames: Mapping[str, str] | None = 
         source = frame_of(source, f"the {schema.what}") if source else pd.DataFrame(columns=list(schema.required))
     if not isinstance(source, pd.DataFrame):
         raise InputError(f"the {schema.what} is a {type(source).__name__}; give a path or a DataFrame")
-    return Table.from_frame(source, schema, renames)
+    return table_from_frame(source, schema, renames)
 
 
 def frame_of(rows: Sequence[Mapping[Any, Any]], source: str) -> pd.DataFrame:

@@ -4,21 +4,41 @@ import ast
 import operator
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sim.base.errors import InputError, suggest
 from workloads.tabular.headings import WITH_UNIT, Headings, Schema, squeezed
-
-if TYPE_CHECKING:
-    from workloads.tabular.table import Table
+from workloads.tabular.report import ReportBuilder
+from workloads.tabular.stray_rows import skip_stray_rows
+from workloads.tabular.table import Table
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _LONGEST_FORMULA = 200
 
 
-def rename(table: "Table", headings: list[str], schema: Schema, mapping: Mapping[str, str] | None, where: str) -> None:
+def table_from_frame(
+    frame: pd.DataFrame,
+    schema: Schema,
+    renames: Mapping[str, str] | None = None,
+    source: str | None = None,
+    *,
+    is_checked: bool = False,
+) -> Table:
+    """Return a table of the DataFrame's rows. With `is_checked`, no row is taken for a total or a comment."""
+    if frame.index.name is not None and frame.index.name not in frame:
+        frame = frame.reset_index()
+    source = source or f"the {schema.what}"
+    table = Table(frame, np.arange(1, len(frame) + 1), source, ReportBuilder(len(frame)), "row")
+    rename(table, [str(name) for name in frame.columns], schema, renames, source)
+    if not is_checked:
+        skip_stray_rows(table, schema, frame.index)
+    return table
+
+
+def rename(table: Table, headings: list[str], schema: Schema, mapping: Mapping[str, str] | None, where: str) -> None:
     """`headings` are those of the table's columns, in order."""
     Headings(schema, mapping)  # Refuses a mapping that cannot be right for any table.
     table.cells = table.cells.set_axis(range(len(headings)), axis="columns")
@@ -51,7 +71,7 @@ def _is_spelling_of_one(text: str, headings: list[str]) -> bool:
 class _Formula:
     """Columns and numbers joined by + - * and /. Dates count as seconds."""
 
-    def __init__(self, table: "Table", headings: list[str], positions: dict[str, int], where: str) -> None:
+    def __init__(self, table: Table, headings: list[str], positions: dict[str, int], where: str) -> None:
         self._table = table
         self._headings = headings
         self._positions = positions

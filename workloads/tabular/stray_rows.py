@@ -1,7 +1,7 @@
 """Finds the rows that are no entries of their table: totals, and rows that are commented out."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from sim.base.errors import InputError
 from workloads.tabular.headings import Schema
-
-if TYPE_CHECKING:
-    from workloads.tabular.table import Table
+from workloads.tabular.table import Table
 
 PLAIN_TOTAL = re.compile(r"(grand |sub[ -]?)?totals?:?", re.IGNORECASE)
 
@@ -22,7 +20,7 @@ _COMMENT_SIGNS = ("#", "//", ";")
 _LONGEST_LABEL = 200
 
 
-def skip_stray_rows(table: "Table", schema: Schema, row_labels: "pd.Index[Any] | None" = None) -> None:
+def skip_stray_rows(table: Table, schema: Schema, row_labels: "pd.Index[Any] | None" = None) -> None:
     """Skip and report them. `row_labels` is a DataFrame's index, in which pandas' users label a total."""
     if not len(table) or table.cells.columns.empty:
         return
@@ -46,7 +44,7 @@ def _cells_with(cells: Any, *pieces: str) -> dict[int, str]:
     return {at: text.strip() for at, text in enumerate(texts) if wanted.search(text)}
 
 
-def _linked(table: "Table", schema: Schema) -> NDArray[np.bool_]:
+def _linked(table: Table, schema: Schema) -> NDArray[np.bool_]:
     """The jobs that name others or are named by them, which no stray row does."""
     linked = np.zeros(len(table), bool)
     for column in (name for name in ("after", "child_of") if name in table and name in schema.columns):
@@ -56,7 +54,7 @@ def _linked(table: "Table", schema: Schema) -> NDArray[np.bool_]:
     return linked
 
 
-def _comments(table: "Table", schema: Schema) -> NDArray[np.bool_]:
+def _comments(table: Table, schema: Schema) -> NDArray[np.bool_]:
     comments = np.zeros(len(table), bool)
     for column in dict.fromkeys(name for name in (table.cells.columns[0], schema.key) if name in table):
         signed = _cells_with(table.cells[column], *_COMMENT_SIGNS)
@@ -74,7 +72,7 @@ def _comments(table: "Table", schema: Schema) -> NDArray[np.bool_]:
 
 
 def _totals(
-    table: "Table", schema: Schema, row_labels: "pd.Index[Any] | None", comments: NDArray[np.bool_]
+    table: Table, schema: Schema, row_labels: "pd.Index[Any] | None", comments: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """A job or node can be named sum, so a label that leaves doubt counts only if the row's figure adds up."""
     first = table.cells.columns[0]
@@ -112,7 +110,7 @@ def _totals(
     return totals
 
 
-def _adds_up(table: "Table", schema: Schema, entries: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _adds_up(table: Table, schema: Schema, entries: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The rows whose figure is empty, or is the sum of two or more entries: all, or those since the last label."""
     column = schema.required[-1]
     try:

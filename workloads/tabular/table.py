@@ -1,7 +1,7 @@
 """A table from a user, whose cells are read into typed columns with errors that name line and field."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from copy import copy
 from datetime import timedelta, timezone
 from typing import Any
@@ -15,9 +15,7 @@ from sim.base.options import MAX_SECONDS
 from sim.base.units import NO_LIMIT, parse_duration, parse_size
 from workloads.tabular.dates import DateError, looks_like_date, parse_dates
 from workloads.tabular.headings import Schema
-from workloads.tabular.mapping import rename
 from workloads.tabular.report import ReportBuilder
-from workloads.tabular.stray_rows import skip_stray_rows
 
 MAX_ROWS = 10_000_000
 
@@ -57,26 +55,6 @@ class Table:
         self.points_may_group = False
         """Whether the file comes from a locale in which 1.234 can be a thousand and more."""
         self._unit = unit
-
-    @classmethod
-    def from_frame(
-        cls,
-        frame: pd.DataFrame,
-        schema: Schema,
-        renames: Mapping[str, str] | None = None,
-        source: str | None = None,
-        *,
-        is_checked: bool = False,
-    ) -> "Table":
-        """A table of a DataFrame's rows. If it `is_checked`, every row is known to be an entry."""
-        if frame.index.name is not None and frame.index.name not in frame:
-            frame = frame.reset_index()
-        source = source or f"the {schema.what}"
-        table = cls(frame, np.arange(1, len(frame) + 1), source, ReportBuilder(len(frame)), "row")
-        rename(table, [str(name) for name in frame.columns], schema, renames, source)
-        if not is_checked:
-            skip_stray_rows(table, schema, frame.index)
-        return table
 
     def alone(self, column: object, name: str) -> "Table":
         """One of its columns, under another name."""
