@@ -48,7 +48,7 @@ class Workload:
         self._set_workflows(None)
         self._sha256 = sha256 or _hash_of(jobs)
 
-    def _as_it_is_now(self) -> "Workload":
+    def _with_edits(self) -> "Workload":
         """Users may edit `jobs`; what they made of it is then checked and hashed afresh."""
         if self.jobs.equals(self._as_read):
             return self if self.workflows.equals(self._workflows_as_read) else self._with_workflows(self.workflows)
@@ -68,7 +68,7 @@ class Workload:
         derived._checked = with_defaults(jobs, workflows)
         return derived
 
-    def _warned(self, warnings: list[str]) -> "Workload":
+    def _with_warnings(self, warnings: list[str]) -> "Workload":
         """With more warnings in its report."""
         if not warnings:
             return self
@@ -131,7 +131,7 @@ def read_workload(
     workload = _read_jobs(source, format, columns, seed)
     given = {"format": format, "columns": columns}
     unused = [name for name, value in given.items() if value and value != workload._read_with.get(name)]
-    workload = workload._warned([f"{name} has no effect on this kind of workload" for name in unused])
+    workload = workload._with_warnings([f"{name} has no effect on this kind of workload" for name in unused])
     if strict and workload._first_fault:
         raise InputError(f"{workload._first_fault}; correct it, or leave out strict")
     return workload if workflows is None else workload._with_workflows(workflows)
@@ -139,7 +139,7 @@ def read_workload(
 
 def _read_jobs(source: object, format: str | None, columns: Columns, seed: int) -> Workload:
     if isinstance(source, Workload):
-        return source._as_it_is_now()
+        return source._with_edits()
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
         source = frame_of(source, "the workload")
     if isinstance(source, pd.DataFrame):
@@ -166,4 +166,4 @@ def _generated(name: str, seed: int) -> Workload:
     if name == "demo":
         return Workload(table_from_frame(lublin.demo_jobs(seed), JOBS, is_checked=True), name, lublin.DEMO_HEADER)
     jobs, warnings = generate(name, seed)
-    return Workload(table_from_frame(jobs, JOBS, is_checked=True), name, {})._warned(warnings)
+    return Workload(table_from_frame(jobs, JOBS, is_checked=True), name, {})._with_warnings(warnings)

@@ -3,14 +3,14 @@
 from typing import Any
 
 from sim.base.errors import InputError
-from workloads.readers.parsed_file import Log, Rows, entry
+from workloads.readers.parsed_file import ParsedFile, Rows, entry
 
 _DELAYS = ("delay", "DelayProfile")
 _SEQUENCES = ("composed", "SequentialCompositionProfile")
 _MOST_NESTING = 100
 
 
-def parse_batsim(content: Any, source: str) -> Log:
+def parse_batsim(content: Any, source: str) -> ParsedFile:
     profiles, rows = entry(content, "profiles", dict, source), Rows(source, "job")
     durations: dict[str, float | None] = {}
 
@@ -48,4 +48,4 @@ def parse_batsim(content: Any, source: str) -> Log:
         }
         rows.keep(number, row)
     header = {"maxprocs": str(entry(content, "nb_res", int | str, source))}
-    return Log(rows.table(["job_id", "submit", "runtime", "cores"]), header)
+    return ParsedFile(rows.table(["job_id", "submit", "runtime", "cores"]), header)

@@ -11,7 +11,7 @@ from sim.base.errors import InputError, suggest
 from sim.base.text import MAX_BYTES, OPENERS, read_text, reading
 from workloads.readers import pbs, sacct
 from workloads.readers.batsim import parse_batsim
-from workloads.readers.parsed_file import Log, parse_json
+from workloads.readers.parsed_file import ParsedFile, parse_json
 from workloads.readers.sacct_rows import find_header
 from workloads.readers.swf import parse_swf
 from workloads.readers.wfformat import parse_wfformat
@@ -31,7 +31,7 @@ def ending_of(path: Path) -> str | None:
     return _ENDINGS.get((path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower())
 
 
-def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[Log, str]:
+def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[ParsedFile, str]:
     """With the SHA-256 of its bytes."""
     if stated is not None and stated.lower() not in FORMATS:
         raise InputError(f"format: unknown format {stated!r}; {suggest(stated, FORMATS)}")
@@ -55,7 +55,7 @@ def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[Log, st
     return log, digest.hexdigest()
 
 
-def _text(path: Path, files: list[Path], format: str | None, is_stated: bool, columns: Columns) -> Log:
+def _text(path: Path, files: list[Path], format: str | None, is_stated: bool, columns: Columns) -> ParsedFile:
     # In the logs of other systems, the numbers are ASCII, and names and comments may be in any old encoding.
     errors, texts, source = "strict" if format in ("csv", "json", "batsim", "wfformat") else "replace", [], str(path)
     for file in files:
@@ -67,7 +67,7 @@ def _text(path: Path, files: list[Path], format: str | None, is_stated: bool, co
     if not is_stated and format in (None, "csv") and (is_list or (not columns and sacct.has_all_columns(text))):
         format = "sacct"
     if (format := format or _by_content(text, source)) == "csv":
-        return Log(parse_delimited(text, source, JOBS, _mapping(path, columns)))
+        return ParsedFile(parse_delimited(text, source, JOBS, _mapping(path, columns)))
     if columns and (format != "sacct" or not is_list):
         raise InputError(
             f"{path}: {'an SWF' if format == 'swf' else 'such a'} file's columns are fixed; leave out columns"
@@ -77,7 +77,7 @@ def _text(path: Path, files: list[Path], format: str | None, is_stated: bool, co
     if format == "pbs":
         return pbs.parse_pbs(texts, source)
     if format == "swf":
-        return Log(*parse_swf(text, source))
+        return ParsedFile(*parse_swf(text, source))
     content, warnings = parse_json(text, source)
     if format == "json" and not (isinstance(content, dict) and {"profiles", "workflow"} & content.keys()):
         raise InputError(f"{path}: neither a Batsim workload nor a WfFormat workflow; give one of those, or a CSV")
@@ -101,7 +101,7 @@ def _mapping(path: Path, columns: Columns) -> Mapping[str, str] | None:
     return columns or None if isinstance(columns, Mapping) else None
 
 
-def _parquet(path: Path, columns: Mapping[str, str] | None) -> Log:
+def _parquet(path: Path, columns: Mapping[str, str] | None) -> ParsedFile:
     import pyarrow.parquet as pq
 
     try:
@@ -116,4 +116,4 @@ def _parquet(path: Path, columns: Mapping[str, str] | None) -> Log:
         raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows or {MAX_BYTES // 2**20:,} MiB; split it")
     header = frame.attrs.get("header")
     entries = {str(key): str(value) for key, value in header.items()} if isinstance(header, dict) else {}
-    return Log(table_from_frame(frame, JOBS, columns, str(path)), entries)
+    return ParsedFile(table_from_frame(frame, JOBS, columns, str(path)), entries)

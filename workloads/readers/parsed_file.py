@@ -14,7 +14,7 @@ from workloads.tabular.report import ReportBuilder
 from workloads.tabular.table import Table
 
 
-class Log(NamedTuple):
+class ParsedFile(NamedTuple):
     table: Table
     header: Mapping[str, str] = {}
     origin: pd.Timestamp | None = None

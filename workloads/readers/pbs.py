@@ -8,7 +8,7 @@ import pandas as pd
 
 from sim.base.errors import InputError
 from sim.base.units import parse_size
-from workloads.readers.parsed_file import Log, Rows
+from workloads.readers.parsed_file import ParsedFile, Rows
 
 RECORD = re.compile(r"^\s*\d\d?/\d\d?/\d{4} \d\d?:\d\d:\d\d;(\w);([^;]*);(.*)", re.MULTILINE)
 
@@ -16,7 +16,7 @@ _PAIR = re.compile(r"""(?<!\S)([\w.]+)=("[^"]*"|'[^']*'|\S*)""")
 _SLOTS = re.compile(r"/([\d,-]+)(?:\*(\d+))?$")
 
 
-def parse_pbs(texts: Iterable[str], source: str) -> Log:
+def parse_pbs(texts: Iterable[str], source: str) -> ParsedFile:
     """Each job is its E record. Lines are numbered on through the files."""
     rows, ended = Rows(source), []
     lines = (line for text in texts for line in text.removesuffix("\n").split("\n"))
@@ -43,7 +43,7 @@ def parse_pbs(texts: Iterable[str], source: str) -> Log:
             rows.skip(number, "a repeat of an earlier end of the job", is_fault=True)
     table = rows.table(["job_id", "submit", "runtime", "cores"])
     table.zones["submit"] = "UTC"
-    return Log(table, origin=pd.Timestamp(0, tz="UTC"))
+    return ParsedFile(table, origin=pd.Timestamp(0, tz="UTC"))
 
 
 def _job(pairs: dict[str, str]) -> dict[str, Any]:

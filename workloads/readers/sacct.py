@@ -9,7 +9,7 @@ import pandas as pd
 
 from sim.base.errors import InputError
 from sim.base.units import parse_size
-from workloads.readers.parsed_file import Log, Rows
+from workloads.readers.parsed_file import ParsedFile, Rows
 from workloads.readers.sacct_rows import COMMAND, JOB_ID, find_header, records
 from workloads.tabular.table import MAX_ROWS, Table
 
@@ -34,18 +34,18 @@ def _missing(columns: Sequence[str]) -> list[str]:
     return [name for name, choices in _NEEDED.items() if not any(choice <= set(columns) for choice in choices)]
 
 
-def parse_sacct(text: str, source: str, names: Sequence[str] | None) -> Log:
+def parse_sacct(text: str, source: str, names: Sequence[str] | None) -> ParsedFile:
     rows = Rows(source)
     columns, found = records(text, names, rows)
     if missing := _missing(columns):
         raise InputError(f"{source}: it cannot be replayed without {', '.join(missing)}; export with: {COMMAND}")
     for line, record in found:
-        _take(rows, line, record)
+        _add_record(rows, line, record)
     table = rows.table(["job_id", "submit", "runtime", "cores"])
-    return Log(table, origin=_onto_one_clock(table))
+    return ParsedFile(table, origin=_times_to_seconds(table))
 
 
-def _take(rows: Rows, line: int, record: dict[str, str]) -> None:
+def _add_record(rows: Rows, line: int, record: dict[str, str]) -> None:
     text = record.get("jobid") or record.get("jobidraw", "")
     state = record.get("state", "").partition(" ")[0].rstrip("+").lower()
     if not (job_id := JOB_ID.fullmatch(text)):
@@ -127,7 +127,7 @@ def _memory(record: dict[str, str], tres: dict[str, str], cores: float) -> float
     return _count("ReqMem", asked[1] + (asked[2] or "M")) * {"c": cores, "n": nodes, "": 1}[asked[3].lower()] or None
 
 
-def _onto_one_clock(table: Table) -> pd.Timestamp | None:
+def _times_to_seconds(table: Table) -> pd.Timestamp | None:
     """Seconds from the first submission, whose date is returned. Unix times stay as they are."""
     submits = table.dates("submit") if len(table) else None
     origin = pd.Timestamp(0, tz="UTC") if submits is None else submits.min()

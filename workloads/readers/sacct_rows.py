@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from sim.base.errors import InputError
 from workloads.readers.parsed_file import Rows
-from workloads.tabular.headings import squeezed
+from workloads.tabular.headings import normalized
 
 COMMAND = (
     "TZ=UTC sacct -a -X -P --array --noconvert -S START -E END "
@@ -16,7 +16,7 @@ COMMAND = (
 JOB_ID = re.compile(r"(\d+(?:\+\d+)?)(?:_(\d+)|_\[([\d,:-]+)(?:%\d+)?\])?(\.[\w+-]+)?")
 
 _FREE_TEXT = ("jobname", "constraints", "submitline", "workdir", "comment", "admincomment", "systemcomment", "extra")
-_SHAPES = {
+_PATTERNS = {
     **dict.fromkeys(["jobid", "jobidraw"], JOB_ID),
     **dict.fromkeys(
         ["submit", "start", "end", "eligible"], re.compile(r"\d{4}-\d\d-\d\dT[\d:]+|\d{9,10}|Unknown|None")
@@ -27,7 +27,7 @@ _SHAPES = {
     "exitcode": re.compile(r"\d+:\d+"),
     "timelimit": re.compile(r"([\d-]+:[\d:]+|UNLIMITED|Partition_Limit|INVALID)?"),
 }
-_KNOWN = {*_SHAPES, "user", "partition", "reqcpus", "reqmem", "alloctres", "qos", "account"}
+_KNOWN = {*_PATTERNS, "user", "partition", "reqcpus", "reqmem", "alloctres", "qos", "account"}
 _LINES_ABOVE_HEADER = 50
 _MOST_LINES = 1000
 
@@ -36,7 +36,7 @@ def find_header(lines: Sequence[str]) -> tuple[int, str, list[str]] | None:
     """Its position, its separator and its names in lower case."""
     for at, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
         for separator in "|,;\t":
-            names = [squeezed(name) for name in line[:100_000].split(separator)]
+            names = [normalized(name) for name in line[:100_000].split(separator)]
             if sum(name in _KNOWN for name in names) >= 3:
                 return at, separator, names
     return None
@@ -51,7 +51,7 @@ def records(
         at, separator, columns = header
         if titles := sum(bool(line.strip(" ,;|\t")) for line in lines[:at]):
             rows.notes.append(f"{titles} {'line' if titles == 1 else 'lines'} above the header left out")
-        if names and [squeezed(name.partition("%")[0]) for name in names] != list(filter(None, columns)):
+        if names and [normalized(name.partition("%")[0]) for name in names] != list(filter(None, columns)):
             rows.warnings.append("columns has no effect, as the file has a header of its own")
     elif names:
         at, separator, columns = -1, "|", [name.strip().lower().partition("%")[0] for name in names]
@@ -77,7 +77,7 @@ def _records(
         is_plain = separator == "|" and not (line.startswith('"') and '"|"' in line)
         fields = line.split("|") if is_plain else next(csv.reader([line[:100_000]], delimiter=separator))
         if line.lstrip().startswith("#") or (
-            squeezed(fields[0]) == columns[0] and list(map(squeezed, fields)) == columns
+            normalized(fields[0]) == columns[0] and list(map(normalized, fields)) == columns
         ):
             rows.skip(number, "a comment or a repeat of the header", is_fault=False)
             continue
@@ -86,7 +86,7 @@ def _records(
             fields, at = "\n".join([line, *rest]).split("|"), at + len(rest)
         if len(fields) > width and not fields[-1] and (width < len(columns) or len(fields) == width + 1):
             fields.pop()
-        if len(fields) == width - 1 and columns[width - 1] not in _SHAPES and _look_right(columns, fields):
+        if len(fields) == width - 1 and columns[width - 1] not in _PATTERNS and _match_patterns(columns, fields):
             rows.change(number, f"it has no {columns[width - 1]}, which was taken as empty")
             fields.append("")
         if record := _aligned([each.strip() for each in fields], columns[:width]):
@@ -95,8 +95,10 @@ def _records(
             rows.skip(number, f"its fields cannot be matched to the {width} columns", is_fault=True)
 
 
-def _look_right(names: Sequence[str], fields: Sequence[str]) -> bool:
-    return all(_SHAPES[name].fullmatch(field) for name, field in zip(names, fields, strict=False) if name in _SHAPES)
+def _match_patterns(names: Sequence[str], fields: Sequence[str]) -> bool:
+    return all(
+        _PATTERNS[name].fullmatch(field) for name, field in zip(names, fields, strict=False) if name in _PATTERNS
+    )
 
 
 def _rest_of_record(lines: list[str], missing: int, width: int) -> list[str]:
@@ -124,7 +126,7 @@ def _aligned(fields: list[str], columns: list[str]) -> dict[str, str] | None:
             shift
             for shift in range(least, min(surplus, _MOST_LINES) + 1)
             if (before >= 0 or shift == 0) and (after < len(columns) or shift == surplus)
-            if _look_right(names, fields[before + 1 + shift : after + shift])
+            if _match_patterns(names, fields[before + 1 + shift : after + shift])
         ]
         if len(shifts) != 1:
             return None

@@ -3,12 +3,12 @@
 from typing import Any
 
 from sim.base.errors import InputError
-from workloads.readers.parsed_file import Log, Rows, entry
+from workloads.readers.parsed_file import ParsedFile, Rows, entry
 
 _NUMBER = int | float | str
 
 
-def parse_wfformat(content: Any, source: str) -> Log:
+def parse_wfformat(content: Any, source: str) -> ParsedFile:
     """All tasks are submitted at 0. Their memory is what they used, not a request, and is left out."""
     workflow, rows = entry(content, "workflow", dict, source), Rows(source, "task")
     timed = None
@@ -43,4 +43,4 @@ def parse_wfformat(content: Any, source: str) -> Log:
             "after": ";".join(parents[task[key]]) or None,
         }
         rows.keep(number, row)
-    return Log(rows.table(["job_id", "submit", "runtime", "cores"]))
+    return ParsedFile(rows.table(["job_id", "submit", "runtime", "cores"]))

@@ -12,7 +12,7 @@ from sim.model.job import ESTIMATE_PREFIX, RUNTIME_PREFIX
 from workloads.schema import recorded
 from workloads.schema.links import check_links, read_links
 from workloads.tabular.clock import Clock
-from workloads.tabular.headings import LONGEST_HEADING, Headings, Schema, squeezed
+from workloads.tabular.headings import LONGEST_HEADING, Headings, Schema, normalized
 from workloads.tabular.table import Floats, Table
 
 MAX_COUNT = 10**9
@@ -86,7 +86,7 @@ def check_jobs(table: Table) -> tuple[pd.DataFrame, pd.Timestamp | None]:
             jobs[column] = _if_known(table.durations(column), least=0)
         else:
             times = recorded.recorded_times(table, column, clock) if column.startswith(recorded.PREFIX) else None
-            jobs[column] = _further(table.cells[column]) if times is None else times
+            jobs[column] = _extra_column(table.cells[column]) if times is None else times
     _warn_of_headings(table)
     check_links(table, checked := pd.DataFrame(jobs))
     return checked, origin
@@ -186,7 +186,7 @@ def _ids(table: Table) -> "pd.Series[Any]":
 def _priorities(table: Table) -> Floats:
     """Numbers, or HPC Pack's five names. Among names, an empty cell is Normal."""
     named = read_priorities(table, "priority")
-    uses_names = any(_squeezed(cell) in PRIORITIES for cell in table.cells["priority"].drop_duplicates())
+    uses_names = any(_priority_name(cell) in PRIORITIES for cell in table.cells["priority"].drop_duplicates())
     return np.nan_to_num(named, nan=PRIORITIES["normal"]) if uses_names else named
 
 
@@ -197,7 +197,7 @@ def read_priorities(table: Table, column: str) -> Floats:
 
 
 def _named_priority(cell: object) -> float:
-    if (name := _squeezed(cell)) in PRIORITIES:
+    if (name := _priority_name(cell)) in PRIORITIES:
         return PRIORITIES[name]
     if name == "urgent":
         raise ValueError(f"{cell!r} is not a priority; mark such jobs true in a column named urgent")
@@ -206,7 +206,7 @@ def _named_priority(cell: object) -> float:
     )
 
 
-def _squeezed(cell: object) -> str:
+def _priority_name(cell: object) -> str:
     return re.sub(r"[\s_-]", "", str(cell).lower())
 
 
@@ -220,7 +220,7 @@ def _warn_of_headings(table: Table) -> None:
         if column in ("recorded_start", "recorded_end") or len(column) > LONGEST_HEADING:
             continue
         same = headings.meant_by(column.removesuffix("_original"))
-        if squeezed(column).startswith(("recordedstart", "starttime", "started")):
+        if normalized(column).startswith(("recordedstart", "starttime", "started")):
             same, ours = None, "recorded_start"
         elif column.startswith(recorded.PREFIX) or not (ours := same or headings.resembled_by(column) or ""):
             continue
@@ -232,7 +232,7 @@ def _warn_of_headings(table: Table) -> None:
             table.report.notes.append(f"the column {column!r} passes through, and {ours} comes from another")
 
 
-def _further(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+def _extra_column(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     """Numbers if every filled cell is one, else text."""
     if cells.dtype != object:
         return cells

@@ -54,7 +54,7 @@ def load_outages(source: Any, columns: Mapping[str, str] | None = None) -> Table
     return table
 
 
-def _lay_onto(table: Table, cluster: Cluster, start: float) -> None:
+def _map_to_cluster(table: Table, cluster: Cluster, start: float) -> None:
     """The trace's nodes, in the order of their names, become ours in node order; it begins at `start`."""
     names = table.texts("node").fillna("")
     in_order = sorted(set(names), key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) + name)
@@ -72,7 +72,7 @@ def read_outages(
         return (), []
     table = load_outages(source, columns)
     if table.is_foreign:
-        _lay_onto(table, cluster, float(workload.jobs["submit"].min()))
+        _map_to_cluster(table, cluster, float(workload.jobs["submit"].min()))
     down = _times(table, "down", workload, origin)
     up = np.nan_to_num(_times(table, "up", workload, origin), nan=np.inf, posinf=np.inf)
     table.refuse(~np.isfinite(down), "down", "is not a time; say when the outage begins")

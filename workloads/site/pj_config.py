@@ -13,7 +13,7 @@ _WORDS_NEEDED = {
     **dict.fromkeys(["webport", "schedulerport", "jobtime"], 2),
 }
 _BACKEND = "write backend <name> <cpus> <host> <jvm> <classpath>"
-_TELLTALE = re.compile(r"^\s*(backend\s+\S+\s+\S+\s+\S+\s|frontendhost\s|logfile\s)", re.IGNORECASE | re.MULTILINE)
+_TYPICAL_LINE = re.compile(r"^\s*(backend\s+\S+\s+\S+\s+\S+\s|frontendhost\s|logfile\s)", re.IGNORECASE | re.MULTILINE)
 
 
 def is_pj_config(text: str, suffix: str) -> bool:
@@ -21,7 +21,7 @@ def is_pj_config(text: str, suffix: str) -> bool:
         return (
             re.search(r"^\s*(backend|cluster|frontendhost|logfile)\s", text, re.IGNORECASE | re.MULTILINE) is not None
         )
-    return suffix.lower() not in (".csv", ".tsv") and _TELLTALE.search(text) is not None
+    return suffix.lower() not in (".csv", ".tsv") and _TYPICAL_LINE.search(text) is not None
 
 
 def parse_pj_config(text: str, source: str) -> tuple[Cluster, float | None, list[str]]:

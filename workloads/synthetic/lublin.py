@@ -67,7 +67,7 @@ def _runtimes(random: Generator, cores: NDArray[np.int64]) -> Floats:
 
 
 def _arrivals(random: Generator, count: int, span: float | None = None) -> Floats:
-    """Log-gamma gaps on a clock that runs faster in busy hours; `span` stretches them to a total."""
+    """ParsedFile-gamma gaps on a clock that runs faster in busy hours; `span` stretches them to a total."""
     gaps = np.exp(_redrawn_above(13, lambda: random.gamma(10.2303 * 1.0225, 0.4871, count)))
     days, rest = np.divmod(np.cumsum(gaps) * (span / gaps.sum() if span else 1), _DAY)
     # The gamma density of arrivals over half-hours 11 to 58, wrapped round midnight.

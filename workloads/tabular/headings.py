@@ -12,10 +12,10 @@ LONGEST_HEADING = 1000
 
 _WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+")
 _RECORDED = re.compile(r"recorded[\W_]*(start|end)", re.IGNORECASE)
-_ASKING = {"req", "request", "requested", "n", "num", "number", "of", "max", "total", "alloc", "allocated"}
+_REQUEST_WORDS = {"req", "request", "requested", "n", "num", "number", "of", "max", "total", "alloc", "allocated"}
 
 
-def squeezed(heading: str) -> str:
+def normalized(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.lower())
 
 
@@ -39,8 +39,8 @@ class Headings:
     def __init__(self, schema: Schema, renames: Mapping[str, str] | None = None) -> None:
         """`renames` maps our column names to the table's own."""
         self._schema = schema
-        self._exact = {squeezed(name): name for name in schema.columns}
-        self._aliases = {squeezed(alias): name for name, more in schema.columns.items() for alias in more.split()}
+        self._exact = {normalized(name): name for name in schema.columns}
+        self._aliases = {normalized(alias): name for name, more in schema.columns.items() for alias in more.split()}
         self._renames = dict(renames or {})
         for ours, theirs in self._renames.items():
             if not isinstance(ours, str) or not isinstance(theirs, str):
@@ -49,17 +49,17 @@ class Headings:
                 remedy = suggest(ours, schema.columns)
                 raise InputError(f"columns: {ours!r} is not one of ours (write ours=theirs); {remedy}")
         self._named = {
-            squeezed(word) for theirs in self._renames.values() for word in re.findall(r"[^\W\d]\w*", theirs)
+            normalized(word) for theirs in self._renames.values() for word in re.findall(r"[^\W\d]\w*", theirs)
         }
-        self._chosen = {squeezed(theirs): ours for ours, theirs in self._renames.items()}
+        self._chosen = {normalized(theirs): ours for ours, theirs in self._renames.items()}
 
     def recognised(self, headings: Iterable[str]) -> int:
-        return sum(self._match(heading)[0] is not None or squeezed(heading) in self._named for heading in headings)
+        return sum(self._match(heading)[0] is not None or normalized(heading) in self._named for heading in headings)
 
     def resolve(self, headings: list[str], where: str) -> tuple[list[str], dict[str, str]]:
         """Our name for each heading (or the heading itself), and the units that headings give."""
         for theirs in self._renames.values():
-            if squeezed(theirs) not in map(squeezed, headings):
+            if normalized(theirs) not in map(normalized, headings):
                 raise InputError(f"{where}: no column {theirs!r}; {suggest(theirs, headings)}")
         matches = [self._match(heading) for heading in headings]
         names, units = [], {}
@@ -85,9 +85,9 @@ class Headings:
 
     def resembled_by(self, heading: str) -> str | None:
         """The column of ours that a heading begins with, asks for as `req_mem` does, or misspells."""
-        known, whole = self._aliases | self._exact, squeezed(heading)
+        known, whole = self._aliases | self._exact, normalized(heading)
         words = [word.lower() for word in _WORDS.findall(heading)]
-        first = next((at for at, word in enumerate(words) if word not in _ASKING), 0)
+        first = next((at for at, word in enumerate(words) if word not in _REQUEST_WORDS), 0)
         beginnings = ["".join(words[start:end]) for start in (0, first) for end in range(start + 4, start, -1)]
         # Short names such as id begin too many words to count without a break after them.
         beginnings += sorted((name for name in known if len(name) > 3 and whole.startswith(name)), key=len)[::-1]
@@ -99,12 +99,12 @@ class Headings:
         """Our name, how strong the match is (lower wins), and the unit in brackets."""
         with_unit = WITH_UNIT.fullmatch(heading.strip()) if len(heading) <= LONGEST_HEADING else None
         bare, unit = with_unit.groups() if with_unit else (heading.strip(), "")
-        if chosen := self._chosen.get(squeezed(heading)):
+        if chosen := self._chosen.get(normalized(heading)):
             return chosen, 0, unit
         if bare.lower().startswith(self._schema.prefixes):
             return bare.lower(), 1, unit
         if "recorded_" in self._schema.prefixes and (recorded := _RECORDED.fullmatch(bare)):
             return f"recorded_{recorded[1].lower()}", 2, unit
-        if exact := self._exact.get(squeezed(bare)):
+        if exact := self._exact.get(normalized(bare)):
             return exact, 1, unit
-        return self._aliases.get(squeezed(bare)), 2, unit
+        return self._aliases.get(normalized(bare)), 2, unit

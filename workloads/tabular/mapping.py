@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sim.base.errors import InputError, suggest
-from workloads.tabular.headings import WITH_UNIT, Headings, Schema, squeezed
+from workloads.tabular.headings import WITH_UNIT, Headings, Schema, normalized
 from workloads.tabular.report import ReportBuilder
 from workloads.tabular.stray_rows import skip_stray_rows
 from workloads.tabular.table import Table
@@ -42,18 +42,22 @@ def rename(table: Table, headings: list[str], schema: Schema, mapping: Mapping[s
     """`headings` are those of the table's columns, in order."""
     Headings(schema, mapping)  # Refuses a mapping that cannot be right for any table.
     table.cells = table.cells.set_axis(range(len(headings)), axis="columns")
-    positions = {squeezed(heading): at for at, heading in reversed(list(enumerate(headings)))}
+    positions = {normalized(heading): at for at, heading in reversed(list(enumerate(headings)))}
     renames: dict[str, str] = {}
     units, headings = {}, list(headings)
     for ours, theirs in (mapping or {}).items():
         is_heading = theirs.strip().lower() in (heading.strip().lower() for heading in headings)
-        if not is_heading and (with_unit := WITH_UNIT.fullmatch(theirs.strip())) and squeezed(theirs) not in positions:
+        if (
+            not is_heading
+            and (with_unit := WITH_UNIT.fullmatch(theirs.strip()))
+            and normalized(theirs) not in positions
+        ):
             theirs, units[ours] = with_unit.groups()
         if is_heading or not re.search(r"[-+*/]|^[\d.\s]+$", theirs) or _is_spelling_of_one(theirs, headings):
-            if squeezed(theirs) not in map(squeezed, renames.values()):
+            if normalized(theirs) not in map(normalized, renames.values()):
                 renames[ours] = theirs
                 continue
-            cells: Any = table.cells[positions[squeezed(theirs)]] if squeezed(theirs) in positions else None
+            cells: Any = table.cells[positions[normalized(theirs)]] if normalized(theirs) in positions else None
         else:
             cells = _Formula(table, headings, positions, f"{where}, {ours}").of(theirs)
         table.cells[len(headings)] = cells
@@ -65,7 +69,7 @@ def rename(table: Table, headings: list[str], schema: Schema, mapping: Mapping[s
 
 def _is_spelling_of_one(text: str, headings: list[str]) -> bool:
     """`run-time` for `run_time`, and not the difference of two columns."""
-    return bool(re.fullmatch(r"[^+*/]*", text)) and squeezed(text) in map(squeezed, headings)
+    return bool(re.fullmatch(r"[^+*/]*", text)) and normalized(text) in map(normalized, headings)
 
 
 class _Formula:
@@ -94,13 +98,13 @@ class _Formula:
             return np.float64(node.value)
         if not isinstance(node, ast.Name):
             raise self._refusal(text)
-        if (at := self._positions.get(squeezed(node.id))) is None:
+        if (at := self._positions.get(normalized(node.id))) is None:
             raise InputError(f"{self._where}: no column {node.id!r}; {suggest(node.id, self._headings)}")
-        alike = [heading for heading in self._headings if squeezed(heading) == squeezed(node.id)]
+        alike = [heading for heading in self._headings if normalized(heading) == normalized(node.id)]
         if len(alike) > 1:
             self._table.report.warn(f"{' and '.join(map(repr, alike))} both match {node.id!r}, and the first is used")
         self._table.used.add(self._headings[at].strip())
-        column = self._table.alone(at, self._headings[at])
+        column = self._table.single_column(at, self._headings[at])
         if (dates := column.dates(self._headings[at])) is None:
             return column.numbers(self._headings[at])
         return dates.map(lambda date: date.timestamp(), na_action="ignore").to_numpy(dtype=float, na_value=np.nan)

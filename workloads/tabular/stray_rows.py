@@ -114,7 +114,7 @@ def _adds_up(table: Table, schema: Schema, entries: NDArray[np.bool_]) -> NDArra
     """The rows whose figure is empty, or is the sum of two or more entries: all, or those since the last label."""
     column = schema.required[-1]
     try:
-        figures = table.alone(column, column).durations(column)
+        figures = table.single_column(column, column).durations(column)
         counts = np.nan_to_num(table.numbers("count"), nan=1) if "count" in schema.columns else 1
     except InputError:
         return np.zeros(len(table), bool)

@@ -27,7 +27,7 @@ _SPACED = re.compile(r"-?\d{1,3}([ '\u00a0\u202f\u2019]\d{3})+([.,]\d+)?")
 _COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _POINT_GROUPS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
 _ONE_GROUP = r"-?[1-9]\d{0,2}[.,]\d{3}"
-_SAYS_NOTHING = ("", "count", "n", "number", "int", "id", "name", "total", "cores", "cpus", "nodes", "gpus")
+_NOT_UNITS = ("", "count", "n", "number", "int", "id", "name", "total", "cores", "cpus", "nodes", "gpus")
 """In the place of a unit."""
 
 
@@ -56,7 +56,7 @@ class Table:
         """Whether the file comes from a locale in which 1.234 can be a thousand and more."""
         self._unit = unit
 
-    def alone(self, column: object, name: str) -> "Table":
+    def single_column(self, column: object, name: str) -> "Table":
         """One of its columns, under another name."""
         table = copy(self)
         table.cells, table.units = pd.DataFrame({name: self.cells[column]}), {}
@@ -101,7 +101,7 @@ class Table:
     def warn_of_unused_units(self) -> None:
         """Call this once every column has been read."""
         for column, unit in self.units.items():
-            if column not in self._units_applied and unit.lower() not in _SAYS_NOTHING:
+            if column not in self._units_applied and unit.lower() not in _NOT_UNITS:
                 self.report.warn(f"the unit ({unit}) of {column} is not used; its values are taken as they stand")
 
     def numbers(self, column: str, word: Callable[[object], float] | None = None) -> Floats:
