@@ -17,7 +17,7 @@ POLICIES = ["fcfs", "pj", "easy", "easy++", "pbs", "hpc-pack", "slurm", "conserv
 
 
 def replay_bare(jobs: list[tuple[float, float]]) -> None:
-    """Each arrival's callback sets the job's end and the next arrival."""
+    """Replay the jobs as bare timeouts. Each arrival's callback sets the job's end and the next arrival."""
     env = simpy.Environment(jobs[0][0])
     upcoming = iter(jobs)
 
@@ -31,11 +31,13 @@ def replay_bare(jobs: list[tuple[float, float]]) -> None:
 
 
 def split_trace(result: sl.Result) -> list[tuple[float, float]]:
+    """Return the submit time and run time of each task that the policy split the jobs into."""
     jobs = result.jobs.loc[result.jobs.index.repeat(result.jobs.get("split_into", 1))]
     return sorted(zip(jobs["submit"], jobs["runtime"], strict=True))
 
 
 def main() -> None:
+    """Print each policy's CPU time, in seconds and in floors."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", nargs="?", default="demo")
     parser.add_argument("--cluster")

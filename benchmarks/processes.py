@@ -23,16 +23,19 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def execute(*command: str) -> None:
+    """Run a command to its end, and discard its output."""
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 def start_up(repeats: int) -> None:
+    """Print how long `schedlab --help` takes, against starting Python alone."""
     cases = {"bare": partial(execute, sys.executable, "-c", ""), "help": partial(execute, SCHEDLAB, "--help")}
     bare, ours = best_times(cases, repeats, time.perf_counter).values()
     print(f"schedlab --help takes {ours * 1000:.0f} ms: {ours / bare:.1f} bare start-ups of {bare * 1000:.0f} ms")
 
 
 def memory(trace: str, policy: str, count: int) -> None:
+    """Print the peak memory of a run from the command line, with the trace repeated to `count` jobs."""
     workload = sl.read_workload(trace)
     nodes = sl.Simulation(workload).view.cluster.nodes
     with TemporaryDirectory() as folder:
@@ -47,6 +50,7 @@ def memory(trace: str, policy: str, count: int) -> None:
 
 
 def race(trace: str, policy: str, rival: str, repeats: int) -> None:
+    """Print the wall time of a run and of the `rival` command on the same trace."""
     cases = {
         "ours": partial(execute, SCHEDLAB, "run", trace, "-p", policy, "--json"),
         "theirs": partial(execute, *(word.replace("{trace}", trace) for word in shlex.split(rival))),
@@ -56,6 +60,7 @@ def race(trace: str, policy: str, rival: str, repeats: int) -> None:
 
 
 def main() -> None:
+    """Measure the start-up, and the memory or another simulator if the arguments ask for those."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trace", nargs="?", default="demo")
     parser.add_argument("-p", "--policy", default="easy")

@@ -11,6 +11,7 @@ import schedlab as sl
 
 
 def main() -> None:
+    """Print the best of three times for each way to read the trace."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trace")
     trace = parser.parse_args().trace

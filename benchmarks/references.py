@@ -60,6 +60,7 @@ does not hold, so a replay gives other waits. Use a simulation to compare polici
 
 
 def against_pyss(data: Path) -> Iterator[list[str]]:
+    """Yield a row for each reference schedule, with both mean waits and the share of equal starts."""
     for trace in ("kth", "ctc", "curie-20k"):
         for name, policy in SCHEDULES.items():
             if (file := data / "reference" / trace / f"{name}.csv.gz").exists():
@@ -71,6 +72,7 @@ def against_pyss(data: Path) -> Iterator[list[str]]:
 
 
 def against_the_paper(trace: Path) -> Iterator[list[str]]:
+    """Yield a row for each policy in `PUBLISHED`, with our figures beside the paper's."""
     for policy, figures in PUBLISHED.items() if trace.exists() else ():
         jobs = sl.run(trace, policy).jobs.sort_values("end", kind="stable")
         jobs = jobs[int(np.floor(len(jobs) / 100)) :]
@@ -78,6 +80,8 @@ def against_the_paper(trace: Path) -> Iterator[list[str]]:
 
 
 def against_the_log(trace: Path) -> Iterator[list[str]]:
+    """Yield a row of the log's recorded waits, and then one for each policy's replay."""
+
     def row(label: str, summary: dict[str, float], kind: str, error: str) -> list[str]:
         waits = (f"{summary[f'{kind}{name}_wait']:,.0f}" for name in ("mean", "median", "p95"))
         return [label, f"{summary[f'{kind}utilization']:.1%}", *waits, error]
@@ -90,6 +94,7 @@ def against_the_log(trace: Path) -> Iterator[list[str]]:
 
 
 def main() -> None:
+    """Print the page as Markdown."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with reference/ and traces/; what it lacks is left out")
     data = parser.parse_args().data

@@ -13,6 +13,7 @@ AT_ONCE = ["fcfs", "pj", "easy", "pbs"]
 
 
 def main() -> None:
+    """Print by what factor each policy slows down on each larger input."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", nargs="?", default="demo", help="a trace whose jobs are given in cores")
     parser.add_argument("-p", "--policy", action="append")

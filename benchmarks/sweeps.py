@@ -17,12 +17,14 @@ TINY = pd.DataFrame({"submit": range(10), "cores": 1, "runtime": 5})
 
 
 def seconds(work: Callable[[], object]) -> float:
+    """Return the wall time of one call of `work`."""
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
 
 
 def stored_sweep(*arguments: Any, **settings: Any) -> sl.Sweep:
+    """Run a sweep into a temporary folder, and check that every run succeeded."""
     with TemporaryDirectory() as folder:
         done = sl.sweep(*arguments, out=folder, progress=False, **settings)
     assert (done.table["status"] == "ok").all()
@@ -30,6 +32,7 @@ def stored_sweep(*arguments: Any, **settings: Any) -> sl.Sweep:
 
 
 def speed_up(trace: str, runs: int, repeats: int) -> None:
+    """Print the time of the same sweep on one worker and on two."""
     study = {"grid": {"policy": ["fcfs", "easy"]}, "seeds": runs // 2, "replicate": "shake"}
     times = [[seconds(partial(stored_sweep, trace, workers=n, **study)) for n in (1, 2)] for _ in range(repeats)]
     one, two = map(min, zip(*times, strict=True))
@@ -37,7 +40,7 @@ def speed_up(trace: str, runs: int, repeats: int) -> None:
 
 
 def overhead(runs: int) -> None:
-    """Against the same runs in a plain loop. Each point is also checked, so seeds cost less than points."""
+    """Print what a sweep adds to each run of a plain loop. Each point is checked, so seeds cost less than points."""
     workload = sl.read_workload(TINY)
     alone = seconds(lambda: [sl.run(workload, "fcfs", "2x1", seed=seed).summary for seed in range(runs)])
     studies: dict[str, dict[str, Any]] = {"seeds": {"seeds": runs}, "points": {"grid": {"grace": range(runs)}}}
@@ -48,7 +51,7 @@ def overhead(runs: int) -> None:
 
 
 def memory(runs: int) -> None:
-    """Python's allocations in the sweep's own process, with each run's 2,000 jobs kept on disk."""
+    """Print how the allocations of the sweep's own process grow per run, with each run's jobs kept on disk."""
     peaks = []
     for count in (2, runs // 5, runs):
         tracemalloc.start()
@@ -59,6 +62,7 @@ def memory(runs: int) -> None:
 
 
 def main() -> None:
+    """Measure the speed-up, the overhead and the memory in turn."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", nargs="?", default="demo")
     parser.add_argument("--runs", type=int, default=40)

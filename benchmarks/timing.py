@@ -1,4 +1,4 @@
-"""What the benchmarks share."""
+"""Provides the timer and the long traces that the benchmarks share."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ import pandas as pd
 def best_times(
     cases: Mapping[str, Callable[[], object]], rounds: int, clock: Callable[[], float] = time.process_time
 ) -> dict[str, float]:
-    """The cases take turns, so that a slow spell of the machine does not fall on one of them alone."""
+    """Return each case's best time. They take turns, so that a slow spell of the machine does not hit one alone."""
     best = dict.fromkeys(cases, float("inf"))
     for _ in range(rounds):
         for name, work in cases.items():
@@ -20,7 +20,7 @@ def best_times(
 
 
 def repeated(jobs: pd.DataFrame, count: int) -> pd.DataFrame:
-    """So many jobs, from the trace played over and over; its load stays the same."""
+    """Return `count` jobs from the trace played over and over, which keeps its load the same."""
     span = jobs["submit"].max() - jobs["submit"].min()
     laps = (jobs.assign(submit=jobs["submit"] + lap * span) for lap in range(-(-count // len(jobs))))
     return pd.concat(laps, ignore_index=True)[:count].assign(job_id=range(1, count + 1))
