@@ -1,4 +1,4 @@
-"""The figures that characterise a workload."""
+"""Works out the figures that characterise a workload."""
 
 from typing import Any
 
@@ -11,12 +11,14 @@ from workloads.workload import Workload
 
 
 def describe(workload: Workload, cluster: Cluster | None) -> dict[str, Any]:
+    """Return the counts of rows read, skipped and changed, followed by the figures of `describe_jobs`."""
     report = workload.report
     rows = {"rows_read": report.read, "rows_skipped": report.skipped, "rows_changed": report.changed}
     return rows | describe_jobs(workload._checked, cluster)
 
 
 def describe_jobs(jobs: pd.DataFrame, cluster: Cluster | None) -> dict[str, Any]:
+    """Return the jobs' count, sizes, run times, limits and load, with None for a figure that is unknown."""
     cores = cores_of(jobs, cluster)
     runtime, limit = jobs["runtime"], pd.Series(numbers(jobs, "walltime"))
     span = float(jobs["submit"].max() - jobs["submit"].min())

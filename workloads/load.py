@@ -1,4 +1,4 @@
-"""The load that a workload offers to a cluster."""
+"""Works out the load that a workload offers to a cluster."""
 
 import numpy as np
 import pandas as pd
@@ -12,31 +12,36 @@ from sim.model.demands import demands_of
 
 
 def can_run(jobs: pd.DataFrame, cluster: Cluster) -> NDArray[np.bool_]:
-    """Which jobs fit the empty cluster in every resource, and wait for no job that does not."""
+    """Return which jobs fit the empty cluster in every resource, and wait for no job that does not."""
     layout = Layout(cluster)
     demands, demand_of_job = demands_of(jobs, layout)
     runs = np.array([is_feasible(layout, demand) for demand in demands], bool)[demand_of_job]
-    if lost := np.flatnonzero(~runs).tolist():
+    lost = np.flatnonzero(~runs).tolist()
+    if lost:
         children: dict[int, list[int]] = {}
         for row, parents in rows_named_in(jobs, "after").items():
             for parent in parents:
                 children.setdefault(parent, []).append(row)
         while lost:
-            runs[row := lost.pop()] = False
+            row = lost.pop()
+            runs[row] = False
             lost += children.pop(row, [])
     return runs
 
 
 def offered_load(jobs: pd.DataFrame, cluster: Cluster) -> float | None:
-    """These jobs' work, before any limit applies, over what the nodes can do from the first submission to the last."""
-    if jobs.empty or not (span := float(jobs["submit"].max() - jobs["submit"].min())):
+    """Return the jobs' work, before any limit applies, over what the nodes can do from first submission to last."""
+    if jobs.empty:
+        return None
+    span = float(jobs["submit"].max() - jobs["submit"].min())
+    if not span:
         return None
     work = float(np.nansum(cores_of(jobs, cluster).to_numpy() * numbers(jobs, "runtime")))
     return work / (sum(node.cores * node.speed for node in cluster.nodes) * span)
 
 
 def cores_of(jobs: pd.DataFrame, cluster: Cluster | None) -> "pd.Series[float]":
-    """A job given in nodes or sockets counts at the cluster's mean size of those."""
+    """Return each job's cores. A job given in nodes or sockets counts at the cluster's mean size of those."""
     cores = pd.Series(numbers(jobs, "cores"))
     if cluster:
         sockets = sum(node.sockets or 1 for node in cluster.nodes) if "sockets" in jobs else 1

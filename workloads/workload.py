@@ -1,4 +1,4 @@
-"""A workload, and how to get one from whatever the user has."""
+"""Defines `Workload`, and reads one from whatever the user has."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 
 from sim.base.errors import InputError
 from sim.base.html import as_html
-from workloads.readers.formats import FORMATS, Columns, read_file
-from workloads.schema.jobs import JOBS, check_jobs
+from workloads.readers.formats import FORMATS, read_file
+from workloads.readers.input_file import Columns
+from workloads.schema.columns import JOBS
+from workloads.schema.jobs import check_jobs
 from workloads.schema.workflows import read_workflows, with_defaults
 from workloads.synthetic import lublin
 from workloads.synthetic.generators import generate, is_generated
@@ -27,9 +29,10 @@ from workloads.tabular.table import Table
 
 
 class Workload:
-    """Checked jobs, with a report on how they were read. Get one from `read_workload`."""
+    """Holds checked jobs, with a report on how they were read. Get one from `read_workload`."""
 
     def __init__(self, table: Table, name: str, header: Mapping[str, str], sha256: str | None = None) -> None:
+        """Check the table's jobs. Without a file's `sha256`, the checked jobs are hashed."""
         jobs, origin = check_jobs(table)
         self.jobs: pd.DataFrame = jobs
         self.report: Report = table.report.build()
@@ -49,7 +52,7 @@ class Workload:
         self._sha256 = sha256 or _hash_of(jobs)
 
     def _with_edits(self) -> "Workload":
-        """Users may edit `jobs`; what they made of it is then checked and hashed afresh."""
+        """Return the workload checked and hashed afresh if the user has edited `jobs` or `workflows`."""
         if self.jobs.equals(self._as_read):
             return self if self.workflows.equals(self._workflows_as_read) else self._with_workflows(self.workflows)
         edited = Workload(table_from_frame(self.jobs, JOBS, is_checked=True), f"{self.name} (edited)", self.header)
@@ -61,7 +64,7 @@ class Workload:
         return edited._with_workflows(self.workflows[~self.workflows["workflow"].isin(gone)])
 
     def _derived(self, jobs: pd.DataFrame, workflows: pd.DataFrame) -> "Workload":
-        """With other, already checked, tables. Its name, report and hash stay those of what was read."""
+        """Return a copy with other, already checked, tables. It keeps the name, report and hash of what was read."""
         derived = copy(self)
         derived.jobs = derived._as_read = jobs
         derived.workflows = derived._workflows_as_read = workflows
@@ -69,7 +72,7 @@ class Workload:
         return derived
 
     def _with_warnings(self, warnings: list[str]) -> "Workload":
-        """With more warnings in its report."""
+        """Return the workload with these warnings added to its report, leaving this one as it is."""
         if not warnings:
             return self
         warned = copy(self)
@@ -77,7 +80,7 @@ class Workload:
         return warned
 
     def _workflow_lines(self) -> list[str]:
-        """The rows of `workflows` that say anything, to be hashed."""
+        """Return the rows of `workflows` that set any value, as lines of CSV to be hashed."""
         if self.workflows.empty:
             return []
         return self.workflows.set_index("workflow").dropna(how="all").to_csv().splitlines()[1:]
@@ -95,6 +98,7 @@ class Workload:
         self._checked = with_defaults(self._as_read, workflows)
 
     def __repr__(self) -> str:
+        """Show the name and the number of jobs."""
         return f"<Workload {self.name}: {len(self.jobs):,} jobs>"
 
     def _repr_html_(self) -> str:
@@ -143,20 +147,27 @@ def _read_jobs(source: object, format: str | None, columns: Columns, seed: int) 
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
         source = frame_of(source, "the workload")
     if isinstance(source, pd.DataFrame):
-        mapping = dict(columns) if isinstance(columns, Mapping) else None
-        workload = Workload(table_from_frame(source, JOBS, mapping), "DataFrame", {})
-        workload._read_with = {"columns": mapping}
-        return workload
+        return _from_frame(source, columns)
     if not isinstance(source, str | PathLike):
         raise InputError(f'the workload is a {type(source).__name__}; give a path, a DataFrame or "demo"')
     if isinstance(source, str) and (source == "demo" or (format is None and is_generated(source))):
         return _generated(source, seed)
+    return _from_file(Path(source), format, columns)
 
-    log, sha256 = read_file(path := Path(source), format, columns)
-    log.table.report.warn(*log.warnings)
-    workload = Workload(log.table, path.name, log.header, sha256)
+
+def _from_frame(frame: pd.DataFrame, columns: Columns) -> Workload:
+    mapping = dict(columns) if isinstance(columns, Mapping) else None
+    workload = Workload(table_from_frame(frame, JOBS, mapping), "DataFrame", {})
+    workload._read_with = {"columns": mapping}
+    return workload
+
+
+def _from_file(path: Path, format: str | None, columns: Columns) -> Workload:
+    parsed, sha256 = read_file(path, format, columns)
+    parsed.table.report.warn(*parsed.warnings)
+    workload = Workload(parsed.table, path.name, parsed.header, sha256)
     workload._read_with = {"format": format, "columns": columns}
-    workload.origin = workload.origin or log.origin
+    workload.origin = workload.origin or parsed.origin
     return workload
 
 

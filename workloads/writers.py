@@ -1,4 +1,4 @@
-"""Workloads and schedules in other simulators' formats."""
+"""Writes workloads and schedules in other simulators' formats."""
 
 import json
 from io import BytesIO
@@ -42,43 +42,65 @@ _FINAL_STATES = {
 
 
 def write_workload(workload: Workload, format: str, cluster: Cluster | None) -> tuple[bytes, list[str]]:
-    """The file's content, and what the format could not hold."""
+    """Return the file's content, and a sentence on each thing that the format could not hold."""
     if format not in WRITTEN:
         raise InputError(f"cannot write {format!r}; {suggest(format, WRITTEN)}")
     jobs = workload._checked
-    losses = ["the table of workflows is not written"] * bool(workload._workflow_lines())
     calendar = _calendar(workload)
-    has_dates = workload.origin is not None or "unixstarttime" in workload.header
-    if format in ("csv", "batsim") and (has_dates or calendar):
-        losses.append(f"{format} has no place for the date of time 0 or its time zone; give them to a run as origin")
-    elif workload.origin is not None and "UnixStartTime" not in calendar:
-        losses.append(f"the date of time 0, {workload.origin}, is not written; give it to a run as origin")
-    if format in ("swf", "parquet") and workload._zone not in (None, "UTC") and "TimeZoneString" not in calendar:
-        losses.append(f"the time zone, {workload._zone}, is not written; give it to a run as origin")
+    losses = []
+    if workload._workflow_lines():
+        losses.append("the table of workflows is not written")
+    losses += _calendar_losses(workload, format, calendar)
     if format == "csv":
         return to_csv(jobs).encode(), losses
     if format == "parquet":
-        jobs = jobs.copy(deep=False)
-        jobs.attrs = {"header": workload.header | {key.lower(): value for key, value in calendar.items()}}
-        jobs.to_parquet(buffer := BytesIO())
-        return buffer.getvalue(), losses
+        return _parquet(jobs, workload.header, calendar), losses
     if "cores" not in jobs or jobs["cores"].isna().any():
         raise InputError(f"{format} needs every job's size in cores; add that column, or write csv or parquet")
-    if left_out := [name for name in jobs.columns if name not in _KEPT[format]]:
-        losses.append(f"{format} has no place for {', '.join(left_out)}")
+    losses += _column_losses(jobs, format)
     if format == "batsim":
-        return _batsim(jobs, cluster.cores if cluster else int(jobs["cores"].max())).encode(), losses
+        resources = cluster.cores if cluster else int(jobs["cores"].max())
+        return _batsim(jobs, resources).encode(), losses
     text, renumbered = _swf(jobs, cluster, calendar)
-    return text.encode(), losses + [f"{name} is renumbered, as SWF has only numbers" for name in renumbered]
+    losses += [f"{name} is renumbered, as SWF has only numbers" for name in renumbered]
+    return text.encode(), losses
+
+
+def _calendar_losses(workload: Workload, format: str, calendar: dict[str, str]) -> list[str]:
+    """Return what the format loses of the date of time 0 and its zone. Only SWF and Parquet have a header for them."""
+    if format in ("csv", "batsim"):
+        if workload.origin is None and not calendar:
+            return []
+        return [f"{format} has no place for the date of time 0 or its time zone; give them to a run as origin"]
+    losses = []
+    if workload.origin is not None and "UnixStartTime" not in calendar:
+        losses.append(f"the date of time 0, {workload.origin}, is not written; give it to a run as origin")
+    if workload._zone not in (None, "UTC") and "TimeZoneString" not in calendar:
+        losses.append(f"the time zone, {workload._zone}, is not written; give it to a run as origin")
+    return losses
+
+
+def _column_losses(jobs: pd.DataFrame, format: str) -> list[str]:
+    left_out = [name for name in jobs.columns if name not in _KEPT[format]]
+    return [f"{format} has no place for {', '.join(left_out)}"] if left_out else []
+
+
+def _parquet(jobs: pd.DataFrame, header: dict[str, str], calendar: dict[str, str]) -> bytes:
+    jobs = jobs.copy(deep=False)
+    jobs.attrs = {"header": header | {key.lower(): value for key, value in calendar.items()}}
+    buffer = BytesIO()
+    jobs.to_parquet(buffer)
+    return buffer.getvalue()
 
 
 def _calendar(workload: Workload) -> dict[str, str]:
-    """The entries of an SWF header that tie the workload's clock to a date and a zone."""
+    """Return the entries of an SWF header that tie the workload's clock to a date and a zone."""
     keys = ("UnixStartTime", "TimeZone", "TimeZoneString")
     calendar = {key: workload.header[key.lower()] for key in keys if key.lower() in workload.header}
     if workload.origin is not None:
         calendar.pop("UnixStartTime", None)
-        if (start := workload.origin.timestamp()) > 0 and start.is_integer():
+        start = workload.origin.timestamp()
+        if start > 0 and start.is_integer():
             calendar["UnixStartTime"] = str(int(start))
     return {key: one_line(value) for key, value in calendar.items()}
 
@@ -95,6 +117,7 @@ def _batsim(jobs: pd.DataFrame, resources: int) -> str:
 
 
 def _swf(jobs: pd.DataFrame, cluster: Cluster | None, calendar: dict[str, str]) -> tuple[str, list[str]]:
+    """Return the jobs as SWF, and the columns whose names had to be replaced by numbers."""
     renumbered: list[str] = []
 
     def whole_numbers(name: str) -> Any:
@@ -122,13 +145,15 @@ def _swf(jobs: pd.DataFrame, cluster: Cluster | None, calendar: dict[str, str]) 
     fields += [*map(whole_numbers, ("user", "group", "executable", "queue", "partition")), np.nan, np.nan]
     rows = np.nan_to_num(np.column_stack(np.broadcast_arrays(*fields)), nan=-1)[np.argsort(submit, kind="stable")]
     header = {"Version": "2.2", "MaxJobs": len(jobs), **calendar}
-    header |= {"MaxNodes": len(cluster.nodes), "MaxProcs": cluster.cores} if cluster else {}
+    if cluster:
+        header |= {"MaxNodes": len(cluster.nodes), "MaxProcs": cluster.cores}
     lines = [f"; {key}: {value}" for key, value in header.items() if value]
-    return "\n".join([*lines, *(" ".join(map(format_time, row)) for row in rows.tolist())]) + "\n", renumbered
+    lines += [" ".join(map(format_time, row)) for row in rows.tolist()]
+    return "\n".join(lines) + "\n", renumbered
 
 
 def schedule_as_swf(jobs: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster) -> str:
-    """With the simulated start of each job's last attempt, and that attempt's length."""
+    """Return the schedule as SWF, with the simulated start and length of each job's last attempt."""
     last = attempts.sort_values("end", kind="stable").groupby("job_id").last().reindex(jobs["job_id"])
     status = jobs["state"].map({"completed": 1, "cancelled": 5, "rejected": 5, "unfinished": -1}).fillna(0)
     ran = {"recorded_start": last["start"].to_numpy(), "runtime": (last["end"] - last["start"]).to_numpy()}
@@ -136,7 +161,7 @@ def schedule_as_swf(jobs: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster
 
 
 def schedule_for_evalys(jobs: pd.DataFrame, attempts: pd.DataFrame, workload: str) -> pd.DataFrame:
-    """Batsim's jobs CSV, with a row per attempt. A later attempt is submitted when the one before it ends."""
+    """Return Batsim's table of jobs, a row per attempt. A later attempt is submitted when the one before it ends."""
     of_job = jobs.set_index("job_id").reindex(attempts["job_id"]).set_axis(attempts.index)
     chain = [name for name in ("job_id", "part") if name in attempts]
     submit = attempts.groupby(chain)["end"].shift().fillna(of_job["submit"])

@@ -1,9 +1,10 @@
-"""Batsim's JSON workloads, of versions 4 and 5."""
+"""Reads Batsim's JSON workloads, of versions 4 and 5."""
 
 from typing import Any
 
 from sim.base.errors import InputError
-from workloads.readers.parsed_file import ParsedFile, Rows, entry
+from workloads.readers.json_values import entry
+from workloads.readers.parsed_file import ParsedFile, Rows
 
 _DELAYS = ("delay", "DelayProfile")
 _SEQUENCES = ("composed", "SequentialCompositionProfile")
@@ -11,11 +12,12 @@ _MOST_NESTING = 100
 
 
 def parse_batsim(content: Any, source: str) -> ParsedFile:
+    """Return the jobs whose profile is a delay or a sequence of delays, and report the others as skipped."""
     profiles, rows = entry(content, "profiles", dict, source), Rows(source, "job")
     durations: dict[str, float | None] = {}
 
     def duration(name: Any, where: str, depth: int = 0) -> float | None:
-        """None for what needs a platform to say how long it takes."""
+        """Return the profile's seconds, or None if only a platform can say how long it takes."""
         if not isinstance(name, str) or name not in profiles:
             raise InputError(f"{where}: there is no profile {str(name)[:80]!r}; add it to profiles")
         if depth > _MOST_NESTING:
@@ -34,7 +36,9 @@ def parse_batsim(content: Any, source: str) -> ParsedFile:
 
     for number, job in enumerate(entry(content, "jobs", list, source), 1):
         where = f"{source}, job {number}"
-        if (runtime := duration(name := str(entry(job, "profile", str | int, where)), where)) is None:
+        name = str(entry(job, "profile", str | int, where))
+        runtime = duration(name, where)
+        if runtime is None:
             rows.skip(number, "its profile is of flops or bytes, and has no duration without a platform", is_fault=True)
             continue
         row = {

@@ -1,119 +1,157 @@
-"""Which reader a workload's file goes to."""
+"""Chooses the reader for a workload's file, from the table `READERS`."""
 
 import hashlib
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-
-import pyarrow as pa
+from typing import Any, Literal, NamedTuple
 
 from sim.base.errors import InputError, suggest
 from sim.base.text import MAX_BYTES, OPENERS, read_text, reading
-from workloads.readers import pbs, sacct
 from workloads.readers.batsim import parse_batsim
-from workloads.readers.parsed_file import ParsedFile, parse_json
-from workloads.readers.sacct_rows import find_header
+from workloads.readers.input_file import Columns, InputFile
+from workloads.readers.json_values import parse_json
+from workloads.readers.parquet import parse_parquet
+from workloads.readers.parsed_file import ParsedFile
+from workloads.readers.pbs import is_pbs, parse_pbs
+from workloads.readers.sacct import has_all_columns, is_sacct, parse_sacct
 from workloads.readers.swf import parse_swf
 from workloads.readers.wfformat import parse_wfformat
-from workloads.schema.jobs import JOBS
+from workloads.schema.columns import JOBS
 from workloads.tabular.delimited import parse_delimited
-from workloads.tabular.mapping import table_from_frame
-from workloads.tabular.table import MAX_ROWS
-
-FORMATS = ("swf", "csv", "parquet", "sacct", "pbs", "batsim", "wfformat")
-
-Columns = Mapping[str, str] | Sequence[str] | None
-
-_ENDINGS = {".swf": "swf", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet", ".json": "json"}
 
 
-def ending_of(path: Path) -> str | None:
-    return _ENDINGS.get((path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower())
+class Reader(NamedTuple):
+    """Says how to tell one format, and how to parse it."""
+
+    name: str
+    """The value of `format` that chooses it."""
+    endings: tuple[str, ...]
+    recognise: Callable[[InputFile], bool] | None
+    """Tells the format by its text, when the file's name does not."""
+    parse: Callable[[InputFile], ParsedFile]
+    content: Literal["log", "text", "binary"] = "log"
+    """A log's numbers are ASCII and its names may be in any old encoding, so bad bytes are replaced, not refused."""
+    columns: Literal["fixed", "mapping", "list"] = "fixed"
+    """What the user may give as `columns`."""
+
+
+def _parse_csv(file: InputFile) -> ParsedFile:
+    return ParsedFile(parse_delimited(file.text, file.source, JOBS, file.mapping()))
+
+
+def _from_json(parse: Callable[[Any, str], ParsedFile], file: InputFile) -> ParsedFile:
+    content, warnings = parse_json(file.text, file.source)
+    return parse(content, file.source)._replace(warnings=warnings)
+
+
+def _parse_any_json(content: Any, source: str) -> ParsedFile:
+    if isinstance(content, dict) and "profiles" in content:
+        return parse_batsim(content, source)
+    if isinstance(content, dict) and "workflow" in content:
+        return parse_wfformat(content, source)
+    raise InputError(f"{source}: neither a Batsim workload nor a WfFormat workflow; give one of those, or a CSV")
+
+
+READERS = (
+    Reader("swf", (".swf",), None, parse_swf),
+    Reader("csv", (".csv", ".tsv"), None, _parse_csv, content="text", columns="mapping"),
+    Reader("parquet", (".parquet",), None, parse_parquet, content="binary", columns="mapping"),
+    Reader("sacct", (), is_sacct, parse_sacct, columns="list"),
+    Reader("pbs", (), is_pbs, parse_pbs),
+    Reader("batsim", (), None, partial(_from_json, parse_batsim), content="text"),
+    Reader("wfformat", (), None, partial(_from_json, parse_wfformat), content="text"),
+)
+"""If several readers recognise a file, the last of them reads it."""
+
+_ANY_JSON = Reader("json", (".json",), None, partial(_from_json, _parse_any_json), content="text")
+"""Two formats share this ending, and only the parsed content tells them apart."""
+
+_BY_NAME = {reader.name: reader for reader in READERS}
+_BY_ENDING = {ending: reader for reader in (*READERS, _ANY_JSON) for ending in reader.endings}
+
+FORMATS = tuple(_BY_NAME)
 
 
 def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[ParsedFile, str]:
-    """With the SHA-256 of its bytes."""
+    """Return the parsed file and the SHA-256 of its bytes. `stated` is the format, if the user gave one."""
     if stated is not None and stated.lower() not in FORMATS:
         raise InputError(f"format: unknown format {stated!r}; {suggest(stated, FORMATS)}")
     with reading(path):
-        format = stated.lower() if stated else "pbs" if path.is_dir() else ending_of(path)
-        if not path.exists() and not format:
-            raise InputError(f"{path}: no such file; check the name and the folder, or try the workload demo")
-        files = [path]
-        if path.is_dir() and format == "pbs":
-            files = sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
-    columns = [name for name in columns.split(",") if name] if isinstance(columns, str) else columns
-    log = (
-        _parquet(path, _mapping(path, columns))
-        if format == "parquet"
-        else _text(path, files, format, bool(stated), columns)
-    )
-    digest = hashlib.sha256()
-    for each in files:
-        with reading(each), each.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
-    return log, digest.hexdigest()
+        reader = _BY_NAME[stated.lower()] if stated else _reader_by_path(path)
+        paths = _files_at(path, reader)
+    if isinstance(columns, str):
+        columns = [name for name in columns.split(",") if name]
+    file = InputFile(path, _read_texts(path, paths, reader), columns)
+    if reader is None or not stated:
+        reader = _reader_by_content(file, reader)
+    _check_columns(file, reader)
+    return reader.parse(file), _sha256(paths)
 
 
-def _text(path: Path, files: list[Path], format: str | None, is_stated: bool, columns: Columns) -> ParsedFile:
-    # In the logs of other systems, the numbers are ASCII, and names and comments may be in any old encoding.
-    errors, texts, source = "strict" if format in ("csv", "json", "batsim", "wfformat") else "replace", [], str(path)
-    for file in files:
-        texts.append(read_text(file, errors))
+def _reader_by_path(path: Path) -> Reader | None:
+    """Return the reader for the path's ending, which may come before .gz or the like. A folder holds PBS's logs."""
+    if path.is_dir():
+        return _BY_NAME["pbs"]
+    if path.suffix.lower() in OPENERS:
+        path = path.with_suffix("")
+    return _BY_ENDING.get(path.suffix.lower())
+
+
+def _files_at(path: Path, reader: Reader | None) -> list[Path]:
+    """Return the files to read, which are several only for a folder of PBS's daily logs."""
+    if not path.exists() and reader is None:
+        raise InputError(f"{path}: no such file; check the name and the folder, or try the workload demo")
+    if path.is_dir() and reader is _BY_NAME["pbs"]:
+        return sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
+    return [path]
+
+
+def _read_texts(path: Path, paths: list[Path], reader: Reader | None) -> list[str]:
+    content = reader.content if reader else "log"
+    if content == "binary":
+        return []
+    errors = "replace" if content == "log" else "strict"
+    texts = []
+    for each in paths:
+        texts.append(read_text(each, errors))
         if sum(map(len, texts)) > MAX_BYTES:
             raise InputError(f"{path}: over the limit of {MAX_BYTES // 2**20:,} MiB of text; give fewer days")
-    text = texts[0] if texts else ""
-    is_list = bool(columns) and not isinstance(columns, Mapping)
-    if not is_stated and format in (None, "csv") and (is_list or (not columns and sacct.has_all_columns(text))):
-        format = "sacct"
-    if (format := format or _by_content(text, source)) == "csv":
-        return ParsedFile(parse_delimited(text, source, JOBS, _mapping(path, columns)))
-    if columns and (format != "sacct" or not is_list):
-        raise InputError(
-            f"{path}: {'an SWF' if format == 'swf' else 'such a'} file's columns are fixed; leave out columns"
-        )
-    if format == "sacct":
-        return sacct.parse_sacct(text, source, list(columns or ()))
-    if format == "pbs":
-        return pbs.parse_pbs(texts, source)
-    if format == "swf":
-        return ParsedFile(*parse_swf(text, source))
-    content, warnings = parse_json(text, source)
-    if format == "json" and not (isinstance(content, dict) and {"profiles", "workflow"} & content.keys()):
-        raise InputError(f"{path}: neither a Batsim workload nor a WfFormat workflow; give one of those, or a CSV")
-    is_batsim = format == "batsim" or (format == "json" and "profiles" in content)
-    return (parse_batsim if is_batsim else parse_wfformat)(content, source)._replace(warnings=warnings)
+    return texts
 
 
-def _by_content(text: str, source: str) -> str:
-    opening = text[:100_000]
-    if pbs.RECORD.search(opening):
-        return "pbs"
-    header = find_header(opening.split("\n"))
-    if (header and header[1] == "|") or re.search(r"\|\d{4}-\d\d-\d\dT[\d:]{8}\|", opening):
-        return "sacct"
-    raise InputError(f"{source}: the name does not tell the format; set format to one of {', '.join(FORMATS)}")
+def _reader_by_content(file: InputFile, by_path: Reader | None) -> Reader:
+    """Return the reader for a file of no stated format. Its path decides first, but sacct's output is often a .csv."""
+    if by_path in (None, _BY_NAME["csv"]) and _is_sacct_export(file):
+        return _BY_NAME["sacct"]
+    if by_path:
+        return by_path
+    for reader in reversed(READERS):
+        if reader.recognise and reader.recognise(file):
+            return reader
+    raise InputError(f"{file.source}: the name does not tell the format; set format to one of {', '.join(FORMATS)}")
 
 
-def _mapping(path: Path, columns: Columns) -> Mapping[str, str] | None:
-    if columns and not isinstance(columns, Mapping):
-        raise InputError(f"{path}: only sacct's fields are given as a list; write columns as ours=theirs")
-    return columns or None if isinstance(columns, Mapping) else None
+def _is_sacct_export(file: InputFile) -> bool:
+    """Return whether the user lists sacct's fields, or maps nothing in a file that has all that a replay needs."""
+    if file.columns:
+        return file.lists_fields
+    return has_all_columns(file.text)
 
 
-def _parquet(path: Path, columns: Mapping[str, str] | None) -> ParsedFile:
-    import pyarrow.parquet as pq
+def _check_columns(file: InputFile, reader: Reader) -> None:
+    """Refuse `columns` where the format fixes them. A reader that takes a mapping checks that itself."""
+    if not file.columns or reader.columns == "mapping":
+        return
+    if reader.columns == "list" and file.lists_fields:
+        return
+    kind = "an SWF" if reader.name == "swf" else "such a"
+    raise InputError(f"{file.path}: {kind} file's columns are fixed; leave out columns")
 
-    try:
-        with path.open("rb") as stream, pq.ParquetFile(stream) as file:
-            about = file.metadata
-            size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-            frame = file.read().to_pandas() if about.num_rows <= MAX_ROWS and size <= MAX_BYTES else None
-    except (OSError, ValueError, KeyError, TypeError, RecursionError, pa.ArrowException) as error:
-        cause = str(error)[:100].partition("\n")[0]
-        raise InputError(f"{path}: cannot be read as Parquet ({cause}); give a complete file") from None
-    if frame is None:
-        raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows or {MAX_BYTES // 2**20:,} MiB; split it")
-    header = frame.attrs.get("header")
-    entries = {str(key): str(value) for key, value in header.items()} if isinstance(header, dict) else {}
-    return ParsedFile(table_from_frame(frame, JOBS, columns, str(path)), entries)
+
+def _sha256(paths: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with reading(path), path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

@@ -1,20 +1,18 @@
-"""What a reader of a log hands on."""
+"""Holds what a reader returns, and collects its rows."""
 
-import json
-import reprlib
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sim.base.errors import InputError
 from workloads.tabular.report import ReportBuilder
 from workloads.tabular.table import Table
 
 
 class ParsedFile(NamedTuple):
+    """Holds a file's unchecked jobs, with its header's entries and its date of time 0 if it has them."""
+
     table: Table
     header: Mapping[str, str] = {}
     origin: pd.Timestamp | None = None
@@ -25,6 +23,7 @@ class Rows:
     """Collects a log's rows, and what became of each."""
 
     def __init__(self, source: str, unit: str = "line") -> None:
+        """Start with no rows. `unit` is the word, such as line or job, by which errors name a row."""
         self.source = source
         self.kept: list[tuple[int, dict[str, Any]]] = []
         self.notes: list[str] = []
@@ -35,25 +34,29 @@ class Rows:
         self._submits: dict[str, list[object]] = {}
 
     def keep(self, line: int, row: dict[str, Any]) -> None:
+        """Add a row. One line may give several, as an array of jobs does."""
         self._read.add(line)
         self.kept.append((line, row))
 
     def skip(self, line: int, reason: str, *, is_fault: bool) -> None:
+        """Report that a line is left out. `strict` stops at a line that `is_fault`."""
         self._read.add(line)
         self._remarks.setdefault(("skipped", reason, is_fault), []).append(line)
 
     def change(self, line: int, reason: str) -> None:
+        """Report that a value in a line was altered."""
         self._remarks.setdefault(("changed", reason, True), []).append(line)
 
     def unique_id(self, job_id: str, submit: object) -> str | None:
-        """None for a repeat. An id that comes again with another submit time is another job, and gets #2."""
-        if submit in (earlier := self._submits.setdefault(job_id, [])):
+        """Return the id to use, or None for a repeat. The same id with another submit time gets #2, and so on."""
+        earlier = self._submits.setdefault(job_id, [])
+        if submit in earlier:
             return None
         earlier.append(submit)
         return job_id if len(earlier) == 1 else f"{job_id}#{len(earlier)}"
 
     def table(self, columns: Iterable[str]) -> Table:
-        """With at least these columns, and no other that is empty."""
+        """Return the kept rows as a table with at least these columns, and no other that is empty."""
         report = ReportBuilder(len(self._read))
         report.notes += self.notes
         report.warn(*self.warnings)
@@ -63,30 +66,3 @@ class Rows:
         cells = cells.reindex(index=range(len(self.kept)), columns=list(dict.fromkeys([*columns, *cells.columns])))
         numbers = np.array([line for line, _ in self.kept], dtype=np.int64)
         return Table(cells.infer_objects(), numbers, self.source, report, self._unit)
-
-
-def parse_json(text: str, source: str) -> tuple[Any, list[str]]:
-    """The content, and a warning if an object has a key twice."""
-    repeated: dict[str, None] = {}
-
-    def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(entries := dict(pairs)) < len(pairs):
-            repeated.update({key: None for key, count in Counter(key for key, _ in pairs).items() if count > 1})
-        return entries
-
-    try:
-        content = json.loads(text, object_pairs_hook=as_object)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{source}: not JSON ({error}); correct it, or export it again") from None
-    return content, [f"the key {key[:80]!r} is given twice, and its last value is used" for key in list(repeated)[:10]]
-
-
-def entry(parent: Any, key: str, kind: Any, where: str, default: Any = ...) -> Any:
-    """A value of that kind in a JSON object."""
-    value = parent.get(key) if isinstance(parent, dict) else None
-    if value is None and default is not ...:
-        return default
-    if not isinstance(value, kind) or isinstance(value, bool) or (isinstance(value, int) and abs(value) > 2**62):
-        what = "is missing" if value is None else f"is {reprlib.repr(value)}, which is not of the right kind"
-        raise InputError(f"{where}: {key} {what}; correct the file")
-    return value

@@ -1,4 +1,4 @@
-"""The Standard Workload Format of the Parallel Workloads Archive."""
+"""Reads the Standard Workload Format of the Parallel Workloads Archive."""
 
 import csv
 import re
@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from sim.base.errors import InputError
+from workloads.readers.input_file import InputFile
+from workloads.readers.parsed_file import ParsedFile
 from workloads.tabular.report import ReportBuilder
 from workloads.tabular.table import Table
 
@@ -25,9 +27,10 @@ _HEADER_ENTRY = re.compile(r";\s*(\w+)\s*:\s*(.*)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 
 
-def parse_swf(text: str, source: str) -> tuple[Table, dict[str, str]]:
-    """The jobs, and the header's entries by lower-case key."""
-    lines = list(map(str.strip, text.split("\n")))
+def parse_swf(file: InputFile) -> ParsedFile:
+    """Return the jobs, and the header's entries by lower-case key."""
+    source = file.source
+    lines = list(map(str.strip, file.text.split("\n")))
     numbers = [number for number, line in enumerate(lines, 1) if line and line[0] not in ";#"]
     if not numbers:
         raise InputError(f"{source}: the file has no jobs; give a trace with one job per line")
@@ -42,7 +45,7 @@ def parse_swf(text: str, source: str) -> tuple[Table, dict[str, str]]:
     table = Table(raw, np.array(numbers), source, report)
     _join_pieces(table)
     table.cells = _standard_columns(table.cells)
-    return table, header
+    return ParsedFile(table, header)
 
 
 def _fields(rows: list[str], numbers: list[int], source: str, report: ReportBuilder) -> pd.DataFrame:
@@ -65,7 +68,8 @@ def _fields(rows: list[str], numbers: list[int], source: str, report: ReportBuil
 
 def _first_fault(rows: list[str], numbers: list[int], source: str, width: int) -> InputError:
     for number, row in zip(numbers, rows, strict=True):
-        if len(cells := row.split()) != width:
+        cells = row.split()
+        if len(cells) != width:
             return InputError(
                 f"{source}, line {number}: {len(cells)} fields where {width} are expected, separated by spaces; "
                 "correct the line, or make it a comment with a leading ;"
@@ -79,8 +83,9 @@ def _first_fault(rows: list[str], numbers: list[int], source: str, width: int) -
 
 
 def _join_pieces(table: Table) -> None:
-    """A preempted job has a line per piece, and often a summary line too. It must count once."""
-    if not (piece := table.cells["status"].isin(_PIECE_STATUSES)).any():
+    """Make one row of a preempted job, which has a line for each piece and often a summary line too."""
+    piece = table.cells["status"].isin(_PIECE_STATUSES)
+    if not piece.any():
         return
     ids = table.cells["job number"]
     table.skip((piece & ids.isin(ids[~piece])).to_numpy(), "a piece of a job that has a summary line", is_fault=False)

@@ -1,39 +1,29 @@
-"""Workflows in WfCommons' WfFormat, versions 1.2 to 1.5."""
+"""Reads workflows in WfCommons' WfFormat, versions 1.2 to 1.5."""
 
 from typing import Any
 
 from sim.base.errors import InputError
-from workloads.readers.parsed_file import ParsedFile, Rows, entry
+from workloads.readers.json_values import entry
+from workloads.readers.parsed_file import ParsedFile, Rows
 
 _NUMBER = int | float | str
 
 
 def parse_wfformat(content: Any, source: str) -> ParsedFile:
-    """All tasks are submitted at 0. Their memory is what they used, not a request, and is left out."""
-    workflow, rows = entry(content, "workflow", dict, source), Rows(source, "task")
-    timed = None
+    """Return the tasks as jobs submitted at 0. Their memory is what they used, not a request, and is left out."""
+    workflow = entry(content, "workflow", dict, source)
+    rows = Rows(source, "task")
     if "specification" in workflow:
         tasks = entry(workflow["specification"], "tasks", list, source)
-        if "execution" not in workflow:
-            raise InputError(f"{source}: it has no execution, and so no run times; give an instance that was run")
-        runs = entry(workflow["execution"], "tasks", list, source)
-        timed = {entry(each, "id", str, source): each for each in runs}
-        if twice := next((each["id"] for each in runs if timed[each["id"]] is not each), None):
-            rows.warnings.append(f"the execution has the task {twice[:80]!r} twice, and the last is used")
+        key, runs = "id", _runs(workflow, rows)
     else:
+        # Before 1.5, edges go by name, and a task holds its own run time.
         tasks = entry(workflow, "jobs" if "jobs" in workflow else "tasks", list, source)
-    # Before 1.5, edges go by name.
-    key = "name" if timed is None else "id"
-    parents = {entry(task, key, str, f"{source}, task {at}"): dict[str, None]() for at, task in enumerate(tasks, 1)}
+        key, runs = "name", None
+    parents = _parents(tasks, key, source)
     for number, task in enumerate(tasks, 1):
         where = f"{source}, task {number}"
-        parents[task[key]] |= dict.fromkeys(map(str, entry(task, "parents", list, where, [])))
-        for child in map(str, entry(task, "children", list, where, [])):
-            if child not in parents:
-                raise InputError(f"{where}, children: there is no task {child[:80]!r}; correct the name")
-            parents[child][task[key]] = None
-    for number, task in enumerate(tasks, 1):
-        where, run = f"{source}, task {number}", task if timed is None else timed.get(task[key], {})
+        run = task if runs is None else runs.get(task[key], {})
         row = {
             "job_id": task[key],
             "submit": 0,
@@ -44,3 +34,32 @@ def parse_wfformat(content: Any, source: str) -> ParsedFile:
         }
         rows.keep(number, row)
     return ParsedFile(rows.table(["job_id", "submit", "runtime", "cores"]))
+
+
+def _runs(workflow: dict[str, Any], rows: Rows) -> dict[str, Any]:
+    """Return the execution's entry for each task, by id."""
+    source = rows.source
+    if "execution" not in workflow:
+        raise InputError(f"{source}: it has no execution, and so no run times; give an instance that was run")
+    listed = entry(workflow["execution"], "tasks", list, source)
+    runs = {entry(run, "id", str, source): run for run in listed}
+    twice = next((run["id"] for run in listed if runs[run["id"]] is not run), None)
+    if twice:
+        rows.warnings.append(f"the execution has the task {twice[:80]!r} twice, and the last is used")
+    return runs
+
+
+def _parents(tasks: list[Any], key: str, source: str) -> dict[str, dict[str, None]]:
+    """Return each task's parents as an ordered set. An edge may be given at either of its ends."""
+    parents: dict[str, dict[str, None]] = {}
+    for number, task in enumerate(tasks, 1):
+        parents[entry(task, key, str, f"{source}, task {number}")] = {}
+    for number, task in enumerate(tasks, 1):
+        where = f"{source}, task {number}"
+        for parent in map(str, entry(task, "parents", list, where, [])):
+            parents[task[key]][parent] = None
+        for child in map(str, entry(task, "children", list, where, [])):
+            if child not in parents:
+                raise InputError(f"{where}, children: there is no task {child[:80]!r}; correct the name")
+            parents[child][task[key]] = None
+    return parents

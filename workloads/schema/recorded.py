@@ -1,4 +1,4 @@
-"""The columns that say what really happened, whose times are read like those of a request."""
+"""Reads the columns that say what really happened, whose times are spelled like those of a request."""
 
 import re
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from sim.base.errors import InputError
 from sim.base.units import is_time_unit
 from sim.model.job import JOB_COLUMNS
 from workloads.tabular.clock import Clock
-from workloads.tabular.headings import WITH_UNIT
+from workloads.tabular.headings import split_unit
 from workloads.tabular.table import Floats, Table
 
 PREFIX = "recorded_"
@@ -22,25 +22,23 @@ _DURATION = re.compile(r"recorded_(wait|queued|run_?time|elapsed|duration|wallti
 
 
 def is_moment(column: str) -> bool:
-    """Whether a recorded column holds times on the workload's clock."""
+    """Return whether a recorded column holds times on the workload's clock."""
     return _MOMENT.fullmatch(column) is not None
 
 
 def name_recorded(table: Table, known: Collection[str]) -> None:
-    """A column named like one of the result's says what really happened, so policies must not see it."""
+    """Put `PREFIX` before each column that is named like one of the result's.
+
+    Such a column says what really happened, so policies must not see it.
+    """
     given = set(table.cells.columns)
     for column in [name for name in table.cells.columns if name not in known]:
-        with_unit = WITH_UNIT.fullmatch(column)
-        bare, unit = with_unit.groups() if with_unit else (column, "")
+        bare, unit = split_unit(column)
         name = PREFIX + bare.lower()
         if bare.lower() not in _RESULT_COLUMNS or bare.lower() in known:
             continue
         if unit:
-            # Its own heading clashes with nothing, so it stays for the policies that read it.
-            if name not in table and (is_moment(name) or _DURATION.fullmatch(name)):
-                table.cells[name], table.units[name] = table.cells[column], unit
-                table.used.add(column)
-                table.report.notes.append(f"the column {column} is also read as {name}")
+            _copy_times(table, column, name, unit)
             continue
         if name in given:
             raise InputError(f"{table.source}: results use the name {column!r}; rename that column")
@@ -51,8 +49,17 @@ def name_recorded(table: Table, known: Collection[str]) -> None:
         table.report.notes.append(f"the column {column} is kept as {name}")
 
 
+def _copy_times(table: Table, column: str, name: str, unit: str) -> None:
+    """Copy a column of times to `name`. A heading with a unit clashes with nothing, so it stays for the policies."""
+    if name not in table and (is_moment(name) or _DURATION.fullmatch(name)):
+        table.cells[name] = table.cells[column]
+        table.units[name] = unit
+        table.used.add(column)
+        table.report.notes.append(f"the column {column} is also read as {name}")
+
+
 def recorded_times(table: Table, column: str, clock: Clock) -> Any:
-    """The column in seconds, or None if it holds no times or is in plain seconds already.
+    """Return the column in seconds, or None if it holds no times or is in plain seconds already.
 
     A run does not need these, so times that cannot be read are kept as text, with a warning.
     """
@@ -71,10 +78,11 @@ def recorded_times(table: Table, column: str, clock: Clock) -> Any:
 
 
 def _is_as_given(table: Table, column: str, seconds: Floats) -> bool:
-    """Whether the cells are these very numbers, and so can keep their type."""
+    """Return whether the cells are these very numbers, and so can keep their type."""
     cells = table.cells[column]
     if cells.dtype == object:
-        cells = pd.to_numeric(texts := table.texts(column), errors="coerce")
+        texts = table.texts(column)
+        cells = pd.to_numeric(texts, errors="coerce")
         if cells.count() < texts.count():
             return False
     if cells.dtype.kind not in "iuf":

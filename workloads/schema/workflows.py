@@ -1,4 +1,4 @@
-"""The table of workflows: what belongs to a group of tasks."""
+"""Reads the table of workflows, which holds what belongs to a group of tasks."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import pandas as pd
 
 from sim.base.errors import suggest
 from sim.model.rules import WorkflowRules
-from workloads.schema.jobs import NODE_LISTS, SWITCHES, known_column
+from workloads.schema.columns import NODE_LISTS, SWITCHES, known_column
 from workloads.tabular.delimited import load_table
 from workloads.tabular.headings import Schema
 
@@ -26,7 +26,7 @@ WORKFLOWS = Schema(
 
 
 def read_workflows(source: Any, jobs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """One row per workflow that the jobs name, and what the user should know about the reading."""
+    """Return a row for each workflow that the jobs name, and what the user should know about the reading."""
     names = pd.Series(jobs["workflow"].dropna().unique() if "workflow" in jobs else [], dtype="string")
     nothing = pd.Series(index=names.index, dtype="Int64")
     every = pd.DataFrame({"workflow": names, "minimum": nothing, "maximum": nothing, "limit": nothing.astype(float)})
@@ -34,8 +34,10 @@ def read_workflows(source: Any, jobs: pd.DataFrame) -> tuple[pd.DataFrame, list[
         return every, []
     table = load_table(source, WORKFLOWS)
     listed = table.texts("workflow")
-    if (unknown := ~listed.isin(names)).any():
-        name = listed.fillna("")[at := int(unknown.argmax())]
+    unknown = ~listed.isin(names)
+    if unknown.any():
+        at = int(unknown.argmax())
+        name = listed.fillna("")[at]
         remedy = suggest(name, names) if len(names) else "give the jobs a workflow column"
         raise table.error(at, "workflow", f"no usable job is in the workflow {name!r}; {remedy}")
     table.refuse(listed.duplicated().to_numpy(), "workflow", "is already in an earlier row; keep one")
@@ -47,7 +49,7 @@ def read_workflows(source: Any, jobs: pd.DataFrame) -> tuple[pd.DataFrame, list[
 
 
 def with_defaults(jobs: pd.DataFrame, workflows: pd.DataFrame) -> pd.DataFrame:
-    """The jobs, whose empty cells take their workflow's value."""
+    """Return the jobs with their empty cells filled by their workflow's values."""
     jobs = jobs.copy(deep=False)
     for column in (name for name in _FOR_TASKS if name in workflows and len(workflows)):
         inherited = workflows.set_index("workflow")[column].reindex(jobs["workflow"]).set_axis(jobs.index)
@@ -56,6 +58,7 @@ def with_defaults(jobs: pd.DataFrame, workflows: pd.DataFrame) -> pd.DataFrame:
 
 
 def workflow_rules(workflows: pd.DataFrame) -> dict[str, WorkflowRules]:
+    """Return the rules of each workflow that has a minimum, a maximum or a limit, by name."""
     if workflows.empty:
         return {}
     bounded = workflows.set_index("workflow")[list(WorkflowRules._fields)].dropna(how="all").astype(object)

@@ -1,4 +1,4 @@
-"""A cluster from text such as 25x4, from a table of nodes, or from a trace's header."""
+"""Reads a cluster from text such as 25x4, a table of nodes, a scheduler's configuration or a trace's header."""
 
 import re
 import tomllib
@@ -45,6 +45,8 @@ _uniform = lru_cache(maxsize=4)(Cluster.uniform)
 
 
 class Site(NamedTuple):
+    """Holds a cluster, and the limits and policy options that its file also gives."""
+
     cluster: Cluster
     findings: Sequence[str] = ()
     """What the user should know about how it was read."""
@@ -54,24 +56,24 @@ class Site(NamedTuple):
     policies: Mapping[str, Any] = {}
 
     def confine(self, workload: Workload) -> tuple[Workload, list[str]]:
-        """The workload with each job kept to its partition, and a warning for each queue that is none."""
+        """Return the workload with each job kept to its partition, and a warning if a queue is no partition."""
         if not self.partitions or "queue" not in workload.jobs:
             return workload, []
         jobs = workload._checked
         partition = jobs["queue"].where(jobs["queue"].isin(list(self.partitions)))
-        groups = (
-            (jobs["node_groups"] + " " + partition).fillna(jobs["node_groups"]).fillna(partition)
-            if "node_groups" in jobs
-            else partition
-        )
+        groups = partition
+        if "node_groups" in jobs:
+            both = jobs["node_groups"] + " " + partition
+            groups = both.fillna(jobs["node_groups"]).fillna(partition)
         others = sorted(set(jobs["queue"].dropna()) - set(self.partitions))
-        warnings = [f"the cluster has no partition {', '.join(others[:10])}, so those jobs may run on any node"] * bool(
-            others
-        )
+        warnings = []
+        if others:
+            warnings.append(f"the cluster has no partition {', '.join(others[:10])}, so those jobs may run on any node")
         return workload._derived(jobs.assign(node_groups=groups), workload.workflows), warnings
 
 
 def read_cluster(source: Any, columns: Mapping[str, str] | None = None) -> Site:
+    """Return the site for a shape such as 25x4, a path, a table of nodes or a `Cluster`."""
     if isinstance(source, Site):
         return source
     if isinstance(source, Cluster):
@@ -85,7 +87,7 @@ def read_cluster(source: Any, columns: Mapping[str, str] | None = None) -> Site:
     else:
         read = load_table(source, NODES, columns)
     if isinstance(read, Site):
-        unused = ["cluster_columns has no effect, as the cluster is not a table"] * bool(columns)
+        unused = ["cluster_columns has no effect, as the cluster is not a table"] if columns else []
         return read._replace(findings=(*read.findings, *unused))
     nodes = _nodes(read)
     try:
@@ -95,10 +97,12 @@ def read_cluster(source: Any, columns: Mapping[str, str] | None = None) -> Site:
 
 
 def _read_file(source: str | Path, columns: Mapping[str, str] | None) -> Site | Table:
-    with reading(path := Path(source)):
+    path = Path(source)
+    with reading(path):
         if isinstance(source, str) and not path.suffix and not path.exists():
             raise InputError(f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4")
-    if is_slurm_conf(text := read_text(path)):
+    text = read_text(path)
+    if is_slurm_conf(text):
         conf = parse_slurm_conf(text, str(source))
         policies = {"slurm": (conf.options, conf.unmodelled)}
         return Site(conf.cluster, conf.warnings, partitions=conf.max_times, policies=policies)
@@ -111,7 +115,7 @@ def _read_file(source: str | Path, columns: Mapping[str, str] | None) -> Site | 
 
 
 def _is_nodes_table(source: object) -> bool:
-    """Whether `nodes_table` made it. A saved result must get every node back, whatever its name."""
+    """Return whether `nodes_table` made it. A saved result must get every node back, whatever its name."""
     if not isinstance(source, pd.DataFrame) or list(source.columns) != _WRITTEN:
         return False
     return isinstance(source["sockets"].dtype, pd.Int64Dtype)
@@ -134,7 +138,7 @@ def _toml_nodes(text: str, source: str, columns: Mapping[str, str] | None) -> Ta
 
 
 def cluster_in_header(workload: Workload) -> Cluster:
-    """MaxProcs cores, in MaxNodes equal nodes if that divides, else one core a node."""
+    """Return a cluster of MaxProcs cores, in MaxNodes equal nodes if that divides, or else one core a node."""
     stated = (re.match(r"\d{1,18}(?=$|\s)", workload.header.get(key, "")) for key in ("maxprocs", "maxnodes"))
     cores, nodes = (int(number[0]) if number else 0 for number in stated)
     if not cores and not nodes:
@@ -157,15 +161,21 @@ def _nodes(table: Table) -> list[Node]:
     nodes = []
     for at, row in enumerate(zip(*columns.values(), strict=True)):
         given = {name: _field(name, cell) for name, cell in zip(columns, row, strict=True) if not pd.isna(cell)}
-        if missing := next((name for name in NODES.required if name not in given), None):
-            raise table.error(at, missing, "empty; every node needs one")
-        name = given.pop("name")
-        names = [name] if count[at] == 1 else [f"{name}{number}" for number in range(int(count[at]))]
-        try:
-            nodes += [Node(each, **given) for each in names]
-        except InputError as error:
-            raise InputError(f"{table.where(at)}: {error}") from None
+        nodes += _nodes_of_row(table, at, given, int(count[at]))
     return nodes
+
+
+def _nodes_of_row(table: Table, at: int, given: dict[str, Any], count: int) -> list[Node]:
+    """Return the row's nodes, whose names are numbered from 0 if there are several."""
+    for column in NODES.required:
+        if column not in given:
+            raise table.error(at, column, "empty; every node needs one")
+    name = given.pop("name")
+    names = [name] if count == 1 else [f"{name}{number}" for number in range(count)]
+    try:
+        return [Node(each, **given) for each in names]
+    except InputError as error:
+        raise InputError(f"{table.where(at)}: {error}") from None
 
 
 def _field(name: str, cell: Any) -> Any:
@@ -177,7 +187,7 @@ def _field(name: str, cell: Any) -> Any:
 
 
 def nodes_table(cluster: Cluster) -> pd.DataFrame:
-    """The table that reads back as this cluster."""
+    """Return the table that `read_cluster` reads back as this cluster."""
     nodes = cluster.nodes
     table = pd.DataFrame({"name": [node.name for node in nodes], "cores": [node.cores for node in nodes]})
     for name in ("sockets", "memory", "gpus"):

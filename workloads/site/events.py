@@ -1,4 +1,4 @@
-"""Tables of outages and of user actions."""
+"""Reads the tables of outages and of user actions."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from sim.cluster.cluster import Cluster
 from sim.kernel import ranges
 from sim.model.columns import numbers, round_to_ticks
 from sim.model.rules import ACTIONS, OUTAGE_KINDS, Outage, PlannedAction
-from workloads.schema.jobs import read_priorities
+from workloads.schema.columns import read_priorities
 from workloads.site.failure_traces import parse_failure_trace
 from workloads.site.origin import Origin
 from workloads.tabular.clock import Clock
@@ -44,18 +44,24 @@ _OTHER_NAMES = {
 }
 
 
+_Targets = dict[tuple[str, bool], list[tuple[int | str, float, float]]]
+"""Maps `(name, is_workflow)` to each copy's row or workflow name, its submit time, and its shift in time."""
+
+
 def load_outages(source: Any, columns: Mapping[str, str] | None = None) -> Table:
+    """Return the unchecked table of outages, which may be a published failure trace."""
     if not isinstance(source, str | PathLike):
         return load_table(source, OUTAGES, columns)
     text = read_text(Path(source))
-    if columns or (table := parse_failure_trace(text, str(source))) is None:
+    table = None if columns else parse_failure_trace(text, str(source))
+    if table is None:
         return parse_delimited(text, str(source), OUTAGES, columns)
     table.is_foreign = True
     return table
 
 
 def _map_to_cluster(table: Table, cluster: Cluster, start: float) -> None:
-    """The trace's nodes, in the order of their names, become ours in node order; it begins at `start`."""
+    """Replace the trace's nodes, in the order of their names, by the cluster's, and begin the trace at `start`."""
     names = table.texts("node").fillna("")
     in_order = sorted(set(names), key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) + name)
     ours = names.map(dict(zip(in_order, (node.name for node in cluster.nodes), strict=False)))
@@ -67,7 +73,7 @@ def _map_to_cluster(table: Table, cluster: Cluster, start: float) -> None:
 def read_outages(
     source: Any, cluster: Cluster, workload: Workload, origin: Origin, columns: Mapping[str, str] | None
 ) -> tuple[tuple[Outage, ...], list[str]]:
-    """In time order, with simultaneous rows joined; and what the user should know about the reading."""
+    """Return the outages in time order, with simultaneous rows joined, and what the user should know about them."""
     if source is None:
         return (), []
     table = load_outages(source, columns)
@@ -79,17 +85,8 @@ def read_outages(
     table.refuse(up < down, "up", "is a repair before its failure; make it later than down, or leave it empty")
     kinds = _words(table, "kind", OUTAGE_KINDS, default="failure")
 
-    members: dict[str, list[int]] = {"all": list(range(len(cluster.nodes)))}
-    groups: dict[str, list[int]] = {}
-    for number, node in enumerate(cluster.nodes):
-        for group in node.groups:
-            groups.setdefault(group, []).append(number)
-    members |= groups | {node.name: [number] for number, node in enumerate(cluster.nodes)}
     spans: dict[tuple[float, float, str], list[tuple[int, int]]] = {}
-    for at, name in enumerate(table.texts("node").fillna("")):
-        is_position = name.isascii() and name.isdigit() and len(name) < 9 and int(name) < len(cluster.nodes)
-        if not (nodes := members.get(name) or (is_position and [int(name)])):
-            raise table.error(at, "node", f"the cluster has no node or group {name!r}; {suggest(name, members)}")
+    for at, nodes in enumerate(_named_nodes(table, cluster)):
         spans.setdefault((float(down[at]), float(up[at]), kinds[at]), []).extend((node, node + 1) for node in nodes)
 
     first = float(workload.jobs["submit"].min())
@@ -98,10 +95,29 @@ def read_outages(
     return outages, table.findings(OUTAGES)
 
 
+def _named_nodes(table: Table, cluster: Cluster) -> list[list[int]]:
+    """Return the nodes that each row names: by their name, else their group, else `all`, else their position."""
+    groups: dict[str, list[int]] = {}
+    for number, node in enumerate(cluster.nodes):
+        for group in node.groups:
+            groups.setdefault(group, []).append(number)
+    by_name = {node.name: [number] for number, node in enumerate(cluster.nodes)}
+    members = {"all": list(range(len(cluster.nodes)))} | groups | by_name
+    named = []
+    for at, name in enumerate(table.texts("node").fillna("")):
+        if name in members:
+            named.append(members[name])
+        elif re.fullmatch(r"[0-9]{1,8}", name) and int(name) < len(cluster.nodes):
+            named.append([int(name)])
+        else:
+            raise table.error(at, "node", f"the cluster has no node or group {name!r}; {suggest(name, members)}")
+    return named
+
+
 def read_actions(
     source: Any, as_read: Workload, workload: Workload, origin: Origin, moved_by: Sequence[str] = ()
 ) -> tuple[tuple[PlannedAction, ...], list[str]]:
-    """The actions in the table's order, which settles ties, and what the user should know about the reading.
+    """Return the actions in the table's order, which settles ties, and what the user should know about the reading.
 
     They name the jobs `as_read`, and go to what the transforms made of those in `workload`.
     `moved_by` has the settings that changed the times of submission.
@@ -109,43 +125,64 @@ def read_actions(
     if source is None:
         return (), []
     table = load_table(source, USER_ACTIONS)
-    times, names = _times(table, "time", as_read, origin), _words(table, "action", ACTIONS)
-    priority = read_priorities(table, "priority")
+    times = _times(table, "time", as_read, origin)
+    names = _words(table, "action", ACTIONS)
+    priorities = read_priorities(table, "priority")
     table.refuse(~np.isfinite(times), "time", "is not a time; say when the action happens")
     targets = _targets(workload)
     known = targets if workload is as_read else _targets(as_read)
     messages = table.texts("message").fillna("").tolist()
     actions, without_job = [], []
     for at, job_id in enumerate(table.texts("job_id").fillna("")):
-        spellings = (job_id, re.sub(r"[.,]0$", "", job_id))
-        keys = [(name, is_workflow) for name in spellings for is_workflow in (False, True)]
-        if (key := next((each for each in keys if each in known), None)) is None:
-            raise table.error(at, "job_id", f"the workload has no usable job {job_id!r}; correct the id")
-        if names[at] == "priority" and not np.isfinite(priority[at]):
-            raise table.error(at, "priority", "empty; give the job's new priority in a column of that name")
-        if names[at] != "priority" and np.isfinite(priority[at]):
-            table.report.warn("a priority is not used unless the action is priority")
-        value = float(priority[at]) if names[at] == "priority" else None
+        key = _target_key(table, at, job_id, known)
+        priority = _new_priority(table, at, names[at], float(priorities[at]))
         if key not in targets:
             without_job.append(at)
-        for target, submit, shift in targets.get(key, ()):
-            if (time := round(float(times[at]) + shift, 6)) < submit:
-                remedy = f"make it later, or leave out {' and '.join(moved_by)}" if moved_by else "make it later"
-                what = f"{format_time(time)} is before job {job_id} is submitted, at {format_time(submit)}; {remedy}"
-                raise table.error(at, "time", what)
-            actions.append(PlannedAction(time, target, names[at], value, messages[at] or None))
+            continue
+        for target, submit, shift in targets[key]:
+            time = round(float(times[at]) + shift, 6)
+            if time < submit:
+                raise table.error(at, "time", _too_early_message(time, job_id, submit, moved_by))
+            actions.append(PlannedAction(time, target, names[at], priority, messages[at] or None))
     table.report.add(table.lines[without_job], "skipped", "its job was left out by filter, window or replicate")
     if moved_by and actions:
         table.report.warn(f"the actions keep their times, while their jobs are moved by {' and '.join(moved_by)}")
     return tuple(actions), table.findings(USER_ACTIONS)
 
 
-def _targets(workload: Workload) -> dict[tuple[str, bool], list[tuple[int | str, float, float]]]:
-    """For each name that a job or a workflow was read with, the row or name, submission and shift of each copy."""
+def _target_key(table: Table, at: int, job_id: str, known: _Targets) -> tuple[str, bool]:
+    """Return the key of the job, or else of the workflow, that a row names. A spreadsheet may save 7 as 7.0."""
+    for name in (job_id, re.sub(r"[.,]0$", "", job_id)):
+        for is_workflow in (False, True):
+            if (name, is_workflow) in known:
+                return name, is_workflow
+    raise table.error(at, "job_id", f"the workload has no usable job {job_id!r}; correct the id")
+
+
+def _new_priority(table: Table, at: int, action: str, priority: float) -> float | None:
+    """Return the priority that the row's action sets, or None for any other action."""
+    if action == "priority":
+        if not np.isfinite(priority):
+            raise table.error(at, "priority", "empty; give the job's new priority in a column of that name")
+        return priority
+    if np.isfinite(priority):
+        table.report.warn("a priority is not used unless the action is priority")
+    return None
+
+
+def _too_early_message(time: float, job_id: str, submit: float, moved_by: Sequence[str]) -> str:
+    remedy = "make it later"
+    if moved_by:
+        remedy += f", or leave out {' and '.join(moved_by)}"
+    return f"{format_time(time)} is before job {job_id} is submitted, at {format_time(submit)}; {remedy}"
+
+
+def _targets(workload: Workload) -> _Targets:
+    """Return the copies of each job and workflow, under the name that it was read with."""
     jobs, are_copies = workload.jobs, workload._copy_shifts is not None
     submits = round_to_ticks(numbers(jobs, "submit"))
     shifts = np.zeros(len(jobs)) if workload._copy_shifts is None else workload._copy_shifts
-    targets: dict[tuple[str, bool], list[tuple[int | str, float, float]]] = {}
+    targets: _Targets = {}
     for row, job_id in enumerate(jobs["original_id" if are_copies else "job_id"].tolist()):
         targets.setdefault((str(job_id), False), []).append((row, submits[row], float(shifts[row])))
     if "workflow" in jobs:
@@ -157,7 +194,7 @@ def _targets(workload: Workload) -> dict[tuple[str, bool], list[tuple[int | str,
 
 
 def _times(table: Table, column: str, workload: Workload, origin: Origin) -> Floats:
-    """Seconds on the workload's clock."""
+    """Return the column in seconds on the workload's clock."""
     last_submit = float(workload.jobs["submit"].max())
     if table.is_foreign:
         return round_to_ticks(table.moments(column))

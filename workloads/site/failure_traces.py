@@ -1,11 +1,12 @@
-"""Published failure traces, whose nodes and clock are another machine's."""
+"""Reads published failure traces, whose nodes and clock are another machine's."""
 
 import re
 
 import numpy as np
 
 from sim.base.errors import InputError
-from workloads.readers.parsed_file import Rows, entry, parse_json
+from workloads.readers.json_values import entry, parse_json
+from workloads.readers.parsed_file import Rows
 from workloads.tabular.delimited import parse_delimited
 from workloads.tabular.headings import Schema
 from workloads.tabular.table import Table
@@ -20,7 +21,7 @@ _COLUMNS = ("node", "down", "up")
 
 
 def parse_failure_trace(text: str, source: str) -> Table | None:
-    """`node`, and `down` and `up` in seconds from the trace's beginning. None if it is none that we know."""
+    """Return `node`, and `down` and `up` in seconds from the trace's beginning, or None for an unknown format."""
     opening = text[:10_000].lstrip()
     if opening.startswith("[") and "event_type" in opening:
         return _infinitehbd(text, source)
@@ -35,9 +36,12 @@ def _infinitehbd(text: str, source: str) -> Table:
     events, rows.warnings = parse_json(text, source)
     for number, event in enumerate(events, 1):
         where = f"{source}, event {number}"
-        node, time = entry(event, "node_id", str, where), entry(event, "event_time", int | float, where) * 86_400.0
-        if (kind := entry(event, "event_type", str, where)) == "fault_start":
-            rows.keep(number, fault := {"node": node, "down": time, "up": None})
+        node = entry(event, "node_id", str, where)
+        time = entry(event, "event_time", int | float, where) * 86_400.0
+        kind = entry(event, "event_type", str, where)
+        if kind == "fault_start":
+            fault = {"node": node, "down": time, "up": None}
+            rows.keep(number, fault)
             under_way.setdefault(node, []).append(fault)
         elif kind == "fault_end" and under_way.get(node):
             under_way[node].pop(0)["up"] = time
@@ -68,15 +72,15 @@ def _alea(text: str, source: str) -> Table:
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
-        if not (found := _ALEA.fullmatch(line)):
+        found = _ALEA.fullmatch(line)
+        if not found:
             raise InputError(
                 f"{source}, line {number}: not start, cluster, duration and nodes between tabs; correct it"
             )
-        for node in (found[4] or "").split():
-            rows.keep(
-                number, {"node": f"{found[2]} {node}", "down": int(found[1]), "up": int(found[1]) + int(found[3])}
-            )
-        if not (found[4] or "").strip():
+        start, cluster, duration, nodes = found.groups("")
+        for node in nodes.split():
+            rows.keep(number, {"node": f"{cluster} {node}", "down": int(start), "up": int(start) + int(duration)})
+        if not nodes.strip():
             rows.skip(number, "a whole cluster, whose size the trace does not tell", is_fault=True)
     table = rows.table(_COLUMNS)
     first = np.min(table.numbers("down"), initial=np.inf)

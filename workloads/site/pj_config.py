@@ -1,4 +1,4 @@
-"""The configuration file of Parallel Java's job scheduler, as a cluster."""
+"""Reads the configuration file of Parallel Java's job scheduler as a cluster."""
 
 import re
 
@@ -17,6 +17,7 @@ _TYPICAL_LINE = re.compile(r"^\s*(backend\s+\S+\s+\S+\s+\S+\s|frontendhost\s|log
 
 
 def is_pj_config(text: str, suffix: str) -> bool:
+    """Return whether the text has the scheduler's commands. A .conf file needs less evidence than others."""
     if suffix.lower() == ".conf":
         return (
             re.search(r"^\s*(backend|cluster|frontendhost|logfile)\s", text, re.IGNORECASE | re.MULTILINE) is not None
@@ -25,14 +26,16 @@ def is_pj_config(text: str, suffix: str) -> bool:
 
 
 def parse_pj_config(text: str, source: str) -> tuple[Cluster, float | None, list[str]]:
-    """The backends, `jobtime` and any warnings. Hosts, ports and paths mean nothing here."""
+    """Return the backends as a cluster, `jobtime` and any warnings. Hosts, ports and paths mean nothing here."""
     nodes: dict[str, Node] = {}
     jobtime, warnings = None, []
     for number, line in enumerate(text.split("\n"), 1):
-        if not (words := line.split()) or words[0].startswith("#"):
+        words = line.split()
+        if not words or words[0].startswith("#"):
             continue
         entry = words[0].lower()
-        if remedy := _fault(entry, words, nodes):
+        remedy = _remedy(entry, words, nodes)
+        if remedy:
             raise InputError(f"{source}, line {number}: Invalid configuration command: {line.strip()[:200]}; {remedy}")
         if entry == "backend":
             nodes[words[1]] = Node(words[1], int(words[2]))
@@ -45,16 +48,30 @@ def parse_pj_config(text: str, source: str) -> tuple[Cluster, float | None, list
     return Cluster(nodes.values()), jobtime, warnings
 
 
-def _fault(entry: str, words: list[str], nodes: dict[str, Node]) -> str | None:
+def _remedy(entry: str, words: list[str], nodes: dict[str, Node]) -> str | None:
+    """Return how to correct a faulty line, or None if the line is right."""
     if entry not in _WORDS_NEEDED:
         return "remove the line, or open it with #"
+    if entry == "backend":
+        return _backend_remedy(words, nodes)
     if len(words) < _WORDS_NEEDED[entry]:
-        return _BACKEND if entry == "backend" else f"give {entry} its value"
-    if entry == "backend" and not re.fullmatch(r"0*[1-9][0-9]{0,7}", words[2]):
-        return "give its CPUs as a whole number from 1 up"
-    if entry == "backend" and words[1] in nodes:
-        return "give each backend its own name"
+        return f"give {entry} its value"
     if entry == "backendshell" and words[1] not in nodes:
         return "put it after that node's backend line"
-    is_seconds = len(words) == 2 and re.fullmatch(r"[0-9]{1,12}", words[1]) and 1 <= int(words[1]) <= MAX_SECONDS
-    return "give whole seconds from 1 up" if entry == "jobtime" and not is_seconds else None
+    if entry == "jobtime" and (len(words) != 2 or not _is_seconds(words[1])):
+        return "give whole seconds from 1 up"
+    return None
+
+
+def _backend_remedy(words: list[str], nodes: dict[str, Node]) -> str | None:
+    if len(words) < _WORDS_NEEDED["backend"]:
+        return _BACKEND
+    if not re.fullmatch(r"0*[1-9][0-9]{0,7}", words[2]):
+        return "give its CPUs as a whole number from 1 up"
+    if words[1] in nodes:
+        return "give each backend its own name"
+    return None
+
+
+def _is_seconds(word: str) -> bool:
+    return re.fullmatch(r"[0-9]{1,12}", word) is not None and 1 <= int(word) <= MAX_SECONDS

@@ -1,4 +1,4 @@
-"""Seeded synthetic workloads, named like policies: `bags:count=5,tasks=200`."""
+"""Generates seeded workloads, which are named like policies: `bags:count=5,tasks=200`."""
 
 from collections import Counter
 from math import exp, isqrt
@@ -20,7 +20,7 @@ Count = Annotated[int, Field(ge=1)]
 
 
 class Bags(Options):
-    """Groups of independent tasks. Each group arrives at once, from a random user."""
+    """Generates groups of independent tasks. Each group arrives at once, from a random user."""
 
     count: Count = 20
     tasks: Count = 50
@@ -37,6 +37,7 @@ class Bags(Options):
         return self
 
     def jobs(self, random: Generator) -> pd.DataFrame:
+        """Draw the tasks, with exponential gaps between groups and log-normal run times whose mean is `runtime`."""
         arrivals = np.floor(np.append(0, random.exponential(self.gap, self.count - 1).cumsum()))
         users = random.integers(1, self.users + 1, self.count)
         factors = random.lognormal(0, self.spread, self.count * self.tasks) / exp(self.spread**2 / 2)
@@ -54,7 +55,7 @@ class Bags(Options):
 
 
 class Workflows(Bags):
-    """The same, with dependencies within each group."""
+    """Generates groups of tasks as `Bags` does, with dependencies within each group."""
 
     tasks: Count = 20
     shape: Annotated[Literal["layered", "fork_join", "chain"], AnyCase] = "layered"
@@ -62,6 +63,7 @@ class Workflows(Bags):
     parents: Annotated[int, Field(ge=1, le=100)] = 2
 
     def jobs(self, random: Generator) -> pd.DataFrame:
+        """Draw the tasks as `Bags` does, and give each its parents in `after`."""
         jobs = super().jobs(random)
         after = [
             ";".join(str(first + parent) for parent in self._parents_of(task, random)) or None
@@ -72,8 +74,12 @@ class Workflows(Bags):
 
     def _parents_of(self, task: int, random: Generator) -> list[int]:
         if self.shape == "fork_join" and self.tasks > 2:
-            return list(range(1, task)) if task == self.tasks - 1 else [0] * bool(task)
-        width = self.width or isqrt(self.tasks) if self.shape == "layered" else 1
+            if task == self.tasks - 1:
+                return list(range(1, task))
+            return [0] if task else []
+        width = 1
+        if self.shape == "layered":
+            width = self.width or isqrt(self.tasks)
         if task < width:
             return []
         previous_layer = (task // width - 1) * width
@@ -84,11 +90,12 @@ GENERATORS: dict[str, type[Bags]] = {"bags": Bags, "workflows": Workflows}
 
 
 def is_generated(text: str) -> bool:
+    """Return whether the text names one of `GENERATORS`, with or without options."""
     return text.partition(":")[0].strip().lower() in GENERATORS
 
 
 def generate(text: str, seed: int) -> tuple[pd.DataFrame, list[str]]:
-    """The jobs, and a warning for each option that has no effect."""
+    """Return the jobs, and a warning for each option that has no effect."""
     name, _, options = text.partition(":")
     try:
         pairs = parse_pairs(options)

@@ -1,4 +1,4 @@
-"""The workload model of Lublin and Feitelson (JPDC 63, 2003), and the demo that is built on it.
+"""Implements the workload model of Lublin and Feitelson (JPDC 63, 2003), and the demo that is built on it.
 
 The parameters are the published ones for the whole sample (batch and interactive jobs together) on
 128 processors. Users and limits are not part of that model, and are our own.
@@ -25,7 +25,7 @@ DEMO_HEADER = {"maxnodes": str(DEMO_NODES), "maxprocs": str(DEMO_CORES)}
 
 
 def lublin_jobs(random: Generator, count: int, processors: int, load: float | None = None) -> pd.DataFrame:
-    """`submit`, `runtime` and `cores`. With `load`, arrivals are stretched to offer that share of the machine."""
+    """Draw `submit`, `runtime` and `cores`. With `load`, arrivals are stretched to offer that share of the machine."""
     cores = _sizes(random, count, processors)
     runtime = _runtimes(random, cores)
     span = load and float(cores @ runtime) / (processors * load)
@@ -33,6 +33,7 @@ def lublin_jobs(random: Generator, count: int, processors: int, load: float | No
 
 
 def demo_jobs(seed: int) -> pd.DataFrame:
+    """Return the demo workload, which is the model's jobs with users and round limits added."""
     random = stream(seed, "workload")
     jobs = lublin_jobs(random, DEMO_JOBS, DEMO_CORES, DEMO_LOAD)
     # A few users submit most of the jobs, and each has a habit of overestimating by so much.
@@ -46,7 +47,7 @@ def demo_jobs(seed: int) -> pd.DataFrame:
 
 
 def _sizes(random: Generator, count: int, processors: int) -> NDArray[np.int64]:
-    """Serial, or two-stage log-uniform and mostly a power of two."""
+    """Draw the jobs' cores: 1, or a two-stage log-uniform number that is mostly a power of two."""
     high = log2(processors)
     middle = high - 2.5
     small = random.random(count) < 0.86
@@ -57,7 +58,7 @@ def _sizes(random: Generator, count: int, processors: int) -> NDArray[np.int64]:
 
 
 def _runtimes(random: Generator, cores: NDArray[np.int64]) -> Floats:
-    """The logarithm is a mix of two gammas, in which wider jobs lean to the longer one."""
+    """Draw run times whose logarithm is a mix of two gammas, in which wider jobs lean to the longer one."""
 
     def draw() -> Floats:
         short = random.random(len(cores)) < 0.78 - 0.0054 * cores
@@ -67,7 +68,7 @@ def _runtimes(random: Generator, cores: NDArray[np.int64]) -> Floats:
 
 
 def _arrivals(random: Generator, count: int, span: float | None = None) -> Floats:
-    """ParsedFile-gamma gaps on a clock that runs faster in busy hours; `span` stretches them to a total."""
+    """Draw arrivals with log-gamma gaps, on a clock that runs faster in busy hours. `span` sets the gaps' total."""
     gaps = np.exp(_redrawn_above(13, lambda: random.gamma(10.2303 * 1.0225, 0.4871, count)))
     days, rest = np.divmod(np.cumsum(gaps) * (span / gaps.sum() if span else 1), _DAY)
     # The gamma density of arrivals over half-hours 11 to 58, wrapped round midnight.

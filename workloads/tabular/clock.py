@@ -15,7 +15,7 @@ UNIX_EPOCH = pd.Timestamp(0, tz="UTC")
 
 
 class Clock(NamedTuple):
-    """What is known of the clock that a workload's submissions are on."""
+    """Describes the clock that a workload's submissions are on, so that other times can be put on it."""
 
     origin: datetime | None
     """The date of time 0."""
@@ -23,10 +23,10 @@ class Clock(NamedTuple):
     """The zone in which the workload's dates were given, if they had one."""
     last_submit: float
     remedy: str = "give seconds on that clock, or give submit as dates"
-    """For a date that cannot be placed."""
+    """What the user is told to do about a date that cannot be placed."""
 
     def read(self, table: Table, column: str) -> Floats:
-        """The column in seconds on this clock. Whatever has to be assumed goes into the table's report."""
+        """Return the column in seconds on this clock. Whatever has to be assumed goes into the table's report."""
         origin = None if self.origin is None else pd.Timestamp(self.origin).tz_convert("UTC")
         if (dates := table.dates(column, origin)) is None:
             return self._from_numbers(table, column)
@@ -45,7 +45,7 @@ class Clock(NamedTuple):
         return np.array((dates - (origin or UNIX_EPOCH)).dt.total_seconds(), dtype=np.float64)
 
     def is_far(self, seconds: Floats) -> Mask:
-        """Which of these times are too long after the last submission to be on this clock."""
+        """Return which times are too long after the last submission to be on this clock."""
         far: Mask = np.isfinite(seconds) & (seconds > self.last_submit + TEN_YEARS)
         return far
 

@@ -1,4 +1,4 @@
-"""Dates in a column, in any one spelling that leaves no doubt."""
+"""Reads a column of dates, in any one spelling that leaves no doubt."""
 
 import re
 from datetime import date
@@ -35,59 +35,55 @@ _REMEDY = "write dates as 2024-03-31 14:05:00"
 
 
 class DateError(ValueError):
-    """A cell that is no date, or could be several."""
+    """Raised for a cell that is no date, or could be several."""
 
     def __init__(self, texts: "pd.Series[str]", position: int, what: str) -> None:
+        """Quote the cell at `position` before `what`, and keep the position so that a caller can name its line."""
         self.position = position
         super().__init__(f"{texts[position][:80]!r} {what}; {_REMEDY}")
 
 
 class Dates(NamedTuple):
-    """A column of dates, and what was assumed in reading it."""
+    """Holds a column of dates, and what was assumed in reading it."""
 
     times: "pd.Series[Any]"
-    """In UTC. Dates without an offset are taken as they stand, with no clock changes."""
+    """The times in UTC. Dates without an offset are taken as they stand, with no clock changes."""
     offsets: "pd.Series[float] | None"
     """Seconds ahead of UTC, if the dates say so."""
     remark: str | None
 
 
 class _Parts(NamedTuple):
-    """The three numbers of a date in the order in which they were written."""
+    """Holds the three numbers of a date in the order in which they were written."""
 
     numbers: tuple[str, str, str]
     is_day_first_by_custom: bool
     names_month: bool
 
 
+_Readings = dict[str, dict[_Parts, date]]
+"""For each order in `_ORDERS` that is still possible, the day that each spelling stands for."""
+
+
 def looks_like_date(text: str) -> bool:
-    """Whether the text is meant as a date, valid or not."""
+    """Return whether the text is meant as a date, valid or not."""
     return len(text) <= _LONGEST and _DATE.search(text) is not None
 
 
 def parse_dates(texts: "pd.Series[str]", near: pd.Timestamp | None = None) -> Dates:
     """Read dates that are all spelled alike. A date that they lie `near` helps to find a year of two digits."""
     texts = texts.astype(object)
-    local, offsets = texts.tolist(), {}
-    unordered: dict[int, tuple[_Parts, str]] = {}
     positions = texts.index.tolist()
-    for at, text in enumerate(local):
-        if _PLAIN.fullmatch(text):
-            continue
-        try:
-            local[at], offset = _without_zone(text)
-            if offset is not None:
-                offsets[positions[at]] = offset
-            if not _PLAIN.fullmatch(local[at]) and (found := _parts_and_time(local[at])):
-                unordered[at] = found
-        except ValueError as error:
-            raise DateError(texts, positions[at], str(error)) from None
+    local, offsets, unordered = _split_dates(texts)
     if 0 < len(offsets) < len(texts):
-        odd = next(position for position in positions if (position in offsets) != (positions[0] in offsets))
+        first_has_offset = positions[0] in offsets
+        odd = next(position for position in positions if (position in offsets) != first_has_offset)
         raise DateError(texts, odd, "differs from the first date in having a UTC offset or not")
 
-    first_places = {parts: positions[at] for at, (parts, _) in reversed(unordered.items())}
-    days, remark = _days(texts, dict(sorted(first_places.items(), key=lambda each: each[1])), near)
+    first_places: dict[_Parts, int] = {}
+    for at, (parts, _) in unordered.items():
+        first_places.setdefault(parts, positions[at])
+    days, remark = _days(texts, first_places, near)
     for at, (parts, time) in unordered.items():
         local[at] = f"{days[parts]} {time}".strip()
     times = _times(pd.Series(local, index=texts.index, dtype=object))
@@ -99,8 +95,36 @@ def parse_dates(texts: "pd.Series[str]", near: pd.Timestamp | None = None) -> Da
     return Dates(times - ahead.astype("timedelta64[s]"), ahead.astype(float), remark)
 
 
+def _split_dates(texts: "pd.Series[str]") -> tuple[list[str], dict[int, int], dict[int, tuple[_Parts, str]]]:
+    """Return `(local, offsets, unordered)`.
+
+    `local` has the texts without their zones, and `offsets` has those zones by the index of `texts`. `unordered` has,
+    by place in `local`, the parts and time of each date whose order of day, month and year is yet to be found.
+    """
+    local = texts.tolist()
+    offsets: dict[int, int] = {}
+    unordered: dict[int, tuple[_Parts, str]] = {}
+    positions = texts.index.tolist()
+    for at, text in enumerate(local):
+        if _PLAIN.fullmatch(text):
+            continue
+        try:
+            local[at], offset = _without_zone(text)
+            parts_and_time = None if _PLAIN.fullmatch(local[at]) else _parts_and_time(local[at])
+        except ValueError as error:
+            raise DateError(texts, positions[at], str(error)) from None
+        if offset is not None:
+            offsets[positions[at]] = offset
+        if parts_and_time:
+            unordered[at] = parts_and_time
+    return local, offsets, unordered
+
+
 def _without_zone(text: str) -> tuple[str, int | None]:
-    """The offset is read here, because pandas gives the one in UTC+01:00 the opposite sign."""
+    """Return the text without its zone, and the zone's offset in seconds.
+
+    The offset is read here, because pandas gives the one in UTC+01:00 the opposite sign.
+    """
     if not looks_like_date(text):
         raise ValueError("is not a date like the first in its column")
     text, offset = text.replace("\u2212", "-"), None
@@ -130,7 +154,7 @@ def _parts_and_time(text: str) -> tuple[_Parts, str] | None:
 
 
 def _day(parts: _Parts, order: str) -> date | None:
-    """None if the numbers make no date in this order. A year of four digits at the front settles the order."""
+    """Return the date that the numbers make in this order, if any. Four digits at the front are always the year."""
     if len(parts.numbers[0]) == 4:
         order = "year"
     elif parts.names_month and order == "month":
@@ -146,44 +170,75 @@ def _day(parts: _Parts, order: str) -> date | None:
 def _days(
     texts: "pd.Series[str]", places: dict[_Parts, int], near: pd.Timestamp | None
 ) -> tuple[dict[_Parts, date], str | None]:
-    """The day that each spelling stands for, and a remark if another reading was possible."""
-    readings: dict[str, dict[_Parts, date]] = {order: {} for order in _ORDERS}
-    for parts, place in places.items():
-        days = {order: day for order in _ORDERS if (day := _day(parts, order))}
-        if not (readings := {order: reading for order, reading in readings.items() if order in days}):
-            what = "has its day, month and year in another order than the dates before it" if days else "is not a date"
-            raise DateError(texts, place, what)
-        for order, reading in readings.items():
-            reading[parts] = days[order]
+    """Return the day that each spelling in `places` stands for, and a remark if another reading was possible."""
+    readings = _possible_readings(texts, places)
     by_custom = "day" in readings and all(parts.is_day_first_by_custom for parts in places)
     if by_custom:
         readings.pop("month", None)
 
-    def difference(orders: list[str]) -> int | None:
-        return next((at for parts, at in places.items() if len({readings[each][parts] for each in orders}) > 1), None)
+    remark = None
+    doubtful = _first_difference(readings, places)
+    if doubtful and "year" in readings:
+        # The times within a log of one day lie as far apart whichever day it is.
+        is_one_day = len(places) == 1 and len(texts) > 1 and near is None
+        readings = _settle_year(readings, near, prefers_year_last=by_custom or is_one_day)
+        if not readings:
+            raise DateError(texts, places[doubtful], "could have the year first or last")
+        day = next(iter(readings.values()))[doubtful]
+        remark = f"years have two digits, and {texts[places[doubtful]]!r} is taken to be on {day}"
+        doubtful = _first_difference(readings, places)
+    if doubtful:
+        raise DateError(texts, places[doubtful], "could have the day or the month first")
+    return next(iter(readings.values())), remark
 
-    def span(order: str) -> int:
-        days = [*readings[order].values(), *([near.date()] if near else [])]
+
+def _possible_readings(texts: "pd.Series[str]", places: dict[_Parts, int]) -> _Readings:
+    """Return the days under each order that makes a date of every spelling."""
+    readings: _Readings = {order: {} for order in _ORDERS}
+    for parts, place in places.items():
+        days = {order: _day(parts, order) for order in _ORDERS}
+        if not any(days.values()):
+            raise DateError(texts, place, "is not a date")
+        for order in list(readings):
+            day = days[order]
+            if day is None:
+                del readings[order]
+            else:
+                readings[order][parts] = day
+        if not readings:
+            raise DateError(texts, place, "has its day, month and year in another order than the dates before it")
+    return readings
+
+
+def _first_difference(readings: _Readings, places: dict[_Parts, int]) -> _Parts | None:
+    """Return the first spelling on whose day the readings disagree."""
+    for parts in places:
+        days = {reading[parts] for reading in readings.values()}
+        if len(days) > 1:
+            return parts
+    return None
+
+
+def _settle_year(readings: _Readings, near: pd.Timestamp | None, prefers_year_last: bool) -> _Readings:
+    """Return the readings with the year first, or those with the year last, or none if either could be meant.
+
+    A day that is taken for the year scatters neighbouring dates over years, so a much shorter span decides.
+    """
+
+    def span(reading: dict[_Parts, date]) -> int:
+        days = list(reading.values())
+        if near:
+            days.append(near.date())
         return (max(days) - min(days)).days
 
-    # The times within a log of one day lie as far apart whichever day it is.
-    is_one_day = len(places) == 1 and len(texts) > 1 and near is None
-    orders, remark = list(readings), None
-    others = [order for order in orders if order != "year"]
-    if "year" in orders and (position := difference(orders)) is not None:
-        # A day that is taken for the year scatters neighbouring dates over years.
-        year_first, year_last = span("year"), min(map(span, others))
-        if year_last >= 2 * year_first + _MOST_OF_A_YEAR:
-            orders = ["year"]
-        elif year_first >= 2 * year_last + _MOST_OF_A_YEAR or by_custom or is_one_day:
-            orders = others
-        else:
-            raise DateError(texts, position, "could have the year first or last")
-        example = next(parts for parts, at in places.items() if at == position)
-        remark = f"years have two digits, and {texts[position]!r} is taken to be on {readings[orders[0]][example]}"
-    if (position := difference(orders)) is not None:
-        raise DateError(texts, position, "could have the day or the month first")
-    return readings[orders[0]], remark
+    year_last = {order: reading for order, reading in readings.items() if order != "year"}
+    span_if_first = span(readings["year"])
+    span_if_last = min(map(span, year_last.values()))
+    if span_if_last >= 2 * span_if_first + _MOST_OF_A_YEAR:
+        return {"year": readings["year"]}
+    if span_if_first >= 2 * span_if_last + _MOST_OF_A_YEAR or prefers_year_last:
+        return year_last
+    return {}
 
 
 def _times(local: "pd.Series[str]") -> "pd.Series[Any]":

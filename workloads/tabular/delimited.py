@@ -1,4 +1,4 @@
-"""CSV and its relatives: finds the header and the separator, and keeps each row's line number."""
+"""Reads CSV and its relatives: finds the header and the separator, and keeps each row's line number."""
 
 import csv
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from sim.base.errors import InputError
 from sim.base.text import read_text
 from workloads.tabular.headings import Headings, Schema
 from workloads.tabular.mapping import rename, table_from_frame
-from workloads.tabular.report import ReportBuilder
+from workloads.tabular.report import ReportBuilder, note_on_titles
 from workloads.tabular.stray_rows import PLAIN_TOTAL, skip_stray_rows
 from workloads.tabular.table import Table
 
@@ -31,7 +31,7 @@ Row = tuple[str, ...]
 
 
 def load_table(source: Any, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
-    """From a path, a DataFrame, a list of dicts, or a table that was loaded before."""
+    """Return a table from a path, a DataFrame or a list of dicts, or a copy of a table that was loaded before."""
     if isinstance(source, Table):
         return deepcopy(source)
     if isinstance(source, str | PathLike):
@@ -44,7 +44,7 @@ def load_table(source: Any, schema: Schema, renames: Mapping[str, str] | None = 
 
 
 def frame_of(rows: Sequence[Mapping[Any, Any]], source: str) -> pd.DataFrame:
-    """A DataFrame of rows that are given as mappings."""
+    """Return a DataFrame of rows that are given as mappings."""
     try:
         return pd.DataFrame([dict(row) for row in rows])
     except (ValueError, OverflowError) as error:
@@ -54,6 +54,7 @@ def frame_of(rows: Sequence[Mapping[Any, Any]], source: str) -> pd.DataFrame:
 
 
 def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str, str] | None = None) -> Table:
+    """Return the text as a table with the schema's column names, without its titles, comments and totals."""
     if not text.strip():
         raise InputError(f"{source}: the file is empty; a {schema.what} needs a header and rows")
     headings, stream = Headings(schema, renames), StringIO(text)
@@ -62,44 +63,57 @@ def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str
     titles = sum(bool(line.strip(_SEPARATORS + "\n")) for line in islice(stream, above))
     (_, header), *records = _records(stream, separator, above, source) or [(0, ())]
     stream.close()
-    if len(header) > _MAX_COLUMNS:
-        raise InputError(f"{source}: over the limit of {_MAX_COLUMNS:,} columns; remove some")
-    if len(records) * len(header) > len(text) + _MAX_PADDING:
-        raise InputError(f"{source}: its rows lack over {_MAX_PADDING:,} of the header's fields; shorten the header")
+    _check_size(len(records), len(header), len(text), source)
 
     report = ReportBuilder(len(records))
     if titles:
-        report.notes.append(f"{titles} {'line' if titles == 1 else 'lines'} above the header left out")
+        report.notes.append(note_on_titles(titles))
     lines, rows = _data_rows(records, header, source, report, schema)
     cells = pd.DataFrame(np.array(rows, object).reshape(len(rows), len(header)), dtype=object, copy=False)
     used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
     table = Table(cells[used], np.array(lines, dtype=np.int64), source, report)
-    table.from_spreadsheet, table.points_may_group = True, separator == ";"
-    rename(table, [header[at] or f"column_{at + 1}" for at in used], schema, renames, f"{source}, line {above + 1}")
+    table.from_spreadsheet = True
+    table.points_may_group = separator == ";"
+    names = [header[at] or f"column_{at + 1}" for at in used]
+    rename(table, names, schema, renames, f"{source}, line {above + 1}")
     skip_stray_rows(table, schema)
     return table
 
 
+def _check_size(rows: int, columns: int, characters: int, source: str) -> None:
+    if columns > _MAX_COLUMNS:
+        raise InputError(f"{source}: over the limit of {_MAX_COLUMNS:,} columns; remove some")
+    if rows * columns > characters + _MAX_PADDING:
+        raise InputError(f"{source}: its rows lack over {_MAX_PADDING:,} of the header's fields; shorten the header")
+
+
 def _find_header(lines: list[str], headings: Headings) -> tuple[int, str]:
-    """The first line, and the separator, that give the most known headings."""
+    """Return the position of the first line, and the separator, that give the most known headings."""
 
-    def known(choice: tuple[int, str]) -> tuple[int, bool]:
-        line = lines[choice[0]][:100_000].replace('"', "")
+    def score(choice: tuple[int, str]) -> tuple[int, bool]:
+        at, separator = choice
+        line = lines[at][:100_000].replace('"', "")
+        fields = line.split(None if separator == " " else separator)
+        known = headings.recognised(fields)
         # A title can hold some of our words too, so spaces count only between words that are mostly ours.
-        count = headings.recognised(fields := line.split(None if choice[1] == " " else choice[1]))
-        return (0 if choice[1] == " " and 2 * count <= len(fields) else count), bool(line.strip())
+        if separator == " " and 2 * known <= len(fields):
+            known = 0
+        return known, bool(line.strip())
 
-    return max(((at, separator) for separator in _SEPARATORS for at in range(len(lines))), key=known)
+    choices = [(at, separator) for separator in _SEPARATORS for at in range(len(lines))]
+    return max(choices, key=score)
 
 
 def _records(stream: StringIO, separator: str, above: int, source: str) -> list[tuple[int, Row]]:
-    """Each row that is not empty, with the line on which it starts."""
+    """Return each row that is not empty, with the line on which it starts."""
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
     # Equal cells share one string, which halves the memory that a large file takes.
-    records, line, shared = [], above + 1, lru_cache(100_000)(str.strip)
+    shared = lru_cache(100_000)(str.strip)
+    records, line = [], above + 1
     try:
         for cells in reader:
-            if any(row := tuple(map(shared, cells))):
+            row = tuple(map(shared, cells))
+            if any(row):
                 records.append((line, row))
             broken = [cell for cell in row if "\n" in cell] if above + reader.line_num > line else []
             if broken and any(cell.count(separator) >= len(records[0][1]) - 1 > 0 for cell in broken):
@@ -113,6 +127,7 @@ def _records(stream: StringIO, separator: str, above: int, source: str) -> list[
 def _data_rows(
     records: list[tuple[int, Row]], header: Row, source: str, report: ReportBuilder, schema: Schema
 ) -> tuple[list[int], list[Row]]:
+    """Return the lines and the rows that hold data, padded to the header's width, and report the other rows."""
     lines, rows, width = [], [], len(header)
     for line, row in records:
         first = row[0].lower()

@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown or LaTeX, in which users' text stays text."""
+"""Writes tables as CSV, Markdown or LaTeX, in which users' text stays text."""
 
 import re
 from collections.abc import Callable
@@ -26,7 +26,7 @@ _LATEX = {
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """Text that starts like a formula gets a leading apostrophe."""
+    """Return the table as CSV. Text that starts like a formula gets an apostrophe, so no spreadsheet runs it."""
     safe = table.copy()
     for column in table.columns:
         if not pd.api.types.is_numeric_dtype(table[column]):
@@ -36,14 +36,14 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def to_markdown(table: pd.DataFrame, figures_from: int | None = None) -> str:
-    """Columns of numbers are aligned right, and so are all from `figures_from` on."""
+    """Return the table as Markdown. Columns of numbers, and all from `figures_from` on, are aligned right."""
     rule = ["--:" if right else "---" for right in _alignments(table, figures_from)]
     heading, *rows = _rows(table, markdown_text)
     return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
 
 
 def to_latex(table: pd.DataFrame, figures_from: int | None = None) -> str:
-    """A tabular with the rules of booktabs."""
+    """Return the table as a LaTeX tabular with the rules of booktabs."""
     heading, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex_text))
     columns = "".join("r" if right else "l" for right in _alignments(table, figures_from))
     lines = [
@@ -59,20 +59,26 @@ def to_latex(table: pd.DataFrame, figures_from: int | None = None) -> str:
 
 
 def to_text(table: pd.DataFrame, format: str, figures_from: int | None = None) -> str:
-    if (name := text_format(format)) == "csv":
+    """Return the table in a format that `text_format` accepts."""
+    name = text_format(format)
+    if name == "csv":
         return to_csv(table)
-    return (to_markdown if name == "markdown" else to_latex)(table, figures_from)
+    if name == "markdown":
+        return to_markdown(table, figures_from)
+    return to_latex(table, figures_from)
 
 
 def text_format(name: str) -> str:
+    """Return `csv`, `markdown` or `latex` for any accepted spelling of those, and refuse other names."""
     known = ("csv", "markdown", "latex")
-    if (plain := {"md": "markdown", "tex": "latex"}.get(name.lower(), name.lower())) not in known:
+    plain = {"md": "markdown", "tex": "latex"}.get(name.lower(), name.lower())
+    if plain not in known:
         raise InputError(f"unknown table format {name!r}; {suggest(name, known)}")
     return plain
 
 
 def markdown_text(text: str) -> str:
-    """An underscore inside a word starts no emphasis, and is left for the eye."""
+    """Escape the text for Markdown. An underscore inside a word starts no emphasis, and so stays as it is."""
     return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
 
 
@@ -81,12 +87,15 @@ def _latex_text(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Replace line breaks and other unprintable characters by spaces."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
     def cell(value: Any) -> str:
-        return "" if pd.isna(value) else escape(format_time(value) if isinstance(value, float) else str(value))
+        if pd.isna(value):
+            return ""
+        return escape(format_time(value) if isinstance(value, float) else str(value))
 
     return [list(map(cell, row)) for row in (table.columns, *table.astype(object).to_numpy())]
 

@@ -1,4 +1,4 @@
-"""What a reader did with each row."""
+"""Records what a reader did with each row."""
 
 from dataclasses import dataclass
 from math import inf
@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """Rows `read` = `used` + `skipped`; `changed` counts used rows in which a value was altered."""
+    """Tells what became of a table's rows.
+
+    Rows `read` = `used` + `skipped`, and `changed` counts the used rows in which a value was altered.
+    """
 
     read: int
     rows: pd.DataFrame
@@ -22,18 +25,21 @@ class Report:
 
     @property
     def skipped(self) -> int:
+        """The number of rows that were left out."""
         return int((self.rows["action"] == "skipped").sum())
 
     @property
     def used(self) -> int:
+        """The number of rows that were kept, changed or not."""
         return self.read - self.skipped
 
     @property
     def changed(self) -> int:
+        """The number of used rows in which a value was altered."""
         return int(self.rows["line"][self.rows["action"] == "changed"].nunique())
 
     def findings(self) -> list[str]:
-        """One sentence for each reason to skip or change rows, and for each thing assumed or left unused."""
+        """Return a sentence for each reason to skip or change rows, and for each thing assumed or left unused."""
         if self.rows.empty:
             return list(self._warnings)
         lines = self.rows.groupby(["action", "reason"], sort=False)["line"].agg(["size", "min"])
@@ -43,12 +49,16 @@ class Report:
         ] + list(self._warnings)
 
     def __repr__(self) -> str:
+        """Show the totals, then the findings and the notes."""
         totals = f"{self.read:,} rows read: {self.used:,} used, {self.skipped:,} skipped, {self.changed:,} changed"
         return "\n".join([totals, *self.findings(), *self.notes])
 
 
 class ReportBuilder:
+    """Collects what happens to a table's rows while they are read."""
+
     def __init__(self, read: int) -> None:
+        """Start an empty report on `read` rows."""
         self.read = read
         self.notes: list[str] = []
         self._warnings: dict[str, None] = {}
@@ -56,7 +66,11 @@ class ReportBuilder:
         self._entries: list[tuple[NDArray[Any], str, str]] = [(np.empty(0, np.int64), "", "")]
 
     def add(self, lines: Any, action: str, reason: str, is_fault: bool = True) -> None:
-        """What is no fault is in every good file of its kind, such as a comment or a job's step."""
+        """Record that these lines were skipped or changed.
+
+        `strict` stops at the first fault. What is in every good file of its kind, such as a comment or a job's step, is
+        no fault.
+        """
         if len(lines):
             if is_fault:
                 self.first_fault = min(self.first_fault or (inf, ""), (int(np.min(lines)), reason))
@@ -67,6 +81,7 @@ class ReportBuilder:
         self._warnings |= dict.fromkeys(warnings)
 
     def build(self) -> Report:
+        """Return the report in line order. A row that was changed and then skipped counts only as skipped."""
         rows = pd.concat(
             [pd.DataFrame({"line": lines, "action": action, "reason": why}) for lines, action, why in self._entries]
         )
@@ -74,3 +89,8 @@ class ReportBuilder:
         rows = rows[skipped | ~rows["line"].isin(rows["line"][skipped])]
         rows = rows.sort_values("line", kind="stable", ignore_index=True)
         return Report(self.read, rows, tuple(dict.fromkeys(self.notes)), tuple(self._warnings))
+
+
+def note_on_titles(count: int) -> str:
+    """Return the note that `count` lines above a file's header were left out."""
+    return f"{count} {'line' if count == 1 else 'lines'} above the header left out"

@@ -1,7 +1,7 @@
 """Finds the rows that are no entries of their table: totals, and rows that are commented out."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,23 @@ _COMMENT_SIGNS = ("#", "//", ";")
 _LONGEST_LABEL = 200
 
 
+class _Label(NamedTuple):
+    """Holds a cell that may mark its row as a total."""
+
+    column: str | None
+    """None stands for a DataFrame's index."""
+    text: str
+    says_total: bool
+    """Whether total or sum is a word by itself, unlike in `sum_a`."""
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the text is unlikely to be a name, which `sum` in lower case could be."""
+        return self.says_total and ("total" in self.text or not self.text.islower())
+
+
 def skip_stray_rows(table: Table, schema: Schema, row_labels: "pd.Index[Any] | None" = None) -> None:
-    """Skip and report them. `row_labels` is a DataFrame's index, in which pandas' users label a total."""
+    """Skip and report totals and comments. `row_labels` is a DataFrame's index, which can label a total."""
     if not len(table) or table.cells.columns.empty:
         return
     comments = _comments(table, schema)
@@ -33,7 +48,7 @@ def skip_stray_rows(table: Table, schema: Schema, row_labels: "pd.Index[Any] | N
 
 
 def _cells_with(cells: Any, *pieces: str) -> dict[int, str]:
-    """The text cells that hold one of these pieces, by position. Most columns have none, which is quick to see."""
+    """Return the text cells that hold one of these pieces, by position. Most columns are quickly seen to have none."""
     if cells.dtype.kind != "O":
         return {}
     texts = [cell if isinstance(cell, str) else "" for cell in cells.tolist()]
@@ -45,7 +60,7 @@ def _cells_with(cells: Any, *pieces: str) -> dict[int, str]:
 
 
 def _linked(table: Table, schema: Schema) -> NDArray[np.bool_]:
-    """The jobs that name others or are named by them, which no stray row does."""
+    """Return which jobs name others or are named by them, which no stray row does."""
     linked = np.zeros(len(table), bool)
     for column in (name for name in ("after", "child_of") if name in table and name in schema.columns):
         links = table.texts(column)
@@ -74,44 +89,72 @@ def _comments(table: Table, schema: Schema) -> NDArray[np.bool_]:
 def _totals(
     table: Table, schema: Schema, row_labels: "pd.Index[Any] | None", comments: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """A job or node can be named sum, so a label that leaves doubt counts only if the row's figure adds up."""
-    first = table.cells.columns[0]
-    places = {name: table.cells[name] for name in ([first, schema.key] if schema.key in table else table.cells.columns)}
-    labels: dict[int, tuple[str | None, str]] = {}
-    for place, cells in (*places.items(), *([] if row_labels is None else [(None, row_labels)])):
-        for at, text in _cells_with(cells, "total", "sum").items():
-            if len(text) <= _LONGEST_LABEL and (_SAYS_TOTAL.search(text) or _HINTS_AT_TOTAL.fullmatch(text)):
-                labels[at] = place, text
+    """Return which rows are totals.
+
+    A job or node can be named sum, so a label that leaves doubt counts only if the row's figure adds up.
+    """
+    labels = _labels(table, schema, row_labels)
     totals = np.zeros(len(table), bool)
     if not labels:
         return totals
 
     entries = ~comments
     entries[list(labels)] = False
-    names, linked = table.texts(schema.key), _linked(table, schema)
+    names = table.texts(schema.key)
+    linked = _linked(table, schema)
     are_numbered = entries.any() and names[entries].str.fullmatch(r"[\d_.]+").fillna(False).all()
-    adds_up, has_name = _adds_up(table, schema, entries), names.notna().to_numpy()
-    for at, (place, text) in labels.items():
+    adds_up = _adds_up(table, schema, entries)
+    has_name = names.notna().to_numpy()
+    for at, label in labels.items():
         if linked[at]:
             continue
-        is_plain, says_total = bool(PLAIN_TOTAL.fullmatch(text)), bool(_SAYS_TOTAL.search(text))
-        is_label = says_total and ("total" in text or not text.islower())
-        if place == schema.key:
-            totals[at] = is_label or are_numbered or adds_up[at]
-            if says_total and not totals[at]:
-                table.report.warn(f"the row named {text!r} is used, as it is no sum of other rows; if it is, remove it")
-        elif place in schema.required:
-            totals[at] = says_total
+        if label.column == schema.key:
+            totals[at] = _is_total_by_name(table, label, bool(are_numbered or adds_up[at]))
+        elif label.column in schema.required:
+            totals[at] = label.says_total
         elif has_name[at]:
-            totals[at] = is_label and adds_up[at]
+            totals[at] = label.is_clear and adds_up[at]
         else:
-            is_last = is_plain and place == first and at == len(table) - 1
-            totals[at] = is_last or schema.key in table or (says_total and adds_up[at])
+            totals[at] = _is_total_without_name(table, schema, at, label, adds_up[at])
     return totals
 
 
+def _labels(table: Table, schema: Schema, row_labels: "pd.Index[Any] | None") -> dict[int, _Label]:
+    """Return the cells that speak of a total or a sum, by row. Of several in a row, the last searched counts."""
+    columns = [table.cells.columns[0], schema.key] if schema.key in table else table.cells.columns
+    searched: dict[str | None, Any] = {name: table.cells[name] for name in columns}
+    if row_labels is not None:
+        searched[None] = row_labels
+    labels = {}
+    for column, cells in searched.items():
+        for at, text in _cells_with(cells, "total", "sum").items():
+            if len(text) > _LONGEST_LABEL:
+                continue
+            says_total = _SAYS_TOTAL.search(text) is not None
+            if says_total or _HINTS_AT_TOTAL.fullmatch(text):
+                labels[at] = _Label(column, text, says_total)
+    return labels
+
+
+def _is_total_by_name(table: Table, label: _Label, has_other_evidence: bool) -> bool:
+    """Decide on a row whose own name is the label, and warn if such a row is kept."""
+    if label.is_clear or has_other_evidence:
+        return True
+    if label.says_total:
+        table.report.warn(f"the row named {label.text!r} is used, as it is no sum of other rows; if it is, remove it")
+    return False
+
+
+def _is_total_without_name(table: Table, schema: Schema, at: int, label: _Label, adds_up: bool) -> bool:
+    """Decide on a labelled row that has no name. Where the table has a column of names, that settles it."""
+    if schema.key in table or (label.says_total and adds_up):
+        return True
+    opens_last_row = label.column == table.cells.columns[0] and at == len(table) - 1
+    return opens_last_row and PLAIN_TOTAL.fullmatch(label.text) is not None
+
+
 def _adds_up(table: Table, schema: Schema, entries: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The rows whose figure is empty, or is the sum of two or more entries: all, or those since the last label."""
+    """Return which rows' figure is empty, or the sum of two or more entries: all, or those since the last label."""
     column = schema.required[-1]
     try:
         figures = table.single_column(column, column).durations(column)

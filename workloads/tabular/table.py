@@ -1,6 +1,5 @@
-"""A table from a user, whose cells are read into typed columns with errors that name line and field."""
+"""Reads the cells of a user's table into typed columns, with errors that name the line and the field."""
 
-import re
 from collections.abc import Callable, Hashable
 from copy import copy
 from datetime import timedelta, timezone
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from sim.base.errors import InputError, suggest
 from sim.base.options import MAX_SECONDS
 from sim.base.units import NO_LIMIT, parse_duration, parse_size
+from workloads.tabular.cells import EMPTY, ambiguity_message, doubtful_point, parse_cell, parse_switch, refuse_word
 from workloads.tabular.dates import DateError, looks_like_date, parse_dates
 from workloads.tabular.headings import Schema
 from workloads.tabular.report import ReportBuilder
@@ -22,19 +22,17 @@ MAX_ROWS = 10_000_000
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-_EMPTY = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"})
-_SPACED = re.compile(r"-?\d{1,3}([ '\u00a0\u202f\u2019]\d{3})+([.,]\d+)?")
-_COMMA_GROUPS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_POINT_GROUPS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
-_ONE_GROUP = r"-?[1-9]\d{0,2}[.,]\d{3}"
 _NOT_UNITS = ("", "count", "n", "number", "int", "id", "name", "total", "cores", "cpus", "nodes", "gpus")
-"""In the place of a unit."""
+"""Words in a heading's brackets that change no value, and so need no warning."""
 
 
 class Table:
+    """Holds a user's cells with their line numbers, and the report on how they are read."""
+
     def __init__(
         self, cells: pd.DataFrame, lines: NDArray[Any], source: str, report: ReportBuilder, unit: str = "line"
     ) -> None:
+        """Refuse a table over `MAX_ROWS`. `unit` is the word, such as line or row, by which errors name a row."""
         if len(cells) > MAX_ROWS:
             raise InputError(f"{source}: over the limit of {MAX_ROWS:,} rows; split it")
         self.cells = cells.reset_index(drop=True)
@@ -57,26 +55,31 @@ class Table:
         self._unit = unit
 
     def single_column(self, column: object, name: str) -> "Table":
-        """One of its columns, under another name."""
+        """Return a table of only this column, under `name` and with no unit. It shares this table's report."""
         table = copy(self)
         table.cells, table.units = pd.DataFrame({name: self.cells[column]}), {}
         table.zones, table._units_applied = {}, set()
         return table
 
     def first_fault(self) -> str | None:
+        """Return the place and the reason of the first faulty row, at which `strict` stops."""
         fault = self.report.first_fault
         return fault and f"{self.source}, {self._unit} {fault[0]}: {fault[1]}"
 
     def __len__(self) -> int:
+        """Count the rows that have not been skipped."""
         return len(self.cells)
 
     def __contains__(self, column: str) -> bool:
+        """Return whether the table has this column."""
         return column in self.cells
 
     def where(self, position: int) -> str:
+        """Return the source and the line of the row at `position`, for a message."""
         return f"{self.source}, {self._unit} {self.lines[position]}"
 
     def error(self, position: int, column: str, what: str) -> InputError:
+        """Return an error that names the cell's source, line and column before `what`."""
         return InputError(f"{self.where(position)}, {column}: {what}")
 
     def refuse(self, bad: Mask, column: str, what: str) -> None:
@@ -86,12 +89,13 @@ class Table:
             raise self.error(at, column, f"{str(self.cells[column].iloc[at])[:80]!r} {what}")
 
     def skip(self, unusable: Mask, reason: str, is_fault: bool = True) -> None:
+        """Remove the `unusable` rows, and report them with the reason."""
         if unusable.any():
             self.report.add(self.lines[unusable], "skipped", reason, is_fault)
             self.cells, self.lines = self.cells[~unusable].reset_index(drop=True), self.lines[~unusable]
 
     def findings(self, schema: Schema) -> list[str]:
-        """The rows skipped or changed, and the columns of which nothing is made."""
+        """Return a sentence on each kind of row skipped or changed, and on each column that is not used."""
         self.warn_of_unused_units()
         unused = (name for name in self.cells.columns if name not in schema.columns and name not in self.used)
         findings = [f"the column {name!r} is not used; {suggest(name, schema.columns)}" for name in unused]
@@ -99,24 +103,27 @@ class Table:
         return [f"{self.source}: {finding}" for finding in (*report.findings(), *report.notes, *findings)]
 
     def warn_of_unused_units(self) -> None:
-        """Call this once every column has been read."""
+        """Warn of each unit in a heading that was not applied. Call this once every column has been read."""
         for column, unit in self.units.items():
             if column not in self._units_applied and unit.lower() not in _NOT_UNITS:
                 self.report.warn(f"the unit ({unit}) of {column} is not used; its values are taken as they stand")
 
     def numbers(self, column: str, word: Callable[[object], float] | None = None) -> Floats:
-        """`word` reads the cells that are not numbers."""
-        return self._parsed(column, word or _plain_number, scale=1.0)
+        """Return the column as floats. `word` reads the cells that are not numbers."""
+        return self._parsed(column, word or refuse_word, scale=1.0)
 
     def switches(self, column: str) -> "pd.Series[bool]":
-        values = self.numbers(column, _switch)
+        """Return the column as booleans, from 0 and 1 or from words such as yes and off."""
+        values = self.numbers(column, parse_switch)
         self.refuse(~np.isin(values, (0, 1)) & ~np.isnan(values), column, "is not a switch; write true or false")
         return pd.Series(values).astype("boolean")
 
     def sizes(self, column: str) -> Floats:
+        """Return the column in bytes, from cells such as 4GB or from numbers in the heading's unit."""
         return self._parsed(column, parse_size, self._scale(column, parse_size))
 
     def durations(self, column: str) -> Floats:
+        """Return the column in seconds, from cells such as 2h or from numbers in the heading's unit."""
         if column in self and pd.api.types.is_timedelta64_dtype(self.cells[column]):
             self._units_applied.add(column)
             seconds: Floats = self.cells[column].dt.total_seconds().to_numpy(dtype=float)
@@ -127,7 +134,10 @@ class Table:
         return seconds
 
     def moments(self, column: str) -> Floats:
-        """Seconds on a clock. A spreadsheet can save dates as days since 1900, which would pass for those."""
+        """Return the column as seconds on a clock.
+
+        A spreadsheet can save dates as days since 1900, which would pass for seconds, so such numbers are refused.
+        """
         seconds = self.durations(column)
         known = seconds[np.isfinite(seconds)]
         if self.from_spreadsheet and not self.units.get(column) and ((known > 32_000) & (known < 55_000)).all():
@@ -138,14 +148,17 @@ class Table:
         return seconds
 
     def dates(self, column: str, near: pd.Timestamp | None = None) -> "pd.Series[Any] | None":
-        """The column as UTC times, or None if it does not hold dates. `near` is a date of the same log."""
-        if column not in self or pd.api.types.is_numeric_dtype(cells := self.cells[column]):
+        """Return the column as UTC times, or None if it does not hold dates. `near` is a date of the same log."""
+        if column not in self:
+            return None
+        cells = self.cells[column]
+        if pd.api.types.is_numeric_dtype(cells):
             return None
         if pd.api.types.is_datetime64_any_dtype(cells):
             self._set_zone(column, cells.dt.tz and str(cells.dt.tz))
             return pd.to_datetime(cells, utc=True)
         texts = self.texts(column)
-        texts = texts[texts.notna() & ~texts.str.lower().isin(_EMPTY | NO_LIMIT)]
+        texts = texts[texts.notna() & ~texts.str.lower().isin(EMPTY | NO_LIMIT)]
         if texts.empty or not looks_like_date(texts.iloc[0]):
             return None
         try:
@@ -168,7 +181,7 @@ class Table:
         self.zones[column] = zone
 
     def texts(self, column: str) -> "pd.Series[str]":
-        """Stripped text, with whole numbers written without a point and empty cells missing."""
+        """Return the column as stripped text, with whole numbers written without a point and empty cells missing."""
         cells = self.cells[column] if column in self else pd.Series([None] * len(self), dtype=object)
         codes, distinct = _factorized(cells)
         words = [f"{value:.0f}" if isinstance(value, float) and value % 1 == 0 else value for value in distinct]
@@ -183,7 +196,7 @@ class Table:
             raise InputError(f"{self.source}, {column}: unknown unit {self.units[column]!r}; remove it") from None
 
     def _parsed(self, column: str, parse: Callable[[object], float], scale: float) -> Floats:
-        """NaN for an empty cell and infinity for a word such as UNLIMITED."""
+        """Return the column as floats, with NaN for an empty cell and infinity for a word such as UNLIMITED."""
         if column not in self:
             return np.full(len(self), np.nan)
         cells = self.cells[column]
@@ -191,12 +204,12 @@ class Table:
             plain: Floats = cells.to_numpy(dtype=float, na_value=np.nan)
             return plain * scale
         codes, distinct = _factorized(cells)
-        if self.from_spreadsheet and (doubtful := _doubtful_point(list(distinct), self.points_may_group)):
-            raise self.error(int((cells == doubtful).argmax()), column, _ambiguous(doubtful))
+        if self.from_spreadsheet and (doubtful := doubtful_point(list(distinct), self.points_may_group)):
+            raise self.error(int((cells == doubtful).argmax()), column, ambiguity_message(doubtful))
         values: Floats = np.full(len(distinct) + 1, np.nan)
         for code, cell in enumerate(distinct):
             try:
-                values[code] = _cell_value(cell, parse, scale)
+                values[code] = parse_cell(cell, parse, scale)
             except ValueError as error:
                 raise self.error(int((codes == code).argmax()), column, str(error)) from None
         by_row: Floats = values[codes]
@@ -215,50 +228,8 @@ def _joined(cell: Any) -> Any:
 
 
 def _could_be_days(numbers: Floats) -> bool:
-    """Whether all are like 20240331."""
+    """Return whether all the numbers look like 20240331."""
     if not ((numbers > 1990_00_00) & (numbers < 2100_00_00)).all():
         return False
     month, day = np.divmod(numbers % 10_000, 100)
     return bool((np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))).all())
-
-
-def _plain_number(cell: object) -> float:
-    raise ValueError(f"{str(cell)[:80]!r} is not a number; correct it or leave the cell empty")
-
-
-def _switch(cell: object) -> float:
-    """Any other word is 2, and refused as that would be."""
-    word = str(cell).strip().lower()
-    return 1 if word in ("true", "yes", "y", "t", "on") else 0 if word in ("false", "no", "n", "f", "off") else 2
-
-
-def _doubtful_point(texts: list[str], locale_may_group: bool) -> str | None:
-    """A cell such as 1.500, in a column where a point is never plainly decimal and could group thousands."""
-    pointed = [text for text in texts if "." in text and re.fullmatch(r"-?\d*\.\d+", text)]
-    if not pointed or not all(re.fullmatch(_ONE_GROUP, text) for text in pointed):
-        return None
-    return pointed[0] if locale_may_group or any(re.search(r",\d+$", text) for text in texts) else None
-
-
-def _ambiguous(text: str) -> str:
-    return f"{text!r} could be a fraction or thousands; write {re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
-
-
-def _cell_value(cell: object, parse: Callable[[object], float], scale: float) -> float:
-    text = str(cell).strip().replace("\u2212", "-")
-    try:
-        return float(text) * scale
-    except ValueError:
-        pass
-    if text.lower() in _EMPTY:
-        return np.nan
-    if text.lower() in NO_LIMIT:
-        return np.inf
-    if re.fullmatch(_ONE_GROUP, text):
-        raise ValueError(_ambiguous(text))
-    if _COMMA_GROUPS.fullmatch(text):
-        return float(text.replace(",", "")) * scale
-    if _SPACED.fullmatch(text) or _POINT_GROUPS.fullmatch(text) or re.fullmatch(r"-?\d*,\d+([eE][-+]?\d+)?", text):
-        digits = text.replace(".", "") if _POINT_GROUPS.fullmatch(text) else text
-        return float(re.sub(r"[^-+\deE.]", "", digits.replace(",", "."))) * scale
-    return parse(cell)

@@ -1,4 +1,4 @@
-"""A replayed trace has no chance in it. These make a different but similar workload of it for each seed."""
+"""Makes a different but similar workload of a trace for each seed, since a replay has no chance in it."""
 
 from dataclasses import replace
 
@@ -15,9 +15,10 @@ MAX_USER_WEEKS = 50_000_000
 
 
 def window(batch: Batch, length: float, number: int) -> Batch:
-    """Windows do not overlap, and a last one that is cut short does not count."""
+    """Keep the jobs of the window `number`. Windows do not overlap, and a last one that is cut short does not count."""
     since = submit_of_groups(batch.jobs) - batch.jobs["submit"].min()
-    if number >= (count := int(since.max() // length)):
+    count = int(since.max() // length)
+    if number >= count:
         raise InputError(
             f"replicate: the workload has {count:,} whole windows of {format_duration(length)}, and the seed {number} "
             "asks for one more; use seeds from 0, fewer of them, or a shorter replicate_window"
@@ -26,7 +27,7 @@ def window(batch: Batch, length: float, number: int) -> Batch:
 
 
 def shaken(batch: Batch, most: float, random: Generator) -> Batch:
-    """Each group of jobs arrives up to `most` sooner or later, and not before time 0."""
+    """Move each group of jobs up to `most` seconds sooner or later, but not before time 0."""
     batch = batch.by_submit()
     numbers = groups(batch.jobs)
     shifts = random.uniform(-most, most, numbers.max() + 1).round(6)[numbers]
@@ -34,18 +35,20 @@ def shaken(batch: Batch, most: float, random: Generator) -> Batch:
 
 
 def resampled_weeks(batch: Batch, random: Generator) -> Batch:
-    """Each user's every week is replaced by one of their own, drawn with replacement, idle weeks included."""
+    """Replace each user's every week by one of their own, drawn with replacement, idle weeks included."""
     if "user" not in batch.jobs:
         raise InputError("replicate: weeks needs a user column; add one, or choose windows or shake")
     batch = batch.by_submit()
     first = batch.jobs["submit"].min()
     week = ((submit_of_groups(batch.jobs) - first) // WEEK).astype(np.int64)
-    if (weeks := int(week.max())) < 2:
+    weeks = int(week.max())
+    if weeks < 2:
         raise InputError("replicate: weeks needs at least two whole weeks of jobs; choose shake")
     batch, week = batch.keep(week < weeks, "replicate: cutting to whole weeks"), week[week < weeks]
     jobs = batch.jobs
     user = pd.factorize(jobs["user"].fillna("").groupby(groups(jobs)).transform("first"))[0]
-    if (users := int(user.max()) + 1) * weeks > MAX_USER_WEEKS:
+    users = int(user.max()) + 1
+    if users * weeks > MAX_USER_WEEKS:
         raise InputError(f"replicate: over the limit of {MAX_USER_WEEKS:,} weeks of all users; cut a window first")
     drawn = pd.DataFrame({"user": np.arange(users).repeat(weeks), "slot": np.tile(np.arange(weeks), users)})
     drawn["week"] = random.integers(weeks, size=len(drawn))
@@ -58,7 +61,7 @@ def resampled_weeks(batch: Batch, random: Generator) -> Batch:
 
 
 def _copies(batch: Batch, rows: list[int], slots: list[int]) -> Batch:
-    """Jobs are numbered afresh, and a workflow's name gets the number of its new week."""
+    """Copy these rows. Jobs are numbered afresh, and a workflow's name gets the number of its new week."""
     jobs, workflows = batch.jobs.take(rows).reset_index(drop=True), batch.workflows
     old_ids = list(zip(map(str, jobs["job_id"]), slots, strict=True))
     new_ids = {old: str(number) for number, old in enumerate(old_ids, 1)}

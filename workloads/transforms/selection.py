@@ -16,6 +16,8 @@ LINKS = ("after", "child_of")
 
 @dataclass(frozen=True)
 class Batch:
+    """Holds the jobs and workflows between two transforms, with notes on what was left out so far."""
+
     jobs: pd.DataFrame
     workflows: pd.DataFrame
     notes: tuple[str, ...] = ()
@@ -23,10 +25,11 @@ class Batch:
     """If the jobs are copies, how much later each is than the job with its `original_id`."""
 
     def by_submit(self) -> "Batch":
-        """In the order of submission, so that draws and later ties do not depend on the order of the rows."""
+        """Sort the jobs by submission, so that draws and later ties do not depend on the order of the rows."""
         return replace(self, jobs=self.jobs.sort_values("submit", kind="stable", ignore_index=True))
 
     def keep(self, wanted: NDArray[np.bool_], step: str) -> "Batch":
+        """Keep the `wanted` jobs, drop their links to the others, and note what `step` left out."""
         if not wanted.any():
             raise InputError(f"{step}: none of the {len(wanted):,} jobs is left; widen it")
         jobs = self.jobs[wanted].reset_index(drop=True)
@@ -45,6 +48,7 @@ class Batch:
         return Batch(jobs, workflows.reset_index(drop=True), (*self.notes, *notes))
 
     def shifted(self, seconds: NDArray[Any]) -> "Batch":
+        """Move each job by its `seconds`, together with its other times on the workload's clock."""
         jobs = self.jobs
         moved = {}
         for name in jobs.columns:
@@ -79,7 +83,7 @@ def groups(jobs: pd.DataFrame) -> NDArray[Any]:
 
 
 def submit_of_groups(jobs: pd.DataFrame) -> NDArray[np.float64]:
-    """For each job, the first submission in its group."""
+    """Return, for each job, the first submission in its group."""
     numbers, firsts = groups(jobs), np.full(len(jobs), np.inf)
     np.minimum.at(firsts, numbers, jobs["submit"].to_numpy())
     return np.asarray(firsts[numbers], dtype=np.float64)

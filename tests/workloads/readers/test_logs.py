@@ -10,7 +10,7 @@ import schedlab as sl
 from sim.base import text
 from tests import strategies
 from tests.support import column, jobs
-from workloads.site.slurm_conf import hosts
+from workloads.site.host_lists import hosts
 from workloads.writers import write_workload
 
 SACCT = """JobID|JobName|User|Partition|Submit|Eligible|Start|End|Elapsed|Timelimit|NCPUS|AllocTRES|State
