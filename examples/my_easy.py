@@ -1,7 +1,10 @@
+"""EASY backfilling, written as a user would write it."""
+
 import schedlab as sl
 
 
 def my_easy(view: sl.View) -> None:
+    """Start jobs in order, and then those that do not delay the first that has to wait."""
     profile = None
     for job in view.queue:
         if profile is None and view.fits(job):

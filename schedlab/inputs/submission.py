@@ -11,8 +11,8 @@ from sim.base.errors import InputError, suggest
 from sim.base.options import AnyCase, Duration, Options, Period, Size, TimeLimit, lower_case
 from sim.base.units import parse_duration
 from sim.model.job import ESTIMATE_PREFIX, RUNTIME_PREFIX, Job
-from sim.model.rules import ACTION_SYNONYMS, ACTIONS
-from workloads.schema.jobs import JOBS, MAX_COUNT, NODE_LISTS, PRIORITIES, SWITCHES
+from sim.model.rules import ACTIONS, SYNONYMS
+from workloads.schema.columns import JOBS, MAX_COUNT, NODE_LISTS, PRIORITIES, SWITCHES
 from workloads.tabular.headings import Headings
 
 
@@ -80,7 +80,7 @@ class _Action(Options):
 
     @property
     def name(self) -> str:
-        return ACTION_SYNONYMS.get(self.action, self.action)
+        return SYNONYMS.get(self.action, self.action)
 
 
 def checked_job(columns: Mapping[str, Any]) -> dict[str, Any]:
@@ -114,7 +114,7 @@ def _further_cell(name: str, value: Any) -> Any:
 
 def checked_outage(duration: Any, kind: Any) -> tuple[float | None, str]:
     """Return the seconds and the kind of an outage."""
-    outage = _checked("fail_nodes", _Outage, {"duration": duration, "kind": "drain" if kind == "downtime" else kind})
+    outage = _checked("fail_nodes", _Outage, {"duration": duration, "kind": SYNONYMS.get(str(kind), kind)})
     return outage.duration, outage.kind
 
 

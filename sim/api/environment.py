@@ -26,19 +26,24 @@ class Environment(simpy.Environment):
 
     def __init__(self, state: RunState, instants: Instants) -> None:
         """Start at the run's present time, with no process."""
-        super().__init__(state.agenda.now)
+        self.__setstate__((state, instants, state.agenda.now, -inf))
+
+    def __getstate__(self) -> tuple[RunState, Instants, float, float]:
+        """Leave users' processes behind in a copy, since generators cannot be copied."""
+        return self._state, self._instants, self._now, self._reached
+
+    def __setstate__(self, copied: tuple[RunState, Instants, float, float]) -> None:
+        """Start with no process. The parts may not be whole yet, so nothing is read from them."""
+        state, instants, now, reached = copied
+        super().__init__(now)
         self._state = state
         self._instants = instants
         self._instant = Event(self)
         self._instant._ok, self._instant._value = True, None
         self._on_instant: list[Callable[[Any], None]] = [self._run_instant]
-        self._reached = -inf
+        self._reached = reached
         """The time through which the run was last asked to go, if the clock is not there yet."""
         self._is_joined = False
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave users' processes behind in a copy, since generators cannot be copied."""
-        return Environment, (self._state, self._instants)
 
     def schedule(self, event: Event, priority: EventPriority = NORMAL, delay: SimTime = 0) -> None:
         """Schedule an event as SimPy does, but at a whole microsecond, so that it can meet the model's."""

@@ -1,6 +1,6 @@
 """What a user's SimPy process can do to a run: submit jobs, act on them, and fail or repair nodes."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from math import inf
 from numbers import Integral
 from typing import Any
@@ -54,8 +54,6 @@ class Processes:
         self.submitted: list[dict[str, Any]] = []
         """The cells of the jobs that were submitted, in order."""
         self.outages: list[Outage] = []
-        self.live = 0
-        """The processes that keep the run going."""
         self._rows: dict[str, int] | None = None
         """The row in the workload of each job's id, once somebody has asked."""
         self._next_id = 1
@@ -63,16 +61,16 @@ class Processes:
 
     def start(self, generator: ProcessGenerator) -> Process:
         """Start a process, for which the run lasts until it returns."""
+        if not isinstance(generator, Generator):
+            raise InputError(f"process: {generator!r} is no generator; call the function, which must have a yield")
         self._env._catch_up()
         process = self._env.process(generator)
         if not self._state.is_over:
-            self.live += 1
             self._state.open += 1
             process.callbacks.append(self._on_return)
         return process
 
     def _on_return(self, _: Event) -> None:
-        self.live -= 1
         if not self._state.is_over:
             self._state.open -= 1
 

@@ -90,7 +90,7 @@ class Layout:
         return {node.name: number for number, node in enumerate(self.nodes)}
 
     def whole_sockets(self, low: int, high: int) -> Iterator[tuple[int, int, int]]:
-        """Yield the node and the span of each socket within a span of cores. A node that declares none is one socket."""
+        """Yield the node and the span of each socket within a span of cores. A node without any is one socket."""
         for number in range(bisect_right(self.offsets, low) - 1, bisect_left(self.offsets, high)):
             first, size = self.offsets[number], socket_size(self.nodes[number])
             for start in range(first, self.offsets[number + 1], size):

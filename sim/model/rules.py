@@ -14,8 +14,14 @@ MAX_ATTEMPTS = 100_000
 
 OUTAGE_KINDS = ("failure", "partition", "maintenance", "drain")
 ACTIONS = ("cancel", "force_cancel", "stop", "hold", "release", "requeue", "priority", "pause", "resume", "disconnect")
-ACTION_SYNONYMS = {"change_priority": "priority", "set_priority": "priority", "abort": "cancel", "restart": "resume"}
-"""The original systems' names for some of the actions."""
+SYNONYMS = {
+    "downtime": "drain",
+    "change_priority": "priority",
+    "set_priority": "priority",
+    "abort": "cancel",
+    "restart": "resume",
+}
+"""The original systems' names for some actions and kinds of outage."""
 
 
 class Outage(NamedTuple):

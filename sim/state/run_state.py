@@ -134,8 +134,8 @@ class RunState:
 
     def archive_all(self) -> None:
         """Move everything to the archive, once the run has ended."""
-        self.archive_finished()
         self.archive.make_room(len(self.jobs.records))
+        self.archive_finished()
         self.archive.add_jobs(self.jobs.remaining())
 
     def release_memory(self) -> None:

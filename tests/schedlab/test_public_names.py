@@ -9,6 +9,7 @@ import schedlab as sl
 from tests.support import ROOT, jobs
 
 MEMBERS = {
+    "Action": "job message name priority whole_workflow",
     "Cluster": "cores nodes uniform",
     "Estimator": "correct_estimate estimate observe",
     "Failures": "groups kind mtbf repair repair_distribution repair_sigma shape",
@@ -23,11 +24,15 @@ MEMBERS = {
         on_action on_end on_hold_lost on_leave on_nodes_change on_queue on_submit order placement priority_when_missing
         queue_key requeues_ended_jobs setup split_into_parts""",
     "PolicyError": "",
+    "Profile": "cancel earliest fits free_cores move_up reserve reserve_all start",
     "Reason": "code message name",
     "Result": """attempts breakdown cluster explain holds jobs ledger log lost_work notes outages save settings status
         summary versions wait_intervals waits warnings workflows""",
     "ResultWarning": "",
-    "Simulation": "advance finish policy step view",
+    "Running": "cores expected_end job nodes start",
+    "Simulation": """advance env fail_nodes finish policy process repair_nodes step submit user_action view when_ended
+        when_started""",
+    "Slot": "end job nodes start",
     "Sweep": "axes differences means table tables to_text warnings",
     "View": """annotate any_node_will_do apply attempt attempts children cluster count count_cores earliest_room eligible
         estimate explain explain_rest failed_nodes fits free free_cores held hold idle_nodes kinds maintenance native now
@@ -35,6 +40,7 @@ MEMBERS = {
         resume room running shortage start stop tasks up_nodes wake_at warn workflow""",
     "Workload": "header jobs name origin report workflows",
     "plots": "curves gantt heat_map ledger queue_length slowdowns utilization wait_reasons waits waits_by_size",
+    "policies": "Conservative Easy EasyPlusPlus Estimation Fcfs Hive HpcPack ParallelJava Pbs Slurm",
 }
 ARGUMENTS = {
     "check_policy": "policy scenarios seed resources failures",

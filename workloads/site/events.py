@@ -15,7 +15,7 @@ from sim.base.units import format_time
 from sim.cluster.cluster import Cluster
 from sim.kernel import ranges
 from sim.model.columns import numbers, round_to_ticks
-from sim.model.rules import ACTIONS, OUTAGE_KINDS, Outage, PlannedAction
+from sim.model.rules import ACTIONS, OUTAGE_KINDS, SYNONYMS, Outage, PlannedAction
 from workloads.schema.columns import read_priorities
 from workloads.site.failure_traces import parse_failure_trace
 from workloads.site.origin import Origin
@@ -35,13 +35,6 @@ USER_ACTIONS = Schema(
     {"time": "at", "job_id": "job id workflow", "action": "", "priority": "value", "message": ""},
     required=("time", "job_id", "action"),
 )
-_OTHER_NAMES = {
-    "change_priority": "priority",
-    "set_priority": "priority",
-    "abort": "cancel",
-    "restart": "resume",
-    "downtime": "drain",
-}
 
 
 _Targets = dict[tuple[str, bool], list[tuple[int | str, float, float]]]
@@ -207,7 +200,7 @@ def _times(table: Table, column: str, workload: Workload, origin: Origin) -> Flo
 
 def _words(table: Table, column: str, known: tuple[str, ...], default: str = "") -> list[str]:
     words = [re.sub(r"[\s-]+", "_", word.lower().rstrip(".")) for word in table.texts(column).fillna(default)]
-    words = [_OTHER_NAMES.get(word, word) for word in words]
+    words = [SYNONYMS.get(word, word) for word in words]
     for at, word in enumerate(words):
         if word not in known:
             raise table.error(at, column, f"unknown {column} {word!r}; {suggest(word, known)}")

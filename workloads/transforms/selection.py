@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sim.base.errors import InputError
-from sim.model.columns import rows_named_in
+from sim.model.columns import connected_groups, linked_rows
 from workloads.schema import recorded
 
 LINKS = ("after", "child_of")
@@ -62,24 +62,12 @@ class Batch:
 
 
 def groups(jobs: pd.DataFrame) -> NDArray[Any]:
-    """A number for each job, shared by those of one workflow and those linked to each other."""
-    rows = np.arange(len(jobs))
-    pairs = [(row, other) for name in LINKS for row, others in rows_named_in(jobs, name).items() for other in others]
+    """Return a number for each job, which those of one workflow and those linked to each other share."""
+    links = linked_rows(jobs)
     if "workflow" in jobs:
-        pairs += pd.Series(rows).groupby(jobs["workflow"]).transform("min").dropna().astype(int).items()  # type: ignore[arg-type]
-    if not pairs:
-        return rows
-    leaders = rows.tolist()
-
-    def leader(row: int) -> int:
-        while leaders[row] != row:
-            leaders[row] = leaders[leaders[row]]
-            row = leaders[row]
-        return int(row)
-
-    for row, other in pairs:
-        leaders[leader(row)] = leader(other)
-    return pd.factorize(np.array([leader(row) for row in range(len(rows))]))[0]
+        first_tasks = pd.Series(np.arange(len(jobs))).groupby(jobs["workflow"]).transform("min").dropna()
+        links += zip(first_tasks.index, first_tasks.astype(int), strict=True)
+    return connected_groups(len(jobs), links)
 
 
 def submit_of_groups(jobs: pd.DataFrame) -> NDArray[np.float64]:
