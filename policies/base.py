@@ -19,7 +19,8 @@ from sim.model.estimator import Estimator
 
 
 def _known_estimator(value: object) -> object:
-    if isinstance(value, Estimator) or (isinstance(value, str) and (value := lower_case(value)) in ESTIMATORS):
+    value = lower_case(value)
+    if isinstance(value, Estimator) or (isinstance(value, str) and value in ESTIMATORS):
         return value
     raise ValueError(f"unknown estimator {value!r}; {suggest(str(value), ESTIMATORS)}")
 
@@ -32,7 +33,8 @@ EstimatorChoice = Annotated[
 
 
 def _known_order(value: object) -> object:
-    if callable(value) or (isinstance(value, str) and (value := lower_case(value)) in ORDERS):
+    value = lower_case(value)
+    if callable(value) or (isinstance(value, str) and value in ORDERS):
         return value
     raise ValueError(f"unknown order {value!r}; {suggest(str(value), ORDERS)}")
 
@@ -66,6 +68,7 @@ class Policy(Scheduler):
     placement: Annotated[Placement, AnyCase, Field(description="Which free cores a job gets")] = "first_fit"
 
     def __init__(self, /, **options: Any) -> None:
+        """Validate the options, and set each as an attribute."""
         for name, value in checked_options(self, options).items():
             setattr(self, name, value)
         self.__given__ = options
@@ -75,6 +78,7 @@ class FunctionPolicy(Policy):
     """A function of the view, with the options that all policies share."""
 
     def __init__(self, function: Callable[[View], object], /, **options: Any) -> None:
+        """Keep the function, and validate the options."""
         self.function = function
         super().__init__(**options)
 
@@ -125,7 +129,7 @@ def _model_of(policy: Policy) -> type[Options]:
 
 @lru_cache(maxsize=64)
 def _options_model(policy: type) -> type[Options]:
-    """The policy's own options first, then those that it inherits."""
+    """Return a pydantic model of the policy's options: its own first, then those that it inherits."""
     fields: dict[str, Any] = {}
     for name, hint in _public_hints(policy).items():
         if hasattr(Options, name) or name.startswith("model_"):
@@ -137,7 +141,7 @@ def _options_model(policy: type) -> type[Options]:
 
 
 def _public_hints(policy: type) -> dict[str, Any]:
-    """Only the annotations of options are evaluated, since the others may name types that are never imported."""
+    """Return the type of each option. Other annotations are not evaluated, as they may name unknown types."""
     hints: dict[str, Any] = {}
     for owner in policy.__mro__:
         annotations = {

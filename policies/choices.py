@@ -6,7 +6,7 @@ from typing import Any
 from policies.base import OPTIONAL, Policy, checked_options, given_options, is_named_value, is_shared, option_fields
 from policies.estimators import ESTIMATORS, Noisy
 from policies.orders import queue_order
-from policies.traits import label, traits_of
+from policies.traits import label, overrides, traits_of
 from sim.base.errors import InputError, suggest
 from sim.base.options import lower_case
 from sim.model.choices import Choices
@@ -19,6 +19,10 @@ def choices_of(policy: Policy) -> Choices:
     warnings = [text for name in OPTIONAL if (text := _why_unused(policy, name))]
     if policy.estimate_error != Policy.estimate_error and not isinstance(estimator, Noisy):
         warnings.append("estimate_error applies only to the noisy estimator; set estimator=noisy too")
+    traits = traits_of(type(policy))
+    for hook in traits.fixed_hooks:
+        if overrides(type(policy), hook):
+            warnings.append(f"{hook} is overridden, but {traits.name} goes by its own; leave it out")
     order = queue_order(_applied(policy, "order"), policy.queue_key)
     return Choices(label(policy), estimator, _applied(policy, "placement"), order, tuple(warnings))
 
@@ -34,7 +38,8 @@ def make_estimator(policy: Policy) -> Estimator | None:
     chosen = policy.estimator
     if isinstance(chosen, Estimator):
         return chosen
-    if (name := str(lower_case(chosen))) not in ESTIMATORS:
+    name = str(lower_case(chosen))
+    if name not in ESTIMATORS:
         raise InputError(f"policy {label(policy)}: unknown estimator {chosen!r}; {suggest(name, ESTIMATORS)}")
     if name == "noisy":
         return Noisy(checked_options(policy, {"estimate_error": policy.estimate_error})["estimate_error"])
@@ -49,7 +54,10 @@ def named_estimator(policy: Policy, name: str) -> Estimator | None:
 
 
 def _applied(policy: Policy, name: str) -> Any:
-    """A function counts only if it was given as an option, since an attribute may be the policy's own helper."""
+    """Return the `order` or `placement` that the engine is to use.
+
+    A function counts only if it was given as an option, since an attribute may be the policy's own helper.
+    """
     default = OPTIONAL[name][0]
     if not is_shared(type(policy), name):
         return default
@@ -62,6 +70,7 @@ def _applied(policy: Policy, name: str) -> Any:
 
 
 def _why_unused(policy: Policy, name: str) -> str | None:
+    """Return a warning if the policy sets `order` or `placement` to a value that the engine does not use."""
     value, kind = getattr(policy, name), type(policy)
     if is_shared(kind, name):
         if callable(value) and value is not _applied(policy, name):

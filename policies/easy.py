@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from policies.base import EstimatorChoice, Policy
+from policies.base import EstimatorChoice
+from policies.extension import BuiltIn, is_extended
 from policies.traits import built_in
 from sim.api.view import View
 from sim.base.options import AnyCase
@@ -23,31 +24,39 @@ Backfill = Annotated[
 
 
 @built_in("easy")
-class Easy(Policy):
+class Easy(BuiltIn):
     """Starts jobs in queue order, and lets later ones jump ahead if they do not delay the head."""
 
     depth: Annotated[int, Field(ge=1, description="How many waiting jobs have a reservation")] = 1
     backfill: Backfill = "queue"
 
     def setup(self, view: View) -> None:
-        self._head: Job | None = None
-        self._shadow, self._spare = inf, 0
+        """Start with no reservation."""
+        self.__is_extended = is_extended(self)
+        self.__head: Job | None = None
+        self.__shadow, self.__spare = inf, 0
         """When the head is expected to start, and the cores that it then leaves."""
 
     def decide(self, view: View) -> None:
+        """Start jobs from the head, and then backfill. Where only counts of cores matter, no profile is made."""
         if self.depth > 1 or not view.only_counts_matter:
-            self._by_profile(view)
-        elif len(view.only_arrivals) == 1 and (now := view.now) < self._shadow and view.queue[0] is self._head:
+            self.__decide_by_profile(view)
+        elif self.__is_extended:
+            # The subclass's commands may have made the last reservation out of date.
+            self.__decide_by_count(view)
+        elif len(view.only_arrivals) == 1 and (now := view.now) < self.__shadow and view.queue[0] is self.__head:
             # The reservation stands, and all but the newcomer have been tried against it.
             job = view.only_arrivals[0]
-            if job.cores <= view.free_cores and (job.cores <= self._spare or job.estimate <= snap(self._shadow - now)):
-                self._pass_the_head(view, job, snap(self._shadow - now))
+            if job.cores <= view.free_cores and (
+                job.cores <= self.__spare or job.estimate <= snap(self.__shadow - now)
+            ):
+                self.__backfill_job(view, job, snap(self.__shadow - now))
                 view.explain_rest(NO_CORES, small=RESERVATION)
         else:
-            self._by_count(view)
+            self.__decide_by_count(view)
 
-    def _by_count(self, view: View) -> None:
-        """A later job must end by the head's start, or use only cores that the head leaves."""
+    def __decide_by_count(self, view: View) -> None:
+        """Start jobs in order, and then those that end by the head's start or use only the cores that it leaves."""
         queue, free = view.queue, view.free_cores
         for head in queue:
             if head.cores > free:
@@ -56,23 +65,24 @@ class Easy(Policy):
             free -= head.cores
         else:
             return
-        self._head = head
-        self._shadow, self._spare = (free and view.earliest_room(head.cores)) or (inf, 0)
+        self.__head = head
+        self.__shadow, self.__spare = (free and view.earliest_room(head.cores)) or (inf, 0)
         if free:
             # Even a job of no length needs its cores for an instant.
-            seconds, shortest = snap(self._shadow - view.now) or -1, self.backfill == "shortest"
-            while free and (job := queue.first_within(free, seconds, self._spare, shortest)):
-                self._pass_the_head(view, job, seconds)
+            seconds, shortest = snap(self.__shadow - view.now) or -1, self.backfill == "shortest"
+            while free and (job := queue.first_within(free, seconds, self.__spare, shortest)):
+                self.__backfill_job(view, job, seconds)
                 free -= job.cores
         view.explain_rest(NO_CORES, small=RESERVATION)
 
-    def _pass_the_head(self, view: View, job: Job, seconds: float) -> None:
+    def __backfill_job(self, view: View, job: Job, seconds: float) -> None:
+        """Start a job ahead of the head. If it may run for more than `seconds`, it uses up spare cores."""
         view.start(job)
         if job.estimate > seconds:
-            self._spare -= job.cores
+            self.__spare -= job.cores
 
-    def _by_profile(self, view: View) -> None:
-        """Reservations are made afresh each time, for the first jobs that cannot start."""
+    def __decide_by_profile(self, view: View) -> None:
+        """Reserve afresh for the first `depth` jobs that cannot start, and start the jobs that disturb none."""
         jobs, waiting = iter(view.queue), list[Job]()
         # A profile is dear, and until a job has to wait only maintenance calls for one.
         profile = view.profile() if view.maintenance or self.depth > 1 else None
@@ -94,9 +104,10 @@ class Easy(Policy):
                     profile.start(job)
                 else:
                     waiting.append(job)
-        self._explain(view, waiting)
+        self.__explain(view, waiting)
 
-    def _explain(self, view: View, waiting: list[Job]) -> None:
+    def __explain(self, view: View, waiting: list[Job]) -> None:
+        """Give a reason to each job in `waiting` that has enough free cores, and `NO_CORES` to all others."""
         for job in waiting:
             if job.cores <= view.free_cores:
                 otherwise = BEFORE_MAINTENANCE if job is waiting[0] else RESERVATION

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from math import exp, floor, inf
 
 from sim.cluster.cluster import Node
@@ -11,12 +12,14 @@ from sim.model.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, Job, for_node
 
 
 class History(Estimator):
-    """The mean of the user's last two completed run times, in whole seconds and at most the limit."""
+    """Estimates the mean of the user's last two completed run times, in whole seconds and at most the limit."""
 
     def __init__(self) -> None:
-        self._work: dict[str | None, deque[float]] = defaultdict(lambda: deque(maxlen=2))
+        """Start with no history for any user."""
+        self._work: dict[str | None, deque[float]] = defaultdict(partial(deque, maxlen=2))
 
     def estimate(self, job: Job, node: Node) -> float | None:
+        """Return the user's mean at the node's speed, or None until two of the user's jobs have completed."""
         recent = self._work[job.user]
         if len(recent) < 2:
             return None
@@ -24,16 +27,18 @@ class History(Estimator):
         return min(floor(mean) or mean, job.limit or mean)
 
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
+        """Remember the run time, scaled to speed 1. Estimates that were already made stay as they are."""
         self._work[job.user].append(seconds * node.speed)
         return False
 
 
 class CorrectedHistory(History):
-    """EASY++'s: a job that outlives it gets the first estimate plus ever more, up to its limit."""
+    """Estimates as `History` does, and raises the estimate of a job that outlives it, as EASY++ does."""
 
     _MINUTES = (1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000)
 
     def correct_estimate(self, job: Job, first: float, times: int) -> float | None:
+        """Return the first estimate plus an increment that grows with each correction, up to the limit."""
         if times > len(self._MINUTES):
             return job.limit
         return min(first + 60 * self._MINUTES[times - 1], job.limit or inf)
@@ -48,17 +53,20 @@ class _Fit:
 
 
 class Model(Estimator):
-    """A per-node table, else work over speed, times a factor refitted per package and kind of node."""
+    """Estimates by a per-node table or by work over speed, times a factor fitted per package and kind of node."""
 
     REFIT_EVERY = 10
 
     def __init__(self) -> None:
+        """Start with a factor of 1 for every package and kind of node."""
         self._fits: dict[tuple[str | None, str], _Fit] = defaultdict(_Fit)
 
     def estimate(self, job: Job, node: Node) -> float:
+        """Return the modelled run time, multiplied by the fitted factor."""
         return self._unscaled(job, node) * self._fits[job.extra.get("package"), node.name].factor
 
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
+        """Record the run, and return whether it caused a refit, which every `REFIT_EVERY` runs do."""
         fit = self._fits[job.extra.get("package"), node.name]
         fit.runs += 1
         fit.actual += seconds
@@ -70,46 +78,54 @@ class Model(Estimator):
 
     @staticmethod
     def _unscaled(job: Job, node: Node) -> float:
-        if (listed := for_node(job.extra, ESTIMATE_PREFIX, node)) is not None:
+        listed = for_node(job.extra, ESTIMATE_PREFIX, node)
+        if listed is not None:
             return listed
         work: float = job.extra.get("work", job.limit or ASSUMED_LIMIT)
         return work / node.speed
 
 
 class PartialModel(Model, NodeAware):
-    """CLAVIRE's placeholder stands in for packages without a model: 1.337 s, and 1 s per letter of the node's name."""
+    """Estimates as `Model` does, but gives CLAVIRE's placeholder for packages that have no model."""
 
     def __init__(self, unmodelled: Collection[str]) -> None:
+        """Keep the names of the packages that have no model."""
         super().__init__()
         self._unmodelled = unmodelled
 
     def estimate(self, job: Job, node: Node) -> float:
+        """Return the model's estimate, or the placeholder: 1.337 s, and 1 s per letter of the node's name."""
         if job.extra.get("package") in self._unmodelled:
             return 1.337 + self.tells_apart(node)
         return super().estimate(job, node)
 
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
+        """Learn from the run only if its package has a model."""
         return job.extra.get("package") not in self._unmodelled and super().observe(job, node, seconds)
 
     def tells_apart(self, node: Node) -> int:
+        """Return the length of the node's name without its resource, since the placeholder depends on it."""
         return len(node.name.split(".", 1)[-1])
 
 
 class Oracle(Clairvoyant):
-    """The true run time."""
+    """Estimates every run time exactly."""
 
     def estimate(self, job: Job, node: Node) -> float:
+        """Return the true run time on the node."""
         return self.runtime(job, node)
 
 
 class Noisy(Clairvoyant):
-    """The true run time times a log-normal error, which is fixed per job by the seed."""
+    """Estimates the true run time times a log-normal error, which the seed fixes for each job."""
 
     def __init__(self, spread: float) -> None:
+        """Keep `spread`, the standard deviation of the error's logarithm."""
         self._spread = spread
         self._errors: list[float] = []
 
     def estimate(self, job: Job, node: Node) -> float:
+        """Return the true run time times the job's error. Errors are drawn in blocks, as they are needed."""
         number = int(self.draw_numbers[job.row])
         while number >= len(self._errors):
             self._errors += self.random.normal(0, self._spread, 1024).tolist()

@@ -1,6 +1,6 @@
 """First come, first served."""
 
-from policies.base import Policy
+from policies.extension import BuiltIn, is_extended
 from policies.traits import built_in
 from sim.api.view import View
 from sim.model.job import Job
@@ -8,19 +8,23 @@ from sim.model.reasons import QUEUE_ORDER
 
 
 @built_in("fcfs")
-class Fcfs(Policy):
+class Fcfs(BuiltIn):
     """Starts jobs in queue order; a job that does not fit blocks all behind it."""
 
     def setup(self, view: View) -> None:
-        self._blocked: Job | None = None
+        """Start with no job blocked."""
+        self.__is_extended = is_extended(self)
+        self.__blocked: Job | None = None
 
     def decide(self, view: View) -> None:
-        if view.only_arrivals and view.queue[0] is self._blocked:
+        """Start jobs from the head of the queue until one does not fit."""
+        # Arrivals behind a blocked head change nothing, unless a subclass has given commands of its own.
+        if view.only_arrivals and not self.__is_extended and view.queue[0] is self.__blocked:
             return
         for job in view.queue:
             if not view.fits(job):
                 view.explain(job, view.shortage(job))
                 view.explain_rest(QUEUE_ORDER)
-                self._blocked = job
+                self.__blocked = job
                 return
             view.start(job)

@@ -10,7 +10,7 @@ from sim.model.choices import QueueOrder
 from sim.model.job import Job
 
 Score = Callable[[Job, float], float]
-"""Of a job, given the time since the first submission at which it joined the queue, or else its wait so far."""
+"""Scores a job, given its arrival since the first submission (`FIXED`) or its wait so far (`BY_WAIT`)."""
 
 _TINY = 1e-6
 

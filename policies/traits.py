@@ -22,6 +22,8 @@ class Traits:
     """The options that can be a path."""
     native_only: tuple[str, ...] = ()
     """The options that go into `native_settings` and nowhere else."""
+    fixed_hooks: tuple[str, ...] = ()
+    """The hooks that a subclass cannot change, since the policy orders or groups the jobs itself."""
 
 
 _TRAITS: dict[type, Traits] = {}
@@ -37,9 +39,19 @@ def built_in(name: str, **traits: tuple[str, ...]) -> Callable[[Class], Class]:
     return record
 
 
+def built_in_class(policy: type) -> type:
+    """Return the nearest built-in policy that the class derives from, or the class itself if there is none."""
+    return next((owner for owner in policy.__mro__ if owner in _TRAITS), policy)
+
+
 def traits_of(policy: type) -> Traits:
     """Return the traits of the nearest built-in policy that the class derives from, or empty ones."""
-    return next((_TRAITS[owner] for owner in policy.__mro__ if owner in _TRAITS), Traits())
+    return _TRAITS.get(built_in_class(policy), Traits())
+
+
+def overrides(policy: type, hook: str) -> bool:
+    """Return whether the class derives from a built-in policy and replaces that policy's hook."""
+    return getattr(policy, hook) is not getattr(built_in_class(policy), hook)
 
 
 @singledispatch
@@ -59,5 +71,5 @@ def warn_unless_native(policy: Scheduler, view: View) -> None:
     if view.native:
         return
     for name in traits_of(type(policy)).native_only:
-        if getattr(policy, name) != getattr(type(policy), name):
+        if getattr(policy, name) != getattr(built_in_class(type(policy)), name):
             view.warn(f"{name} applies only in native runs; set native too")

@@ -1,7 +1,7 @@
 """One round: plan, validate, and fall back if the plan is discarded."""
 
 from collections import Counter
-from itertools import islice
+from itertools import chain, islice
 
 from policies.estimation import fallback
 from policies.estimation.node_planner import NodePlanner, Planned
@@ -30,67 +30,88 @@ class Estimation(EstimationOptions):
     """Estimates each job on each kind of node and plans by min-min, max-min or sufferage, as CLAVIRE does."""
 
     def setup(self, view: View) -> None:
-        self._one_core_nodes = view.cluster.cores == len(view.cluster.nodes)
-        self._one_kind = len(view.kinds) == 1
-        self._permissions = Permissions(view.cluster, self.users)
-        self._limits = limits_by_node(view.cluster, self.max_tasks)
-        self._urgent: set[Job] = set()
-        """Those that are ready."""
+        """Work out the permissions, limits and delays, and warn of resources in `users` that no node is in."""
+        self.__permissions = Permissions(view.cluster, self.users)
+        self.__limits = limits_by_node(view.cluster, self.max_tasks)
+        one_kind = len(view.kinds) == 1
+        self.__nodes_differ = not one_kind or bool(self.__limits)
+        self.__alike_single_cores = one_kind and view.cluster.cores == len(view.cluster.nodes)
+        """Whether all nodes are of one kind and have one core. No limit on tasks can bind on such a node."""
+        self.__urgent: set[Job] = set()
+        """The urgent jobs in the queue."""
         *before, after = (seconds for _, seconds in self.overheads)
-        self._delays = Overheads(before=sum(before), after=after) if any(before) or after else NO_OVERHEADS
+        self.__delays = Overheads(before=sum(before), after=after) if any(before) or after else NO_OVERHEADS
         view.count("rounds", 0)
         view.count("fallbacks", 0)
-        listed = {name for rights in self.users.values() for name in rights.resources or ()}
-        for name in sorted(listed and listed - {name for node in view.cluster.nodes for name in resources_of(node)}):
+        unknown = {name for rights in self.users.values() for name in rights.resources or ()}
+        if unknown:
+            for node in view.cluster.nodes:
+                unknown.difference_update(resources_of(node))
+        for name in sorted(unknown):
             view.warn(f"no node is in the resource {name!r}")
 
     def attempt_overheads(self, job: Job) -> Overheads:
-        return self._delays
+        """Return the delays of the option `overheads`, which are the same for every task."""
+        return self.__delays
 
     def on_submit(self, view: View, job: Job) -> None:
-        permitted = self._permissions.nodes_for(job)
+        """Restrict the job to the nodes that it is permitted, or reject it if there are none."""
+        permitted = self.__permissions.nodes_for(job)
         if isinstance(permitted, Reason):
             view.reject(job, permitted)
         elif permitted:
             view.restrict(job, permitted)
 
     def on_queue(self, view: View, job: Job) -> None:
+        """Note the job if it is urgent."""
         if job.extra.get("urgent"):
-            self._urgent.add(job)
+            self.__urgent.add(job)
 
     def on_leave(self, view: View, job: Job) -> None:
-        self._urgent.discard(job)
+        """Forget the job if it was urgent."""
+        self.__urgent.discard(job)
 
     def decide(self, view: View) -> None:
+        """Hold a round if a job in the window fits or an urgent one waits, and fall back if its plan is discarded."""
         if not view.queue:
             return
         window = list(islice(view.queue, self.window))
-        free, is_urgent = view.free_cores, bool(self._urgent)
+        free = view.free_cores
+        is_urgent = bool(self.__urgent)
         startable = [job for job in window if job.cores <= free]
         if not view.only_counts_matter:
             startable = list(filter(view.fits, startable))
         if startable or is_urgent:
             view.count("rounds")
             if is_urgent:
-                kept = self._urgent_round(view)
+                kept = self.__urgent_round(view)
             elif self.one_task_per_node:
-                kept = self._by_node(view, window, self.heuristic, self.send_all_tasks)
+                kept = self.__by_node(view, window, self.heuristic, self.send_all_tasks)
             else:
-                kept = self._follow_plan(view, window, startable)
+                kept = self.__follow_plan(view, window, startable)
             if not kept:
                 view.count("fallbacks")
-                slots = free_slots(view, self._limits)
-                fallback.allocate(view, window, slots, alike=self._one_core_nodes and self._one_kind)
-        self._explain(view, URGENT_FIRST if is_urgent else PLANNED_LATER)
+                if self.__alike_single_cores:
+                    fallback.allocate_on_alike_nodes(view, window)
+                else:
+                    fallback.allocate(view, window, free_slots(view, self.__limits))
+        self.__explain(view, URGENT_FIRST if is_urgent else PLANNED_LATER)
         if self.period:
-            could_start = self._urgent or any(view.fits(job) for job in islice(view.queue, self.window))
-            view.wake_at(view.now + self.period if could_start else None)
+            self.__wake_after(view, self.period)
+
+    def __wake_after(self, view: View, period: float) -> None:
+        """Ask for a timed round, unless it could start nothing."""
+        could_start = self.__urgent or any(map(view.fits, islice(view.queue, self.window)))
+        view.wake_at(view.now + period if could_start else None)
 
     # The original's planner
 
-    def _urgent_round(self, view: View) -> bool:
-        """UGreedy: min-min for the first urgent task's workflow alone, in which only urgent work makes a node busy."""
-        first = next(job for job in view.queue if job in self._urgent)
+    def __urgent_round(self, view: View) -> bool:
+        """Plan only the first urgent task's workflow, and return whether the plan was kept.
+
+        This is the original's UGreedy: min-min, in which only urgent work makes a node busy.
+        """
+        first = next(job for job in view.queue if job in self.__urgent)
         if not first.workflow:
             tasks = [first]
         else:
@@ -100,17 +121,19 @@ class Estimation(EstimationOptions):
             for each in view.running
             if not each.job.extra.get("urgent") and (not first.workflow or each.job.workflow != first.workflow)
         }
-        return self._by_node(view, tasks, "min_min", True, abortable)
+        return self.__by_node(view, tasks, "min_min", True, abortable)
 
-    def _by_node(
+    def __by_node(
         self, view: View, ready: list[Job], heuristic: str, all_tasks: bool, abortable: dict[Job, Nodes] | None = None
     ) -> bool:
-        """Start the plan's sound runs. False if the plan is discarded."""
+        """Plan with one task at a time on each node, start the sound runs, and return whether the plan was kept."""
         if heuristic == "fallback":
             return False
-        planner = NodePlanner(
-            view, ready + (self._not_ready(view, ready, abortable is None) if all_tasks else []), abortable or {}
-        )
+        tasks = ready
+        if all_tasks:
+            tasks = ready + self.__not_ready(view, ready, of_running_too=abortable is None)
+        abortable = abortable or {}
+        planner = NodePlanner(view, tasks, abortable)
         runs, postpones = [], False
         try:
             for planned in planner.plan(heuristic):
@@ -123,26 +146,27 @@ class Estimation(EstimationOptions):
                     break
         except PlannerError:
             return False
-        started = self._start_sound_runs(view, runs, abortable or {})
+        started = self.__start_sound_runs(view, runs, abortable)
         return started or (postpones and bool(view.running))
 
-    def _not_ready(self, view: View, ready: list[Job], of_running_too: bool) -> list[Job]:
+    def __not_ready(self, view: View, ready: list[Job], of_running_too: bool) -> list[Job]:
+        """Return the tasks that wait for parents in the workflows of the ready jobs, or of the running ones too."""
         known = ready + [each.job for each in view.running if of_running_too]
         workflows = dict.fromkeys(job.workflow for job in known if job.workflow)
         return list(islice((job for name in workflows for job in view.tasks(name) if view.parents(job)), self.window))
 
-    def _start_sound_runs(self, view: View, runs: list[Planned], abortable: dict[Job, Nodes]) -> bool:
-        victims = {
-            run.job: [job for job, nodes in abortable.items() if run.job in self._urgent and nodes & Nodes(run.nodes)]
-            for run in runs
-        }
-        aborted = {job for jobs in victims.values() for job in jobs}
-        slots = free_slots(view, self._limits, without=aborted)
-        overbooked = {
-            node
-            for node, count in Counter(node for run in runs for node in run.nodes).items()
-            if count > min(slots.get(node, count), view.room(among=[node], without=aborted))
-        }
+    def __start_sound_runs(self, view: View, runs: list[Planned], abortable: dict[Job, Nodes]) -> bool:
+        """Start the runs that fit and overbook no node, and return whether there were any.
+
+        An urgent task first aborts the `abortable` jobs on its nodes.
+        """
+        victims: dict[Job, list[Job]] = {}
+        for run in runs:
+            victims[run.job] = []
+            if run.job in self.__urgent:
+                victims[run.job] = [job for job, nodes in abortable.items() if nodes & Nodes(run.nodes)]
+        aborted = set(chain.from_iterable(victims.values()))
+        overbooked = self.__overbooked_nodes(view, runs, aborted)
         started = False
         for job, nodes, _, _ in runs:
             if overbooked.isdisjoint(nodes) and view.fits(job, among=nodes, without=victims[job]):
@@ -153,34 +177,45 @@ class Estimation(EstimationOptions):
                     started = True
         return started
 
+    def __overbooked_nodes(self, view: View, runs: list[Planned], aborted: set[Job]) -> set[int]:
+        """Return the nodes that have more runs than slots or free cores, even without the aborted jobs."""
+        slots = free_slots(view, self.__limits, without=aborted)
+        overbooked = set()
+        for node, count in Counter(node for run in runs for node in run.nodes).items():
+            if count > min(slots.get(node, count), view.room(among=[node], without=aborted)):
+                overbooked.add(node)
+        return overbooked
+
     # Planning on the profile
 
-    def _follow_plan(self, view: View, window: list[Job], startable: list[Job]) -> bool:
-        """Start the plan's sound runs. False if the plan is discarded."""
+    def __follow_plan(self, view: View, window: list[Job], startable: list[Job]) -> bool:
+        """Plan on the profile, start the sound runs, and return whether the plan was kept."""
+        if self.heuristic == "fallback":
+            return False
         try:
-            runs, postpones = self._plan(view, window, startable)
+            runs, postpones = self.__plan(view, window, startable)
         except PlannerError:
             return False
         started = False
         for slot in runs:
             # A run is unsound if it counts on resources that an overdue job still has.
-            if view.fits(slot.job, slot=slot) and not (
-                self._limits and self._full_nodes(view) & Nodes(slot.nodes or ())
-            ):
-                view.start(slot.job, slot=slot)
-                started = True
+            if not view.fits(slot.job, slot=slot):
+                continue
+            if self.__limits and self.__full_nodes(view) & Nodes(slot.nodes or ()):
+                continue
+            view.start(slot.job, slot=slot)
+            started = True
         return started or postpones
 
-    def _plan(self, view: View, window: list[Job], startable: list[Job]) -> tuple[list[Slot], bool]:
-        """The slots that begin now, and whether any job was planned for later."""
-        if self.heuristic == "fallback":
-            raise PlannerError("there is no planner")
-        by_node = not self._one_kind or bool(self._limits)
-        profile = view.profile(by_node=by_node, max_jobs=self._limits)
-        if not by_node and self._one_core_nodes and all(job.cores == 1 for job in window):
+    def __plan(self, view: View, window: list[Job], startable: list[Job]) -> tuple[list[Slot], bool]:
+        """Return the plan's slots that begin now, and whether any job was planned for later."""
+        by_node = self.__nodes_differ
+        profile = view.profile(by_node=by_node, max_jobs=self.__limits)
+        if self.__alike_single_cores and all(job.cores == 1 for job in window):
             # Alike nodes need telling apart only to give the original's answer when a task is overdue.
             by_node = self.heuristic == "random" or profile.free_cores(view.now) != view.free_cores
-            profile = view.profile(by_node=True) if by_node else profile
+            if by_node:
+                profile = view.profile(by_node=True)
         planner = Planner(view, window, profile, by_node)
         now, runs, postpones = view.now, [], False
         hopeful, booked = startable[:], set()
@@ -198,23 +233,30 @@ class Estimation(EstimationOptions):
                     break
         return runs, postpones
 
-    def _full_nodes(self, view: View) -> Nodes:
-        return Nodes(node for node, slots in free_slots(view, self._limits).items() if slots <= 0)
+    def __full_nodes(self, view: View) -> Nodes:
+        """Return the nodes that run as many tasks as `max_tasks` lets them."""
+        return Nodes(node for node, slots in free_slots(view, self.__limits).items() if slots <= 0)
 
-    def _explain(self, view: View, passed_over: Reason) -> None:
-        with_a_slot = view.up_nodes - self._full_nodes(view) if self._limits else None
-        free, crowded = view.free_cores, len(view.queue) > self.window
-        if view.only_counts_matter and not (crowded or self._limits or self._urgent):
+    def __explain(self, view: View, passed_over: Reason) -> None:
+        """Give every waiting job its reason. `passed_over` is for those that fit, but were not started."""
+        crowded = len(view.queue) > self.window
+        if view.only_counts_matter and not (crowded or self.__limits or self.__urgent):
             view.explain_rest(reasons.NO_CORES, small=passed_over)
-            return
+        else:
+            self.__explain_window(view, passed_over, crowded)
+
+    def __explain_window(self, view: View, passed_over: Reason, crowded: bool) -> None:
+        """Explain the jobs in the window one by one. `crowded` says that more jobs wait behind it."""
+        with_a_slot = view.up_nodes - self.__full_nodes(view) if self.__limits else None
+        free = view.free_cores
         for job in islice(view.queue, self.window):
             if job.cores > free:
                 if crowded:
                     view.explain(job, reasons.NO_CORES)
             elif not view.fits(job):
                 view.explain(job, view.shortage(job))
-            elif with_a_slot is not None and not view.fits(job, among=with_a_slot):
+            elif self.__limits and not view.fits(job, among=with_a_slot):
                 view.explain(job, TASK_LIMIT)
             else:
-                view.explain(job, PLANNED_LATER if job in self._urgent else passed_over)
+                view.explain(job, PLANNED_LATER if job in self.__urgent else passed_over)
         view.explain_rest(OUTSIDE_WINDOW if crowded else reasons.NO_CORES)

@@ -14,7 +14,7 @@ from sim.model.job import Job
 
 
 class Planned(NamedTuple):
-    """Times count from now."""
+    """A task's place in the plan. Its times count from now."""
 
     job: Job
     nodes: list[int]
@@ -24,15 +24,17 @@ class Planned(NamedTuple):
 
 class _Choices(NamedTuple):
     nodes: Nodes
-    """Those that hold the task alone, if there are any."""
+    """The nodes that hold the task alone or, if there are none, all that it may use."""
     durations: dict[Nodes, float]
     needed: int | None
-    """How many it needs, unless that depends on which."""
+    """The number of nodes that the task needs, or None if that depends on which it gets."""
 
 
 class NodePlanner:
+    """Places the tasks of one round, each behind those already placed on its nodes."""
+
     def __init__(self, view: View, tasks: list[Job], abortable: Collection[Job]) -> None:
-        """A node need not wait for the running tasks that are `abortable`."""
+        """Work out when each node is free. A node need not wait for the running tasks that are `abortable`."""
         self._view = view
         self._nodes = view.cluster.nodes
         self._has_gpus = any(self._nodes[next(iter(kind))].gpus is not None for kind in view.kinds)
@@ -41,36 +43,42 @@ class NodePlanner:
         self._free_time = dict.fromkeys(up, 0.0)
         self._ends = {each.job: max(round(each.expected_end - view.now, 6), 0.0) for each in view.running}
         for each in view.running:
-            for node in each.nodes & up if each.job not in abortable else ():
+            if each.job in abortable:
+                continue
+            for node in each.nodes & up:
                 self._free_time[node] = max(self._free_time[node], self._ends[each.job])
         self._parents = {job: view.parents(job) for job in tasks}
         self._choices = {job: self._choices_of(job, up) for job in tasks}
         self._unplaced = list(tasks)
         self._rankings: dict[Nodes, list[int]] = {}
-        """By free time alone, for tasks that take as long on all their nodes; until the next is placed."""
+        """Nodes ranked by free time, for tasks that take as long on each. Placing a task clears this."""
 
     def _choices_of(self, job: Job, up: Nodes) -> _Choices:
         view = self._view
         usable = view.eligible(job) & up
-        kinds = [part for kind in view.kinds if (part := kind & usable)]
+        kinds = list(filter(None, [kind & usable for kind in view.kinds]))
         roomy = [part for part in kinds if self._suffice(job, [next(iter(part))])]
         durations = {part: view.estimate(job, next(iter(part))) for part in roomy or kinds}
-        count = 1 if roomy else self._count(job, list(usable)) if len(kinds) < 2 else None
+        count = None
+        if roomy:
+            count = 1
+        elif len(kinds) < 2:
+            count = self._count(job, list(usable))
         return _Choices(reduce(or_, durations, NO_NODES), durations, count)
 
     def could_start_any(self) -> bool:
-        """False once too few nodes are free now for any task that is left."""
+        """Return whether the nodes that are free now have enough cores for any unplaced task."""
         cores = sum(self._nodes[node].cores for node, time in self._free_time.items() if not time)
         return any(job.cores <= cores for job in self._unplaced)
 
     def plan(self, heuristic: str) -> Iterator[Planned]:
-        """Each task as it is placed. One that the nodes in service cannot hold is left out, with its children."""
+        """Yield each task as it is placed. One that the nodes in service cannot hold is left out, with its children."""
         unplaced = self._unplaced
         if heuristic == "sufferage" and any(len(self._view.eligible(job)) == 1 for job in unplaced):
             raise PlannerError("sufferage needs a second node for every job")
         while True:
-            candidates = [job for job in unplaced if all(parent in self._ends for parent in self._parents[job])]
-            if not (options := [best for job in candidates if (best := self._option(job, self._ranked(job)))]):
+            options = self._best_options()
+            if not options:
                 return
             chosen = self._choose(heuristic, options)
             for node in chosen.nodes:
@@ -81,6 +89,16 @@ class NodePlanner:
             self._rankings.clear()
             unplaced.remove(chosen.job)
             yield chosen
+
+    def _best_options(self) -> list[Planned]:
+        """Return the best option of each unplaced task whose parents are running or placed."""
+        options = []
+        for job in self._unplaced:
+            if all(parent in self._ends for parent in self._parents[job]):
+                best = self._option(job, self._ranked(job))
+                if best:
+                    options.append(best)
+        return options
 
     def _choose(self, heuristic: str, options: list[Planned]) -> Planned:
         if heuristic == "min_min":
@@ -93,10 +111,12 @@ class NodePlanner:
         return max(options, key=self._sufferage if heuristic == "sufferage" else lambda option: option.end)
 
     def _sufferage(self, best: Planned) -> float:
+        """Return how much later the task would end if it could not have the nodes of its best option."""
         second = self._option(best.job, [node for node in self._ranked(best.job) if node not in best.nodes])
         return inf if second is None else round(second.end - best.end, 6)
 
     def _ranked(self, job: Job) -> list[int]:
+        """Return the task's nodes in the order in which it would end on them."""
         nodes, durations, _ = self._choices[job]
         if len(durations) > 1:
             finishes = (
@@ -108,9 +128,10 @@ class NodePlanner:
         return self._rankings[nodes]
 
     def _option(self, job: Job, ranked: list[int]) -> Planned | None:
-        """On the first of these nodes, or on as many of the first as it needs."""
+        """Return the task's place on as many of the first of these nodes as it needs, or None if all are too few."""
         _, durations, count = self._choices[job]
-        if (count := count or self._count(job, ranked)) > len(ranked):
+        count = count or self._count(job, ranked)
+        if count > len(ranked):
             return None
         nodes = ranked[:count]
         start = max([*map(self._free_time.__getitem__, nodes), *map(self._ends.__getitem__, self._parents[job])])
@@ -118,19 +139,24 @@ class NodePlanner:
         return Planned(job, nodes, start, round(start + duration, 6))
 
     def _count(self, job: Job, ranked: list[int]) -> int:
-        """How many of the first it needs; one more than there are, if all are too few."""
+        """Return how many of the first of these nodes the task needs, or one more than there are if all are too few."""
         fewest = min(job.nodes or -(-job.cores // self._largest), len(ranked) + 1)
         if self._suffice(job, ranked[:fewest]):
             return fewest
         return bisect_left(range(len(ranked) + 1), True, fewest, key=lambda count: self._suffice(job, ranked[:count]))
 
     def _suffice(self, job: Job, numbers: list[int]) -> bool:
+        """Return whether these nodes, taken whole, have all that the job needs."""
         if job.nodes:
             return len(numbers) >= job.nodes
-        nodes = [self._nodes[number] for number in numbers]
-        return (
-            sum(node.cores for node in nodes) >= job.cores
-            and (not job.sockets or sum(node.sockets or 1 for node in nodes) >= job.sockets)
-            and (not job.memory or sum(inf if node.memory is None else node.memory for node in nodes) >= job.memory)
-            and (not (job.gpus and self._has_gpus) or sum(node.gpus or 0 for node in nodes) >= job.gpus)
-        )
+        cores = sockets = gpus = 0
+        memory: float = 0
+        for number in numbers:
+            node = self._nodes[number]
+            cores += node.cores
+            sockets += node.sockets or 1
+            gpus += node.gpus or 0
+            memory += inf if node.memory is None else node.memory
+        if self._has_gpus and gpus < (job.gpus or 0):
+            return False
+        return cores >= job.cores and sockets >= (job.sockets or 0) and memory >= (job.memory or 0)

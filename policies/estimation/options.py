@@ -8,6 +8,7 @@ from policies.base import EstimatorChoice, Policy
 from policies.choices import named_estimator
 from policies.estimation.permissions import Rights
 from policies.estimators import PartialModel
+from policies.extension import BuiltIn
 from sim.base.errors import InputError
 from sim.base.options import Duration, Names, Options, TimeLimit, lower_case
 from sim.model.estimator import Estimator
@@ -21,7 +22,7 @@ Tasks = Annotated[int, Field(ge=1)]
 
 
 class Delays(Options):
-    """All but the last come before the calculation."""
+    """The seconds that each stage adds to a task. All but the last come before the calculation."""
 
     estimation: Duration = 0.0
     scheduler: Duration = 0.0
@@ -31,7 +32,9 @@ class Delays(Options):
     output_files_copy: Duration = 0.0
 
 
-class EstimationOptions(Policy):
+class EstimationOptions(BuiltIn):
+    """The options of `estimation`."""
+
     heuristic: Annotated[
         Heuristic,
         Field(description="Which job is planned next; fallback plans nothing and always falls back"),
@@ -53,7 +56,8 @@ class EstimationOptions(Policy):
     overheads: Annotated[Delays, Field(description="Delays for each task, as in overheads.provider=5")] = Delays()
     estimator: EstimatorChoice = "model"
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
+        """Validate the options, and refuse those that do not go together."""
         super().__init__(**options)
         if self.send_all_tasks and not self.one_task_per_node:
             raise InputError("policy estimation: send_all_tasks needs the original's planner; set one_task_per_node")
@@ -63,4 +67,6 @@ class EstimationOptions(Policy):
 
 @named_estimator.register
 def _(policy: EstimationOptions, name: str) -> Estimator | None:
-    return PartialModel(policy.unmodelled) if policy.unmodelled else named_estimator.dispatch(Policy)(policy, name)
+    if policy.unmodelled:
+        return PartialModel(policy.unmodelled)
+    return named_estimator.dispatch(Policy)(policy, name)

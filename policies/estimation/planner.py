@@ -15,11 +15,14 @@ Option = tuple[float, Nodes]
 
 
 class PlannerError(Exception):
-    """The round goes to the fall-back allocator."""
+    """Says that no plan can be made, so that the round goes to the fall-back allocator."""
 
 
 class Planner:
+    """Books the jobs of one round on a profile."""
+
     def __init__(self, view: View, jobs: list[Job], profile: Profile, by_node: bool) -> None:
+        """Prepare to plan the jobs. With `by_node`, each takes as long as its estimate on the nodes that it gets."""
         self._view = view
         self._jobs = jobs
         self._by_node = by_node
@@ -27,7 +30,7 @@ class Planner:
         self._options = {job: self._options_of(job) for job in jobs} if by_node else {}
 
     def plan(self, heuristic: str) -> Iterator[Slot]:
-        """Each job's slot as it is booked. A job that the nodes in service cannot hold is left out."""
+        """Yield each job's slot as it is booked. A job that the nodes in service cannot hold is left out."""
         if heuristic == "min_min":
             return self._min_min()
         if heuristic == "random":
@@ -35,13 +38,14 @@ class Planner:
         return self._by_highest_score(sufferage=heuristic == "sufferage")
 
     def could_start(self, job: Job) -> bool:
-        """False once nothing that is booked later can give the job a start now."""
+        """Return whether the job still fits now. Once it does not, no later booking can make it fit."""
         return self._profile.fits(job, duration=self._shortest(job))
 
     def _shortest(self, job: Job) -> float:
         return self._options[job][0][0] if self._by_node else job.estimate
 
     def _options_of(self, job: Job) -> list[Option]:
+        """Return the job's options, from the shortest duration to the longest."""
         view, eligible = self._view, self._view.eligible(job)
         by_duration: dict[float, Nodes] = {}
         for kind in view.kinds:
@@ -56,6 +60,7 @@ class Planner:
         return options
 
     def _best(self, job: Job, avoiding: Slot | None = None) -> Slot | None:
+        """Return the slot in which the job would end first, or None if it has none."""
         if not self._by_node:
             return self._profile.earliest(job, avoiding=avoiding)
         best = None
@@ -78,6 +83,7 @@ class Planner:
         return slot
 
     def _min_min(self) -> Iterator[Slot]:
+        """Book next the job that would end first."""
         # Bookings only ever delay a finish, so an old one is a lower bound and only the least is worked out anew.
         now, booked = self._view.now, 0
         heap: list[tuple[float, int, int, Slot | None]]
@@ -96,6 +102,7 @@ class Planner:
                 heappop(heap)
 
     def _by_highest_score(self, sufferage: bool) -> Iterator[Slot]:
+        """Book next the job that would end last, or with `sufferage` the one that would lose the most."""
         if sufferage and any(len(self._view.eligible(job)) == 1 for job in self._jobs):
             raise PlannerError("sufferage needs a second node for every job")
         jobs = self._jobs
@@ -106,10 +113,12 @@ class Planner:
             yield chosen
 
     def _sufferage(self, best: Slot) -> float:
+        """Return how much later the job would end if it could not have its best slot."""
         second = self._best(best.job, avoiding=best)
         return inf if second is None else round(second.end - best.end, 6)
 
     def _at_random(self) -> Iterator[Slot]:
+        """Book the jobs in a random order, each on a random node if nodes are told apart."""
         random = self._view.random
         for at in random.permutation(len(self._jobs)):
             job, slot = self._jobs[at], None

@@ -10,7 +10,10 @@ from sim.model.job import Job
 
 
 def limits_by_node(cluster: Cluster, max_tasks: int | Mapping[str, int] | None) -> dict[int, int]:
-    """Only those that can bind. A node's own name goes before its resource, its groups and its kind."""
+    """Return each node's limit on tasks, where that is less than its cores and so can bind.
+
+    In `max_tasks`, a node's own name goes before its resource, its groups and its kind.
+    """
     if max_tasks is None:
         return {}
     if isinstance(max_tasks, int):
@@ -20,19 +23,25 @@ def limits_by_node(cluster: Cluster, max_tasks: int | Mapping[str, int] | None) 
     for number, node in enumerate(cluster.nodes):
         names = (node.name, *resources_of(node), *node.groups, node.kind or node.name)
         known.update(names)
-        if (limit := next((max_tasks[name] for name in names if name in max_tasks), node.cores)) < node.cores:
+        limit = next((max_tasks[name] for name in names if name in max_tasks), node.cores)
+        if limit < node.cores:
             limits[number] = limit
-    if unknown := sorted(max_tasks.keys() - known):
+    unknown = sorted(max_tasks.keys() - known)
+    if unknown:
         remedy = suggest(unknown[0], sorted(known))
         raise InputError(f"policy estimation: max_tasks: no node, resource, group or kind {unknown[0]!r}; {remedy}")
     return limits
 
 
 def free_slots(view: View, limits: Mapping[int, int], without: Collection[Job] = ()) -> dict[int, int]:
-    """For the nodes that have a limit."""
+    """Return how many more tasks each node with a limit may run, not counting the jobs in `without`."""
+    if not limits:
+        return {}
     slots = dict(limits)
-    for each in view.running if limits else ():
-        for node in each.nodes if each.job not in without else ():
+    for running in view.running:
+        if running.job in without:
+            continue
+        for node in running.nodes:
             if node in slots:
                 slots[node] -= 1
     return slots

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from itertools import count
 
 from sim.api.view import View
 from sim.base.sorted_list import SortedList
@@ -12,17 +11,20 @@ from sim.model.job import Job
 
 @dataclass(slots=True, eq=False)
 class Shape:
-    """Tasks that fit the same workers."""
+    """A group of tasks that fit the same workers."""
 
     sample: Job
     only_cores: bool
     """Whether any worker with enough free cores will do."""
     lanes: dict[tuple[float, str | None], SortedList[Job]] = field(default_factory=dict)
-    """By priority, negated, and owner."""
+    """The waiting tasks, by their negated priority and their owner."""
 
 
 class Backlog:
+    """Keeps the waiting tasks by shape, so that a heartbeat looks at each shape and not at each task."""
+
     def __init__(self, view: View, workers: list[Nodes], free_cores: list[int]) -> None:
+        """Start with no task. The server keeps `free_cores`, which has an entry for each worker, up to date."""
         self._view = view
         self._workers = workers
         self._free = free_cores
@@ -34,34 +36,31 @@ class Backlog:
         self.waiting: dict[Shape, None] = {}
         self._places: dict[Job, tuple[Shape, tuple[float, str | None]]] = {}
         self._stamps: dict[str | None, int] = {}
-        self._clock = count()
-        """Stamps only need an order, and this one also tells those of one instant apart."""
+        self._last_stamp = 0
+        """Stamps are counted and are not times, so that those of one instant have an order too."""
         self._created: dict[Hashable, tuple[float, int]] = {}
 
     def shape_of(self, task: Job) -> Shape:
-        memory, gpus = self._has_memory and task.memory, self._has_gpus and task.gpus
-        key = (
-            task.cores,
-            task.nodes,
-            task.sockets,
-            memory,
-            gpus,
-            task.nodes and task.threads,
-            task.nodes and task.processes,
-            eligible := self._view.eligible(task),
-        )
-        if (shape := self._shapes.get(key)) is None:
-            shape = self._shapes[key] = Shape(
-                task, not (task.nodes or task.sockets or memory or gpus) and eligible == self._all
-            )
+        """Return the task's shape, in which resources that the cluster does not declare play no part."""
+        memory = self._has_memory and task.memory
+        gpus = self._has_gpus and task.gpus
+        eligible = self._view.eligible(task)
+        ranks = (task.threads, task.processes) if task.nodes else None
+        key = (task.cores, task.nodes, task.sockets, memory, gpus, ranks, eligible)
+        shape = self._shapes.get(key)
+        if shape is None:
+            needs_more = task.nodes or task.sockets or memory or gpus
+            shape = self._shapes[key] = Shape(task, only_cores=not needs_more and eligible == self._all)
         return shape
 
     def add(self, task: Job, shape: Shape) -> bool:
-        """Returns whether no task of its shape was waiting."""
+        """Add a waiting task, and return whether it is the only one of its shape."""
         if task.user not in self._stamps:
-            self._stamps[task.user] = next(self._clock)
+            self._last_stamp += 1
+            self._stamps[task.user] = self._last_stamp
         created = self._created.setdefault(task.workflow or (task.job_id,), (task.submit, task.row))
-        if (key := (-task.priority, task.user)) not in shape.lanes:
+        key = (-task.priority, task.user)
+        if key not in shape.lanes:
             shape.lanes[key] = SortedList()
         shape.lanes[key].add(task, (created, task.submit, task.row))
         self._places[task] = (shape, key)
@@ -70,6 +69,7 @@ class Backlog:
         return is_new
 
     def remove(self, task: Job) -> None:
+        """Remove a task, and its shape from `waiting` if it was the last."""
         shape, key = self._places.pop(task)
         shape.lanes[key].remove(task)
         if not shape.lanes[key].front:
@@ -78,22 +78,28 @@ class Backlog:
                 del self.waiting[shape]
 
     def fits(self, shape: Shape, worker: int) -> bool:
+        """Return whether a task of the shape fits the worker now."""
         if shape.sample.cores > self._free[worker]:
             return False
         return shape.only_cores or self._view.fits(shape.sample, among=self._workers[worker])
 
     def has_task_for(self, worker: int) -> bool:
+        """Return whether any waiting task fits the worker now."""
         return any(self.fits(shape, worker) for shape in self.waiting)
 
     def take_turn(self, worker: int) -> Job | None:
-        """The worker's task, by priority and then by its owner's stamp, which is renewed."""
+        """Return the worker's next task, chosen by priority and then by its owner's stamp, and renew that stamp."""
         best, stamps = None, self._stamps
         for shape in self.waiting:
             if self.fits(shape, worker):
                 priority, stamp, lane = min([(key[0], stamps[key[1]], lane) for key, lane in shape.lanes.items()])
-                rank = (priority, stamp, lane.keys[task := lane.front[0]], task)
-                best = rank if best is None or rank < best else best
+                task = lane.front[0]
+                rank = (priority, stamp, lane.keys[task], task)
+                if best is None or rank < best:
+                    best = rank
         if best is None:
             return None
-        stamps[best[3].user] = next(self._clock)
-        return best[3]
+        task = best[-1]
+        self._last_stamp += 1
+        stamps[task.user] = self._last_stamp
+        return task

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from policies.base import Policy
+from policies.extension import BuiltIn
 from sim.base.errors import InputError
 from sim.base.options import Duration, Options, Period, TimeLimit
 from sim.kernel.ticks import TICK
@@ -12,11 +12,15 @@ from sim.model.leases import Leases
 
 
 class Worker(Options):
+    """The heartbeat of one worker, or of a group of them."""
+
     heartbeat_interval: Period | None = None
     first_beat: Duration = 0.0
 
 
-class HiveOptions(Policy):
+class HiveOptions(BuiltIn):
+    """The options of `hive`, with the original's defaults."""
+
     split: Annotated[bool, Field(description="Split a job too wide for one worker into tasks; else reject it")] = True
     heartbeat_interval: Annotated[Period, Field(description="The time between a worker's heartbeats")] = 40.0
     workers: Annotated[
@@ -39,18 +43,18 @@ class HiveOptions(Policy):
     )
     start_timeout: Annotated[TimeLimit, Field(description="In native runs: the time that a task has to start")] = 46.0
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
+        """Validate the options, and check that each worker's first beat lies within its interval."""
         super().__init__(**options)
         for name, worker in self.workers.items():
             if worker.first_beat >= (worker.heartbeat_interval or self.heartbeat_interval):
                 raise InputError(f"policy hive: workers.{name}.first_beat is an offset; keep it below the interval")
-        self._slowest_beat = max(
-            [self.heartbeat_interval, *(each.heartbeat_interval or 0 for each in self.workers.values())]
-        )
 
     def native_settings(self) -> dict[str, Any]:
+        """Return the leases that stand for the janitor's timeouts, with unlimited retries after node failures."""
         timeouts = (self.worker_timeout, self.calculating_timeout, self.transferring_timeout)
-        if self._slowest_beat > min(timeouts):
+        own_intervals = [worker.heartbeat_interval or 0 for worker in self.workers.values()]
+        if max([self.heartbeat_interval, *own_intervals]) > min(timeouts):
             raise InputError("policy hive: a heartbeat interval is longer than a timeout; raise the three timeouts")
         # The janitor acts on a silence of more than the timeout, not of exactly that.
         worker, calculating, transferring = (round(timeout + TICK, 6) for timeout in timeouts)

@@ -6,6 +6,7 @@ from itertools import islice
 from math import inf
 from typing import Any
 
+from policies.extension import is_extended, start_error
 from policies.hive.backlog import Backlog, Shape
 from policies.hive.heartbeats import Heartbeats
 from policies.hive.options import HiveOptions, Worker
@@ -39,41 +40,48 @@ _AT_NEXT_BEAT = ("pause", "stop", "cancel", "force_cancel")
 @built_in(
     "hive",
     fixed=("order", "placement"),
+    fixed_hooks=("queue_key", "cohort"),
     native_only=("worker_timeout", "calculating_timeout", "transferring_timeout", "start_timeout"),
 )
 class Hive(HiveOptions):
     """HeuristicLab Hive: workers pull one task per heartbeat, and users take turns."""
 
     def setup(self, view: View) -> None:
+        """Make each worker's heartbeat and an empty backlog."""
         warn_unless_native(self, view)
+        self.__is_extended = is_extended(self)
         nodes = view.cluster.nodes
-        own = self._worker_options(nodes)
-        self._intervals = [each.heartbeat_interval or self.heartbeat_interval for each in own]
-        self._beats = Heartbeats(list(map(ticks, self._intervals)), [ticks(each.first_beat) for each in own])
-        self._workers = [Nodes([number]) for number in range(len(nodes))]
-        self._free = [node.cores for node in nodes]
-        self._backlog = Backlog(view, self._workers, self._free)
-        self._tasks: list[dict[Job, int]] = [{} for _ in nodes]
-        """Each worker's, with their cores."""
-        self._worker_of: dict[Job, int] = {}
-        self._commands: dict[Job, Action] = {}
-        self._beating_now: set[int] = set()
-        self._served = [-1] * len(nodes)
+        own = self.__worker_options(nodes)
+        self.__intervals = [each.heartbeat_interval or self.heartbeat_interval for each in own]
+        self.__beats = Heartbeats(list(map(ticks, self.__intervals)), [ticks(each.first_beat) for each in own])
+        self.__workers = [Nodes([number]) for number in range(len(nodes))]
+        self.__free = [node.cores for node in nodes]
+        self.__backlog = Backlog(view, self.__workers, self.__free)
+        self.__tasks: list[dict[Job, int]] = [{} for _ in nodes]
+        """Each worker's running tasks, with their cores."""
+        self.__worker_of: dict[Job, int] = {}
+        self.__commands: dict[Job, Action] = {}
+        self.__beating_now: set[int] = set()
+        self.__served = [-1] * len(nodes)
         """When each worker last got a task."""
-        self._resting = set(range(len(nodes)))
+        self.__resting = set(range(len(nodes)))
         """Workers with a free core that no waiting task fits."""
-        self._out, self._failed = NO_NODES, NO_NODES
-        self._to_greet = {number for number, each in enumerate(own) if each != Worker()}
-        """Their first beat tells the engine the schedule of their renewals."""
-        self._checkpoints: deque[tuple[int, Job, int]] = deque()
-        self._containers: dict[Job, int] = {}
-        self._fits_a_worker: dict[Shape, bool] = {}
-        for worker in self._to_greet:
-            self._beats.listen(worker)
+        self.__out, self.__failed = NO_NODES, NO_NODES
+        self.__to_greet = {number for number, each in enumerate(own) if each != Worker()}
+        """The workers with a schedule of their own, which their first beat tells to the engine."""
+        self.__checkpoints: deque[tuple[int, Job, int]] = deque()
+        """The tick at which each checkpoint is due, with its task and the number of the attempt."""
+        self.__containers: dict[Job, int] = {}
+        """The tick at which the janitor completes each container, or -1 while it is not in the queue."""
+        self.__fits_a_worker: dict[Shape, bool] = {}
+        for worker in self.__to_greet:
+            self.__beats.listen(worker)
 
-    def _worker_options(self, nodes: Sequence[Node]) -> list[Worker]:
+    def __worker_options(self, nodes: Sequence[Node]) -> list[Worker]:
+        """Return each node's entry in the option `workers`, found by its name or else by a group."""
         known = [name for node in nodes for name in (node.name, *node.groups)] if self.workers else []
-        if unknown := sorted(self.workers.keys() - set(known)):
+        unknown = sorted(self.workers.keys() - set(known))
+        if unknown:
             raise InputError(f"policy hive: workers: no node or group {unknown[0]!r}; {suggest(unknown[0], known)}")
         usual = Worker()
         return [
@@ -84,192 +92,237 @@ class Hive(HiveOptions):
     # What the engine asks
 
     def split_into_parts(self, job: Job, nodes: Sequence[Node]) -> int:
-        return int(tasks) if self.split and (tasks := tasks_needed(job, nodes)) < inf else 1
+        """Return the fewest tasks that each fit one worker, or 1 if the job is not to be split or cannot be."""
+        if not self.split:
+            return 1
+        tasks = tasks_needed(job, nodes)
+        return int(tasks) if tasks < inf else 1
 
     def attempt_overheads(self, job: Job) -> Overheads:
-        down, up = job.extra.get("download_time", self.download_time), job.extra.get("upload_time", self.upload_time)
+        """Return the download, during which the task has its cores, and the upload, during which it has not."""
+        down = job.extra.get("download_time", self.download_time)
+        up = job.extra.get("upload_time", self.upload_time)
         return Overheads(before=down, handover=up) if down or up else NO_OVERHEADS
 
     def queue_key(self, job: Job) -> Any:
+        """Return the same key for every task, since the backlog chooses among them."""
         return 0
 
     def cohort(self, job: Job) -> Hashable:
-        return self._backlog.shape_of(job)
+        """Return the task's shape, since tasks of one shape wait for the same reason."""
+        return self.__backlog.shape_of(job)
 
     def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
+        """Return the original's message for an end that the engine brought about."""
         return _MESSAGES.get(reason)
 
     # What happens between heartbeats
 
     def on_submit(self, view: View, job: Job) -> None:
-        if (shape := self._backlog.shape_of(job)) not in self._fits_a_worker:
-            kinds = filter(None, (kind & view.eligible(job) for kind in view.kinds))
-            workers = [
-                view.cluster.nodes[node] for kind in kinds for node in (kind if job.sockets else islice(kind, 1))
-            ]
-            self._fits_a_worker[shape] = tasks_needed(job, workers) == 1
+        """Note a job with children as a container, and reject any other that fits no single worker."""
+        shape = self.__backlog.shape_of(job)
+        if shape not in self.__fits_a_worker:
+            workers = []
+            for kind in view.kinds:
+                usable = kind & view.eligible(job)
+                # One node stands for its kind, except that the sockets may differ within a kind.
+                samples = usable if job.sockets else islice(usable, 1)
+                workers += [view.cluster.nodes[node] for node in samples]
+            self.__fits_a_worker[shape] = tasks_needed(job, workers) == 1
         if view.children(job):
-            self._containers[job] = -1
-        elif not self._fits_a_worker[shape]:
+            self.__containers[job] = -1
+        elif not self.__fits_a_worker[shape]:
             view.reject(job, TOO_WIDE)
 
     def on_queue(self, view: View, job: Job) -> None:
-        if job in self._containers:
+        """Leave a container to the janitor's next run, or add a task to the backlog.
+
+        A task of a new shape may fit the resting workers, so they are listened to again.
+        """
+        if job in self.__containers:
             period = ticks(self.cleanup_interval)
-            self._containers[job] = -(-ticks(view.now) // period) * period
-        elif self._backlog.add(job, self._backlog.shape_of(job)):
-            for worker in self._resting:
-                self._beats.listen(worker)
-            self._resting.clear()
+            self.__containers[job] = -(-ticks(view.now) // period) * period
+        elif self.__backlog.add(job, self.__backlog.shape_of(job)):
+            for worker in self.__resting:
+                self.__beats.listen(worker)
+            self.__resting.clear()
 
     def on_leave(self, view: View, job: Job) -> None:
-        if job in self._containers:
-            self._containers[job] = -1
+        """Take the job from the janitor or out of the backlog, and refuse a start that a subclass made."""
+        if self.__is_extended and job not in self.__worker_of and view.attempt(job):
+            raise start_error(self, view, job)
+        if job in self.__containers:
+            self.__containers[job] = -1
         else:
-            self._backlog.remove(job)
+            self.__backlog.remove(job)
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
-        worker = self._worker_of.pop(job)
-        self._free[worker] += self._tasks[worker].pop(job)
-        self._commands.pop(job, None)
-        self._beats.listen(worker)
+        """Free the task's cores, and have its worker beat at once unless the task was cancelled."""
+        worker = self.__worker_of.pop(job)
+        self.__free[worker] += self.__tasks[worker].pop(job)
+        self.__commands.pop(job, None)
+        self.__beats.listen(worker)
         if outcome != "cancelled":
-            self._beating_now.add(worker)
+            self.__beating_now.add(worker)
 
     def on_action(self, view: View, action: Action) -> None:
-        if action.name in _AT_NEXT_BEAT and action.job in self._worker_of:
-            self._commands[action.job] = action
-            self._beats.listen(self._worker_of[action.job])
-        elif action.name == "resume" and action.job in self._commands:
-            del self._commands[action.job]
+        """Keep a command for a running task until its worker's next beat, and apply any other action at once."""
+        if action.name in _AT_NEXT_BEAT and action.job in self.__worker_of:
+            self.__commands[action.job] = action
+            self.__beats.listen(self.__worker_of[action.job])
+        elif action.name == "resume" and action.job in self.__commands:
+            del self.__commands[action.job]
         else:
             view.apply(action)
 
     def on_nodes_change(self, view: View) -> None:
-        out, failed = Nodes(range(len(self._workers))) - view.up_nodes, view.failed_nodes
-        self._beating_now.update(self._failed - failed)
-        for worker in (out - self._out) | (self._out - out) | (self._failed - failed):
-            self._beats.listen(worker)
-        self._out, self._failed = out, failed
+        """Listen to the workers that have left service or come back. A repaired one beats at once."""
+        out, failed = Nodes(range(len(self.__workers))) - view.up_nodes, view.failed_nodes
+        self.__beating_now.update(self.__failed - failed)
+        for worker in (out - self.__out) | (self.__out - out) | (self.__failed - failed):
+            self.__beats.listen(worker)
+        self.__out, self.__failed = out, failed
 
     # Heartbeats
 
     def decide(self, view: View) -> None:
+        """Run the janitor and the checkpoints that are due, answer this instant's beats, and wake for the next."""
         now = ticks(view.now)
-        if self._containers:
-            self._finish_containers(view, now)
-        requeued = bool(self._checkpoints) and self._checkpoints[0][0] <= now and self._checkpoint(view, now)
+        if self.__containers:
+            self.__finish_containers(view, now)
+        requeued = False
+        if self.__checkpoints and self.__checkpoints[0][0] <= now:
+            requeued = self.__checkpoint(view, now)
         if not requeued:
-            scheduled = [worker for worker in self._beats.at(now) if self._served[worker] != now]
-            for worker in sorted(self._beating_now.union(scheduled)):
-                self._beat(view, worker, now)
-        self._explain(view)
+            scheduled = [worker for worker in self.__beats.at(now) if self.__served[worker] != now]
+            for worker in sorted(self.__beating_now.union(scheduled)):
+                self.__beat(view, worker, now)
+        self.__explain(view)
         soonest = min(
-            self._next_beat(now),
-            self._next_checkpoint(view),
-            *(due for due in self._containers.values() if due > 0),
+            self.__next_beat(now),
+            self.__next_checkpoint(view),
+            *(due for due in self.__containers.values() if due > 0),
             inf,
         )
         view.wake_at(soonest / 1e6)
 
-    def _beat(self, view: View, worker: int, now: int) -> None:
-        if view.restart_renewals(worker, every=self._intervals[worker]):
-            self._beats.restart(worker, now)
-            self._to_greet.discard(worker)
-            self._answer(view, worker, now)
-            if self._free[worker]:
-                self._beats.listen(worker)
-        self._beating_now.discard(worker)
+    def __beat(self, view: View, worker: int, now: int) -> None:
+        """Answer the worker's heartbeat, unless the worker is silent."""
+        if view.restart_renewals(worker, every=self.__intervals[worker]):
+            self.__beats.restart(worker, now)
+            self.__to_greet.discard(worker)
+            self.__answer(view, worker, now)
+            if self.__free[worker]:
+                self.__beats.listen(worker)
+        self.__beating_now.discard(worker)
 
-    def _answer(self, view: View, worker: int, now: int) -> None:
-        in_downtime, aborts = bool(self._out) and worker in self._out, []
-        for task in list(self._tasks[worker]) if in_downtime or self._commands else ():
-            if (command := self._commands.get(task)) and command.name not in ("pause", "stop"):
-                aborts.append(command)
-            elif command:
-                view.apply(command)
-            elif in_downtime:
-                view.stop(task, "requeue", keep_progress=True, reason=DOWNTIME)
-        if not in_downtime and (chosen := self._backlog.take_turn(worker)):
-            self._dispatch(view, chosen, worker, now)
+    def __answer(self, view: View, worker: int, now: int) -> None:
+        """Carry out the commands for the worker's tasks, and give it one new task unless it is in a downtime."""
+        in_downtime = bool(self.__out) and worker in self.__out
+        aborts = []
+        if in_downtime or self.__commands:
+            for task in list(self.__tasks[worker]):
+                command = self.__commands.get(task)
+                if command and command.name not in ("pause", "stop"):
+                    aborts.append(command)
+                elif command:
+                    view.apply(command)
+                elif in_downtime:
+                    view.stop(task, "requeue", keep_progress=True, reason=DOWNTIME)
+        if not in_downtime:
+            chosen = self.__backlog.take_turn(worker)
+            if chosen:
+                self.__dispatch(view, chosen, worker, now)
         # An abort causes no beat, so its cores are first reported at the next one.
         for command in aborts:
             view.apply(command)
 
-    def _dispatch(self, view: View, task: Job, worker: int, now: int) -> None:
+    def __dispatch(self, view: View, task: Job, worker: int, now: int) -> None:
+        """Start the task on the worker, and note when its checkpoint is due."""
         free = view.free_cores
-        view.start(task, among=self._workers[worker])
-        self._tasks[worker][task] = cores = free - view.free_cores
-        self._free[worker] -= cores
-        self._worker_of[task] = worker
-        self._served[worker] = now
+        # This comes first, as `on_leave` tells by it that the start is not a subclass's.
+        self.__worker_of[task] = worker
+        view.start(task, among=self.__workers[worker])
+        cores = free - view.free_cores
+        self.__tasks[worker][task] = cores
+        self.__free[worker] -= cores
+        self.__served[worker] = now
         if self.checkpoint_after:
             check = ticks(self.checkpoint_check)
             due = ((now + ticks(self.checkpoint_after)) // check + 1) * check
-            self._checkpoints.append((due, task, view.attempts(task)))
+            self.__checkpoints.append((due, task, view.attempts(task)))
 
-    def _next_beat(self, now: int) -> float:
-        """The next that can change something. Workers whose beats cannot are no longer listened to."""
-        if not (self._backlog.waiting or self._commands or self._out or self._to_greet):
+    def __next_beat(self, now: int) -> float:
+        """Return the tick of the next beat that can change something, and ignore the workers whose beats cannot."""
+        if not (self.__backlog.waiting or self.__commands or self.__out or self.__to_greet):
             return inf
-        while beat := self._beats.first(now + 1):
-            if self._has_news_for(worker := beat[1]):
-                return beat[0]
-            self._beats.ignore(worker)
-            if self._free[worker] and worker not in self._out:
-                self._resting.add(worker)
+        while beat := self.__beats.first(now + 1):
+            time, worker = beat
+            if self.__has_news_for(worker):
+                return time
+            self.__beats.ignore(worker)
+            if self.__free[worker] and worker not in self.__out:
+                self.__resting.add(worker)
         return inf
 
-    def _has_news_for(self, worker: int) -> bool:
-        if self._commands and not self._commands.keys().isdisjoint(self._tasks[worker]):
-            return worker not in self._failed
-        if self._out and worker in self._out:
-            return bool(self._tasks[worker]) and worker not in self._failed
-        return worker in self._to_greet or self._backlog.has_task_for(worker)
+    def __has_news_for(self, worker: int) -> bool:
+        """Return whether the worker's next beat would be answered with a command or a task."""
+        if self.__commands and not self.__commands.keys().isdisjoint(self.__tasks[worker]):
+            return worker not in self.__failed
+        if self.__out and worker in self.__out:
+            return bool(self.__tasks[worker]) and worker not in self.__failed
+        return worker in self.__to_greet or self.__backlog.has_task_for(worker)
 
     # Timers
 
-    def _finish_containers(self, view: View, now: int) -> None:
-        for container, due in list(self._containers.items()):
-            if due == now:
+    def __finish_containers(self, view: View, now: int) -> None:
+        """Complete the containers for which the janitor's run has come."""
+        for container, due in list(self.__containers.items()):
+            if 0 <= due <= now:
                 view.stop(container, "complete")
-                del self._containers[container]
+                del self.__containers[container]
             elif due > now:
                 view.explain(container, JANITOR)
 
-    def _checkpoint(self, view: View, now: int) -> bool:
-        """Returns whether a task is about to join the queue again, so that the beats should wait to see it."""
+    def __checkpoint(self, view: View, now: int) -> bool:
+        """Save and requeue the tasks whose checkpoints are due.
+
+        Return whether a task is about to join the queue again, in which case the beats wait to see it.
+        """
         requeued, put_off = False, []
-        while self._next_checkpoint(view) <= now:
-            _, task, attempt = self._checkpoints.popleft()
-            worker = self._worker_of[task]
-            if not view.restart_renewals(worker, every=self._intervals[worker]):
+        while self.__next_checkpoint(view) <= now:
+            _, task, attempt = self.__checkpoints.popleft()
+            worker = self.__worker_of[task]
+            if not view.restart_renewals(worker, every=self.__intervals[worker]):
                 put_off.append((now + ticks(self.checkpoint_check), task, attempt))
                 continue
-            if command := self._commands.get(task):
+            command = self.__commands.get(task)
+            if command:
                 view.apply(command)
             else:
                 view.stop(task, "requeue", keep_progress=True, reason=CHECKPOINT)
                 requeued |= not self.attempt_overheads(task).handover
-            self._beating_now.add(worker)
-        self._checkpoints.extendleft(put_off)
+            self.__beating_now.add(worker)
+        self.__checkpoints.extendleft(put_off)
         return requeued
 
-    def _next_checkpoint(self, view: View) -> float:
-        while self._checkpoints:
-            due, task, attempt = self._checkpoints[0]
-            if task in self._worker_of and view.attempts(task) == attempt:
+    def __next_checkpoint(self, view: View) -> float:
+        """Return the tick of the next checkpoint, and drop those of attempts that have ended."""
+        while self.__checkpoints:
+            due, task, attempt = self.__checkpoints[0]
+            if task in self.__worker_of and view.attempts(task) == attempt:
                 return due
-            self._checkpoints.popleft()
+            self.__checkpoints.popleft()
         return inf
 
-    def _explain(self, view: View) -> None:
-        for shape in self._backlog.waiting:
+    def __explain(self, view: View) -> None:
+        """Give the tasks of each shape their reason for waiting."""
+        for shape in self.__backlog.waiting:
             task = shape.sample
             if not view.fits(task):
                 reason = view.shortage(task)
             elif (shape.only_cores and task.cores == 1) or any(
-                self._backlog.fits(shape, worker) and worker not in self._out for worker in self._beats.listened_to
+                self.__backlog.fits(shape, worker) and worker not in self.__out for worker in self.__beats.listened_to
             ):
                 reason = HEARTBEAT
             else:

@@ -13,13 +13,16 @@ from sim.model.job import Job, Owner
 
 
 class Allocation:
+    """Keeps track of which jobs wait and which run, and gives them their resources in either mode."""
+
     def __init__(self, view: View) -> None:
+        """Start with no job."""
         self._view = view
         self.all_nodes = Nodes(range(len(view.cluster.nodes)))
         self.wanting: SortedList[HpcJob] = SortedList()
         """The jobs with waiting tasks, running or not, in queue order."""
         self.started: dict[HpcJob, None] = {}
-        """In the order they started."""
+        """The running jobs, in the order in which they started."""
         self.unsettled: dict[HpcJob, None] = {}
         """Running workflows that may have idle units."""
         self.all_in_cores = True
@@ -27,21 +30,23 @@ class Allocation:
         self.all_in_service = True
         self.has_workflows = False
         self.deadlines = Releases()
-        """Of the running jobs that are single tasks."""
+        """The cores that the running single-task jobs give back at their limits."""
         self._groups: dict[str, Nodes] = {}
         self._totals: dict[tuple[Unit, Nodes], int] = {}
 
     def runs_anywhere(self, job: HpcJob, task: Job) -> bool:
+        """Return whether the task is known to be free to use every node."""
         return self._view.any_node_will_do and not (job.pool or task.extra.get("single_group"))
 
     def pools(self, job: HpcJob, task: Job, afresh: bool = False) -> list[Nodes]:
-        """The sets of nodes that the job could run in, best first."""
+        """Return the sets of nodes that the job could run in, best first. `afresh` ignores where it has started."""
         if not afresh and self.runs_anywhere(job, task):
             return [self.all_nodes]
         eligible = self._view.eligible(task)
         if job.pool and not afresh:
             return [eligible & job.pool]
-        if not (task.extra.get("single_group") and (groups := task.extra.get("allowed_nodes"))):
+        groups = task.extra.get("single_group") and task.extra.get("allowed_nodes")
+        if not groups:
             return [eligible]
         return [eligible & self._group(name) for name in groups.split()]
 
@@ -52,7 +57,7 @@ class Allocation:
         return self._groups[name]
 
     def total(self, unit: Unit, nodes: Nodes) -> int:
-        """The units of these nodes, free or not."""
+        """Return the units of these nodes, free or not."""
         if unit != "sockets":
             return len(nodes) if unit == "nodes" else self._view.count_cores(nodes)
         if (unit, nodes) not in self._totals:
@@ -60,13 +65,15 @@ class Allocation:
         return self._totals[unit, nodes]
 
     def has_room(self, job: HpcJob, units: int, pool: Nodes, without: Sequence[Owner] = ()) -> bool:
-        view, among = self._view, None if pool == self.all_nodes else pool
+        """Return whether `units` are free in the pool and the next task fits, were the owners in `without` gone."""
+        view = self._view
+        among = None if pool == self.all_nodes else pool
         if job.name and view.room(job.unit, among=among, without=without) < units:
             return False
         return view.fits(job.next_task, among=among, grow=True, without=without)
 
     def start(self, job: HpcJob, most: float, blocked: Nodes = NO_NODES) -> bool:
-        """Start a queued job with at least its minimum, if that is free."""
+        """Start a queued job with at least its minimum, if that is free, and return whether it started."""
         view, task = self._view, job.next_task
         if task.cores > view.free_cores:
             return False
@@ -75,8 +82,10 @@ class Allocation:
             self._launch(job, task, self.all_nodes, grow=False)
             return True
         pools = self.pools(job, task)
+        least = job.to_start
         for pool in pools:
-            if self.has_room(job, least := job.to_start, among := pool - blocked if blocked else pool):
+            among = pool - blocked if blocked else pool
+            if self.has_room(job, least, among):
                 break
         else:
             return False
@@ -86,24 +95,30 @@ class Allocation:
             return True
         view.hold(job.name, NO_NODES)
         self.fill(job, max(most, least), blocked)
-        if (lacking := least - job.units) > 0:
+        lacking = least - job.units
+        if lacking > 0:
             self._hold_idle(job.name, job.unit, lacking, among)
             self.unsettled[job] = None
         return True
 
     def _admit(self, job: HpcJob, pool: Nodes | None) -> None:
+        """Count the job as running, and note when its limit ends."""
         limit = self.limit(job)
-        job.deadline, job.pool = None if limit is None else snap(self._view.now + limit), pool
+        job.deadline = None if limit is None else snap(self._view.now + limit)
+        job.pool = pool
         self.started[job] = None
         if job.deadline is not None and not job.name:
             self.deadlines.change(job.deadline, job.sample.cores)
 
     def limit(self, job: HpcJob) -> float | None:
+        """Return the seconds for which the job may still run, or None if it has no limit."""
         return self._view.workflow(job.name).time_left if job.name else job.sample.limit
 
     def _hold_idle(self, name: str, unit: Unit, count: int, among: Nodes) -> None:
+        """Add up to `count` free units among these nodes to the workflow's hold."""
         view = self._view
-        if not (count := min(count, view.room(unit, among=among))):
+        count = min(count, view.room(unit, among=among))
+        if not count:
             return
         if unit == "nodes":
             view.hold(name, (view.idle_nodes & among).take(count)[0])
@@ -116,14 +131,19 @@ class Allocation:
         """Start waiting tasks in order, until they use `most` units or the next does not fit."""
         allowed = job.pool or self.all_nodes
         among = allowed - blocked if blocked else allowed
-        while job.waiting.front and job.units + job.need(task := job.next_task) <= most:
+        while job.waiting.front:
+            task = job.next_task
+            if job.units + job.need(task) > most:
+                return
             if not self._view.fits(task, among=None if among is self.all_nodes else among, grow=grow):
                 return
             self._launch(job, task, among, grow)
 
     def _launch(self, job: HpcJob, task: Job, among: Nodes, grow: bool) -> None:
-        self._view.start(task, among=None if among is self.all_nodes or among == self.all_nodes else among, grow=grow)
+        # This comes first, as `on_leave` tells by it that the start is not a subclass's.
         job.running[task] = None
+        anywhere = among is self.all_nodes or among == self.all_nodes
+        self._view.start(task, among=None if anywhere else among, grow=grow)
         job.units += job.need(task)
 
     def settle(self, job: HpcJob, most: float, evicted: bool) -> None:
@@ -135,11 +155,13 @@ class Allocation:
         # Even a job that may not shrink lets go when nothing runs, as it may wait for a job that needs its units.
         if not job.running:
             self.dissolve(job)
-        elif (evicted or job.shrinks) and (idle := view.held(job.name)):
-            view.release(job.name, idle)
+        elif evicted or job.shrinks:
+            idle = view.held(job.name)
+            if idle:
+                view.release(job.name, idle)
 
     def dissolve(self, job: HpcJob) -> None:
-        """The job has no resources any more; if it has tasks left, it is queued."""
+        """Take all resources from the job. If it has tasks left, it counts as queued again."""
         if job.name:
             self._view.release(job.name)
         elif job.deadline is not None and job in self.started:

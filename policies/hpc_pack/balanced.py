@@ -15,7 +15,10 @@ _BIAS = {"no": 1, "medium": 2, "high": 10}
 
 
 class Balanced:
+    """Makes the scheduling passes of balanced mode."""
+
     def __init__(self, view: View, options: HpcPackOptions, allocation: Allocation, preemption: Preemption) -> None:
+        """Keep the options, and the allocation and preemption that the passes work on."""
         self._view = view
         self._options = options
         self._allocation = allocation
@@ -24,17 +27,15 @@ class Balanced:
         """Whether something has happened that does not wait for the timer."""
 
     def run(self) -> list[HpcJob]:
-        """One pass. Returns the queued jobs that it found short of resources."""
+        """Make one pass, and return the queued jobs that it found short of resources."""
         view, allocation, preemption = self._view, self._allocation, self._preemption
         interval, now = ticks(self._options.rebalancing_interval), ticks(view.now)
         rebalances = self.is_due or not now % interval or any(map(_has_ended, allocation.unsettled))
-        for job in [job for job in (allocation.started if rebalances else allocation.unsettled) if job.name]:
-            # Before a rebalancing, a task that took an extra unit might have to be stopped at once.
-            preemption.settle(job, job.minimum if rebalances and _is_elastic(job) else job.maximum)
-        allocation.unsettled.clear()
+        self._settle(rebalances)
         before = len(allocation.started)
         short, blocked = self._admit()
-        if rebalances := rebalances or len(allocation.started) > before:
+        rebalances = rebalances or len(allocation.started) > before
+        if rebalances:
             self._rebalance(blocked)
             preemption.forget_unclaimed()
         self.is_due = False
@@ -43,18 +44,35 @@ class Balanced:
         view.wake_at((now // interval + 1) * interval / 1e6 if is_stale else None)
         return short
 
+    def _settle(self, rebalances: bool) -> None:
+        """Settle the running workflows that may have idle units, or all of them before a rebalancing."""
+        allocation = self._allocation
+        jobs = list(allocation.started if rebalances else allocation.unsettled)
+        for job in jobs:
+            if job.name:
+                # Before a rebalancing, a task that took an extra unit might have to be stopped at once.
+                most = job.minimum if rebalances and _is_elastic(job) else job.maximum
+                self._preemption.settle(job, most)
+        allocation.unsettled.clear()
+
     def _admit(self) -> tuple[list[HpcJob], Nodes]:
-        """The jobs passed over, and the nodes kept for those that wait for preempted tasks."""
+        """Start each queued job with its minimum, by preemption if need be.
+
+        Return the jobs that are still short, and the nodes kept for those that wait for preempted tasks.
+        """
         allocation, short, blocked = self._allocation, [], NO_NODES
         floors = self._floors()
         for job in allocation.wanting:
             if job in allocation.started or allocation.start(job, 0, blocked):
                 continue
-            for pool in allocation.pools(job, job.next_task) if floors or self._preemption.marks else ():
-                if self._preemption.claim(job, job.to_start, pool - blocked, self._victims(pool - blocked, floors)):
-                    blocked |= NO_NODES if allocation.start(job, 0, blocked) else pool
-                    floors = self._floors()
-                    break
+            if floors or self._preemption.marks:
+                for pool in allocation.pools(job, job.next_task):
+                    among = pool - blocked
+                    if self._preemption.claim(job, job.to_start, among, self._victims(among, floors)):
+                        if not allocation.start(job, 0, blocked):
+                            blocked |= pool
+                        floors = self._floors()
+                        break
             if job not in allocation.started:
                 short.append(job)
                 if not (self._view.free_cores or floors or self._preemption.marks):
@@ -62,21 +80,20 @@ class Balanced:
         return short, blocked
 
     def _floors(self) -> dict[HpcJob, int]:
+        """Return the minimum of each running job that has more than that."""
         return {job: job.minimum for job in self._allocation.started if job.units > job.minimum}
 
     def _rebalance(self, blocked: Nodes) -> None:
+        """Bring the running jobs that have waiting tasks up to their targets, and hand out what is left over."""
         allocation, preemption = self._allocation, self._preemption
-        if not (growing := sorted((job for job in allocation.started if job.waiting.front), key=lambda job: job.key)):
+        growing = [job for job in allocation.started if job.waiting.front]
+        if not growing:
             return
+        growing.sort(key=lambda job: job.key)
         targets = self._targets()
         for job in growing:
             allocation.fill(job, targets[job], blocked)
-        for job in (job for job in growing if job.waiting.front and job.units < targets[job]):
-            pool = allocation.pools(job, job.next_task)[0] - blocked
-            steps = self._victims(pool, targets)
-            units = job.usable(min(targets[job] - job.units, preemption.within_reach(job, pool, steps)))
-            if units and preemption.claim(job, units, pool, steps):
-                allocation.fill(job, targets[job], blocked)
+        self._preempt_for(growing, targets, blocked)
         for job in growing:
             if job.waiting.front and preemption.is_pending(job):
                 blocked |= allocation.pools(job, job.next_task)[0]
@@ -85,21 +102,32 @@ class Balanced:
             if job.grows and preemption.marks.keys().isdisjoint(job.running):
                 allocation.fill(job, job.maximum, blocked)
 
+    def _preempt_for(self, growing: list[HpcJob], targets: dict[HpcJob, int], blocked: Nodes) -> None:
+        """Take units from the jobs above their targets, for the growing jobs that are below theirs."""
+        for job in growing:
+            if job.waiting.front and job.units < targets[job]:
+                pool = self._allocation.pools(job, job.next_task)[0] - blocked
+                self._preemption.grow(job, targets[job], pool, self._victims(pool, targets), blocked)
+
     def _victims(self, pool: Nodes, floors: dict[HpcJob, int]) -> list[Step]:
-        """Whoever has the most extra units for its weight gives up the next task."""
+        """Return the steps down to the `floors`, in which the job with the most extra units for its weight is next."""
+        if self._options.preemption == "none":
+            return []
         ranked = []
-        for job, floor in floors.items() if self._options.preemption != "none" else ():
+        for job, floor in floors.items():
             if job.units > floor and job.can_preempt and job.shrinks:
                 steps = enumerate(self._preemption.steps(job, pool, floor, may_evict=False))
                 ranked.append([((job.minimum + at - job.units) / self._weight(job), step) for at, step in steps])
         return [step for _, step in merge(*reversed(ranked), key=itemgetter(0))]
 
     def _weight(self, job: HpcJob) -> int:
-        weight: int = _BIAS[self._options.priority_bias] ** min(max(int(job.priority // 1000), 0), 4)
+        """Return the weight of the job's priority band."""
+        band = min(max(int(job.priority // 1000), 0), 4)
+        weight: int = _BIAS[self._options.priority_bias] ** band
         return weight
 
     def _targets(self) -> dict[HpcJob, int]:
-        """Each running job's units. They are shared out as cores, since jobs may count in different units."""
+        """Return the units that each running job should have. They are shared out as cores, since units may differ."""
         allocation, up = self._allocation, self._view.up_nodes
         jobs = sorted(allocation.started, key=lambda job: job.key)
         sizes = {job: max(job.sample.cores // job.need(job.sample), 1) for job in jobs}
@@ -108,7 +136,8 @@ class Balanced:
             most = min(job.maximum if job.grows else job.minimum, job.units + job.waiting_units)
             if job.waiting.front:
                 most = min(most, allocation.total(job.unit, allocation.pools(job, job.next_task)[0] & up))
-            floors[job] = int(max(min(job.minimum, most), 0 if job.can_preempt and job.shrinks else job.units))
+            untouchable = 0 if job.can_preempt and job.shrinks else job.units
+            floors[job] = int(max(min(job.minimum, most), untouchable))
             spare[job] = int(max(most - floors[job], 0)) * sizes[job]
         extra = self._view.count_cores(up) - sum(floors[job] * sizes[job] for job in jobs)
         shares = share_out(max(extra, 0), [self._weight(job) for job in jobs], list(spare.values()))
@@ -116,7 +145,7 @@ class Balanced:
 
 
 def share_out(total: int, weights: list[int], caps: list[int]) -> list[int]:
-    """By weight, with largest remainders and ties in order. What a cap leaves over is shared again."""
+    """Share `total` by weight, with largest remainders and ties in order. What a cap leaves over is shared again."""
     shares, uncapped, weight = list(caps), set(range(len(caps))), sum(weights)
     for at in sorted(uncapped, key=lambda at: caps[at] / weights[at]):
         if caps[at] * weight > total * weights[at]:

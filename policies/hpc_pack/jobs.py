@@ -10,16 +10,21 @@ from sim.model.job import Job
 
 
 def _unit_of(task: Job) -> Unit:
-    return "nodes" if task.nodes else "sockets" if task.sockets else "cores"
+    if task.nodes:
+        return "nodes"
+    return "sockets" if task.sockets else "cores"
 
 
 class HpcJob:
+    """A job's bounds, its place in the queue, and its waiting and running tasks."""
+
     __slots__ = (
         "can_preempt", "deadline", "grows", "maximum", "minimum", "name", "pool", "priority", "requeued_at", "requeues",
         "running", "sample", "shrinks", "since", "unit", "units", "waiting", "waiting_units",
     )  # fmt: skip
 
     def __init__(self, view: View, task: Job, grows: bool, shrinks: bool) -> None:
+        """Make the job that `task` belongs to. `grows` and `shrinks` say what the cluster's settings allow."""
         self.name = task.workflow
         self.sample = task
         self.unit = _unit_of(task)
@@ -31,41 +36,49 @@ class HpcJob:
         self.grows, self.shrinks = grows, shrinks
         self.can_preempt: bool = task.extra.get("can_preempt", True)
         if self.name:
-            self._take_in(view, self.name, [task, *view.tasks(self.name)])
+            self._read_workflow(view, self.name, [task, *view.tasks(self.name)])
         self.waiting: SortedList[Job] = SortedList()
         self.waiting_units = 0
         self.running: dict[Job, None] = {}
-        """In the order they started."""
+        """The running tasks, in the order in which they started."""
         self.units = 0
-        """Those in use by running tasks."""
+        """The units that the running tasks use."""
         self.pool: Nodes | None = None
         """The one group that it has started in, if it must keep to one."""
         self.deadline: float | None = None
         self.requeues = 0
         self.requeued_at: float | None = None
 
-    def _take_in(self, view: View, name: str, tasks: list[Job]) -> None:
+    def _read_workflow(self, view: View, name: str, tasks: list[Job]) -> None:
+        """Take the job's unit, bounds, priority and switches from its workflow and the tasks known so far."""
         if any(_unit_of(task) != self.unit for task in tasks):
             self.unit = "cores"
         bounds = view.workflow(name)
         self.maximum = bounds.maximum or inf
         needs = [need for need in map(self.need, tasks) if need <= self.maximum]
         self.minimum = bounds.minimum or max(needs, default=1)
-        self.priority = max(task.priority for task in tasks)
-        self.since = min((task.submit, task.submit, task.row) for task in tasks)
-        self.grows = self.grows and all(task.extra.get("can_grow", True) for task in tasks)
-        self.shrinks = self.shrinks and all(task.extra.get("can_shrink", True) for task in tasks)
-        self.can_preempt = all(task.extra.get("can_preempt", True) for task in tasks)
+        for task in tasks:
+            self.priority = max(self.priority, task.priority)
+            self.since = min(self.since, (task.submit, task.submit, task.row))
+            if not task.extra.get("can_grow", True):
+                self.grows = False
+            if not task.extra.get("can_shrink", True):
+                self.shrinks = False
+            if not task.extra.get("can_preempt", True):
+                self.can_preempt = False
 
     def need(self, task: Job) -> int:
+        """Return the task's size in the job's unit."""
         return task.cores if self.unit == "cores" else getattr(task, self.unit) or 1
 
     @property
     def key(self) -> tuple[float, tuple[float, float, int]]:
+        """The key that sorts the queue: the highest priority first, and then the oldest job."""
         return -self.priority, self.since
 
     @property
     def next_task(self) -> Job:
+        """The first of the waiting tasks."""
         return self.waiting.front[0]
 
     @property
@@ -74,12 +87,13 @@ class HpcJob:
         return max(self.minimum, self.need(self.next_task))
 
     def usable(self, units: float) -> int:
-        """How many of so many more units its next tasks would fill."""
+        """Return how many of `units` further units the job's next tasks would fill."""
         if units >= self.waiting_units:
             return self.waiting_units
         total = 0
         for task in self.waiting.in_place():
-            if total + (need := self.need(task)) > units:
+            need = self.need(task)
+            if total + need > units:
                 break
             total += need
         return total

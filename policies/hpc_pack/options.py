@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from policies.base import Policy
+from policies.extension import BuiltIn
 from sim.base.options import AnyCase, Duration, Period, lower_case
 from sim.model.leases import Leases
 
@@ -14,7 +14,9 @@ Bias = Annotated[
 ]
 
 
-class HpcPackOptions(Policy):
+class HpcPackOptions(BuiltIn):
+    """The options of `hpc-pack`, with the original's defaults."""
+
     mode: Annotated[
         Literal["queued", "balanced"], AnyCase, Field(description="Start jobs in order, or share the cluster among all")
     ] = "queued"
@@ -38,6 +40,7 @@ class HpcPackOptions(Policy):
     retry_count: Annotated[int, Field(ge=0, description="In native runs: reruns after system errors")] = 3
 
     def native_settings(self) -> dict[str, Any]:
+        """Return the original's heartbeats, retries and grace period."""
         beat = self.heartbeat_interval
         return {
             "leases": Leases(renew=beat, expire=beat * self.inactivity_count, on="node", rejoin="next_renewal"),
@@ -47,4 +50,5 @@ class HpcPackOptions(Policy):
         }
 
     def priority_when_missing(self) -> float:
+        """Return the priority that the original calls Normal."""
         return 2000.0

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Literal
 
 from policies.hpc_pack.allocation import Allocation
@@ -21,7 +21,10 @@ Step = tuple[HpcJob, list[Owner]]
 
 
 class Preemption:
+    """Marks the tasks and workflows that are to give up their units, and stops them if preemption is immediate."""
+
     def __init__(self, view: View, allocation: Allocation, immediate: bool, grace: float) -> None:
+        """Start with nothing marked. `grace` is the time from the signal to a task until it is killed."""
         self._view = view
         self._allocation = allocation
         self._immediate = immediate
@@ -34,13 +37,19 @@ class Preemption:
         self._claimants: set[HpcJob] = set()
 
     def steps(self, victim: HpcJob, pool: Nodes, keeps: int, may_evict: bool, whole: bool = False) -> Iterator[Step]:
-        """Its tasks in the pool, latest first, while it `keeps` so many units; then the rest at once, if it may."""
-        tasks = [task for task in reversed(victim.running) if task not in self.marks]
-        left, rest = sum(map(victim.need, tasks)), dict.fromkeys(tasks)
+        """Yield the steps in which the victim can give up its units in the pool.
+
+        Its tasks go one by one, the latest first, while it has `keeps` units left. Then, with `may_evict`, the rest go
+        at once. With `whole`, no task goes alone.
+        """
+        tasks = list(filterfalse(self.marks.__contains__, reversed(victim.running)))
+        left = sum(map(victim.need, tasks))
+        rest: dict[Owner, None] = dict.fromkeys(tasks)
         for task in tasks:
             if pool != self._allocation.all_nodes and not self._place(task).nodes & pool:
                 continue
-            if whole or (left := left - victim.need(task)) < keeps:
+            left -= victim.need(task)
+            if whole or left < keeps:
                 break
             del rest[task]
             yield victim, [task]
@@ -48,14 +57,19 @@ class Preemption:
             if not (victim.name and victim.name not in self.marks and self._view.held(victim.name) & pool):
                 return
         if may_evict:
-            yield victim, [*rest, *([victim.name] if victim.name else [])]
+            if victim.name:
+                rest[victim.name] = None
+            yield victim, list(rest)
 
-    def within_reach(self, job: HpcJob, pool: Nodes, steps: list[Step]) -> int:
-        """The units that would be free after all the steps."""
-        return self._view.room(job.unit, among=pool, without=self._coming(job) + _owners(steps))
+    def grow(self, job: HpcJob, most: float, pool: Nodes, steps: list[Step], blocked: Nodes) -> None:
+        """Claim as many units as the steps can free and the job can use, up to `most`, and fill those now free."""
+        within_reach = self._view.room(job.unit, among=pool, without=self._coming(job) + _owners(steps))
+        units = job.usable(min(most - job.units, within_reach))
+        if units and self.claim(job, units, pool, steps):
+            self._allocation.fill(job, most, blocked)
 
     def claim(self, job: HpcJob, units: int, pool: Nodes, steps: list[Step]) -> bool:
-        """Take as few steps as will free so many units; none, if even all would not."""
+        """Take the fewest steps that free `units` for the job, and return true; or take none if all are too few."""
         coming = self._coming(job)
         if not steps and not coming:
             return False
@@ -67,14 +81,17 @@ class Preemption:
             return False
         self._claimants.add(job)
         self.marks |= dict.fromkeys(coming, job)
-        for victim, owners in steps[: bisect_left(range(len(steps)), True, key=suffice)]:
+        fewest = bisect_left(range(len(steps)), True, key=suffice)
+        for victim, owners in steps[:fewest]:
             self._take(victim, owners, job)
         return True
 
     def _coming(self, job: HpcJob) -> list[Owner]:
+        """Return the marked owners whose units are meant for the job, or for nobody."""
         return [owner for owner, claimant in self.marks.items() if claimant in (job, None)]
 
     def _take(self, victim: HpcJob, owners: list[Owner], claimant: HpcJob) -> None:
+        """Mark the victim's owners for the claimant, and stop them if preemption is immediate."""
         self.marks |= dict.fromkeys(owners, claimant)
         for owner in owners:
             if isinstance(owner, str):
@@ -99,7 +116,10 @@ class Preemption:
         return running
 
     def is_pending(self, job: HpcJob | None = None) -> bool:
-        """Whether the job, or any, waits for units that it took. Marking a lone task gracefully takes nothing."""
+        """Return whether the job, or any job, waits for units that it took.
+
+        Marking a lone task gracefully takes nothing, since that task ends no sooner for it.
+        """
         return bool(self.marks) and any(
             claimant
             and job in (claimant, None)
@@ -108,23 +128,28 @@ class Preemption:
         )
 
     def settle(self, job: HpcJob, most: float) -> None:
+        """Settle a running workflow as `Allocation.settle` does. One that is marked keeps no idle units."""
         self._allocation.settle(job, most, evicted=job.name in self.marks)
         if job not in self._allocation.started:
             self.dissolve(job)
 
     def dissolve(self, job: HpcJob) -> None:
+        """Take all resources from the job, and drop its workflow's mark."""
         self._allocation.dissolve(job)
         if job.name:
             self._unmark(job.name)
 
     def task_ended(self, job: HpcJob, task: Job) -> None:
+        """Drop the task's mark, and release the cores that its end returned to the workflow's hold."""
         place = self._places.get(task)
         self._unmark(task)
-        if place and job.name and (idle := self._view.room(among=place.nodes, held_by=job.name)):
-            self._view.release(job.name, place.nodes, cores=min(idle, place.cores))
+        if place and job.name:
+            idle = self._view.room(among=place.nodes, held_by=job.name)
+            if idle:
+                self._view.release(job.name, place.nodes, cores=min(idle, place.cores))
 
     def forget_unclaimed(self) -> None:
-        """After a pass: nobody waits any more for what was not claimed again in it."""
+        """Drop the claims that were not made again in the pass that has just ended."""
         for owner in [owner for owner, claimant in self.marks.items() if claimant not in self._claimants]:
             if owner in self._signalled:
                 self.marks[owner] = None

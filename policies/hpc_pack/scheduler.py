@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from policies.extension import is_extended, start_error
 from policies.hpc_pack.allocation import Allocation
 from policies.hpc_pack.balanced import Balanced
 from policies.hpc_pack.jobs import HpcJob
@@ -29,122 +30,143 @@ _MESSAGES = {
 
 
 @built_in(
-    "hpc-pack", fixed=("order", "placement"), native_only=("heartbeat_interval", "inactivity_count", "retry_count")
+    "hpc-pack",
+    fixed=("order", "placement"),
+    fixed_hooks=("queue_key", "cohort"),
+    native_only=("heartbeat_interval", "inactivity_count", "retry_count"),
 )
 class HpcPack(HpcPackOptions):
     """Microsoft HPC Pack: jobs of tasks that grow and shrink, with priorities, preemption and backfill."""
 
     def setup(self, view: View) -> None:
+        """Make the allocation, the preemption, and the pass of the chosen mode."""
         warn_unless_native(self, view)
+        self.__is_extended = is_extended(self)
         is_balanced = self.mode == "balanced"
         immediate = self.preemption == "immediate" or (is_balanced and self.preemption == "by_mode")
-        self._allocation = allocation = Allocation(view)
-        self._preemption = preemption = Preemption(view, allocation, immediate, self.grace_period)
-        self._queued = Queued(view, self, allocation, preemption)
-        self._balanced = Balanced(view, self, allocation, preemption)
-        self._pass = self._balanced.run if is_balanced else self._queued.run
-        self._switches = (self.grow or is_balanced, self.shrink or is_balanced)
-        self._jobs: dict[Job | str, HpcJob] = {}
-        self._lone_task: Job | None = None
-        """One that stands for the cohort of all tasks without a workflow."""
-        self._explained: dict[HpcJob, Job] = {}
+        self.__allocation = allocation = Allocation(view)
+        self.__preemption = preemption = Preemption(view, allocation, immediate, self.grace_period)
+        self.__queued = Queued(view, self, allocation, preemption)
+        self.__balanced = Balanced(view, self, allocation, preemption)
+        self.__pass = self.__balanced.run if is_balanced else self.__queued.run
+        self.__switches = (self.grow or is_balanced, self.shrink or is_balanced)
+        self.__jobs: dict[Job | str, HpcJob] = {}
+        self.__lone_task: Job | None = None
+        """A task that stands for the cohort of all tasks without a workflow."""
+        self.__explained: dict[HpcJob, Job] = {}
 
-    def _job_of(self, view: View, task: Job) -> HpcJob:
-        if (key := task.workflow or task) not in self._jobs:
-            job = self._jobs[key] = HpcJob(view, task, *self._switches)
-            self._queued.priorities.add(job.priority)
-        return self._jobs[key]
+    def __job_of(self, view: View, task: Job) -> HpcJob:
+        """Return the HPC Pack job that the task belongs to, which is made when its first task is met."""
+        key = task.workflow or task
+        if key not in self.__jobs:
+            job = self.__jobs[key] = HpcJob(view, task, *self.__switches)
+            self.__queued.priorities.add(job.priority)
+        return self.__jobs[key]
 
     # Hooks
 
     def cohort(self, job: Job) -> Hashable:
+        """Return the task's workflow, since the tasks of one HPC Pack job wait for the same reason."""
         return job.workflow
 
     def requeues_ended_jobs(self) -> bool:
+        """Return true, since the original can requeue a job that has failed or been cancelled."""
         return True
 
     def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
+        """Return the original's message for an end that the engine brought about."""
         return _MESSAGES.get(reason)
 
-    def on_submit(self, view: View, task: Job) -> None:
-        if not task.workflow and not task.extra.get("single_group"):
+    def on_submit(self, view: View, job: Job) -> None:
+        """Reject a task that needs more than its job's maximum, or whose job's minimum fits in no pool."""
+        if not job.workflow and not job.extra.get("single_group"):
             return
-        job = self._job_of(view, task)
-        least = max(job.minimum, job.need(task))
-        if least > job.maximum:
-            view.reject(task, OVER_MAXIMUM)
-        elif all(self._allocation.total(job.unit, pool) < least for pool in self._allocation.pools(job, task, True)):
-            view.reject(task, INVALID)
+        hpc_job = self.__job_of(view, job)
+        least = max(hpc_job.minimum, hpc_job.need(job))
+        if least > hpc_job.maximum:
+            view.reject(job, OVER_MAXIMUM)
+            return
+        pools = self.__allocation.pools(hpc_job, job, afresh=True)
+        if all(self.__allocation.total(hpc_job.unit, pool) < least for pool in pools):
+            view.reject(job, INVALID)
 
-    def on_queue(self, view: View, task: Job) -> None:
-        job, allocation = self._job_of(view, task), self._allocation
-        if not job.waiting.front:
-            allocation.wanting.add(job, job.key)
-            if job.name:
+    def on_queue(self, view: View, job: Job) -> None:
+        """Add the task to the waiting tasks of its HPC Pack job, and put that job in the queue."""
+        hpc_job, allocation = self.__job_of(view, job), self.__allocation
+        if not hpc_job.waiting.front:
+            allocation.wanting.add(hpc_job, hpc_job.key)
+            if hpc_job.name:
                 allocation.has_workflows = True
-                view.explain_rest(reasons.QUEUE_ORDER, like=task)
+                view.explain_rest(reasons.QUEUE_ORDER, like=job)
             else:
-                self._lone_task = task
-        job.waiting.add(task, (task.submit, task.row))
-        job.waiting_units += job.need(task)
-        if task.nodes or task.sockets:
+                self.__lone_task = job
+        hpc_job.waiting.add(job, (job.submit, job.row))
+        hpc_job.waiting_units += hpc_job.need(job)
+        if job.nodes or job.sockets:
             allocation.all_in_cores = False
-        if job in allocation.started:
-            allocation.unsettled[job] = None
+        if hpc_job in allocation.started:
+            allocation.unsettled[hpc_job] = None
         else:
-            self._balanced.is_due = True
+            self.__balanced.is_due = True
 
-    def on_leave(self, view: View, task: Job) -> None:
-        job = self._jobs[task.workflow or task]
-        job.waiting.remove(task)
-        job.waiting_units -= job.need(task)
-        if not job.waiting.front:
-            self._allocation.wanting.remove(job)
+    def on_leave(self, view: View, job: Job) -> None:
+        """Take the task from the waiting tasks of its HPC Pack job, and refuse a start that a subclass made."""
+        hpc_job = self.__jobs[job.workflow or job]
+        if self.__is_extended and job not in hpc_job.running and view.attempt(job):
+            raise start_error(self, view, job)
+        hpc_job.waiting.remove(job)
+        hpc_job.waiting_units -= hpc_job.need(job)
+        if not hpc_job.waiting.front:
+            self.__allocation.wanting.remove(hpc_job)
 
-    def on_end(self, view: View, task: Job, outcome: str) -> None:
-        job = self._jobs[task.workflow or task]
-        del job.running[task]
-        job.units -= job.need(task)
-        if task in self._preemption.marks:
-            self._preemption.task_ended(job, task)
-            self._balanced.is_due = True
-        if job.name:
-            self._allocation.unsettled[job] = None
+    def on_end(self, view: View, job: Job, outcome: str) -> None:
+        """Take back the task's units. A workflow is settled in the next pass, and a lone task's job ends now."""
+        hpc_job = self.__jobs[job.workflow or job]
+        del hpc_job.running[job]
+        hpc_job.units -= hpc_job.need(job)
+        if job in self.__preemption.marks:
+            self.__preemption.task_ended(hpc_job, job)
+            self.__balanced.is_due = True
+        if hpc_job.name:
+            self.__allocation.unsettled[hpc_job] = None
             return
-        self._allocation.dissolve(job)
-        self._balanced.is_due = True
+        self.__allocation.dissolve(hpc_job)
+        self.__balanced.is_due = True
         if outcome == "completed":
-            del self._jobs[task]
+            del self.__jobs[job]
 
     def on_nodes_change(self, view: View) -> None:
-        self._allocation.all_in_service = view.up_nodes == self._allocation.all_nodes
-        self._balanced.is_due = True
+        """Note whether all nodes are in service, and have the next balanced pass rebalance."""
+        self.__allocation.all_in_service = view.up_nodes == self.__allocation.all_nodes
+        self.__balanced.is_due = True
 
     def on_hold_lost(self, view: View, owner: Job | str) -> None:
-        self._allocation.unsettled[self._jobs[owner]] = None
+        """Have the next pass settle the workflow that lost idle units."""
+        self.__allocation.unsettled[self.__jobs[owner]] = None
 
     def on_action(self, view: View, action: Action) -> None:
-        task, job = action.job, self._job_of(view, action.job)
-        self._balanced.is_due = True
+        """Cancel a running task after the grace period. Apply any other action now, and move its job in the queue."""
+        task, job = action.job, self.__job_of(view, action.job)
+        self.__balanced.is_due = True
         if action.name == "cancel" and task in job.running:
             reason = reasons.USER_CANCEL._replace(message=action.message or reasons.USER_CANCEL.message)
-            self._preemption.signal(task, "cancel", reason)
+            self.__preemption.signal(task, "cancel", reason)
             return
         if action.name == "priority" and action.priority is not None:
             job.priority = action.priority
-            self._queued.priorities.add(job.priority)
+            self.__queued.priorities.add(job.priority)
         elif action.name == "requeue" and (action.whole_workflow or not job.name):
-            self._requeue(view, job, task)
+            self.__requeue(view, job, task)
         if job.waiting.front:
-            self._allocation.wanting.remove(job)
-            self._allocation.wanting.add(job, job.key)
+            self.__allocation.wanting.remove(job)
+            self.__allocation.wanting.add(job, job.key)
         view.apply(action)
         if job.name and job.requeued_at == view.now and not job.running:
-            self._preemption.dissolve(job)
+            self.__preemption.dissolve(job)
 
-    def _requeue(self, view: View, job: HpcJob, task: Job) -> None:
-        """A job that is running or has ended goes to the back. A workflow's requeue comes once for each task."""
-        if job.requeued_at != view.now and (job in self._allocation.started or not job.waiting.front):
+    def __requeue(self, view: View, job: HpcJob, task: Job) -> None:
+        """Send a job that is running or has ended to the back. A workflow's requeue comes once for each task."""
+        if job.requeued_at != view.now and (job in self.__allocation.started or not job.waiting.front):
             job.requeued_at, job.since = view.now, (view.now, *job.since[1:])
             job.requeues += 1
         if job.requeues:
@@ -153,36 +175,40 @@ class HpcPack(HpcPackOptions):
     # One pass
 
     def decide(self, view: View) -> None:
-        short = self._pass()
+        """Make one pass of the chosen mode, and explain the waits."""
+        short = self.__pass()
         if view.queue:
-            self._explain(view, short)
+            self.__explain(view, short)
 
-    def _explain(self, view: View, short: list[HpcJob]) -> None:
-        """Every other job waits for those ahead of it."""
-        if not self._allocation.has_workflows:
+    def __explain(self, view: View, short: list[HpcJob]) -> None:
+        """Give their own reasons to the jobs that are `short` or growing. All others wait for those ahead of them."""
+        if not self.__allocation.has_workflows:
             for job in short:
                 if job.waiting.front:
-                    view.explain(job.sample, self._reason(view, job))
+                    view.explain(job.sample, self.__reason(view, job))
             view.explain_rest(reasons.QUEUE_ORDER)
             return
-        before, self._explained = self._explained, {}
-        wanting, started = self._allocation.wanting.keys, self._allocation.started
+        before, self.__explained = self.__explained, {}
+        wanting, started = self.__allocation.wanting.keys, self.__allocation.started
         growing = [job for job in started if job.waiting.front]
-        for job in (job for job in short + growing if job in wanting):
+        for job in short + growing:
+            if job not in wanting:
+                continue
             if job.name:
-                view.explain_rest(self._reason(view, job), like=job.next_task)
-                self._explained[job] = job.next_task
+                view.explain_rest(self.__reason(view, job), like=job.next_task)
+                self.__explained[job] = job.next_task
             else:
-                view.explain(job.next_task, self._reason(view, job))
+                view.explain(job.next_task, self.__reason(view, job))
         for job, task in before.items():
-            if job not in self._explained:
+            if job not in self.__explained:
                 view.explain_rest(reasons.QUEUE_ORDER, like=task)
-        if self._lone_task:
-            view.explain_rest(reasons.QUEUE_ORDER, like=self._lone_task)
+        if self.__lone_task:
+            view.explain_rest(reasons.QUEUE_ORDER, like=self.__lone_task)
 
-    def _reason(self, view: View, job: HpcJob) -> Reason:
-        task, is_running = job.next_task, job in self._allocation.started
-        if self._preemption.is_pending(job):
+    def __reason(self, view: View, job: HpcJob) -> Reason:
+        """Return why the job's next task waits."""
+        task, is_running = job.next_task, job in self.__allocation.started
+        if self.__preemption.is_pending(job):
             return PREEMPTING
         if is_running and (not job.grows or job.units + job.need(task) > job.maximum):
             return AT_MAXIMUM
@@ -190,9 +216,7 @@ class HpcPack(HpcPackOptions):
             return view.shortage(task)
         if is_running:
             return AT_SHARE if self.mode == "balanced" else reasons.QUEUE_ORDER
-        pools = self._allocation.pools(job, task)
-        return (
-            reasons.QUEUE_ORDER
-            if any(self._allocation.has_room(job, job.to_start, each) for each in pools)
-            else BELOW_MINIMUM
-        )
+        pools = self.__allocation.pools(job, task)
+        if any(self.__allocation.has_room(job, job.to_start, pool) for pool in pools):
+            return reasons.QUEUE_ORDER
+        return BELOW_MINIMUM

@@ -16,16 +16,29 @@ DAY_MINUTES = 1440
 
 
 def _prime_hours(value: Any) -> Any:
-    """The starts of prime and non-prime time as the holidays file has them, such as `0600 1730` or `none all`."""
+    """Return the minutes at which prime and non-prime time start, from text such as `0600 1730` or `none all`."""
     if not isinstance(value, str):
         return value
     words = value.lower().replace("-", " ").split()
-    if len(words) == 2 and {"all", "none"} & set(words) and words[0] != words[1]:
-        return (0, DAY_MINUTES) if words[0] == "all" or words[1] == "none" else (0, 0)
-    clock = [divmod(int(digits), 100) for word in words if (digits := word.replace(":", "")).isdecimal()]
-    if len(words) != 2 or len(clock) != 2 or any(m > 59 or h * 60 + m > DAY_MINUTES for h, m in clock):
-        raise ValueError(f"{value!r} is not the two starts of prime and non-prime time; write 0600 1730, or none all")
-    return tuple(hours * 60 + minutes for hours, minutes in clock)
+    if len(words) == 2:
+        prime, non_prime = words
+        if prime != non_prime and {"all", "none"} & {prime, non_prime}:
+            is_always_prime = prime == "all" or non_prime == "none"
+            return (0, DAY_MINUTES) if is_always_prime else (0, 0)
+        starts = (_minute_of_day(prime), _minute_of_day(non_prime))
+        if None not in starts:
+            return starts
+    raise ValueError(f"{value!r} is not the two starts of prime and non-prime time; write 0600 1730, or none all")
+
+
+def _minute_of_day(word: str) -> int | None:
+    """Return the minute that `0600` or `6:00` stands for, or None if the word is no time of day."""
+    digits = word.replace(":", "")
+    if not digits.isdecimal():
+        return None
+    hours, minutes = divmod(int(digits), 100)
+    minute = hours * 60 + minutes
+    return minute if minutes < 60 and minute <= DAY_MINUTES else None
 
 
 Minute = Annotated[int, Field(ge=0, le=DAY_MINUTES)]
@@ -33,6 +46,8 @@ PrimeHours = Annotated[tuple[Minute, Minute], BeforeValidator(_prime_hours)]
 
 
 class Holidays(Options):
+    """The holidays file: the prime hours of each kind of day, and the days of the year that have none."""
+
     weekday: PrimeHours = (0, DAY_MINUTES)
     saturday: PrimeHours = (0, DAY_MINUTES)
     sunday: PrimeHours = (0, DAY_MINUTES)
@@ -49,7 +64,7 @@ Window = tuple[Moment, Moment]
 
 
 def prime_time(holidays: Holidays, origin: datetime, now: float) -> tuple[bool, float]:
-    """Whether it is prime time, and the time until which that holds at least."""
+    """Return whether it is prime time, and the time until which that holds at least."""
     local = date_at(origin, now).replace(tzinfo=None)
     midnight = datetime.combine(local.date(), time())
     minutes = {5: holidays.saturday, 6: holidays.sunday}.get(local.weekday(), holidays.weekday)
@@ -62,7 +77,10 @@ def prime_time(holidays: Holidays, origin: datetime, now: float) -> tuple[bool, 
 
 
 class DedicatedTime:
+    """Tells where a time lies among the windows of dedicated time."""
+
     def __init__(self, windows: Iterable[tuple[float, float]]) -> None:
+        """Sort the windows, and join those that overlap."""
         self._starts: list[float] = []
         self._ends: list[float] = []
         for start, end in sorted(windows):
@@ -73,7 +91,8 @@ class DedicatedTime:
                 self._ends.append(end)
 
     def at(self, now: float) -> tuple[bool, float]:
-        """Whether a window is in force, and the boundary that no job may cross; infinite after the last window."""
-        if (at := bisect_right(self._ends, now)) == len(self._ends):
+        """Return whether a window is in force, and the boundary that no job may cross, or infinity after the last."""
+        at = bisect_right(self._ends, now)
+        if at == len(self._ends):
             return False, inf
         return (True, self._ends[at]) if now > self._starts[at] else (False, self._starts[at])

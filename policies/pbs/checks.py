@@ -12,12 +12,16 @@ from policies.pbs.periods import Mode
 from policies.pbs.queues import PbsQueue
 from sim.api.view import View
 from sim.base.errors import InputError
+from sim.cluster.cluster import Node
 from sim.model.job import Job
 from sim.model.reasons import Reason
 
 
 class Checks:
+    """Checks each job that a cycle offers, starts it if it passes, and counts it against the limits."""
+
     def __init__(self, view: View, options: PbsOptions, queues: Mapping[str | None, PbsQueue]) -> None:
+        """Make the server's account. The policy adds to `queues` as it meets new ones."""
         self._view = view
         self._queues = queues
         limits = Limits(**{name: getattr(options, name) for name in Limits.model_fields})
@@ -37,32 +41,34 @@ class Checks:
         """The next edge of dedicated time."""
 
     def early_refusal(self, job: Job) -> Reason | None:
-        """The checks that come before starvation. Their answer is the same for a whole cohort."""
-        if not self.unlimited and (
-            refusal := self.server.count_refusal(job) or self._queues[job.queue].account.count_refusal(job)
-        ):
-            return refusal
+        """Return the code of the first failed check of those before starvation, which a whole cohort shares."""
+        if not self.unlimited:
+            refusal = self.server.count_refusal(job) or self._queues[job.queue].account.count_refusal(job)
+            if refusal:
+                return refusal
         if self.boundary < inf and (job.limit is None or round(self._view.now + job.limit, 6) > self.boundary):
             return codes.CROSS_DEDICATED_BOUNDARY
         return None
 
     def try_to_start(self, job: Job, mode: Mode, starving: Job | None) -> Reason | None:
-        """Start the job, or give the first check that it fails."""
-        view, among = self._view, None
-        if refusal := self.early_refusal(job):
+        """Start the job, or return the code of the first check that it fails."""
+        view = self._view
+        refusal = self.early_refusal(job)
+        if refusal:
             return refusal
         if starving and job is not starving:
             return codes.JOB_STARVING
-        if job.nodes and not view.fits(job):
-            return codes.NO_NODES
-        if not job.nodes and mode.balances_load and not (among := self._timeshared_node(job, mode)):
-            return codes.NO_AVAILABLE_NODE
-        if refusal := self._resource_refusal(job):
+        among = None
+        if job.nodes:
+            if not view.fits(job):
+                return codes.NO_NODES
+        elif mode.balances_load:
+            among = self._timeshared_node(job, mode)
+            if not among:
+                return codes.NO_AVAILABLE_NODE
+        refusal = self._resource_refusal(job)
+        if refusal:
             return refusal
-        if self._pools and (asked := tokens_of(job)):
-            name, count = asked
-            if round(self._tokens_out[name] + count, 9) > self._pools.get(name, 0):
-                return codes.TOKEN_LIMIT
         if not view.fits(job):
             return codes.NO_NODES
         view.start(job, among=among)
@@ -72,34 +78,43 @@ class Checks:
         return None
 
     def charge(self, job: Job, sign: int) -> None:
+        """Count the job against the limits and tokens if `sign` is 1, or take it off again if `sign` is -1."""
         if not self.unlimited:
             self.server.charge(job, sign)
             self._queues[job.queue].account.charge(job, sign)
-        if self._pools and (asked := tokens_of(job)):
-            self._tokens_out[asked[0]] += sign * asked[1]
+        asked = tokens_of(job) if self._pools else None
+        if asked:
+            name, count = asked
+            self._tokens_out[name] += sign * count
 
     def fits_no_single_node(self, job: Job) -> bool:
-        """Whether load balancing could never place it."""
-        parts = filter(None, (kind & self._view.eligible(job) for kind in self._view.kinds))
-        return not any(
-            job.cores <= min(node.cores, self._max_load)
-            and (job.sockets or 0) <= (node.sockets or 1)
-            and (job.memory or 0) <= (inf if node.memory is None else node.memory)
-            and (job.gpus or 0) <= ((node.gpus or 0) if self._has_gpus else inf)
-            for node in (self._nodes[next(iter(part))] for part in parts)
-        )
+        """Return whether load balancing could never place the job."""
+        eligible = self._view.eligible(job)
+        for kind in self._view.kinds:
+            usable = kind & eligible
+            if usable and self._could_hold(self._nodes[next(iter(usable))], job):
+                return False
+        return True
+
+    def _could_hold(self, node: Node, job: Job) -> bool:
+        """Return whether the node, when idle, has all that the job needs within `max_load`."""
+        if job.cores > min(node.cores, self._max_load) or (job.sockets or 0) > (node.sockets or 1):
+            return False
+        if node.memory is not None and (job.memory or 0) > node.memory:
+            return False
+        return not self._has_gpus or (job.gpus or 0) <= (node.gpus or 0)
 
     def _timeshared_node(self, job: Job, mode: Mode) -> list[int]:
-        """The one to run it on, if any. A node's load is its cores that are not free."""
+        """Return a list of the one node to run the job on, or an empty one. Load is the cores that are not free."""
         view = self._view
         if job.cores > view.free_cores:
             return []
-        loads = {
-            number: load
-            for number in view.eligible(job)
-            if (free := view.free(number).cores) >= job.cores
-            and (load := self._nodes[number].cores - free) + job.cores <= self._max_load
-        }
+        loads = {}
+        for number in view.eligible(job):
+            free = view.free(number).cores
+            load = self._nodes[number].cores - free
+            if free >= job.cores and load + job.cores <= self._max_load:
+                loads[number] = load
         order = list(loads)
         if mode.load_balancing_rr:
             order.sort(key=lambda number: number <= self._last_node)
@@ -108,20 +123,33 @@ class Checks:
         return next(([number] for number in order if view.fits(job, among=[number])), [])
 
     def _resource_refusal(self, job: Job) -> Reason | None:
+        """Return the code of the first resource that the job is short of: the queue's, the server's, or tokens."""
         view = self._view
         if self.unlimited:
-            return codes.NO_CPUS if job.cores > view.free_cores else None
-        memory = None
-        if self._memory and job.memory:
-            up = view.up_nodes
-            memory = sum(len(kind & up) * each for kind, each in self._memory) - self.server.memory_assigned
-        refusal = self._queues[job.queue].account.resource_refusal(job)
-        return refusal or self.server.resource_refusal(job, (memory, view.free_cores, None))
+            refusal = codes.NO_CPUS if job.cores > view.free_cores else None
+        else:
+            memory = None
+            if self._memory and job.memory:
+                up = view.up_nodes
+                memory = sum(len(kind & up) * each for kind, each in self._memory) - self.server.memory_assigned
+            refusal = self._queues[job.queue].account.resource_refusal(job)
+            refusal = refusal or self.server.resource_refusal(job, (memory, view.free_cores, None))
+        if refusal or not self._pools:
+            return refusal
+        asked = tokens_of(job)
+        if asked:
+            name, count = asked
+            if round(self._tokens_out[name] + count, 9) > self._pools.get(name, 0):
+                return codes.TOKEN_LIMIT
+        return None
 
 
 def tokens_of(job: Job) -> tuple[str, float] | None:
-    if (cell := job.extra.get("tokens")) is None:
+    """Return the pool and the number of tokens that the job asks for, if it asks for any."""
+    cell = job.extra.get("tokens")
+    if cell is None:
         return None
-    if not (asked := re.fullmatch(r"\s*([^:\s]+)\s*:\s*(\d+\.?\d*)\s*", str(cell))):
+    asked = re.fullmatch(r"\s*([^:\s]+)\s*:\s*(\d+\.?\d*)\s*", str(cell))
+    if not asked:
         raise InputError(f"job {job.job_id}, tokens: {cell!r} is not a request for tokens; write such as matlab:2")
     return asked[1], float(asked[2])

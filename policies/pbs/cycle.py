@@ -6,16 +6,18 @@ from datetime import datetime
 from heapq import merge
 from itertools import chain, takewhile
 from math import inf
+from operator import attrgetter
 from typing import Any
 
+from policies.extension import is_extended
 from policies.pbs import codes
 from policies.pbs.calendars import DedicatedTime, prime_time
 from policies.pbs.checks import Checks
 from policies.pbs.fair_share import FairShare
 from policies.pbs.limits import QueueOptions
-from policies.pbs.options import PbsOptions
+from policies.pbs.options import PbsOptions, mode_in
 from policies.pbs.queues import PbsQueue, age
-from policies.pbs.sorts import cput, sort_value
+from policies.pbs.sorts import cput
 from policies.traits import built_in
 from sim.api.view import View
 from sim.base.dates import time_at
@@ -29,259 +31,333 @@ DEFAULT_QUEUE = "default"
 """The queue of jobs that name none."""
 
 _NEVER = "Job could never run"
+_BY_SORT = attrgetter("by_sort")
 
 
-@built_in("pbs", fixed=("order",), files=("sched_config", "holidays", "dedicated_time", "resource_group"))
+@built_in(
+    "pbs",
+    fixed=("order",),
+    fixed_hooks=("queue_key",),
+    files=("sched_config", "holidays", "dedicated_time", "resource_group"),
+)
 class Pbs(PbsOptions):
     """The OpenPBS and Torque FIFO scheduler: sorted queues, limits, fair share, calendars and fail codes."""
 
     def setup(self, view: View) -> None:
-        modes = (self._prime, self._non_prime)
-        self._mode = self._prime
-        self._mode_ends = inf if self._prime == self._non_prime else view.now
-        if self._mode_ends < inf:
+        """Make the queues, the calendars and the tree of shares, and warn of settings that are not used."""
+        self.__is_extended = is_extended(self)
+        self.__in_cycle = False
+        findings = list(self.__findings__)
+        self.__prime, self.__non_prime = mode_in(self, self.prime), mode_in(self, self.non_prime)
+        if self.__prime != self.__non_prime and not self.holidays:
+            findings.append("without holidays it is always prime time, so the non-prime options are not used")
+            self.__non_prime = self.__prime
+        modes = (self.__prime, self.__non_prime)
+        self.__mode = self.__prime
+        self.__mode_ends = inf if self.__prime == self.__non_prime else view.now
+        if self.__mode_ends < inf:
             _origin(view, "holidays")
-        self._dedicated = DedicatedTime(self._windows(view)) if self.dedicated_time else None
-        self._in_window = False
-        self._shares = None
+        self.__dedicated = DedicatedTime(self.__windows(view)) if self.dedicated_time else None
+        self.__in_window = False
+        self.__shares = None
         if any(mode.fair_share or "fair_share" in mode.sorts for mode in modes):
-            self._shares = FairShare(self.resource_group, self.unknown_shares, self.half_life, view.now)
-        self._whole_node_jobs = 0
-        self._idle_below = 0
+            self.__shares = FairShare(self.resource_group, self.unknown_shares, self.half_life, view.now)
+        self.__whole_node_jobs = 0
+        self.__idle_below = 0
         """With fewer free cores than this, a cycle would only repeat the last: the starving job still lacks them."""
-        self._queues: dict[str | None, PbsQueue] = {}
-        self._defined: list[PbsQueue] = []
-        self._by_priority: list[PbsQueue] = []
-        self._checks = Checks(view, self, self._queues)
+        self.__queues: dict[str | None, PbsQueue] = {}
+        self.__defined: list[PbsQueue] = []
+        self.__in_order: list[PbsQueue] = []
+        """The queues in the order in which a cycle of the present period takes them."""
+        self.__checks = Checks(view, self, self.__queues)
         for name, options in self.queues.items():
-            self._define(name, options)
-        for finding in self._findings:
+            self.__define(name, options)
+        for finding in findings:
             view.warn(finding)
 
-    def _windows(self, view: View) -> list[tuple[float, float]]:
-        def on_the_clock(moment: float | datetime) -> float:
+    def __windows(self, view: View) -> list[tuple[float, float]]:
+        """Return the windows of dedicated time, in seconds on the workload's clock."""
+
+        def in_seconds(moment: float | datetime) -> float:
             return time_at(_origin(view, "dedicated_time"), moment) if isinstance(moment, datetime) else moment
 
-        windows = [(on_the_clock(start), on_the_clock(end)) for start, end in self.dedicated_time]
+        windows = [(in_seconds(start), in_seconds(end)) for start, end in self.dedicated_time]
         if any(end <= start for start, end in windows):
             raise InputError("policy pbs: dedicated_time: a window does not end after it starts; correct its end")
         if all(end <= view.now for _, end in windows):
             view.warn("every window of dedicated time is over before the first job is submitted")
         return windows
 
-    def _define(self, name: str, options: QueueOptions) -> None:
+    def __define(self, name: str, options: QueueOptions) -> None:
+        """Add a queue, either from the option `queues` or because a job names it."""
         dedicated = bool(self.dedicated_time) and name.startswith(self.dedicated_prefix)
-        sorts = (self._mode.sorts, self._prime.sorts, self._non_prime.sorts)
-        queue = self._queues[name] = PbsQueue(options, name in self.ignore_queue, dedicated, sorts, self._sort_key)
+        sorts = (self.__mode.sorts, self.__prime.sorts, self.__non_prime.sorts)
+        queue = self.__queues[name] = PbsQueue(options, name in self.ignore_queue, dedicated, sorts, self.__shares)
         if name == DEFAULT_QUEUE:
-            self._queues[None] = queue
-        self._checks.unlimited &= not queue.account.limits_anything
-        self._defined.append(queue)
-        self._by_priority = sorted(self._defined, key=lambda each: -each.priority)
+            self.__queues[None] = queue
+        self.__checks.unlimited &= not queue.account.limits_anything
+        self.__defined.append(queue)
+        self.__order_queues()
 
-    def _sort_key(self, job: Job, sorts: tuple[str, ...]) -> tuple[float, ...]:
-        shares = self._shares
-        return tuple(
-            [-shares.fraction(job.user) if shares and sort == "fair_share" else sort_value(job, sort) for sort in sorts]
-        )
+    def __order_queues(self) -> None:
+        """Put the queues in order of definition or, with `sort_queues`, of priority."""
+        self.__in_order = list(self.__defined)
+        if self.__mode.sort_queues:
+            self.__in_order.sort(key=lambda queue: -queue.priority)
 
     # Hooks
 
     def cohort(self, job: Job) -> Hashable:
-        if job.queue not in self._queues:
-            self._define(job.queue or DEFAULT_QUEUE, QueueOptions())
-        queue = self._queues[job.queue]
-        by_people = self._checks.server.limits_people or queue.account.limits_people
+        """Return a key for the jobs that the early checks treat alike, and define the job's queue if it is new."""
+        if job.queue not in self.__queues:
+            self.__define(job.queue or DEFAULT_QUEUE, QueueOptions())
+        queue = self.__queues[job.queue]
+        by_people = self.__checks.server.limits_people or queue.account.limits_people
         key = (queue, job.user, job.group) if by_people else queue
-        return (key, job.limit) if self._dedicated else key
+        return (key, job.limit) if self.__dedicated else key
 
     def on_submit(self, view: View, job: Job) -> None:
-        always_balances = self._prime.balances_load and self._non_prime.balances_load
-        if always_balances and not job.nodes and self._checks.fits_no_single_node(job):
+        """Reject a job that load balancing could never place, or else add its user to the tree of shares."""
+        always_balances = self.__prime.balances_load and self.__non_prime.balances_load
+        if always_balances and not job.nodes and self.__checks.fits_no_single_node(job):
             view.reject(job, Reason("too_wide", _NEVER))
-        elif self._shares and self._shares.meet(job.user):
-            for queue in self._defined:
+        elif self.__shares and self.__shares.meet(job.user):
+            for queue in self.__defined:
                 queue.sort_again("fair_share")
 
     def on_queue(self, view: View, job: Job) -> None:
-        self._whole_node_jobs += bool(job.nodes)
-        (queue := self._queues[job.queue]).add(job, self.cohort(job))
+        """Add the job to its PBS queue."""
+        self.__whole_node_jobs += bool(job.nodes)
+        queue = self.__queues[job.queue]
+        queue.add(job, self.cohort(job))
         if queue.by_age.front[0] is job:
-            self._idle_below = 0
+            self.__idle_below = 0
 
     def on_leave(self, view: View, job: Job) -> None:
-        self._whole_node_jobs -= bool(job.nodes)
-        self._queues[job.queue].remove(job, self.cohort(job))
-        self._idle_below = 0
+        """Take the job from its PBS queue. If a subclass has started it, count it against the limits and shares."""
+        self.__whole_node_jobs -= bool(job.nodes)
+        self.__queues[job.queue].remove(job, self.cohort(job))
+        self.__idle_below = 0
+        if self.__is_extended and not self.__in_cycle and view.attempt(job):
+            self.__checks.charge(job, +1)
+            if self.__shares:
+                self.__shares.count_cores(job.user, view.now, job.cores)
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
-        self._checks.charge(job, -1)
-        if self._shares:
-            self._shares.count_cores(job.user, view.now, -job.cores)
+        """Stop counting the job against the limits and its user's share."""
+        self.__checks.charge(job, -1)
+        if self.__shares:
+            self.__shares.count_cores(job.user, view.now, -job.cores)
 
     def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
+        """Return the original's message for a job that is too large."""
         return _NEVER if reason is reasons.TOO_LARGE else None
 
     # One cycle
 
     def decide(self, view: View) -> None:
-        if view.free_cores < self._idle_below:
+        """Run one scheduling cycle, unless it would only repeat the last, and wake for the next timed one."""
+        if view.free_cores < self.__idle_below:
             return
-        self._idle_below = 0
-        if not (queued := len(view.queue)):
+        self.__idle_below = 0
+        queued = len(view.queue)
+        if not queued:
             view.wake_at(None)
             return
-        self._read_calendars(view)
-        mode = self._mode
-        waiting = [queue for queue in (self._by_priority if mode.sort_queues else self._defined) if queue.cohorts]
-        starving = self._starving_job(view, waiting)
+        self.__read_calendars(view)
+        mode = self.__mode
+        waiting = [queue for queue in self.__in_order if queue.cohorts]
+        starving = self.__starving_job(view, waiting)
         open_queues = []
         for queue in waiting:
-            if refusal := queue.refusal(self._in_window):
-                self._explain_queue(view, queue, refusal)
+            refusal = queue.refusal(self.__in_window)
+            if refusal:
+                self.__explain_queue(view, queue, refusal)
             else:
                 open_queues.append(queue)
-        if self._shares:
-            self._shares.provisional.clear()
+        if self.__shares:
+            self.__shares.provisional.clear()
+        self.__in_cycle = True
         if mode.strict_fifo:
-            self._strict_cycle(view, open_queues, starving)
-        elif starving and (self._checks.unlimited or not mode.fair_share):
-            self._draining_cycle(view, open_queues, starving)
+            self.__strict_cycle(view, open_queues, starving)
+        elif starving and (self.__checks.unlimited or not mode.fair_share):
+            self.__draining_cycle(view, open_queues, starving)
         else:
-            self._open_cycle(view, open_queues, starving)
-        view.wake_at(next_cycle := self._next_cycle(view, waiting, started=len(view.queue) < queued))
+            self.__open_cycle(view, open_queues, starving)
+        self.__in_cycle = False
+        next_cycle = self.__next_cycle(view, waiting, started=len(view.queue) < queued)
+        view.wake_at(next_cycle)
         if next_cycle < inf:
-            self._idle_below = 0
+            self.__idle_below = 0
 
-    def _read_calendars(self, view: View) -> None:
-        if self._mode_ends <= view.now and self.holidays and view.origin:
-            is_prime, self._mode_ends = prime_time(self.holidays, view.origin, view.now)
-            self._mode = self._prime if is_prime else self._non_prime
-            for queue in self._defined:
-                queue.use(self._mode.sorts)
-        if self._dedicated:
-            self._in_window, self._checks.boundary = self._dedicated.at(view.now)
+    def __read_calendars(self, view: View) -> None:
+        """Bring the period and the state of dedicated time up to now."""
+        if self.__mode_ends <= view.now and self.holidays and view.origin:
+            is_prime, self.__mode_ends = prime_time(self.holidays, view.origin, view.now)
+            self.__mode = self.__prime if is_prime else self.__non_prime
+            for queue in self.__defined:
+                queue.use(self.__mode.sorts)
+            self.__order_queues()
+        if self.__dedicated:
+            self.__in_window, self.__checks.boundary = self.__dedicated.at(view.now)
 
-    def _starving_job(self, view: View, waiting: list[PbsQueue]) -> Job | None:
-        if not self._mode.help_starving_jobs:
+    def __starving_job(self, view: View, waiting: list[PbsQueue]) -> Job | None:
+        """Return the job that has waited longest, if it starves."""
+        if not self.__mode.help_starving_jobs:
             return None
         oldest = min([queue.by_age.front[0] for queue in waiting if not queue.dedicated], key=age, default=None)
-        return oldest if oldest and self._starves(oldest, view.now) else None
+        return oldest if oldest and self.__starves(oldest, view.now) else None
 
-    def _starves(self, job: Job, now: float) -> bool:
+    def __starves(self, job: Job, now: float) -> bool:
+        """Return whether the job has waited for more than `max_starve`, and is to be helped."""
         is_old = round(now - job.queued_at, 6) > self.max_starve
-        return is_old and self._mode.help_starving_jobs and not self._queues[job.queue].dedicated
+        return is_old and self.__mode.help_starving_jobs and not self.__queues[job.queue].dedicated
 
-    def _next_cycle(self, view: View, waiting: list[PbsQueue], started: bool) -> float:
-        """The first timed cycle that could differ from this one; those before it are skipped."""
-        now, period, mode, boundary = view.now, self.scheduler_iteration, self._mode, self._checks.boundary
+    def __next_cycle(self, view: View, waiting: list[PbsQueue], started: bool) -> float:
+        """Return the time of the first timed cycle that could differ from this one. Those before it are skipped."""
+        now, period, mode = view.now, self.scheduler_iteration, self.__mode
         if started or (mode.strict_fifo and mode.fair_share):
             return round(now + period, 6) if view.queue else inf
-        same_through = min(self._mode_ends - TICK, boundary - TICK if self._in_window else boundary)
+        same_through = self.__mode_ends - TICK
+        if self.__checks.boundary < inf:
+            same_through = min(same_through, self.__dedicated_time_same_through(now, waiting))
         for queue in waiting:
             oldest = queue.by_age.front[0]
-            if mode.help_starving_jobs and not queue.dedicated and not self._starves(oldest, now):
+            if mode.help_starving_jobs and not queue.dedicated and not self.__starves(oldest, now):
                 same_through = min(same_through, oldest.queued_at + self.max_starve)
-            for job, _ in queue.cohorts.values() if boundary < inf else ():
-                if job.limit is not None and round(now + job.limit, 6) <= boundary:
-                    same_through = min(same_through, boundary - job.limit)
         if same_through == inf:
             return inf
-        return round(now + period * (max(ticks(same_through) - ticks(now), 0) // ticks(period) + 1), 6)
+        skipped = max(ticks(same_through) - ticks(now), 0) // ticks(period)
+        return round(now + period * (skipped + 1), 6)
 
-    def _open_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
-        free, only_cpus = view.free_cores, self._checks.unlimited and not self._mode.balances_load
-        may_stop = only_cpus and not self._whole_node_jobs
+    def __dedicated_time_same_through(self, now: float, waiting: list[PbsQueue]) -> float:
+        """Return the last moment before a window opens or closes, or a waiting job would come to cross its edge."""
+        boundary = self.__checks.boundary
+        same_through = boundary - TICK if self.__in_window else boundary
+        for queue in waiting:
+            for job, _ in queue.cohorts.values():
+                if job.limit is not None and round(now + job.limit, 6) <= boundary:
+                    same_through = min(same_through, boundary - job.limit)
+        return same_through
+
+    def __open_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
+        """Run a cycle in which every job may start. It is left out if only cores count and no job has enough."""
+        free = view.free_cores
+        only_cpus = self.__checks.unlimited and not self.__mode.balances_load
+        may_stop = only_cpus and not self.__whole_node_jobs
         if not may_stop or (free and view.queue.fewest_cores <= free):
-            lists = [queue.by_sort for queue in queues]
-            for job in self._by_share(view, queues) if self._mode.fair_share else self._offers(view, lists):
-                if only_cpus and job.cores > free and not job.nodes:
-                    continue
-                if refusal := self._try_to_start(view, job, starving):
-                    view.explain(job, refusal)
-                free = view.free_cores
-                if may_stop and (not free or view.queue.fewest_cores > free):
-                    break
-        self._refuse_rest(view, queues, codes.NO_CPUS)
+            if self.__mode.fair_share:
+                offers = self.__by_share(view, queues)
+            else:
+                offers = self.__offers(view, list(map(_BY_SORT, queues)))
+            self.__try_each(view, offers, starving, free, only_cpus)
+        self.__refuse_rest(view, queues, codes.NO_CPUS)
 
-    def _strict_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
+    def __try_each(self, view: View, offers: Iterable[Job], starving: Job | None, free: int, only_cpus: bool) -> None:
+        """Try the jobs in turn. With `only_cpus`, those given in more cores than are `free` need no checks."""
+        may_stop = only_cpus and not self.__whole_node_jobs
+        for job in offers:
+            if only_cpus and job.cores > free and not job.nodes:
+                continue
+            refusal = self.__try_to_start(view, job, starving)
+            if refusal:
+                view.explain(job, refusal)
+            free = view.free_cores
+            if may_stop and (not free or view.queue.fewest_cores > free):
+                return
+
+    def __strict_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
+        """Run a cycle in which the first job that cannot start blocks the rest of its queue."""
         blocked: set[PbsQueue] = set()
-        lists = [self._heads(view, queue, blocked) for queue in queues]
-        for job in self._by_share(view, queues) if self._mode.fair_share else self._offers(view, lists):
-            if (queue := self._queues[job.queue]) not in blocked and (
-                refusal := self._try_to_start(view, job, starving)
-            ):
+        if self.__mode.fair_share:
+            offers = self.__by_share(view, queues)
+        else:
+            offers = self.__offers(view, [self.__heads(view, queue, blocked) for queue in queues])
+        for job in offers:
+            queue = self.__queues[job.queue]
+            if queue in blocked:
+                continue
+            refusal = self.__try_to_start(view, job, starving)
+            if refusal:
                 blocked.add(queue)
                 view.explain(job, refusal)
-                self._explain_queue(view, queue, codes.STRICT_FIFO)
+                self.__explain_queue(view, queue, codes.STRICT_FIFO)
             if len(blocked) == len(queues):
                 break
 
-    def _heads(self, view: View, queue: PbsQueue, blocked: set[PbsQueue]) -> Iterator[Job]:
+    def __heads(self, view: View, queue: PbsQueue, blocked: set[PbsQueue]) -> Iterator[Job]:
+        """Yield the queue's first job, which is its oldest if that starves, until the queue is empty or blocked."""
         while queue.cohorts and queue not in blocked:
             oldest = queue.by_age.front[0]
-            yield oldest if self._starves(oldest, view.now) else queue.by_sort.front[0]
+            yield oldest if self.__starves(oldest, view.now) else queue.by_sort.front[0]
 
-    def _draining_cycle(self, view: View, queues: list[PbsQueue], starving: Job) -> None:
-        """Only the starving job can start, so the others are refused by cohort and not one by one."""
-        own, mode = self._queues[starving.queue], self._mode
+    def __draining_cycle(self, view: View, queues: list[PbsQueue], starving: Job) -> None:
+        """Run a cycle in which only the starving job can start. The others are refused by cohort."""
+        own, mode = self.__queues[starving.queue], self.__mode
         ahead = queues[: queues.index(own)] if own in queues else []
         if mode.round_robin:
             for queue in ahead:
-                first = next(self._heads(view, queue, set()))
-                view.explain(first, self._checks.early_refusal(first) or codes.JOB_STARVING)
+                first = next(self.__heads(view, queue, set()))
+                view.explain(first, self.__checks.early_refusal(first) or codes.JOB_STARVING)
         if mode.round_robin or not mode.by_queue:
             ahead = []
-        self._refuse_rest(view, ahead, codes.JOB_STARVING)
-        if own in queues and (refusal := self._try_to_start(view, starving, starving)):
+        self.__refuse_rest(view, ahead, codes.JOB_STARVING)
+        refusal = self.__try_to_start(view, starving, starving) if own in queues else None
+        if refusal:
             view.explain(starving, refusal)
-            if refusal is codes.NO_CPUS and self._checks.unlimited and not self._dedicated and not mode.round_robin:
-                self._idle_below = starving.cores
-        self._refuse_rest(view, queues[len(ahead) :], codes.JOB_STARVING)
+            if refusal is codes.NO_CPUS and self.__checks.unlimited and not self.__dedicated and not mode.round_robin:
+                self.__idle_below = starving.cores
+        self.__refuse_rest(view, queues[len(ahead) :], codes.JOB_STARVING)
 
-    def _try_to_start(self, view: View, job: Job, starving: Job | None) -> Reason | None:
-        refusal = self._checks.try_to_start(job, self._mode, starving)
-        if self._shares and not refusal:
-            self._shares.count_cores(job.user, view.now, job.cores)
-            self._shares.provisional[job.user] = self._shares.provisional.get(job.user, 0) + (cput(job) or 0)
+    def __try_to_start(self, view: View, job: Job, starving: Job | None) -> Reason | None:
+        """Start the job and charge its user's share, or return the code of the first check that it fails."""
+        refusal = self.__checks.try_to_start(job, self.__mode, starving)
+        if self.__shares and not refusal:
+            self.__shares.count_cores(job.user, view.now, job.cores)
+            self.__shares.provisional[job.user] = self.__shares.provisional.get(job.user, 0) + (cput(job) or 0)
         return refusal
 
-    def _refuse_rest(self, view: View, queues: list[PbsQueue], otherwise: Reason) -> None:
+    def __refuse_rest(self, view: View, queues: list[PbsQueue], otherwise: Reason) -> None:
+        """Give each cohort in the queues the code of its first failed early check, or else `otherwise`."""
         for queue in queues:
             for job, _ in queue.cohorts.values():
-                view.explain_rest(self._checks.early_refusal(job) or otherwise, like=job)
+                view.explain_rest(self.__checks.early_refusal(job) or otherwise, like=job)
 
-    def _explain_queue(self, view: View, queue: PbsQueue, reason: Reason) -> None:
+    def __explain_queue(self, view: View, queue: PbsQueue, reason: Reason) -> None:
+        """Give the reason to every job in the queue that has no reason of its own from this cycle."""
         for job, _ in queue.cohorts.values():
             view.explain_rest(reason, like=job)
 
     # The order of offers
 
-    def _offers(self, view: View, lists: list[Any]) -> Iterable[Job]:
-        if len(lists) == 1 or (self._mode.by_queue and not self._mode.round_robin):
+    def __offers(self, view: View, lists: list[Any]) -> Iterable[Job]:
+        """Return the jobs of the queues' lists in the order of offers: by queue, in turn, or merged by their sorts."""
+        if len(lists) == 1 or (self.__mode.by_queue and not self.__mode.round_robin):
             return chain.from_iterable(lists)
-        if self._mode.round_robin:
+        if self.__mode.round_robin:
             return _in_turn(lists)
 
         def rank(job: Job) -> tuple[Any, ...]:
-            if self._starves(job, view.now):
+            if self.__starves(job, view.now):
                 return (0, *age(job))
-            return (1, *self._queues[job.queue].by_sort.keys[job])
+            return (1, *self.__queues[job.queue].by_sort.keys[job])
 
         return merge(*lists, key=rank)
 
-    def _by_share(self, view: View, queues: list[PbsQueue]) -> Iterable[Job]:
-        assert self._shares
+    def __by_share(self, view: View, queues: list[PbsQueue]) -> Iterable[Job]:
+        """Return the jobs of the queues in the order in which fair share offers them."""
+        assert self.__shares
         lists = []
         for queue in queues:
-            starving = dict.fromkeys(takewhile(lambda job: self._starves(job, view.now), queue.by_age))
+            starving = dict.fromkeys(takewhile(lambda job: self.__starves(job, view.now), queue.by_age))
             lists.append([*starving, *(job for job in queue.by_sort if job not in starving)])
-        if self._mode.by_queue or self._mode.round_robin:
-            return self._offers(view, [self._shares.offers(jobs, view.now) for jobs in lists])
-        return self._shares.offers(self._offers(view, lists), view.now)
+        if self.__mode.by_queue or self.__mode.round_robin:
+            return self.__offers(view, [self.__shares.offers(jobs, view.now) for jobs in lists])
+        return self.__shares.offers(self.__offers(view, lists), view.now)
 
 
 def _origin(view: View, option: str) -> datetime:
+    """Return the date of time 0, without which `option` cannot be used."""
     if view.origin is None:
         raise InputError(
             f"policy pbs: {option} needs dates, and the workload has none; set origin to the date of time 0"
@@ -290,9 +366,11 @@ def _origin(view: View, option: str) -> datetime:
 
 
 def _in_turn(lists: list[Iterable[Job]]) -> Iterator[Job]:
+    """Yield one job from each list in turn, until all are used up."""
     turns = deque(map(iter, lists))
     while turns:
-        if (job := next(turns[0], None)) is None:
+        job = next(turns[0], None)
+        if job is None:
             turns.popleft()
         else:
             yield job

@@ -15,13 +15,15 @@ ROOT, UNKNOWN = "root", "unknown"
 
 
 class Share(Options):
+    """One entry of the tree: a user or a group, with its shares among its parent's children."""
+
     name: str
     parent: str = ROOT
     shares: Annotated[int, Field(ge=0)]
 
 
 def fault_in_tree(entries: Iterable[Share]) -> tuple[int, str] | None:
-    """The first bad entry's position, and what is wrong with it."""
+    """Return the position of the first bad entry and what is wrong with it, or None if the tree is sound."""
     known = {ROOT, UNKNOWN}
     for at, entry in enumerate(entries):
         if entry.name in known:
@@ -37,11 +39,14 @@ class _Usage:
     seconds: float
     since: float
     cores: int = 0
-    """In use since then."""
+    """The cores that have been in use since then."""
 
 
 class FairShare:
+    """Ranks users by their fraction of the machine over their usage."""
+
     def __init__(self, entries: Iterable[Share], unknown_shares: int, half_life: float, start: float) -> None:
+        """Build the tree. Usage is halved at each multiple of `half_life` after `start`."""
         tree = [(UNKNOWN, ROOT, unknown_shares), *((entry.name, entry.parent, entry.shares) for entry in entries)]
         self._entries: dict[str | None, tuple[str, int]] = {name: (parent, shares) for name, parent, shares in tree}
         self._totals: Counter[str] = Counter()
@@ -55,7 +60,7 @@ class FairShare:
         """The CPU time asked for by the jobs started in this cycle."""
 
     def meet(self, user: str | None) -> bool:
-        """Returns whether the user is new and unlisted, which lowers the fractions of the other unlisted ones."""
+        """Add an unlisted user to the tree, and return whether it was new, which lowers the other unlisted ones."""
         if user in self._entries or user == ROOT:
             return False
         self._entries[user] = (UNKNOWN, 1)
@@ -64,6 +69,7 @@ class FairShare:
         return True
 
     def fraction(self, name: str | None) -> float:
+        """Return the fraction of the machine that the tree gives to the user or group."""
         lineage = []
         entry = name
         while entry not in self._fractions:
@@ -75,10 +81,11 @@ class FairShare:
         return self._fractions[name]
 
     def count_cores(self, user: str | None, now: float, cores: int) -> None:
+        """Add `cores`, which is negative at a job's end, to those that the user is charged for from now on."""
         self._up_to(user, now).cores += cores
 
     def offers(self, jobs: Iterable[Job], now: float) -> Iterator[Job]:
-        """Next is always the first job of the user with the highest fraction over usage."""
+        """Yield the jobs so that the next is always the first of the user with the highest fraction over usage."""
         lists: dict[str | None, deque[tuple[int, Job]]] = {}
         for at, job in enumerate(jobs):
             lists.setdefault(job.user, deque()).append((at, job))
@@ -92,15 +99,18 @@ class FairShare:
         heapify(heap)
         while heap:
             # Ranks only fall within a cycle, so the top is right once it is up to date.
-            if not lists[user := heap[0][2]]:
+            user = heap[0][2]
+            if not lists[user]:
                 heappop(heap)
-            elif (fresh := rank(user)) != heap[0]:
+                continue
+            fresh = rank(user)
+            if fresh != heap[0]:
                 heapreplace(heap, fresh)
             else:
                 yield lists[user].popleft()[1]
 
     def _up_to(self, user: str | None, now: float) -> _Usage:
-        """Usage is halved at every multiple of the half-life, whether or not a cycle falls there."""
+        """Return the user's usage as of `now`. It is halved on time, whether or not a cycle falls there."""
         usage = self._usage.get(user) or self._usage.setdefault(user, _Usage(1.0, now))
         if usage.since == now:
             return usage

@@ -10,12 +10,16 @@ from sim.model.reasons import Reason
 
 
 class Resources(Options):
+    """Amounts of memory, cores and nodes, under PBS's names. None sets no limit."""
+
     mem: Size | None = None
     ncpus: CountLimit = None
     nodect: CountLimit = None
 
 
 class Limits(Options):
+    """The limits that both the server and a queue can have."""
+
     max_running: CountLimit = None
     max_user_run: CountLimit = None
     max_group_run: CountLimit = None
@@ -24,6 +28,8 @@ class Limits(Options):
 
 
 class QueueOptions(Limits):
+    """The limits and other attributes of one queue."""
+
     priority: int = 0
     started: bool = True
     type: Annotated[Literal["execution", "route"], AnyCase] = "execution"
@@ -37,10 +43,10 @@ def _request(job: Job) -> tuple[int, int, int]:
 
 
 class Account:
-    """Usage against one set of limits. The options are copied out, as a cycle reads them for every job."""
+    """Counts usage against one set of limits. The options are copied out, as a cycle reads them for every job."""
 
     def __init__(self, limits: Limits, refusals: tuple[Reason, Reason, Reason]) -> None:
-        """`refusals` are the codes for the limits on all jobs, on a user's and on a group's."""
+        """Start with no usage. `refusals` are the codes for the limits on all jobs, on a user's and on a group's."""
         self._counts = (limits.max_running, limits.max_user_run, limits.max_group_run)
         self._refusals = refusals
         self._available = tuple(amount for _, amount in limits.resources_available)
@@ -51,18 +57,25 @@ class Account:
         self._assigned = [0, 0, 0]
 
     def charge(self, job: Job, sign: int) -> None:
+        """Count the job as running if `sign` is 1, or take it off again if `sign` is -1."""
         for key in enumerate((None, job.user, job.group)):
             self._running[key] += sign
         for resource, amount in enumerate(_request(job)):
             self._assigned[resource] += sign * amount
 
     def count_refusal(self, job: Job) -> Reason | None:
+        """Return the code of the first limit on running jobs that has been reached for the job, if any."""
         for which, who in enumerate((None, job.user, job.group)):
-            if (limit := self._counts[which]) is not None and self._running[which, who] >= limit:
+            limit = self._counts[which]
+            if limit is not None and self._running[which, who] >= limit:
                 return self._refusals[which]
         return None
 
     def resource_refusal(self, job: Job, default_room: tuple[int | None, ...] = (None,) * 3) -> Reason | None:
+        """Return the code of the first resource of which the job asks too much, if any.
+
+        Where `resources_available` does not set a resource, `resources_max` and `default_room` bound it.
+        """
         for resource, amount in enumerate(_request(job)):
             available, cap = self._available[resource], self._per_job[resource]
             if available is not None:
@@ -75,4 +88,5 @@ class Account:
 
     @property
     def memory_assigned(self) -> int:
+        """The memory that the running jobs asked for."""
         return self._assigned[0]

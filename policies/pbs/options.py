@@ -1,12 +1,13 @@
 """The options of `pbs`, typed or read from the original's files."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from policies.base import Policy
+from policies.extension import BuiltIn, changed_defaults
 from policies.pbs import files
 from policies.pbs.calendars import Holidays, Window
 from policies.pbs.fair_share import Share, fault_in_tree
@@ -23,7 +24,9 @@ _READERS = {
 }
 
 
-class PbsOptions(Policy):
+class PbsOptions(BuiltIn):
+    """The options of `pbs`: the settings of sched_config, its other files, and the server's and queues' limits."""
+
     sched_config: Annotated[str | None, Field(description="A file of options; those given here override it")] = None
     sort_by: Annotated[SortBy, Field(description="The order of jobs; shortest and longest go by cput")] = (
         "shortest_job_first"
@@ -72,39 +75,53 @@ class PbsOptions(Policy):
         Field(description="By name: priority, started, type and the five limits above, as in queues.long.priority=5"),
     ] = {}  # noqa: RUF012
 
-    def __init__(self, **options: Any) -> None:
-        self._findings: list[str] = []
+    __findings__: Sequence[str] = ()
+    """The warnings about the files that were read."""
+
+    def __init__(self, /, **options: Any) -> None:
+        """Read the options that name files, and validate all options together."""
+        options = changed_defaults(self) | options
+        findings = []
         for name, read in _READERS.items():
-            if isinstance(path := options.get(name), str | PathLike):
+            path = options.get(name)
+            if isinstance(path, str | PathLike):
                 options[name] = read(Path(path))
-                self._findings += [f"{path} has no YEAR line, so it is always prime time"] * (options[name] is None)
-        if isinstance(path := options.get("sched_config"), str | PathLike):
+                if options[name] is None:
+                    findings.append(f"{path} has no YEAR line, so it is always prime time")
+        path = options.get("sched_config")
+        if isinstance(path, str | PathLike):
             in_file, unused = files.read_sched_config(Path(path))
             options = _overridden(in_file, options) | {"sched_config": Path(path).name}
-            self._findings += unused
+            findings += unused
         super().__init__(**options)
-        self._prime, self._non_prime = self._mode_in(self.prime), self._mode_in(self.non_prime)
-        if self._prime != self._non_prime and not self.holidays:
-            self._findings.append("without holidays it is always prime time, so the non-prime options are not used")
-            self._non_prime = self._prime
-        if fault := fault_in_tree(self.resource_group):
+        self.__findings__ = findings
+        # Sorts that do not go together are refused now, and not only when a run begins.
+        for period in (self.prime, self.non_prime):
+            mode_in(self, period)
+        fault = fault_in_tree(self.resource_group)
+        if fault:
             raise InputError(f"policy pbs: resource_group: {fault[1]}")
 
-    def _mode_in(self, period: PeriodOptions) -> Mode:
-        values = {name: getattr(self, name) if value is None else value for name, value in period}
-        sort_by, keys = values.pop("sort_by"), values.pop("keys")
-        if period.sort_by not in (None, "multi_sort"):
-            keys = period.keys or ()
-        if (sort_by == "multi_sort") != bool(keys):
-            raise InputError("policy pbs: sort_by=multi_sort and keys go together; give both or neither")
-        return Mode(keys or (() if sort_by == "no_sort" else (sort_by,)), **values)
+
+def mode_in(options: PbsOptions, period: PeriodOptions) -> Mode:
+    """Return the values in force in a period: its own where it has them, and else those for all times."""
+    values = {name: getattr(options, name) if value is None else value for name, value in period}
+    sort_by, keys = values.pop("sort_by"), values.pop("keys")
+    if period.sort_by not in (None, "multi_sort"):
+        keys = period.keys or ()
+    if (sort_by == "multi_sort") != bool(keys):
+        raise InputError("policy pbs: sort_by=multi_sort and keys go together; give both or neither")
+    if sort_by in ("multi_sort", "no_sort"):
+        return Mode(keys, **values)
+    return Mode((sort_by,), **values)
 
 
 def _overridden(in_file: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
-    """An option typed for all times overrides the file's value for either period."""
+    """Merge the typed options into the file's. One typed for all times overrides the file's for either period."""
     replaced = typed.keys() | ({"keys"} if "sort_by" in typed else set())
     options = {name: value for name, value in in_file.items() if name not in replaced} | typed
     for period in ("prime", "non_prime"):
-        if isinstance(own := typed.get(period, {}), dict):
+        own = typed.get(period, {})
+        if isinstance(own, dict):
             options[period] = {name: value for name, value in in_file[period].items() if name not in replaced} | own
     return options

@@ -9,7 +9,7 @@ Keys = Annotated[tuple[Annotated[SortKey, AnyCase], ...], Words]
 
 
 class PeriodOptions(Options):
-    """None keeps the value that holds at all times."""
+    """The options for one period. None keeps the value that holds at all times."""
 
     sort_by: SortBy | None = None
     keys: Keys | None = None
@@ -24,7 +24,7 @@ class PeriodOptions(Options):
 
 
 class Mode(NamedTuple):
-    """Their values in one period."""
+    """The values that the options have in one period."""
 
     sorts: tuple[str, ...]
     strict_fifo: bool
@@ -38,4 +38,5 @@ class Mode(NamedTuple):
 
     @property
     def balances_load(self) -> bool:
+        """Whether jobs given in cores are put on a single node, by either kind of load balancing."""
         return self.load_balancing or self.load_balancing_rr

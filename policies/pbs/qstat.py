@@ -16,6 +16,7 @@ _SET_ASIDE = {
 
 
 def status(run: Run, time: float) -> Status:
+    """Return the nodes, and the jobs as qstat would list them, at `time`."""
     rows = []
     for job in jobs_at(run, time).sort_index().fillna({"user": "", "queue": DEFAULT_QUEUE}).to_dict("records"):
         used, letter, comment = 0, "H", ""

@@ -22,7 +22,7 @@ SortBy = Annotated[Literal["no_sort", "multi_sort", SortKey], AnyCase]
 
 
 def cput(job: Job) -> float | None:
-    """The CPU time asked for; where the workload has none, cores times walltime."""
+    """Return the CPU time that the job asked for or, where the workload has none, its cores times its limit."""
     asked: float | None = job.extra.get("cput", job.limit and job.cores * job.limit)
     return asked
 
@@ -40,7 +40,7 @@ _SORTS: dict[str, tuple[Callable[[Job], float | None], int]] = {
 
 
 def sort_value(job: Job, sort: str) -> float:
-    """Lower goes first, and a job that lacks the key goes last."""
+    """Return the job's value in the sort. Lower goes first, and a job that lacks the key goes last."""
     key, direction = _SORTS[sort]
     value = key(job)
     return inf if value is None else direction * value

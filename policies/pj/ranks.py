@@ -5,10 +5,11 @@ from sim.cluster.placement import share
 
 
 def cpus_by_rank(node: Node, position: int, nodes: int, processes: int, threads: int | None) -> list[int]:
-    """For the ranks on the job's node at this position, counted from 0."""
+    """Return the CPUs of each rank on the job's node at `position`, which is counted from 0."""
     here = share(processes, nodes, position)
     return [threads or share(node.cores, here, rank) for rank in range(here)]
 
 
 def counted(count: int, noun: str, plural: str = "s") -> str:
+    """Return the count and the noun, in the plural unless the count is 1."""
     return f"{count} {noun}{'' if count == 1 else plural}"

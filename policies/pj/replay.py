@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -13,6 +14,8 @@ from sim.results.status import Run
 
 
 class Request(NamedTuple):
+    """What a job asked for, in the original's terms. `nodes` is `asked_nodes`, cut to the number of processes."""
+
     user: str
     asked_nodes: int
     nodes: int
@@ -21,6 +24,8 @@ class Request(NamedTuple):
 
 
 class Rank(NamedTuple):
+    """One process of a job: when it was assigned, to which node, and with how many CPUs."""
+
     time: float
     node: int
     cpus: int
@@ -32,14 +37,14 @@ class Tenure:
 
     job_id: Any
     nodes: list[tuple[float, int]] = field(default_factory=list)
-    """In rank order, with when each was assigned."""
+    """The time of assignment and the number of each node, in rank order."""
     start: float | None = None
     end: float = 0.0
     ranks: list[Rank] = field(default_factory=list)
 
 
 def requests(run: Run) -> dict[Any, Request]:
-    """A job given in cores has one process on each node."""
+    """Return each job's request, by its id. A job given in cores has one process on each node."""
     largest = max(node.cores for node in run.cluster.nodes)
     taken = dict(zip(run.attempts["job_id"], (len(members(nodes)) for nodes in run.attempts["nodes"]), strict=True))
     jobs = run.jobs.reindex(columns=["job_id", "user", "cores", "nodes", "processes", "threads"]).astype(object)
@@ -52,41 +57,81 @@ def requests(run: Run) -> dict[Any, Request]:
 
 
 def tenures(run: Run, asked: dict[Any, Request]) -> list[Tenure]:
-    """In the order of their first assignment. Each lap takes nodes from the cursor on, and each start moves it."""
+    """Return every tenure of the run with its ranks, in the order of their first assignments."""
     if run.ledger["held"] and run.holds.empty:
         raise InputError("this result was saved without its holds, so reservations cannot be shown; run it again")
-    laps: dict[tuple[Any, float], list[tuple[float, list[int]]]] = {}
-    for job_id, start, end, nodes in run.holds[["job_id", "start", "end", "nodes"]].itertuples(index=False):
-        laps.setdefault((job_id, end), []).append((start, members(nodes)))
-    waiting, cursor, found = deque(laps), 0, []
+    replay = _Replay(run.holds)
+    for job_id, start, end, nodes in run.attempts[["job_id", "start", "end", "nodes"]].itertuples(index=False):
+        replay.start(job_id, start, end, members(nodes))
+    found = replay.finish()
+    for tenure in found:
+        _add_ranks(tenure, asked[tenure.job_id], run)
+    return found
 
-    def assign(tenure: Tenure, time: float, nodes: list[int]) -> None:
-        tenure.nodes += [(time, node) for node in sorted(nodes, key=lambda node: node < cursor)]
 
-    def reserve(job_id: Any, end: float) -> Tenure:
-        found.append(tenure := Tenure(job_id, end=end))
-        for time, nodes in sorted(laps.pop((job_id, end), []), key=lambda lap: lap[0]):
-            assign(tenure, time, nodes)
+class _Replay:
+    """Follows the cursor through a run. Each lap takes nodes from the cursor on, and each start moves it."""
+
+    def __init__(self, holds: pd.DataFrame) -> None:
+        self._laps: dict[tuple[Any, float], list[tuple[float, list[int]]]] = {}
+        """The time and nodes of each lap that is yet to be replayed, by its job and the end of its hold."""
+        for job_id, start, end, nodes in holds[["job_id", "start", "end", "nodes"]].itertuples(index=False):
+            self._laps.setdefault((job_id, end), []).append((start, members(nodes)))
+        self._holds = deque(self._laps)
+        self._cursor = 0
+        self._tenures: list[Tenure] = []
+
+    def start(self, job_id: Any, start: float, end: float, nodes: list[int]) -> None:
+        """Replay one attempt: first the holds that came to nothing before it, then its own, and then its start."""
+        self._reserve_before(job_id, start)
+        tenure = self._reserve(job_id, start)
+        reserved = {node for _, node in tenure.nodes}
+        if not reserved <= set(nodes):
+            # The job lost that hold at the instant at which it started on other nodes.
+            tenure = self._reserve(job_id, start)
+            reserved = set()
+        self._assign(tenure, start, [node for node in nodes if node not in reserved])
+        tenure.start, tenure.end = start, end
+        _, last_node = tenure.nodes[-1]
+        self._cursor = last_node + 1
+
+    def finish(self) -> list[Tenure]:
+        """Replay the holds that no start followed, and return all tenures."""
+        for job_id, end in list(self._laps):
+            self._reserve(job_id, end)
+        return self._tenures
+
+    def _reserve_before(self, job_id: Any, start: float) -> None:
+        """Replay the holds that began before this start, up to the one that led to it."""
+        while self._holds and self._holds[0] != (job_id, start):
+            hold = self._holds[0]
+            if hold in self._laps:
+                began, _ = min(self._laps[hold])
+                if began >= start:
+                    return
+                self._reserve(*hold)
+            self._holds.popleft()
+
+    def _reserve(self, job_id: Any, end: float) -> Tenure:
+        """Open a tenure with the nodes of the job's hold that ended at `end`, if there was one."""
+        tenure = Tenure(job_id, end=end)
+        self._tenures.append(tenure)
+        laps = self._laps.pop((job_id, end), [])
+        for time, nodes in sorted(laps, key=itemgetter(0)):
+            self._assign(tenure, time, nodes)
         return tenure
 
-    for job_id, start, end, text in run.attempts[["job_id", "start", "end", "nodes"]].itertuples(index=False):
-        while (
-            waiting and (waiting[0] not in laps or min(laps[waiting[0]])[0] < start) and waiting[0] != (job_id, start)
-        ):
-            if (key := waiting.popleft()) in laps:
-                reserve(*key)
-        nodes, tenure = members(text), reserve(job_id, start)
-        if not {node for _, node in tenure.nodes} <= set(nodes):
-            tenure = reserve(job_id, start)
-        reserved = {node for _, node in tenure.nodes}
-        assign(tenure, start, [node for node in nodes if node not in reserved])
-        tenure.start, tenure.end, cursor = start, end, tenure.nodes[-1][1] + 1
-    for key in list(laps):
-        reserve(*key)
-    for tenure in found:
-        request = asked[tenure.job_id]
-        count = len(tenure.nodes) if pd.notna(tenure.start) else max(request.nodes, len(tenure.nodes))
-        for position, (time, node) in enumerate(tenure.nodes):
-            cpus = cpus_by_rank(run.cluster.nodes[node], position, count, request.processes, request.threads)
-            tenure.ranks += [Rank(time, node, each) for each in cpus]
-    return found
+    def _assign(self, tenure: Tenure, time: float, nodes: list[int]) -> None:
+        """Add the nodes to the tenure, in the order in which a lap from the cursor meets them."""
+        for node in sorted(nodes, key=lambda node: node < self._cursor):
+            tenure.nodes.append((time, node))
+
+
+def _add_ranks(tenure: Tenure, request: Request, run: Run) -> None:
+    """Lay out the ranks on the tenure's nodes. A job that never started counts on all the nodes that it asked for."""
+    count = len(tenure.nodes)
+    if tenure.start is None:
+        count = max(request.nodes, count)
+    for position, (time, node) in enumerate(tenure.nodes):
+        for cpus in cpus_by_rank(run.cluster.nodes[node], position, count, request.processes, request.threads):
+            tenure.ranks.append(Rank(time, node, cpus))

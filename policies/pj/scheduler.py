@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from policies.base import Policy
+from policies.extension import BuiltIn, is_extended
 from policies.pj.ranks import counted, cpus_by_rank
 from policies.traits import built_in
 from sim.api.view import View
@@ -26,7 +26,7 @@ _MESSAGES = {
 
 
 @built_in("pj", fixed=("order", "placement"))
-class ParallelJava(Policy):
+class ParallelJava(BuiltIn):
     """Strict arrival order on whole nodes, handed out by a round-robin cursor and reserved as they come free."""
 
     ignore_failures: Annotated[bool, Field(description="Hand out nodes known to be dead, as the original does")] = False
@@ -35,142 +35,184 @@ class ParallelJava(Policy):
     ] = False
 
     def setup(self, view: View) -> None:
-        self._nodes = view.cluster.nodes
-        self._cursor = 0
-        self._head: Job | None = None
-        self._explained = False
-        self._reserved: list[int] = []
+        """Put the cursor on the first node, with no job at the head."""
+        self.__is_extended = is_extended(self)
+        self.__nodes = view.cluster.nodes
+        self.__all_nodes = Nodes(range(len(self.__nodes)))
+        self.__cursor = 0
+        self.__head: Job | None = None
+        self.__head_is_plain = False
+        """Whether any nodes will do for the head, so that they can be counted and need not be visited."""
+        self.__explained = False
+        self.__reserved: list[int] = []
         """The head's nodes in rank order."""
-        self._reserved_cores = 0
-        self._failed: Nodes | None = None
-        self._rank_order: dict[Job, list[int]] = {}
-        """Kept only in native runs, whose messages name a rank."""
-        self._native = view.native
-        self._samples = {kind: self._nodes[next(iter(kind))] for kind in view.kinds}
-        samples = list(self._samples.values())
-        alike = len(samples) == 1 and view.any_node_will_do
-        self._node_size = samples[0].cores if alike and not view.native else 0
-        self._has_memory = any(node.memory is not None for node in samples)
-        self._extras = self._has_memory or any(node.gpus is not None for node in samples)
+        self.__reserved_cores = 0
+        self.__failed: Nodes | None = None
+        self.__rank_order: dict[Job, list[int]] = {}
+        """Each job's nodes in rank order. They are kept only in native runs, whose messages name a rank."""
+        self.__native = view.native
+        self.__samples = {kind: self.__nodes[next(iter(kind))] for kind in view.kinds}
+        samples = list(self.__samples.values())
+        # A subclass may start jobs on parts of nodes, and then the free cores are no measure of the idle nodes.
+        can_count = len(samples) == 1 and not view.native and not self.__is_extended
+        self.__node_size = samples[0].cores if can_count else 0
+        self.__has_memory = any(node.memory is not None for node in samples)
+        self.__extras = self.__has_memory or any(node.gpus is not None for node in samples)
 
     def native_settings(self) -> dict[str, Any]:
+        """Return the original's leases, and have a job fail when one expires."""
         return {"leases": Leases(renew=60, expire=150, on=("attempt", "client")), "on_failure": "fail"}
 
     def avoids_failed_nodes(self) -> bool:
+        """Return false with `ignore_failures`, since the original hands out nodes that it knows to be dead."""
         return not self.ignore_failures
 
     def queue_key(self, job: Job) -> int:
+        """Return the same key for every job, since the original has no priorities."""
         return 0
 
     def describe(self, job: Job, reason: Reason, node: int | None) -> str | None:
+        """Return the original's message for an end that the engine brought about."""
         if reason is reasons.TOO_LARGE:
-            return self._refusal(job)
+            return self.__refusal(job)
         if reason is reasons.MAX_WALLTIME:
             return f"Maximum job time ({job.limit:.0f} seconds) exceeded"
-        if node is not None and node in (order := self._rank_order.get(job, [])):
+        order = self.__rank_order.get(job, [])
+        if node is not None and node in order:
             count = job.nodes or len(order)
             rank = sum(share(job.processes or count, count, position) for position in range(order.index(node)))
-            return f"Job backend process failed (lease expired), node {self._nodes[node].name}, rank {rank}"
+            return f"Job backend process failed (lease expired), node {self.__nodes[node].name}, rank {rank}"
         return _MESSAGES.get(reason)
 
     def on_nodes_change(self, view: View) -> None:
-        self._failed = None if self.wait_for_repairs else view.failed_nodes or None
+        """Note the failed nodes, which admission leaves out unless `wait_for_repairs` is set."""
+        self.__failed = None if self.wait_for_repairs else view.failed_nodes or None
 
     def on_submit(self, view: View, job: Job) -> None:
-        if self._failed:
-            self._refuse_if_short(view, job, self._failed)
+        """Reject a job that does not fit without the failed nodes."""
+        if self.__failed:
+            self.__refuse_if_short(view, job, self.__failed)
 
     def on_hold_lost(self, view: View, owner: Job | str) -> None:
-        self._make_head(view, None)
+        """Have the head gather its nodes again from the start."""
+        self.__make_head(view, None)
 
     def on_action(self, view: View, action: Action) -> None:
+        """Apply the action, and have the next decision explain the waits again."""
         view.apply(action)
-        self._explained = False
+        self.__explained = False
 
     def decide(self, view: View) -> None:
-        if self._explained and self._head and view.only_arrivals and not view.free_cores:
+        """Start jobs in order, until one finds too few idle nodes. That one holds the nodes that it found."""
+        if self.__is_extended:
+            self.__refresh_head(view)
+        if self.__explained and view.only_arrivals and not view.free_cores:
             return
         for job in view.queue:
             # A job that the engine requeued has no counterpart in the original, and waits for the repair.
-            if self._failed and not view.attempts(job) and self._refuse_if_short(view, job, self._failed):
+            if self.__failed and not view.attempts(job) and self.__refuse_if_short(view, job, self.__failed):
                 continue
-            if job is not self._head:
-                self._make_head(view, job)
-            if (free := view.free_cores) and self._assign(view, job, free):
-                self._head = None
+            if job is not self.__head:
+                self.__make_head(view, job)
+            free = view.free_cores
+            if free and self.__assign(view, job, free):
+                self.__head, self.__explained = None, False
                 continue
-            if not self._explained:
+            if not self.__explained:
                 view.explain(job, reasons.NO_NODES)
                 view.explain_rest(reasons.QUEUE_ORDER)
-                self._explained = True
+                self.__explained = True
             return
 
-    def _make_head(self, view: View, job: Job | None) -> None:
-        if self._head:
-            view.release(self._head)
-        self._head, self._explained, self._reserved, self._reserved_cores = job, False, [], 0
-        if job and self._native:
-            self._rank_order[job] = self._reserved
+    def __refresh_head(self, view: View) -> None:
+        """Forget what a subclass's commands may have made untrue: the head's reason, and its reserved nodes."""
+        self.__explained = False
+        if self.__head and self.__reserved and not view.held(self.__head):
+            self.__make_head(view, None)
 
-    def _refuse_if_short(self, view: View, job: Job, failed: Nodes) -> bool:
-        """Admission again, without the failed nodes. The engine has done it for the healthy cluster."""
+    def __make_head(self, view: View, job: Job | None) -> None:
+        """Release the old head's nodes, and choose once how the new head gets its own."""
+        if self.__head:
+            view.release(self.__head)
+        self.__head = job
+        self.__explained = False
+        self.__reserved = []
+        self.__reserved_cores = 0
+        if job is None:
+            return
+        if self.__native:
+            self.__rank_order[job] = self.__reserved
+        needs_extras = self.__extras and (job.memory or job.gpus)
+        if self.__node_size and not job.processes and not needs_extras:
+            self.__head_is_plain = view.any_node_will_do or view.eligible(job) == self.__all_nodes
+        else:
+            self.__head_is_plain = False
+
+    def __refuse_if_short(self, view: View, job: Job, failed: Nodes) -> bool:
+        """Reject the job if it does not fit without the failed nodes, and return whether it was rejected."""
         left = view.eligible(job) - failed
         if job.nodes:
             need = share(job.processes or job.nodes, job.nodes, 0) * (job.threads or 1)
-            short = sum(len(kind & left) for kind, node in self._samples.items() if node.cores >= need) < job.nodes
+            short = sum(len(kind & left) for kind, node in self.__samples.items() if node.cores >= need) < job.nodes
         else:
             short = view.count_cores(left) < job.cores
         if short:
-            view.reject(job, Reason("too_few_nodes", self._refusal(job)))
+            view.reject(job, Reason("too_few_nodes", self.__refusal(job)))
         return short
 
-    def _assign(self, view: View, job: Job, free: int) -> bool:
-        """Visit the idle nodes once from the cursor: start the job, or hold what was found."""
-        if job.processes or not self._node_size or (self._extras and (job.memory or job.gpus)):
-            return self._assign_node_by_node(view, job)
-        missing = job.cores - self._reserved_cores
+    def __assign(self, view: View, job: Job, free: int) -> bool:
+        """Visit the idle nodes once from the cursor, and return whether the job started. If not, it holds them."""
+        if not self.__head_is_plain:
+            return self.__assign_node_by_node(view, job)
+        missing = job.cores - self.__reserved_cores
         if free < missing:
             view.hold(job, view.idle_nodes)
-            self._reserved_cores += free
+            self.__reserved_cores += free
             return False
-        nodes, self._cursor = view.idle_nodes.take(-(-missing // self._node_size), self._cursor)
+        count = -(-missing // self.__node_size)
+        nodes, self.__cursor = view.idle_nodes.take(count, self.__cursor)
         view.start(job, whole_nodes=nodes)
         return True
 
-    def _assign_node_by_node(self, view: View, job: Job) -> bool:
-        """For ranks, which need the order of the visits, and for nodes that differ."""
-        idle, known = view.idle_nodes & view.eligible(job), len(self._reserved)
-        passed = Nodes(range(self._cursor))
+    def __assign_node_by_node(self, view: View, job: Job) -> bool:
+        """Do as `__assign` does, for a job that needs particular nodes or the order of its ranks."""
+        idle, known = view.idle_nodes & view.eligible(job), len(self.__reserved)
+        passed = Nodes(range(self.__cursor))
         for number in chain(idle - passed, idle & passed):
-            node = self._nodes[number]
-            if not self._is_of_use(node, job):
+            node = self.__nodes[number]
+            if not self.__is_of_use(node, job):
                 continue
-            self._reserved.append(number)
-            self._reserved_cores += node.cores
-            enough = len(self._reserved) == job.nodes if job.nodes else self._reserved_cores >= job.cores
-            if enough and view.fits(job, whole_nodes=self._reserved):
-                view.start(job, whole_nodes=self._reserved)
-                self._cursor = number + 1
+            self.__reserved.append(number)
+            self.__reserved_cores += node.cores
+            enough = len(self.__reserved) == job.nodes if job.nodes else self.__reserved_cores >= job.cores
+            if enough and view.fits(job, whole_nodes=self.__reserved):
+                view.start(job, whole_nodes=self.__reserved)
+                self.__cursor = number + 1
                 if job.processes:
-                    view.annotate(job, "ranks", _ranks(job, [self._nodes[each] for each in self._reserved]))
+                    view.annotate(job, "ranks", _ranks(job, [self.__nodes[each] for each in self.__reserved]))
                 return True
-        if len(self._reserved) > known:
-            view.hold(job, self._reserved[known:])
+        if len(self.__reserved) > known:
+            view.hold(job, self.__reserved[known:])
         return False
 
-    def _is_of_use(self, node: Node, job: Job) -> bool:
+    def __is_of_use(self, node: Node, job: Job) -> bool:
+        """Return whether the node gives the head something that its reserved nodes still lack."""
         if job.nodes:
             # As in the original, threads play no part here, although they do in admission.
-            return node.cores >= share(job.processes or job.nodes, job.nodes, len(self._reserved))
-        if self._reserved_cores < job.cores:
+            return node.cores >= share(job.processes or job.nodes, job.nodes, len(self.__reserved))
+        if self.__reserved_cores < job.cores:
             return True
-        taken = [self._nodes[number] for number in self._reserved]
-        lacks_memory = sum(each.memory or 0 for each in taken) < (job.memory or 0)
-        lacks_gpus = sum(each.gpus or 0 for each in taken) < (job.gpus or 0)
-        return (lacks_memory and self._has_memory) or (lacks_gpus and bool(node.gpus))
+        missing_memory, missing_gpus = job.memory or 0, job.gpus or 0
+        for number in self.__reserved:
+            missing_memory -= self.__nodes[number].memory or 0
+            missing_gpus -= self.__nodes[number].gpus or 0
+        if missing_memory > 0 and self.__has_memory:
+            return True
+        return missing_gpus > 0 and bool(node.gpus)
 
-    def _refusal(self, job: Job) -> str:
-        count = job.nodes or -(-job.cores // max(node.cores for node in self._samples.values()))
+    def __refusal(self, job: Job) -> str:
+        """Return the original's message for a job that the cluster cannot hold."""
+        count = job.nodes or -(-job.cores // max(node.cores for node in self.__samples.values()))
         nodes, processes = counted(count, "node"), counted(job.processes or count, "process", "es")
         if not job.threads:
             return f"Too few resources available to assign {nodes} and {processes}"
@@ -179,6 +221,7 @@ class ParallelJava(Policy):
 
 
 def _ranks(job: Job, nodes: list[Node]) -> str:
+    """Return the job's cell in the column `ranks`, with `node:cpus` for each rank."""
     assert job.processes
     return " ".join(
         f"{node.name}:{cpus}"

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from policies.base import Policy, checked_options, given_options
+from policies.base import checked_options, given_options
+from policies.extension import BuiltIn
 from policies.traits import take_from_site
 from sim.base.options import Options, Period, TimeLimit
 
@@ -13,11 +14,15 @@ Whole = Annotated[int, Field(ge=0)]
 
 
 class Partition(Options):
+    """A partition's PriorityJobFactor and PriorityTier."""
+
     factor: Whole = 1
     tier: Whole = 1
 
 
-class SlurmOptions(Policy):
+class SlurmOptions(BuiltIn):
+    """The settings of slurm.conf that `slurm` models."""
+
     weight_age: Annotated[Whole, Field(description="PriorityWeightAge")] = 0
     weight_size: Annotated[Whole, Field(description="PriorityWeightJobSize")] = 0
     weight_fairshare: Annotated[Whole, Field(description="PriorityWeightFairshare")] = 0
@@ -46,7 +51,7 @@ class SlurmOptions(Policy):
 
 @take_from_site.register
 def _(policy: SlurmOptions, site: Mapping[str, Any]) -> None:
-    """What the user gave or set goes before slurm.conf."""
+    """Take from slurm.conf each option that the user has neither given nor set."""
     options, policy.__unmodelled__ = site.get("slurm", ({}, []))
     checked = checked_options(policy, options)
     for name in options:

@@ -12,7 +12,10 @@ _USUAL = Partition()
 
 
 class Priorities:
+    """Keeps the waiting jobs in order of priority, and each user's usage for fair share."""
+
     def __init__(self, view: View, options: SlurmOptions) -> None:
+        """Start with no waiting job and no usage."""
         self._options = options
         self._nodes, self._cores = len(view.cluster.nodes), view.cluster.cores
         self._most_factor = max((each.factor for each in options.partitions.values()), default=1) or 1
@@ -26,18 +29,24 @@ class Priorities:
         self.change_with_time = bool(options.weight_age or options.weight_fairshare)
 
     def count_cores(self, user: str | None, now: float, cores: int) -> None:
+        """Add `cores`, which is negative at a job's end, to those that the user is charged for from now on."""
         if self._options.weight_fairshare:
             self._accounts[user] = (self._usage(user, now), self._accounts.get(user, (0, 0))[1] + cores, now)
 
     def _usage(self, user: str | None, now: float) -> float:
+        """Return the user's decayed core-seconds as of `now`."""
         usage, cores, since = self._accounts.get(user, (0.0, 0, now))
-        if not (half_life := self._options.half_life):
+        half_life = self._options.half_life
+        if not half_life:
             return usage + cores * (now - since)
         kept: float = 0.5 ** ((now - since) / half_life)
         return usage * kept + cores * (1 - kept) * half_life / log(2)
 
     def recalculate(self, now: float) -> None:
-        """Fair Tree with one level: users are ranked by usage over shares, and equals share the higher rank."""
+        """Work out all priorities as of `now`, and sort the waiting jobs again.
+
+        Fair share is Fair Tree with one level: users are ranked by usage over shares, and equals share the higher rank.
+        """
         self._as_of = now
         if self._options.weight_fairshare:
             shares = self._options.shares
@@ -47,6 +56,7 @@ class Priorities:
         self.waiting.sort_again(self._rank)
 
     def add(self, job: Job, now: float) -> None:
+        """Add a waiting job, and keep the part of its priority that does not change with time."""
         options, partition = self._options, self._options.partitions.get(job.queue or "", _USUAL)
         size = ((job.nodes or 1) / self._nodes + job.cores / self._cores) / 2
         fixed = options.weight_size * (1 - size if options.favor_small else size) + job.priority
@@ -57,12 +67,14 @@ class Priorities:
         self.waiting.add(job, self._rank(job))
 
     def remove(self, job: Job) -> None:
+        """Forget a job that no longer waits."""
         del self._fixed[job]
         self.waiting.remove(job)
 
     def _rank(self, job: Job) -> tuple[int, int, float, float, int]:
-        """Lower goes first. Priorities are whole numbers."""
-        (tier, priority, eligible), options = self._fixed[job], self._options
+        """Return the job's sort key, in which lower goes first. Priorities are whole numbers, as in Slurm."""
+        options = self._options
+        tier, priority, eligible = self._fixed[job]
         if options.weight_age and options.max_age:
             priority += options.weight_age * min(max(self._as_of - eligible, 0) / options.max_age, 1)
         priority += options.weight_fairshare * self._fair_share.get(job.user, 1)
