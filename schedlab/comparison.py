@@ -39,9 +39,9 @@ def compare(
     """
     runs = Comparison(workload, policies, settings | {"cluster": cluster})
     if seeds is not None:
-        from schedlab.sweeps.api import by_policy, warned
+        from schedlab.sweeps.api import by_policy, issue_warnings
 
-        return by_policy(warned(runs.over_seeds(seeds, None, workers, progress)))
+        return by_policy(issue_warnings(runs.over_seeds(seeds, None, workers, progress)))
     if workers is not None:
         runs.warnings.append("workers has no effect without seeds")
     for warning in runs.warnings:
@@ -79,7 +79,7 @@ class Comparison:
         self, seeds: Any, out: "PathLike[str] | None", workers: Any, progress: bool, against: str | None = None
     ) -> "Sweep":
         """The baseline of its differences is the first policy, unless `against` names another."""
-        from schedlab.sweeps.execute import conduct
+        from schedlab.sweeps.execute import execute_study
         from schedlab.sweeps.study import read_study
 
         own = {"grid": {"policy": self.policies}, "seeds": seeds, "against": against or str(next(iter(self.policies)))}
@@ -88,7 +88,7 @@ class Comparison:
             raise InputError("cases: a comparison varies only the policy; use sweep")
         unused = [f"{name} has no effect in a comparison; use sweep" for name in own if name in self._given]
         study.warnings[:0] = [*self.warnings, *unused]
-        return conduct(study, out, workers, progress=progress)
+        return execute_study(study, out, workers, progress=progress)
 
     def results(self, progress: bool) -> Iterator[tuple[str, Result]]:
         settings = self._given | {"workload": Settings(**self._given).read_workload(), "workflows": None}

@@ -20,9 +20,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = _status_of(sys.argv[1:])
-    # Searching the libraries' objects for garbage at exit takes a fifth of a short command's time.
-    gc.freeze()
+    _freeze_gc()
     sys.exit(status)
+
+
+def _freeze_gc() -> None:
+    """Exempt all objects from garbage collection, which at exit takes a fifth of a short command's time."""
+    gc.freeze()
 
 
 def _status_of(arguments: Sequence[str]) -> int:

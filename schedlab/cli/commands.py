@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-import schedlab
 from schedlab.cli import inputs, running, saved, studies
 from schedlab.cli.options import warn
+from schedlab.version import VERSION
 
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(running.run, running.compare, studies.sweep, studies.check, running.policies, inputs.inspect, inputs.convert),
@@ -31,7 +31,7 @@ class _Command(TyperCommand):
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"schedlab {schedlab.__version__}")
+        print(f"schedlab {VERSION}")
         raise typer.Exit
 
 

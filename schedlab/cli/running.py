@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
-import schedlab
-from schedlab.atomic_files import OwnFiles, check_file, check_target, replacing
+from schedlab.atomic_files import replacing
 from schedlab.cli import studies
 from schedlab.cli.flags import with_flags
-from schedlab.cli.options import Against, Json, Overwrite, Report, Seeds, Source, Workers, warn_unused
+from schedlab.cli.options import Against, Json, Overwrite, Report, Seeds, Source, Workers
+from schedlab.cli.outputs import check_outputs, write_report
 from sim.base.errors import InputError
 
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
@@ -31,16 +31,15 @@ def run(
     **settings: Any,
 ) -> None:
     """Simulate one policy."""
+    from schedlab import simulation
     from schedlab.cli import show
-    from schedlab.results import storage
 
-    ours = _check_outputs(out, report, overwrite)
-    result = schedlab.run(workload, policy, progress=True, **settings)
+    ours = check_outputs(out, report, overwrite)
+    result = simulation.run(workload, policy, progress=True, **settings)
     if out:
         with replacing(out, ours, overwrite) as draft:
-            storage.write(result, draft)
-    if report:
-        schedlab.report(result, report, overwrite=overwrite)
+            result._write(draft)
+    write_report(result, report, overwrite)
     if as_json:
         print(json.dumps(result.summary, indent=2))
     else:
@@ -68,7 +67,7 @@ def compare(
     from schedlab.comparison import Comparison
     from schedlab.results.counters import summaries_of
 
-    ours = _check_outputs(out if seeds is None else None, report, overwrite)
+    ours = check_outputs(out if seeds is None else None, report, overwrite)
     if seeds is not None:
         done = Comparison(workload, policies or None, settings).over_seeds(seeds, out, workers, True, against)
         studies.show_comparison(done, as_json, report, overwrite)
@@ -83,31 +82,12 @@ def compare(
                 while (draft / name).exists():
                     name = f"{name}_{number}"
                 result.save(draft / name)
-    if report:
-        schedlab.report(results, report, overwrite=overwrite)
+    write_report(results, report, overwrite)
     if as_json:
         print(json.dumps(summaries_of(results), indent=2))
     else:
         show.comparison(results)
     show.advice(results)
-
-
-def _check_outputs(out: Path | None, report: Path | None, overwrite: bool) -> OwnFiles:
-    """Check before the runs, which may take hours. Return what tells the files in `out` that may be replaced."""
-    from schedlab.results.storage import own_files
-
-    if report:
-        check_file(report, overwrite)
-    elif not out:
-        warn_unused("here, as there is no result or report to replace", overwrite=overwrite)
-    page = report.resolve() if report else None
-
-    def replaceable(folder: Path) -> set[str]:
-        return own_files(folder) | ({page.name} if page and page.parent == folder else set())
-
-    if out:
-        check_target(out, replaceable, overwrite)
-    return replaceable
 
 
 def policies(

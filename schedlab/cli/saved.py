@@ -1,18 +1,18 @@
 """The commands that read saved results."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import schedlab
 from schedlab.atomic_files import as_path, check_own_file, file_errors, write_file
 from schedlab.cli.options import Against, Overwrite, warn_unused
+from schedlab.cli.outputs import write_report
 from sim.base.errors import InputError
 
 if TYPE_CHECKING:
+    from schedlab.results.result import Result
     from schedlab.sweeps.sweep import Sweep
 
 Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written by --out.")]
@@ -21,8 +21,9 @@ Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written 
 def explain(result: Saved, job: Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]) -> None:
     """Tell one job's story: each wait and each attempt."""
     from schedlab.cli import show
+    from schedlab.results.result import load
 
-    show.text(schedlab.load(result).explain(job))
+    show.text(load(result).explain(job))
 
 
 def status(
@@ -30,8 +31,9 @@ def status(
 ) -> None:
     """Show the nodes and jobs at one moment."""
     from schedlab.cli import show
+    from schedlab.results.result import load
 
-    show.status(schedlab.load(result).status(time))
+    show.status(load(result).status(time))
 
 
 def report(
@@ -43,25 +45,30 @@ def report(
 ) -> None:
     """Write one HTML file on saved results, a comparison or a sweep."""
     from schedlab.reports.page import is_report
+    from schedlab.results.result import load
     from schedlab.results.storage import MANIFEST
+    from schedlab.sweeps.sweep import load_sweep
 
     if out is None:
-        check_own_file(out := Path("report.html"), is_report, "name the page to write with --out")
+        out = Path("report.html")
+        check_own_file(out, is_report, "name the page to write with --out")
     are_sweeps = [_is_sweep(each) for each in results]
     if are_sweeps == [True]:
-        schedlab.report(schedlab.load_sweep(results[0]), out, overwrite=overwrite)
+        write_report(load_sweep(results[0]), out, overwrite)
         return
-    folders = [
-        inner for each in results for inner in sorted(file.parent for file in each.glob(f"*/{MANIFEST}")) or [each]
-    ]
-    schedlab.report(map(schedlab.load, folders), out, overwrite=overwrite)
+    folders = []
+    for folder in results:
+        compared = sorted(file.parent for file in folder.glob(f"*/{MANIFEST}"))
+        folders += compared or [folder]
+    write_report(map(load, folders), out, overwrite)
 
 
 def log(result: Saved) -> None:
     """Print the log that Parallel Java would have written."""
     from schedlab.cli import show
+    from schedlab.results.result import load
 
-    for line in schedlab.load(result).log():
+    for line in load(result).log():
         show.line(line)
 
 
@@ -84,35 +91,40 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a table of a saved result or sweep."""
-    from schedlab.cli import show
-    from schedlab.results.result import check_table_name
+    from schedlab.results.result import check_table_name, load
+    from schedlab.sweeps.sweep import load_sweep
     from workloads.tabular.export import to_text
-    from workloads.writers import schedule_as_swf, schedule_for_evalys
 
     if out is None:
         warn_unused("without --out", overwrite=overwrite)
-    if not (is_sweep := _is_sweep(result)):
+    is_sweep = _is_sweep(result)
+    if not is_sweep:
         warn_unused("on a single result", against=against, metrics=metrics)
     if is_sweep:
-        text = _sweep_table(schedlab.load_sweep(result), (table or "runs").lower(), format, against, metrics)
+        text = _sweep_table(load_sweep(result), (table or "runs").lower(), format, against, metrics)
     elif format.lower() in ("swf", "evalys"):
         warn_unused(f"with --format {format}, which writes the schedule", table=table)
-        run = schedlab.load(result)
-        if format.lower() == "swf" and run.settings.get("origin"):
-            show.warn([f"the date of time 0 and its time zone are not written; they are {run.settings['origin']}"])
-        for_evalys = partial(schedule_for_evalys, run.jobs, run.attempts, run.settings["workload"]["name"])
-        text = (
-            schedule_as_swf(run.jobs, run.attempts, run.cluster)
-            if format.lower() == "swf"
-            else to_text(for_evalys(), "csv")
-        )
+        text = _schedule_text(load(result), format.lower())
     else:
         name = check_table_name(table or "jobs")
-        text = to_text(schedlab.load(result)._table(name), format)
+        text = to_text(load(result)._table(name), format)
     if out is None:
         sys.stdout.write(text)
     else:
         write_file(out, text.encode(), overwrite)
+
+
+def _schedule_text(run: "Result", format: str) -> str:
+    """Return a run's schedule as `swf`, or as the CSV that `evalys` reads."""
+    from schedlab.cli import show
+    from workloads.tabular.export import to_text
+    from workloads.writers import schedule_as_swf, schedule_for_evalys
+
+    if format == "evalys":
+        return to_text(schedule_for_evalys(run.jobs, run.attempts, run.settings["workload"]["name"]), "csv")
+    if run.settings.get("origin"):
+        show.warn([f"the date of time 0 and its time zone are not written; they are {run.settings['origin']}"])
+    return schedule_as_swf(run.jobs, run.attempts, run.cluster)
 
 
 def _is_sweep(folder: Path) -> bool:

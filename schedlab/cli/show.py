@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from schedlab.sweeps.sweep import Sweep
 
 _HEADLINE = (*HEADLINE, "makespan")
-_TROUBLES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
+_FAILURE_FIGURES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
 _MOST_ROWS = 200
 _SHORT = {
     "utilization": "util.",
@@ -36,12 +36,12 @@ _SHORT = {
 
 
 def result(run: Result) -> None:
-    text(f"{run.settings['policy']['name']} on {_setting(run)}")
+    text(f"{run.settings['policy']['name']} on {_input_line(run)}")
     hidden: tuple[str, ...] = ("jobs", "main_wait_reason", "jobs_without_limit", "oracle")
     if run.settings["policy"]["options"].get("estimator") == "limit":
         hidden += ("mean_estimate_error", "median_estimate_ratio")
-    if not _had_trouble(run):
-        hidden += _TROUBLES
+    if not _had_failures(run):
+        hidden += _FAILURE_FIGURES
     _figures(
         {name: value for name, value in run.summary.items() if name not in hidden and not name.startswith("recorded_")}
     )
@@ -75,7 +75,7 @@ def _wait_reasons(run: Result) -> None:
 
 
 def comparison(runs: Mapping[str, Result]) -> None:
-    text(_setting(next(iter(runs.values()))))
+    text(_input_line(next(iter(runs.values()))))
     summaries = {label: run.summary for label, run in runs.items()}
     first = next(iter(summaries.values()))
     recorded = (
@@ -84,8 +84,8 @@ def comparison(runs: Mapping[str, Result]) -> None:
     _side_by_side(summaries | recorded, _HEADLINE)
     if all("completed_workflows" in summary for summary in summaries.values()):
         _side_by_side(summaries, ("completed_workflows", "mean_workflow_makespan"))
-    if any(map(_had_trouble, runs.values())):
-        _side_by_side(summaries, ("goodput", *_TROUBLES))
+    if any(map(_had_failures, runs.values())):
+        _side_by_side(summaries, ("goodput", *_FAILURE_FIGURES))
     # States that no job reached are named below the table, to keep it narrow.
     states = [state for state in STATES if any(summary[state] for summary in summaries.values())]
     _table(
@@ -104,7 +104,7 @@ def _side_by_side(summaries: Mapping[str, Mapping[str, Any]], names: Sequence[st
     )
 
 
-def _had_trouble(run: Result) -> bool:
+def _had_failures(run: Result) -> bool:
     return bool(len(run.outages) or run.summary["retries"] or run.lost_work or run.ledger["overhead"])
 
 
@@ -187,7 +187,7 @@ def workload(jobs: Workload, cluster: Cluster | None, figures: Mapping[str, Any]
         text(remark)
 
 
-def _setting(run: Result) -> str:
+def _input_line(run: Result) -> str:
     return f"{run.settings['workload']['name']}: {len(run.jobs):,} jobs, {_machine(run.cluster)}"
 
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import schedlab
 from schedlab.atomic_files import as_path, check_file
 from schedlab.cli.flags import with_flags
 from schedlab.cli.options import Against, Overwrite, Report, Seeds, Workers, warn, warn_unused
+from schedlab.cli.outputs import write_report
 from sim.base.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,9 +52,9 @@ def sweep(
     else:
         warn_unused("without --report; to repeat stored runs, choose another --out", overwrite=overwrite)
     chosen = _read(study, given)
-    if chosen.conduct.keep and not out:
+    if chosen.options.keep and not out:
         warn(f"{'--keep' if keep else 'keep'} has no effect without --out")
-    done = _conduct(chosen, out, workers, dask)
+    done = _execute(chosen, out, workers, dask)
     _show(done, _records(done.table) if as_json else None, report, overwrite)
 
 
@@ -72,8 +72,7 @@ def _records(table: Any) -> Any:
 def _show(done: "Sweep", as_json: object, report: Path | None, overwrite: bool) -> None:
     from schedlab.cli import show
 
-    if report:
-        schedlab.report(done, report, overwrite=overwrite)
+    write_report(done, report, overwrite)
     if as_json is None:
         show.sweep(done)
     else:
@@ -106,7 +105,7 @@ def check(
     if len(set(files)) < len(files):
         raise InputError("the study, the baseline and the reports must be different files; rename one")
     reports.check_files(junit, markdown)
-    done = _conduct(chosen, out, workers, dask)
+    done = _execute(chosen, out, workers, dask)
     findings = gate.findings(done, gate.baseline_of(done) if update else stored)
     failed = [finding for finding in findings if not finding.passed]
     reports.write(findings, study.name, junit, markdown)
@@ -121,15 +120,15 @@ def check(
         raise typer.Exit(FAILED)
 
 
-def _conduct(study: "Study", out: Path | None, workers: str | None, dask: str | None) -> "Sweep":
-    from schedlab.sweeps.execute import conduct
+def _execute(study: "Study", out: Path | None, workers: str | None, dask: str | None) -> "Sweep":
+    from schedlab.sweeps.execute import execute_study
 
     # Dask logs tracebacks for what we report in one line.
     disabled = logging.root.manager.disable
     if dask:
         logging.disable(max(logging.ERROR, disabled))
     try:
-        return conduct(study, out, workers, dask, progress=True)
+        return execute_study(study, out, workers, dask, progress=True)
     except KeyboardInterrupt:
         print(
             "stopped; " + ("the same command does what is missing" if out else "use --out to keep runs"),

@@ -26,7 +26,7 @@ MODULE_PREFIX = "_schedlab_policy_"
 _FROM_FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>[^:=]*))?(?::(?P<options>.*))?")
 
 
-class Made(NamedTuple):
+class LoadedPolicy(NamedTuple):
     """What `make_policy` gave elsewhere, for one run."""
 
     policy: Policy
@@ -35,7 +35,7 @@ class Made(NamedTuple):
 
 def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     """The policy, and how a result describes it."""
-    if isinstance(choice, Made):
+    if isinstance(choice, LoadedPolicy):
         return choice
     options: dict[str, Any] = {}
     if isinstance(choice, Mapping):
@@ -46,10 +46,10 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     if isinstance(choice, str):
         choice, typed, origin = _look_up(choice.strip())
         options = _merged(parse_pairs(typed, nested=True), options)
-    return _made(choice, {name.lower().replace("-", "_"): value for name, value in options.items()}, origin)
+    return _instantiate(choice, {name.lower().replace("-", "_"): value for name, value in options.items()}, origin)
 
 
-def _made(choice: Any, options: dict[str, Any], origin: dict[str, str]) -> tuple[Policy, dict[str, Any]]:
+def _instantiate(choice: Any, options: dict[str, Any], origin: dict[str, str]) -> tuple[Policy, dict[str, Any]]:
     # Copies, so that nothing one run leaves in a policy or its estimator reaches the next.
     options = deepcopy(options)
     if isinstance(choice, type) and issubclass(choice, Policy):
@@ -58,7 +58,7 @@ def _made(choice: Any, options: dict[str, Any], origin: dict[str, str]) -> tuple
     elif isinstance(choice, Policy) and not options:
         policy = deepcopy(choice)
     elif isinstance(choice, Policy):
-        return _made(type(choice), _merged(options_of(choice), options), {})
+        return _instantiate(type(choice), _merged(options_of(choice), options), {})
     elif callable(choice) and not isinstance(choice, type):
         _check_call(choice, "must take one argument, the view", None)
         policy = FunctionPolicy(choice, **options)

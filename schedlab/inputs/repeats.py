@@ -17,7 +17,7 @@ def plain_name(name: object) -> str:
     return setting.lower().replace("-", "_") + dot + part
 
 
-def meaning(name: object) -> str:
+def canonical_name(name: object) -> str:
     """Return what all spellings of a setting, or of one of its parts, have in common."""
     setting, dot, part = plain_name(name).partition(".")
     return setting + dot + (plain_name(part) if setting in _ANY_SPELLING else part)
@@ -27,10 +27,10 @@ def by_plain_name(pairs: Iterable[tuple[Any, Any]], warnings: list[str], where: 
     """Return the values by plain name. Of two for one name the last counts, and `warnings` gets a line on it."""
     latest: dict[str, tuple[Any, Any]] = {}
     for name, value in pairs:
-        if earlier := latest.get(meaning(name)):
+        if earlier := latest.get(canonical_name(name)):
             spellings = "" if earlier[0] == name else f", as {earlier[0]} and {name}"
-            warnings.append(f"{where}{meaning(name)} is given twice{spellings}; only the last counts")
-        latest[meaning(name)] = (name, value)
+            warnings.append(f"{where}{canonical_name(name)} is given twice{spellings}; only the last counts")
+        latest[canonical_name(name)] = (name, value)
     return {plain_name(name): value for name, value in latest.values()}
 
 

@@ -57,7 +57,7 @@ def _read_scenario(path: Path, warnings: list[str]) -> dict[str, Any]:
         Settings(**{name: value for name, value in scenario.items() if name != "policies"})
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return {name: beside(path, name, value) for name, value in scenario.items()}
+    return {name: resolve_paths(path, name, value) for name, value in scenario.items()}
 
 
 def read_toml(path: Path, warnings: list[str]) -> dict[str, Any]:
@@ -93,12 +93,12 @@ def check_depth(settings: Mapping[str, Any], where: str = "") -> None:
         raise InputError(f"{where}{_TOO_DEEP}")
 
 
-def beside(file: Path, name: str, value: Any) -> Any:
+def resolve_paths(file: Path, name: str, value: Any) -> Any:
     """A setting's value, with the paths in it found from the file's folder."""
     if name == "policies" and isinstance(value, list):
-        return [_policy_beside(file, policy) for policy in value]
+        return [_resolve_policy_paths(file, policy) for policy in value]
     if name == "policy":
-        return _policy_beside(file, value)
+        return _resolve_policy_paths(file, value)
     if name.startswith("policy.") and files_among(None, {name.removeprefix("policy."): value}):
         return file.parent / value
     if name not in TABLES or not isinstance(value, str) or (name == "workload" and is_generated(value)):
@@ -107,9 +107,9 @@ def beside(file: Path, name: str, value: Any) -> Any:
     return str(file.parent / value) if Path(value).suffix or is_file else value
 
 
-def _policy_beside(file: Path, policy: Any) -> Any:
+def _resolve_policy_paths(file: Path, policy: Any) -> Any:
     if isinstance(policy, dict) and "name" in policy:
-        named = _policy_beside(file, policy["name"])
+        named = _resolve_policy_paths(file, policy["name"])
         options = {key: value for key, value in policy.items() if key != "name"}
         found = {key: file.parent / value for key, value in files_among(policy["name"], options).items()}
         return (named if isinstance(named, dict) else {"name": named}) | options | found
@@ -119,5 +119,5 @@ def _policy_beside(file: Path, policy: Any) -> Any:
     if isinstance(policy, str):
         name, _, typed = policy.partition(":")
         if files_among(name, options := parse_pairs(typed, nested=True)):
-            return _policy_beside(file, {"name": name, **options})
+            return _resolve_policy_paths(file, {"name": name, **options})
     return policy

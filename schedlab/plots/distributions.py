@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from schedlab.plots.grid import draw_grid
 from schedlab.plots.style import axes_for, legend_above, lines_for, plain
-from schedlab.plots.subjects import Results, Window, labelled, measured_jobs, only
+from schedlab.plots.subjects import Results, Window, labelled, measured_jobs, single_result
 from schedlab.plots.time_axis import at_round_durations
 from schedlab.results.result import Result
 from sim.base.units import format_duration
@@ -60,7 +60,7 @@ def _cumulative(results: Results, window: Window, ax: Axes | None, column: str, 
 
 def waits_by_size(result: Result, *, window: Window = None, ax: Axes | None = None) -> Axes:
     """The mean wait of the jobs of each size and run time."""
-    label, run = only(result)
+    label, run = single_result(result)
     jobs = measured_jobs(run, window).dropna(subset="wait")
     sizes = np.ceil(np.log2(jobs["cores"].clip(lower=1)) / 2).astype(int)
     lengths = np.searchsorted(list(_LENGTHS.values()), jobs["runtime"].to_numpy())

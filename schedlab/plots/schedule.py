@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from schedlab.plots import boxes, style
-from schedlab.plots.subjects import Window, ends_of, first_submit, only
+from schedlab.plots.subjects import Window, first_submit, single_result, window_bounds
 from schedlab.plots.time_axis import over_time
 from schedlab.results.result import Result
 
@@ -34,8 +34,8 @@ _PIXELS = (500, 1500)
 
 def gantt(result: Result, *, window: Window = None, ax: Axes | None = None) -> Axes:
     """Which cores did what, and when. A long run is drawn as pixels, each of which blends what it covers."""
-    label, run = only(result)
-    start, end = ends_of(window, [run])
+    label, run = single_result(result)
+    start, end = window_bounds(window, [run])
     found = boxes.boxes(run, start, end)
     found = {kind: found[kind] for kind in _COLOURS if kind in found}
     ax, count = style.axes_for(ax, 9, 4.2), sum(map(len, found.values()))

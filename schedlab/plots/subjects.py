@@ -29,7 +29,7 @@ def labelled(results: Any) -> dict[str, Result]:
     return named
 
 
-def only(results: Any) -> tuple[str, Result]:
+def single_result(results: Any) -> tuple[str, Result]:
     if len(named := labelled(results)) > 1:
         raise InputError("this plot is of one result; draw each in an ax of its own")
     return next(iter(named.items()))
@@ -39,7 +39,7 @@ def first_submit(result: Result) -> float:
     return float(result.jobs["submit"].min())
 
 
-def ends_of(window: Window, results: Iterable[Result]) -> tuple[float, float]:
+def window_bounds(window: Window, results: Iterable[Result]) -> tuple[float, float]:
     """Seconds from the first submission. An open end is that of the longest run."""
     start, end = Transforms(window=window).window or (0.0, MAX_SECONDS)
     if end == MAX_SECONDS:

@@ -9,13 +9,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from schedlab.plots.style import axes_for, legend_above, lines_for
-from schedlab.plots.subjects import Results, Window, ends_of, first_submit, labelled
+from schedlab.plots.subjects import Results, Window, first_submit, labelled, window_bounds
 from schedlab.plots.time_axis import over_time
 from schedlab.results.result import Result
 from sim.base.units import format_duration
 
 Floats = NDArray[Any]
-Stretches = tuple[Floats, Floats, Floats]
+Intervals = tuple[Floats, Floats, Floats]
 """Starts, ends and heights."""
 
 _BINS, _FEWEST_BINS = 100, 20
@@ -26,7 +26,7 @@ _MOST_STEPS = 200
 def utilization(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
     """The share of all cores that jobs asked for and were running on."""
 
-    def running(result: Result) -> Stretches:
+    def running(result: Result) -> Intervals:
         attempts = result.attempts
         ends = np.fmin(attempts["died"].to_numpy(), attempts["end"].to_numpy())
         return attempts["start"].to_numpy(), ends, attempts["cores"].to_numpy() / result.cluster.cores
@@ -40,7 +40,7 @@ def utilization(results: Results, *, window: Window = None, ax: Axes | None = No
 def queue_length(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
     """The number of jobs that wait, for any reason."""
 
-    def waiting(result: Result) -> Stretches:
+    def waiting(result: Result) -> Intervals:
         spells = result._history.spells
         return spells["start"].to_numpy(), spells["end"].to_numpy(), np.ones(len(spells))
 
@@ -51,9 +51,9 @@ def queue_length(results: Results, *, window: Window = None, ax: Axes | None = N
     return ax
 
 
-def _draw(results: Results, window: Window, ax: Axes | None, of: Callable[[Result], Stretches], name: str) -> Axes:
+def _draw(results: Results, window: Window, ax: Axes | None, of: Callable[[Result], Intervals], name: str) -> Axes:
     runs, lines = labelled(results), []
-    start, end = ends_of(window, runs.values())
+    start, end = window_bounds(window, runs.values())
     series = [
         (starts - first_submit(run), ends - first_submit(run), heights)
         for run in runs.values()
@@ -65,8 +65,8 @@ def _draw(results: Results, window: Window, ax: Axes | None, of: Callable[[Resul
     if is_binned := len(edges) > _MOST_STEPS:
         edges = np.linspace(start, end, max(_BINS // len(runs), _FEWEST_BINS) + 1)
     ax = axes_for(ax)
-    for stretches, style in zip(series, lines_for(run._policy_name for run in runs.values()), strict=True):
-        means = _means(*stretches, edges)
+    for intervals, style in zip(series, lines_for(run._policy_name for run in runs.values()), strict=True):
+        means = _means(*intervals, edges)
         lines += ax.plot(edges, np.append(means, means[-1]), drawstyle="steps-post", **style)
     over_time(ax, start, end)
     ax.set_ylabel(name + f", {format_duration(edges[1] - edges[0])} means" * is_binned)
@@ -75,7 +75,7 @@ def _draw(results: Results, window: Window, ax: Axes | None, of: Callable[[Resul
 
 
 def _means(starts: Floats, ends: Floats, heights: Floats, edges: Floats) -> Floats:
-    """The exact mean, between each two edges, of the sum of the stretches."""
+    """The exact mean, between each two edges, of the sum of the intervals."""
     times = np.concatenate([starts, ends, edges]).clip(edges[0], edges[-1])
     order = np.argsort(times, kind="stable")
     times, levels = times[order], np.concatenate([heights, -heights, np.zeros(len(edges))])[order].cumsum()

@@ -41,8 +41,8 @@ def check_policy(
     random = Random(seed)
     for _ in range(scenarios):
         if fault := _fault(policy, scenario := random_scenario(random, resources, failures)):
-            scenario, fault = _shrunk(policy, scenario, fault)
-            raise AssertionError(_told(policy, scenario, fault)) from fault
+            scenario, fault = _shrink(policy, scenario, fault)
+            raise AssertionError(_failure_report(policy, scenario, fault)) from fault
 
 
 def _fault(policy: Any, scenario: Scenario, twice: bool = True) -> Exception | None:
@@ -65,7 +65,7 @@ def _run(policy: Any, scenario: Scenario) -> Result:
         return simulation.finish()
 
 
-def _shrunk(policy: Any, scenario: Scenario, fault: Exception) -> tuple[Scenario, Exception]:
+def _shrink(policy: Any, scenario: Scenario, fault: Exception) -> tuple[Scenario, Exception]:
     """Goes round the candidates until a whole round brings nothing."""
     candidates, at, misses = list(simpler(scenario)), 0, 0
     for _ in range(_MOST_TRIES):
@@ -79,7 +79,7 @@ def _shrunk(policy: Any, scenario: Scenario, fault: Exception) -> tuple[Scenario
     return scenario, fault
 
 
-def _told(policy: Any, scenario: Scenario, fault: Exception) -> str:
+def _failure_report(policy: Any, scenario: Scenario, fault: Exception) -> str:
     cause = str(fault) if isinstance(fault, AssertionError) else f"{type(fault).__name__}: {fault}"
     typed = repr(policy) if isinstance(policy, str) else getattr(policy, "__name__", "policy")
     lines = [f"{label_of(policy)} goes wrong: {cause}", "", "sl.run(", f"    policy={typed},"]

@@ -59,7 +59,7 @@ class Tolerance(Options):
     worse: Annotated[Literal["higher", "lower", "either"] | None, AnyCase] = None
 
 
-class Rules(Options):
+class CheckRules(Options):
     tolerance: Amount = "1%"
     metrics: dict[
         str, Annotated[Tolerance, BeforeValidator(lambda value: value if isinstance(value, dict) else {"by": value})]
@@ -67,7 +67,7 @@ class Rules(Options):
     relations: tuple[str, ...] = ()
 
 
-class Stored(Options):
+class BaselinePoint(Options):
     """One point of a baseline."""
 
     seeds: list[int]
@@ -88,25 +88,27 @@ class Gate:
     def __init__(self, study: Study) -> None:
         """Checks the rules, so that a slip in them does not show only after the runs."""
         try:
-            rules = Rules(**study.conduct.check)
+            rules = CheckRules(**study.options.check)
             usual = {name: Tolerance(by=rules.tolerance) for name in _CHECKED}
-            self._tolerances = {name: _directed(name, each) for name, each in (usual | rules.metrics).items()}
+            self._tolerances = {name: _with_direction(name, each) for name, each in (usual | rules.metrics).items()}
             self._relations = [_relation(text, study) for text in rules.relations]
         except InputError as error:
             raise InputError(f"{study.source}check: {error}") from None
         self._axes = study.axes
 
-    def baseline_of(self, sweep: Sweep) -> dict[str, Stored]:
+    def baseline_of(self, sweep: Sweep) -> dict[str, BaselinePoint]:
         """The points at which every run finished, with the means that they have."""
         baseline = {}
         for label, runs in self._points(sweep):
             if (runs["status"] == "ok").all():
                 known = [name for name in self._tolerances if name in runs and runs[name].notna().all()]
                 means = {name: _rounded(runs[name].mean()) for name in known}
-                baseline[label] = Stored(seeds=runs["seed"].tolist(), completed=runs["completed"].tolist(), means=means)
+                baseline[label] = BaselinePoint(
+                    seeds=runs["seed"].tolist(), completed=runs["completed"].tolist(), means=means
+                )
         return baseline
 
-    def findings(self, sweep: Sweep, baseline: dict[str, Stored]) -> list[Finding]:
+    def findings(self, sweep: Sweep, baseline: dict[str, BaselinePoint]) -> list[Finding]:
         now, found = self.baseline_of(sweep), []
         for label, runs in (present := dict(self._points(sweep))).items():
             if label not in now:
@@ -123,7 +125,7 @@ class Gate:
                 found += self._compare(label, baseline[label], now[label])
         missing = "in the baseline, but no longer run; restore it, or --update"
         found += [Finding(label, "runs", False, missing) for label in baseline if label not in present]
-        return found + [finding for relation in self._relations for finding in _hold(relation, sweep)]
+        return found + [finding for relation in self._relations for finding in _check_relation(relation, sweep)]
 
     def _points(self, sweep: Sweep) -> Iterator[tuple[str, pd.DataFrame]]:
         """Named without regard to the order of the axes, or to whether a column of numbers has fractions."""
@@ -134,7 +136,7 @@ class Gate:
             }
             yield describe(dict(sorted(plain.items()))) or "the only point", runs.sort_values("seed")
 
-    def _compare(self, label: str, before: Stored, now: Stored) -> Iterator[Finding]:
+    def _compare(self, label: str, before: BaselinePoint, now: BaselinePoint) -> Iterator[Finding]:
         counts = list(zip(now.seeds, before.completed, now.completed, strict=True))
         falls = [f"fell from {was:,} to {count:,} with seed {seed}" for seed, was, count in counts if count < was]
         yield Finding(label, "completed", not falls, falls[0] if falls else "did not fall")
@@ -146,10 +148,10 @@ class Gate:
             elif name not in now.means:
                 yield Finding(label, name, False, "in the baseline, but missing now; restore it, or --update")
             else:
-                yield _moved(label, name, before.means[name], now.means[name], self._tolerances[name])
+                yield _compare_figure(label, name, before.means[name], now.means[name], self._tolerances[name])
 
 
-def _directed(name: str, tolerance: Tolerance) -> Tolerance:
+def _with_direction(name: str, tolerance: Tolerance) -> Tolerance:
     if name == "completed":
         raise InputError("metrics: any fall in completed jobs fails, so it takes no tolerance; leave it out")
     if tolerance.worse is None and name not in (known := (*_LOWER_IS_WORSE, *_HIGHER_IS_WORSE)):
@@ -162,7 +164,7 @@ def _rounded(number: float) -> float:
     return float(f"{number:.{_FIGURES}g}")
 
 
-def _moved(label: str, name: str, before: float, now: float, tolerance: Tolerance) -> Finding:
+def _compare_figure(label: str, name: str, before: float, now: float, tolerance: Tolerance) -> Finding:
     by = tolerance.by
     allowed = abs(before) * (float(by[:-1]) / 100 if isinstance(by, str) else 0) + (0 if isinstance(by, str) else by)
     is_beyond = abs(now - before) > allowed + abs(before) * 10 ** (1 - _FIGURES)
@@ -190,7 +192,7 @@ def _relation(text: str, study: Study) -> tuple[str, str, str, str]:
     return metric, left, sign, right
 
 
-def _hold(relation: tuple[str, str, str, str], sweep: Sweep) -> Iterator[Finding]:
+def _check_relation(relation: tuple[str, str, str, str], sweep: Sweep) -> Iterator[Finding]:
     """At each combination of the other axes."""
     metric, left, sign, right = relation
     table = sweep.table[sweep.table["policy"].isin([left, right])]
@@ -211,14 +213,14 @@ def _hold(relation: tuple[str, str, str, str], sweep: Sweep) -> Iterator[Finding
         )
 
 
-def read_baseline(path: Path) -> dict[str, Stored]:
+def read_baseline(path: Path) -> dict[str, BaselinePoint]:
     if not as_path(path).exists():
         raise InputError(f"{path}: there is no baseline yet; write it with --update")
     text = read_text(path)
     try:
         content = json.loads(text)
         is_later = int(content["format"]) > FORMAT
-        baseline = {} if is_later else {label: Stored(**point) for label, point in content["points"].items()}
+        baseline = {} if is_later else {label: BaselinePoint(**point) for label, point in content["points"].items()}
         if any(len(point.seeds) != len(point.completed) for point in baseline.values()):
             raise ValueError("seeds and completed differ in length")
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -228,7 +230,7 @@ def read_baseline(path: Path) -> dict[str, Stored]:
     return baseline
 
 
-def write_baseline(path: Path, baseline: dict[str, Stored]) -> None:
+def write_baseline(path: Path, baseline: dict[str, BaselinePoint]) -> None:
     """Sorted, and with one figure to a line, so that a diff shows just what moved."""
     content = {"format": FORMAT, "points": {label: baseline[label].model_dump() for label in sorted(baseline)}}
     text = json.dumps(content, indent=2, ensure_ascii=False)

@@ -7,11 +7,11 @@ from threading import Lock
 
 from jinja2 import Environment, PackageLoader
 
-import schedlab
 from schedlab.atomic_files import as_path, check_file, write_file
 from schedlab.plots.subjects import Results, labelled
 from schedlab.reports import runs, studies
 from schedlab.sweeps.sweep import Sweep
+from schedlab.version import VERSION
 
 _DRAWING = Lock()
 """Pictures are drawn under a style of their own, and matplotlib has one style for all threads."""
@@ -28,7 +28,7 @@ def report(results: Results | Sweep, file: "str | PathLike[str]", *, overwrite: 
         title, sections = runs.title(named), runs.sections(named)
     templates = Environment(loader=PackageLoader(__name__.rpartition(".")[0], ""), autoescape=True, trim_blocks=True)
     with _DRAWING:
-        page = templates.get_template("page.html").render(title=title, sections=sections, version=schedlab.__version__)
+        page = templates.get_template("page.html").render(title=title, sections=sections, version=VERSION)
     write_file(path, page.encode(errors="replace"), overwrite)
 
 

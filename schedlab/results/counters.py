@@ -2,15 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from schedlab.results.result import Result
 from sim.model.job import STATES
-
-if TYPE_CHECKING:
-    from schedlab.results.result import Result
 
 _IN_EVERY_SUMMARY = {
     *("jobs", *STATES, "makespan", "utilization", "goodput", "availability", "mean_wait", "median_wait", "p95_wait"),
@@ -48,7 +46,7 @@ def summaries_with_zeros(summaries: Sequence[Mapping[str, Any]], policies: Seque
     return [{**summary, **zeros[policy], **summary} for summary, policy in zip(summaries, policies, strict=True)]
 
 
-def summaries_of(runs: Mapping[str, "Result"]) -> dict[str, dict[str, Any]]:
+def summaries_of(runs: Mapping[str, Result]) -> dict[str, dict[str, Any]]:
     """Return the summaries of results that are set side by side, by their labels."""
     policies = [policy_identity(run.settings["policy"]) for run in runs.values()]
     return dict(zip(runs, summaries_with_zeros([run.summary for run in runs.values()], policies), strict=True))

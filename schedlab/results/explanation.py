@@ -11,25 +11,31 @@ from sim.cluster.cluster import Cluster
 _MOST_RANGES = 8
 
 
-def tell(job: Mapping[Any, Any], waits: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster) -> str:
-    events = [(wait["start"], wait["end"], [f"waited: {_why(wait)}"]) for wait in waits.to_dict("records")]
-    events += [(each["start"], each["end"], _attempt(each, cluster)) for each in attempts.to_dict("records")]
-    events.sort(key=lambda event: event[:2])
-    rows = [
-        (format_time(start), format_time(end), format_duration(end - start), line) if not at else ("", "", "", line)
-        for start, end, lines in events
-        for at, line in enumerate(lines)
-    ]
-    widths = [max(map(len, column)) for column in zip(("from", "to", "for", ""), *rows, strict=True)]
-    table = [
-        "  ".join([*(cell.rjust(width) for cell, width in zip(row[:3], widths, strict=False)), row[3]]).rstrip()
-        for row in ([("from", "to", "for", ""), *rows] if rows else [])
-    ]
+def explain_job(job: Mapping[Any, Any], waits: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster) -> str:
+    """Return a job's request, a table of its waits and attempts in order of time, and how it ended."""
     opening = f"Job {job['job_id']}: {_cores(job['cores'])}, submitted at {format_time(job['submit'])}"
     if pd.notna(job.get("after")):
         opening += f", to run after {job['after'].replace(';', ', ')}"
-    closing = f"{job['state'].capitalize()} at {format_time(job['closed'])}, after {format_duration(job['queued'])} of waiting"
-    return "\n".join([opening, *table, closing + (f": {_why(job)}" if pd.notna(job["reason"]) else "")])
+    waited = format_duration(job["queued"])
+    closing = f"{job['state'].capitalize()} at {format_time(job['closed'])}, after {waited} of waiting"
+    if pd.notna(job["reason"]):
+        closing += f": {_why(job)}"
+    return "\n".join([opening, *_timeline(waits, attempts, cluster), closing])
+
+
+def _timeline(waits: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster) -> list[str]:
+    """Return the lines of the table, or none if the job neither waited nor ran."""
+    events = [(wait["start"], wait["end"], [f"waited: {_why(wait)}"]) for wait in waits.to_dict("records")]
+    events += [(each["start"], each["end"], _attempt(each, cluster)) for each in attempts.to_dict("records")]
+    if not events:
+        return []
+    events.sort(key=lambda event: event[:2])
+    rows = [("from", "to", "for", "")]
+    for start, end, (first_line, *further_lines) in events:
+        rows.append((format_time(start), format_time(end), format_duration(end - start), first_line))
+        rows += [("", "", "", line) for line in further_lines]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([*map(str.rjust, times, widths), text]).rstrip() for *times, text in rows]
 
 
 def _attempt(attempt: Mapping[Any, Any], cluster: Cluster) -> list[str]:

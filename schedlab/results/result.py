@@ -2,22 +2,23 @@
 
 import platform
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-import schedlab
 from policies.base import Policy, option_fields
 from policies.registry import LOGS, POLICIES, STATUS_PAGES
 from schedlab.atomic_files import as_path, file_errors, replacing
 from schedlab.inputs.policy_loader import describe_options
 from schedlab.results import storage
-from schedlab.results.explanation import tell
+from schedlab.results.explanation import explain_job
 from schedlab.results.formatting import as_typed, headline
+from schedlab.version import VERSION
 from sim.base.errors import InputError, suggest
 from sim.base.html import as_html
 from sim.base.options import MAX_SECONDS
@@ -32,7 +33,7 @@ from sim.results.workflow_table import workflows_table
 
 def _versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("simpy", "numpy", "pandas")}
-    return {"schedlab": schedlab.__version__, "python": platform.python_version(), **libraries}
+    return {"schedlab": VERSION, "python": platform.python_version(), **libraries}
 
 
 _VERSIONS = _versions()
@@ -74,7 +75,7 @@ class Result:
         """One job's story: each wait with its reason, and each attempt with its nodes and its end."""
         job = self.jobs.loc[self._row_of(job_id)].to_dict()
         attempts = self.attempts[self.attempts["job_id"] == job["job_id"]]
-        return tell(job, self.wait_intervals(job_id), attempts, self.cluster)
+        return explain_job(job, self.wait_intervals(job_id), attempts, self.cluster)
 
     def breakdown(self, by: str) -> pd.DataFrame:
         """Counts, waits and slowdown by `"size"`, or by a column of `jobs` such as `"user"` or `"queue"`."""
@@ -126,7 +127,10 @@ class Result:
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder that `load` reads. It appears whole or not at all."""
         with replacing(as_path(folder), storage.own_files, overwrite) as draft:
-            storage.write(self, draft)
+            self._write(draft)
+
+    def _write(self, folder: Path) -> None:
+        storage.write({each.name: getattr(self, each.name) for each in fields(self)}, folder)
 
     def _row_of(self, job_id: int | str) -> int:
         wanted = str(job_id).encode(errors="backslashreplace").decode()

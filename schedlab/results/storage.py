@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -13,9 +14,6 @@ from sim.base.errors import InputError
 from sim.model.job import STATES
 from sim.results.wait_history import WaitHistory
 from workloads.site.clusters import nodes_table, read_cluster
-
-if TYPE_CHECKING:
-    from schedlab.results.result import Result
 
 FORMAT = 3
 MANIFEST = "result.json"
@@ -39,14 +37,19 @@ _COLUMNS = {
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
 
 
-def write(result: "Result", folder: Path) -> None:
-    tables = {name: getattr(result, name) for name in TABLES} | {"nodes": nodes_table(result.cluster)}
-    tables |= {f"wait_{name}": getattr(result._history, name) for name in _HISTORY}
+def write(fields: Mapping[str, Any], folder: Path) -> None:
+    """Write the fields of a `Result`, in the form that `read` returns them, into an empty folder."""
+    tables = {name: fields[name] for name in TABLES}
+    tables["nodes"] = nodes_table(fields["cluster"])
+    for name in _HISTORY:
+        tables[f"wait_{name}"] = getattr(fields["_history"], name)
     digests = {}
     for name, table in tables.items():
-        write_parquet(table, file := folder / f"{name}.parquet")
+        file = folder / f"{name}.parquet"
+        write_parquet(table, file)
         digests[file.name] = _sha256(file)
-    manifest = {"format": FORMAT} | {name: getattr(result, name) for name in _FIGURES} | {"sha256": digests}
+    figures = {name: fields[name] for name in _FIGURES}
+    manifest = {"format": FORMAT, **figures, "sha256": digests}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from schedlab.results.formatting import HEADLINE
-from schedlab.sweeps.execute import conduct
+from schedlab.sweeps.execute import execute_study
 from schedlab.sweeps.study import read_study
 from schedlab.sweeps.sweep import Sweep
 from schedlab.warning import ResultWarning
@@ -37,10 +37,10 @@ def sweep(
     """
     named = {"policy": policy, "cluster": cluster, "grid": grid, "cases": cases, "seeds": seeds}
     study = read_study(workload, {name: value for name, value in named.items() if value is not None} | settings)
-    return warned(conduct(study, out, workers, dask, progress))
+    return issue_warnings(execute_study(study, out, workers, dask, progress))
 
 
-def warned(done: Sweep) -> Sweep:
+def issue_warnings(done: Sweep) -> Sweep:
     for warning in done.warnings:
         warnings.warn(warning, ResultWarning, stacklevel=3)
     return done

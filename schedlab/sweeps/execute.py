@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from schedlab.atomic_files import as_path
 from schedlab.results.counters import table_with_zeros
-from schedlab.sweeps.fingerprint import product
-from schedlab.sweeps.plan import Packed, Plan
+from schedlab.sweeps.fingerprint import code_hash
+from schedlab.sweeps.plan import Plan, PreparedPoint
 from schedlab.sweeps.store import Store
 from schedlab.sweeps.study import Study, describe
 from schedlab.sweeps.sweep import Sweep, figures_in, make_table
@@ -21,12 +21,12 @@ from schedlab.sweeps.workers.pools import Pool, open_pool
 from schedlab.sweeps.workers.tasks import Outcome, Task
 from sim.base.errors import InputError, suggest
 
-Run = tuple[Packed, int]
+Run = tuple[PreparedPoint, int]
 
 _FIGURES = re.compile(r"(?<!\S)\d[\d,.]*|; the first is.*")
 
 
-def conduct(
+def execute_study(
     study: Study, out: "str | PathLike[str] | None", workers: Any = None, dask: Any = None, progress: bool = False
 ) -> Sweep:
     start_pool, store = open_pool(workers, dask), Store(None if out is None else as_path(out))
@@ -39,7 +39,7 @@ def conduct(
         runs |= {key: (point, seed) for seed in study.seeds if (key := point.key(seed)) not in runs}
     tally = _Tally(runs)
     for key in runs:
-        if stored := store.get(key, study.conduct.keep):
+        if stored := store.get(key, study.options.keep):
             tally.add(key, stored)
     missing = {key: run for key, run in runs.items() if key not in tally.rows}
     if missing:
@@ -61,7 +61,7 @@ def conduct(
     policies = [point.policy for point in plan.points for _ in study.seeds]
     table = table_with_zeros(table, figures_in(table, axes), policies)
     warnings = [*study.warnings, *tally.warnings()]
-    sweep = Sweep(table, axes, warnings, store, study.conduct.against, len(runs) - len(missing), study.in_words())
+    sweep = Sweep(table, axes, warnings, store, study.options.against, len(runs) - len(missing), study.in_words())
     sweep._save()
     return sweep
 
@@ -71,14 +71,14 @@ def _is_hidden(progress: bool) -> bool | None:
     return None if progress and "ipykernel" not in modules else not progress
 
 
-def _task(study: Study, point: Packed, seed: int, only_check: bool = False) -> Task:
-    keep, time_limit = study.conduct.keep, study.conduct.time_limit
-    return Task(point.settings, point.inputs, seed, keep, time_limit, product(), only_check, point.covered)
+def _task(study: Study, point: PreparedPoint, seed: int, only_check: bool = False) -> Task:
+    keep, time_limit = study.options.keep, study.options.time_limit
+    return Task(point.settings, point.inputs, seed, keep, time_limit, code_hash(), only_check, point.covered)
 
 
 def _check_against(study: Study, plan: Plan) -> None:
     policies = list(dict.fromkeys(str(point.labels["policy"]) for point in plan.points if "policy" in point.labels))
-    if (against := study.conduct.against) is not None and against not in policies:
+    if (against := study.options.against) is not None and against not in policies:
         raise InputError(
             f"{study.source}against: {against!r} is not among the policies that vary; {suggest(against, policies)}"
         )
@@ -102,7 +102,7 @@ def _check_all(study: Study, pool: Pool, missing: dict[str, Run], progress: bool
         if outcome.is_bad_input:
             faults[at] = outcome.error
     if faults:
-        raise study.fault(runs[min(faults)][0].labels, faults[min(faults)])
+        raise study.error_at(runs[min(faults)][0].labels, faults[min(faults)])
 
 
 @dataclass(slots=True)

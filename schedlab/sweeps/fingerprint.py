@@ -20,7 +20,7 @@ _INCIDENTAL = ("__module__", "__dict__", "__weakref__", "__doc__", "__firstlinen
 
 
 @cache
-def product() -> str:
+def code_hash() -> str:
     """All our code, as the version number does not change with every fix."""
     files = sorted(path for name in PACKAGES for path in (ROOT / name).rglob("*.py"))
     return hashlib.sha256("\0".join(path.read_text(encoding="utf-8") for path in files).encode()).hexdigest()

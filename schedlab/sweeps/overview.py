@@ -10,7 +10,7 @@ from schedlab.sweeps.statistics import points
 from schedlab.sweeps.study import describe
 
 
-def cautions(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
+def warnings_about(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
     """What a reader of the means must know."""
     done, lines = table[table["status"] == "ok"], []
     if failed := len(table) - len(done):

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from schedlab.inputs.policy_loader import Made, make_policy
+from schedlab.inputs.policy_loader import LoadedPolicy, make_policy
 from schedlab.inputs.settings import Settings
 from schedlab.results.counters import policy_identity
-from schedlab.sweeps.fingerprint import Fingerprint, is_namespace, product
+from schedlab.sweeps.fingerprint import Fingerprint, code_hash, is_namespace
 from schedlab.sweeps.sources import Sources
 from schedlab.sweeps.study import Point, Study
 from sim.base.errors import InputError
@@ -42,7 +42,7 @@ class _Input(NamedTuple):
     """It is kept, so that its id is not given to another."""
 
 
-class Packed(NamedTuple):
+class PreparedPoint(NamedTuple):
     labels: dict[str, Any]
     settings: dict[str, Any]
     """The small ones."""
@@ -65,14 +65,14 @@ class Plan:
         """Pickled, to be sent to each worker once. They are never stored."""
         self._read: dict[Hashable, _Input] = {}
         self._sources = Sources()
-        self.points: list[Packed] = []
+        self.points: list[PreparedPoint] = []
         for point in study.points():
             try:
-                self.points.append(self._pack(point))
+                self.points.append(self._prepare(point))
             except InputError as error:
-                raise study.fault(point.labels, error) from None
+                raise study.error_at(point.labels, error) from None
 
-    def _pack(self, point: Point) -> Packed:
+    def _prepare(self, point: Point) -> PreparedPoint:
         chosen = Settings(**point.settings)
         readers: dict[str, Callable[[Any], tuple[object, object]]] = {"policy": _policy}
         if not (isinstance(chosen.workload, str) and (chosen.workload == "demo" or is_generated(chosen.workload))):
@@ -89,10 +89,10 @@ class Plan:
         # A setting that is given wins over a native one, even at its default.
         small = {name: getattr(chosen, name) for name in sorted(chosen.model_fields_set - read.keys())}
         values = chosen.model_dump_json(include=set(small)) + ",".join(small)
-        parts = [product(), np.__version__, values, *(f"{name} {each.fingerprint}" for name, each in read.items())]
+        parts = [code_hash(), np.__version__, values, *(f"{name} {each.fingerprint}" for name, each in read.items())]
         fingerprint = hashlib.sha256("\n".join(parts).encode()).hexdigest()
         inputs, policy = {name: each.name for name, each in read.items()}, read["policy"]
-        return Packed(point.labels, small, inputs, fingerprint, policy.covered, policy.policy)
+        return PreparedPoint(point.labels, small, inputs, fingerprint, policy.covered, policy.policy)
 
     def _input(self, kind: Hashable, source: Any, read: Callable[[Any], tuple[object, object]]) -> _Input:
         if (key := (kind, _identity(source))) not in self._read:
@@ -101,7 +101,7 @@ class Plan:
             pickled = _pickled(thing, fingerprint)
             self.inputs[name := hashlib.sha256(pickled).hexdigest()] = pickled
             covered = fingerprint.files if fingerprint.has_own_code else None
-            policy = policy_identity(thing.described) if isinstance(thing, Made) else None
+            policy = policy_identity(thing.described) if isinstance(thing, LoadedPolicy) else None
             self._read[key] = _Input(name, fingerprint.text, covered, policy, source)
         return self._read[key]
 
@@ -113,8 +113,8 @@ def _identity(source: Any) -> Hashable:
 
 
 def _policy(choice: Any) -> tuple[object, object]:
-    made = Made(*make_policy(choice))
-    return made, made
+    loaded = LoadedPolicy(*make_policy(choice))
+    return loaded, loaded
 
 
 def _workload(source: Any, chosen: Settings) -> tuple[object, object]:

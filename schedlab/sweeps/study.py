@@ -15,8 +15,15 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from schedlab.inputs.policy_loader import label_of
-from schedlab.inputs.repeats import by_plain_name, meaning, options_in, plain_name, repeated_options, unused_label
-from schedlab.inputs.scenario import as_policies, beside, check_depth, is_toml, read_toml
+from schedlab.inputs.repeats import (
+    by_plain_name,
+    canonical_name,
+    options_in,
+    plain_name,
+    repeated_options,
+    unused_label,
+)
+from schedlab.inputs.scenario import as_policies, check_depth, is_toml, read_toml, resolve_paths
 from schedlab.inputs.settings import Settings, several_leases, several_models
 from schedlab.results.result import check_table_name
 from sim.base.errors import InputError, suggest
@@ -54,7 +61,7 @@ def _seeds(value: Any) -> Any:
     return _at_most(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
 
 
-class Conduct(Options):
+class StudyOptions(Options):
     """What a study has beside the settings of a run."""
 
     seeds: Annotated[
@@ -73,7 +80,7 @@ class Study:
     grid: dict[str, list[Value]]
     cases: list[dict[str, Value]]
     seeds: list[int]
-    conduct: Conduct
+    options: StudyOptions
     source: str
     """What errors open with: the file, if there is one."""
     warnings: list[str]
@@ -91,7 +98,7 @@ class Study:
             try:
                 yield Point(labels, _assembled(self.fixed | {name: each.value for name, each in chosen.items()}))
             except InputError as error:
-                raise self.fault(labels, error) from None
+                raise self.error_at(labels, error) from None
 
     def in_words(self) -> dict[str, str]:
         """Each setting with its values, for a report."""
@@ -101,7 +108,7 @@ class Study:
             values["cases"] = [describe({name: each.label for name, each in case.items()}) for case in self.cases]
         return {name: "; ".join(map(str, listed)) for name, listed in (values | {"seeds": self.seeds}).items()}
 
-    def fault(self, labels: Mapping[str, Any], error: object) -> InputError:
+    def error_at(self, labels: Mapping[str, Any], error: object) -> InputError:
         return InputError(f"{self.source}{f'at {describe(labels)}: ' if labels else ''}{error}")
 
 
@@ -132,13 +139,13 @@ def _study(in_file: dict[str, Any], path: Path | None, given: dict[str, Any], wh
     own: dict[str, Any] = {}
     for layer, file in ((in_file, path), (given, None)):
         layer = dict(layer)
-        own |= {name: layer.pop(name) for name in Conduct.model_fields if name in layer}
+        own |= {name: layer.pop(name) for name in StudyOptions.model_fields if name in layer}
         axes = by_plain_name(_axes(layer.pop("grid", {})), warnings, "grid: ")
         varied = {name: _values(name, values, file) for name, values in _with_policies(axes, layer).items()}
         listed = layer.pop("cases", None)
         new_cases = [] if listed is None else _cases(listed, file, warnings)
         warnings += _overridden(layer, varied, new_cases)
-        fixed |= {name: beside(file, name, value) if file else value for name, value in layer.items()}
+        fixed |= {name: resolve_paths(file, name, value) if file else value for name, value in layer.items()}
         grid = {name: values for name, values in grid.items() if name not in layer}
         grid |= varied
         cases = [{name: value for name, value in case.items() if name not in layer} for case in cases]
@@ -148,21 +155,21 @@ def _study(in_file: dict[str, Any], path: Path | None, given: dict[str, Any], wh
     if both := next((name for case in cases for name in case if name in grid), None):
         raise InputError(f"{both} is in both the grid and the cases; keep one")
 
-    conduct = Conduct(**own)
-    count = conduct.seeds if isinstance(conduct.seeds, int) else len(conduct.seeds)
+    options = StudyOptions(**own)
+    count = options.seeds if isinstance(options.seeds, int) else len(options.seeds)
     if count * prod(map(len, grid.values())) * max(len(cases), 1) > MAX_RUNS:
         raise InputError(f"over the limit of {MAX_RUNS:,} runs; use fewer values or seeds, or split the study")
-    if isinstance(conduct.seeds, list):
+    if isinstance(options.seeds, list):
         if "seed" in fixed:
             warnings.append("seed has no effect beside a list of seeds; add it to the list")
-        if twice := [seed for seed, times in Counter(conduct.seeds).items() if times > 1]:
+        if twice := [seed for seed, times in Counter(options.seeds).items() if times > 1]:
             warnings.append(f"seeds: {twice[0]} is given twice, and runs once")
     warnings += _options_given_twice(fixed, grid, cases)
     first = Settings(seed=fixed.pop("seed", 0)).seed
-    seeds = list(range(first, first + count) if isinstance(conduct.seeds, int) else dict.fromkeys(conduct.seeds))
-    conduct = conduct.model_copy(update={"keep": tuple(dict.fromkeys(map(check_table_name, conduct.keep)))})
+    seeds = list(range(first, first + count) if isinstance(options.seeds, int) else dict.fromkeys(options.seeds))
+    options = options.model_copy(update={"keep": tuple(dict.fromkeys(map(check_table_name, options.keep)))})
     distinct = {_as_shown(case): case for case in cases}
-    return Study(fixed, grid, list(distinct.values()) or [{}], seeds, conduct, where, list(dict.fromkeys(warnings)))
+    return Study(fixed, grid, list(distinct.values()) or [{}], seeds, options, where, list(dict.fromkeys(warnings)))
 
 
 def _with_policies(axes: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
@@ -181,9 +188,9 @@ def _with_policies(axes: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any
 def _overridden(fixed: dict[str, Any], grid: dict[str, list[Value]], cases: list[dict[str, Value]]) -> Iterator[str]:
     """Yield a warning for each fixed value that no run has."""
     for name in fixed:
-        if meaning(name) in map(meaning, grid):
+        if canonical_name(name) in map(canonical_name, grid):
             yield f"{name} is given both alone and as an axis; only the axis counts"
-        elif cases and all(meaning(name) in map(meaning, case) for case in cases):
+        elif cases and all(canonical_name(name) in map(canonical_name, case) for case in cases):
             yield f"{name} is given both alone and in every case; only the cases count"
 
 
@@ -194,11 +201,11 @@ def _options_given_twice(
     for case in cases or [{}]:
         values = {name: [value] for name, value in fixed.items()} | {name: [each.value] for name, each in case.items()}
         values |= {name: [each.value for each in axis] for name, axis in grid.items()}
-        parts = {meaning(name) for name in values if "." in name}
+        parts = {canonical_name(name) for name in values if "." in name}
         for setting in ("policy", "workload"):
             for value in values.get(setting, ()):
                 yield from repeated_options(setting, value)
-                written = {meaning(f"{setting}.{option}") for option, _ in options_in(setting, value)}
+                written = {canonical_name(f"{setting}.{option}") for option, _ in options_in(setting, value)}
                 for name in sorted(written & parts):
                     yield f"{name} is also set inside {setting}, where it has no effect"
 
@@ -208,7 +215,7 @@ def _check_name(name: str, varies: bool) -> None:
     if setting == "seed" and varies:
         raise InputError("seed is not an axis; list the values under seeds")
     if setting not in Settings.model_fields:
-        known = [*Settings.model_fields, *Conduct.model_fields, "grid", "cases", "policies"]
+        known = [*Settings.model_fields, *StudyOptions.model_fields, "grid", "cases", "policies"]
         raise InputError(f"unknown setting {setting!r}; {suggest(setting, known)}")
     if name.count(".") > MAX_DEPTH:
         raise InputError(f"{name[:40]}... is nested over {MAX_DEPTH} deep; check the name")
@@ -256,7 +263,7 @@ def _values(name: str, values: Any, file: Path | None) -> list[Value]:
             raise InputError(f"grid: {name} has {label} twice; keep one")
         if _shown(label) in axis:
             label = unused_label(_shown(label), axis, max(seen[label], 2))
-        axis[_shown(label)] = Value(label, beside(file, name, value) if file else value)
+        axis[_shown(label)] = Value(label, resolve_paths(file, name, value) if file else value)
     return list(axis.values())
 
 
@@ -271,7 +278,7 @@ def _cases(cases: Any, file: Path | None, warnings: list[str]) -> list[dict[str,
         # Files, tables and functions that differ can have one name.
         same_name = numbers.setdefault((name, _shown(label)), {})
         number = same_name.setdefault(_identity(name, value), len(same_name) + 1)
-        return Value(f"{label} #{number}" if number > 1 else label, beside(file, name, value) if file else value)
+        return Value(f"{label} #{number}" if number > 1 else label, resolve_paths(file, name, value) if file else value)
 
     distinct: dict[Hashable, dict[str, Value]] = {}
     for position, written in enumerate(listed, 1):

@@ -45,7 +45,7 @@ class Sweep:
         """One row per run."""
         self.axes: list[str] = axes
         """Its columns for the settings that vary."""
-        self.warnings: list[str] = list(dict.fromkeys(warnings + overview.cautions(table, axes)))
+        self.warnings: list[str] = list(dict.fromkeys(warnings + overview.warnings_about(table, axes)))
         self._store = store
         self._against = against
         self._reused = reused

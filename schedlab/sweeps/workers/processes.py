@@ -39,8 +39,8 @@ class _Child:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=_ONE_THREAD | os.environ
         )
         self._answers: SimpleQueue[Any] = SimpleQueue()
-        self._has: set[str] = set()
-        self._product: str | None = None
+        self._inputs_sent: set[str] = set()
+        self._code_hash: str | None = None
         Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
@@ -56,29 +56,29 @@ class _Child:
 
     def run(self, task: Task, inputs: Mapping[str, bytes]) -> Outcome:
         assert self._process.stdin
-        if not (product := self._product or self._answers.get()):
-            return self._death()
-        self._product = product
-        if product != task.product:
+        if not (code_hash := self._code_hash or self._answers.get()):
+            return self._died()
+        self._code_hash = code_hash
+        if code_hash != task.code_hash:
             return Outcome(
                 error="the worker has other code of schedlab; install one version everywhere, and start afresh"
             )
         # Should the child be dead, its listener says so.
         with suppress(OSError, ValueError):
             pickle.dump(
-                (task, {name: inputs[name] for name in task.inputs.values() if name not in self._has}),
+                (task, {name: inputs[name] for name in task.inputs.values() if name not in self._inputs_sent}),
                 self._process.stdin,
             )
             self._process.stdin.flush()
-        self._has.update(task.inputs.values())
+        self._inputs_sent.update(task.inputs.values())
         try:
             outcome: Outcome | None = self._answers.get(timeout=task.time_limit)
         except Empty:
             self.stop()
             return Outcome(error=f"stopped at its time limit of {format_duration(task.time_limit or 0)}")
-        return self._death() if outcome is None else outcome
+        return self._died() if outcome is None else outcome
 
-    def _death(self) -> Outcome:
+    def _died(self) -> Outcome:
         status = self._process.wait()
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return Outcome(error=f"its process died ({cause})", has_died=True)

@@ -10,7 +10,7 @@ class Task(NamedTuple):
     seed: int
     keep: tuple[str, ...]
     time_limit: float | None
-    product: str
+    code_hash: str
     """The fingerprint of the code that must run it."""
     only_check: bool = False
     covered: frozenset[str] | None = None

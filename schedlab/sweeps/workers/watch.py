@@ -9,7 +9,7 @@ from typing import Any
 from schedlab.sweeps.sources import digest, is_library, is_own_module
 
 
-class Watch:
+class ImportWatcher:
     """It changes the interpreter for good, and so is only for a worker's process."""
 
     def __init__(self) -> None:

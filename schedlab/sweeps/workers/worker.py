@@ -13,9 +13,9 @@ from typing import IO, Any
 
 from schedlab.results.storage import write_parquet
 from schedlab.simulation import Simulation, run
-from schedlab.sweeps.fingerprint import product
+from schedlab.sweeps.fingerprint import code_hash
 from schedlab.sweeps.workers.tasks import Outcome, Task
-from schedlab.sweeps.workers.watch import Watch
+from schedlab.sweeps.workers.watch import ImportWatcher
 from schedlab.warning import ResultWarning
 from sim.base.errors import InputError, PolicyError, suggest
 from sim.model.job import JOB_COLUMNS
@@ -27,8 +27,8 @@ def main(answers: IO[bytes]) -> None:
     Thread(target=_listen, args=(tasks,), daemon=True).start()
     pickles: dict[str, bytes] = {}
     parsed: dict[str, Any] = {}
-    watch = Watch()
-    answer: object = product()
+    watcher = ImportWatcher()
+    answer: object = code_hash()
     while True:
         pickle.dump(answer, answers)
         answers.flush()
@@ -37,8 +37,8 @@ def main(answers: IO[bytes]) -> None:
         if task.covered is None:
             answer = _outcome(task, pickles, parsed)
         else:
-            watch.begin(task.covered)
-            answer = _outcome(task, pickles, parsed)._replace(is_reusable=watch.is_within(task.covered))
+            watcher.begin(task.covered)
+            answer = _outcome(task, pickles, parsed)._replace(is_reusable=watcher.is_within(task.covered))
 
 
 def _listen(tasks: "SimpleQueue[Any]") -> None:
