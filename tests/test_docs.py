@@ -18,7 +18,6 @@ import pytest
 
 from policies.base import option_fields
 from policies.registry import POLICIES
-from schedlab.cli.flags import FLAGS
 from schedlab.inputs.settings import Settings
 from tests.support import ROOT
 
@@ -108,7 +107,7 @@ def test_links(page):
 
 def test_every_setting_and_option_is_documented():
     settings = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
-    assert [name for name in (*Settings.model_fields, *FLAGS) if f"`{name}`" not in settings] == []
+    assert [name for name in Settings.model_fields if f"`{name}`" not in settings] == []
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     options = [name for policy in POLICIES.values() for name in option_fields(policy())]
     assert [name for name in options if f"`{name}`" not in manual] == []

@@ -8,13 +8,25 @@ import typer
 from typer.core import TyperCommand
 
 from schedlab.cli import inputs, running, saved, studies
+from schedlab.cli.flags import Command, all_flags, reading_flags, with_flags
 from schedlab.cli.options import warn
 from schedlab.version import VERSION
 
-COMMANDS: tuple[Callable[..., None], ...] = (
-    *(running.run, running.compare, studies.sweep, studies.check, running.policies, inputs.inspect, inputs.convert),
-    *(saved.explain, saved.status, saved.report, saved.log, saved.export),
-)
+COMMANDS: dict[Command, Callable[[], list[str]] | None] = {
+    running.run: all_flags,
+    running.compare: all_flags,
+    studies.sweep: all_flags,
+    studies.check: None,
+    running.policies: None,
+    inputs.inspect: reading_flags,
+    inputs.convert: reading_flags,
+    saved.explain: None,
+    saved.status: None,
+    saved.report: None,
+    saved.log: None,
+    saved.export: None,
+}
+"""Each command, with the function that names the settings that it takes as flags."""
 
 
 class _Command(TyperCommand):
@@ -46,8 +58,13 @@ def _only_listed() -> None:
 
 
 def make_app(arguments: Sequence[str]) -> typer.Typer:
+    """Return the application, in which only the commands that `arguments` names have their flags."""
     app = typer.Typer(callback=_about, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    for command in COMMANDS:
-        function = command if command.__name__ in arguments else _only_listed
+    for command, flag_names in COMMANDS.items():
+        function = command
+        if command.__name__ not in arguments:
+            function = _only_listed
+        elif flag_names:
+            function = with_flags(command, flag_names())
         app.command(command.__name__, cls=_Command, help=command.__doc__)(function)
     return app

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from schedlab.atomic_files import write_file
-from schedlab.cli.flags import READING, with_flags
 from schedlab.cli.options import Json, Overwrite, Source
 
 if TYPE_CHECKING:
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from workloads.workload import Workload
 
 
-@with_flags(*READING)
 def inspect(workload: Source = "demo", as_json: Json = False, **settings: Any) -> None:
     """Describe a workload, and the rows skipped or changed."""
     from schedlab.cli import show
@@ -28,7 +26,6 @@ def inspect(workload: Source = "demo", as_json: Json = False, **settings: Any) -
         show.workload(jobs, cluster, describe(jobs, cluster), steps)
 
 
-@with_flags(*READING)
 def convert(
     workload: Source,
     out: Annotated[Path, typer.Argument(metavar="FILE", help="Ending in .swf, .csv, .parquet, or .json for Batsim.")],

@@ -9,7 +9,6 @@ import typer
 
 from schedlab.atomic_files import replacing
 from schedlab.cli import studies
-from schedlab.cli.flags import with_flags
 from schedlab.cli.options import Against, Json, Overwrite, Report, Seeds, Source, Workers
 from schedlab.cli.outputs import check_outputs, write_report
 from sim.base.errors import InputError
@@ -18,7 +17,6 @@ Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Sa
 _POLICY_HELP = "name, name:option=value,option=value or file.py:function"
 
 
-@with_flags()
 def run(
     workload: Source = "demo",
     policy: Annotated[
@@ -47,7 +45,6 @@ def run(
     show.advice({"": result})
 
 
-@with_flags()
 def compare(
     workload: Source = "demo",
     policies: Annotated[

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from schedlab.atomic_files import as_path, check_file
-from schedlab.cli.flags import with_flags
 from schedlab.cli.options import Against, Overwrite, Report, Seeds, Workers, warn, warn_unused
 from schedlab.cli.outputs import write_report
 from sim.base.errors import InputError
@@ -28,7 +27,6 @@ Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Da
 TimeLimit = Annotated[str | None, typer.Option(metavar="TIME", help="The wall-clock time that one run may take.")]
 
 
-@with_flags()
 def sweep(
     study: StudyFile,
     out: Folder = None,

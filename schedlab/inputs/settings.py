@@ -1,9 +1,12 @@
-"""The one set of settings behind flags, scenario files and Python arguments."""
+"""The one set of settings behind flags, scenario files and Python arguments.
+
+A command's `--help` imports this module, so whatever needs pandas or numpy is imported late.
+"""
 
 import re
 from collections.abc import Mapping
 from datetime import date, datetime
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -24,8 +27,11 @@ from sim.kernel.ticks import TICK
 from sim.model.failure_model import Failures
 from sim.model.leases import Leases
 from sim.model.rules import Rules
-from workloads.transforms.steps import Transforms
-from workloads.workload import Workload, read_workload
+from workloads.transforms.options import Transforms
+
+if TYPE_CHECKING:
+    from sim.cluster.cluster import Cluster
+    from workloads.workload import Workload
 
 Pairs = BeforeValidator(lambda value: parse_pairs(value) if isinstance(value, str) else value)
 
@@ -34,11 +40,14 @@ TABLES = ("workload", "workflows", "cluster", "outages", "actions")
 
 
 def several_models(value: Any) -> Any:
-    """One model or a list of them; as text, `a=1,b=2` for each, joined by semicolons."""
+    """Return one model, or several, as a list. As text, each is `a=1,b=2`, and semicolons join them."""
     if value is None or (isinstance(value, str) and value.strip().lower() == "none"):
         return ()
-    each = value.split(";") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
-    return [parse_pairs(one) if isinstance(one, str) else one for one in each]
+    if isinstance(value, str):
+        value = value.split(";")
+    elif not isinstance(value, list | tuple):
+        value = [value]
+    return [parse_pairs(model) if isinstance(model, str) else model for model in value]
 
 
 def several_leases(value: Any) -> Any:
@@ -49,11 +58,13 @@ def several_leases(value: Any) -> Any:
 
 
 def _interval(value: Any) -> Any:
-    if (word := lower_case(value)) in ("young", "daly"):
+    word = lower_case(value)
+    if word in ("young", "daly"):
         return word
     if none_if_unlimited(value) is None:
         return None
-    if (seconds := parse_duration(value)) < TICK:
+    seconds = parse_duration(value)
+    if seconds < TICK:
         raise ValueError(f"{value!r} is not above 0; give a duration, young or daly")
     return seconds
 
@@ -68,7 +79,8 @@ def _columns(value: Any) -> Any:
 def _trim(value: Any) -> Any:
     if not is_percentage(value):
         return parse_duration(value)
-    if (percent := float(value[:-1])) >= 100:
+    percent = float(value[:-1])
+    if percent >= 100:
         raise ValueError(f"{value!r} is all of the jobs; give less")
     return f"{percent:g}%" if percent else 0.0
 
@@ -77,53 +89,112 @@ Trim = Annotated[Duration | str, BeforeValidator(_trim)]
 
 
 class Settings(Transforms):
+    """Holds and validates the settings of one run.
+
+    A field with a `description` is also a flag, with that text as its help. Its `title` stands for the value in the
+    help. A `bool` becomes a switch.
+    """
+
     workload: Any = "demo"
-    format: str | None = None
-    columns: Annotated[dict[str, str] | tuple[str, ...] | None, BeforeValidator(_columns)] = None
-    strict: bool = False
-    workflows: Any = None
-    origin: str | datetime | date | None = None
-    cluster: Any = None
-    cluster_columns: Annotated[dict[str, str] | None, Pairs] = None
+    format: str | None = Field(
+        default=None,
+        title="NAME",
+        description="swf, csv, parquet, sacct, pbs, batsim or wfformat, if the file does not tell.",
+    )
+    columns: Annotated[dict[str, str] | tuple[str, ...] | None, BeforeValidator(_columns)] = Field(
+        default=None,
+        title="OURS=THEIRS,..",
+        description="The workload's own names for our columns; or the fields of a headerless sacct.",
+    )
+    strict: bool = Field(default=False, description="Stop at the first bad row, instead of skipping it.")
+    workflows: Any = Field(
+        default=None, title="FILE", description="A CSV of workflow and its minimum, maximum, limit and so on."
+    )
+    origin: str | datetime | date | None = Field(
+        default=None, title="DATE", description="The date of time 0, such as '2024-03-31 00:00 Europe/Stockholm'."
+    )
+    cluster: Any = Field(
+        default=None,
+        title="NxC|FILE",
+        description="Nodes x cores, or a file of nodes. By default, what the trace's header says.",
+    )
+    cluster_columns: Annotated[dict[str, str] | None, Pairs] = Field(
+        default=None, title="OURS=THEIRS,..", description="The names of our columns in a CSV of nodes."
+    )
     policy: Any = "easy"
-    seed: Annotated[int, Field(ge=0)] = 0
+    seed: Annotated[int, Field(ge=0)] = Field(default=0, title="N", description="The seed of everything random (0).")
 
-    warm_up: Trim = 0.0
-    cool_down: Trim = 0.0
+    warm_up: Trim = Field(default=0.0, title="TIME|N%", description="Leave the first jobs out of the figures.")
+    cool_down: Trim = Field(default=0.0, title="TIME|N%", description="Leave the last jobs out of the figures.")
 
-    overrun: Annotated[Literal["kill", "run"], AnyCase] = "kill"
-    max_walltime: TimeLimit = None
-    queue_max_walltime: Annotated[dict[str, Period], Pairs] = Field(default_factory=dict)
-    grace: Duration = 0.0
-    startup: Duration = 0.0
-    start_timeout: TimeLimit = None
-    max_wait: TimeLimit = None
-    horizon: TimeLimit = None
-    stall: Period = 30 * 86_400.0
+    overrun: Annotated[Literal["kill", "run"], AnyCase] = Field(
+        default="kill", title="kill|run", description="What happens to a job at its walltime (kill)."
+    )
+    max_walltime: TimeLimit = Field(default=None, title="TIME", description="The longest that any job may run.")
+    queue_max_walltime: Annotated[dict[str, Period], Pairs] = Field(
+        default_factory=dict, title="QUEUE=TIME,..", description="The same, by queue."
+    )
+    grace: Duration = Field(default=0.0, title="TIME", description="How long past its limit a job is killed (0).")
+    startup: Duration = Field(default=0.0, title="TIME", description="How long each attempt takes to start up (0).")
+    start_timeout: TimeLimit = Field(default=None, title="TIME", description="The longest that starting up may take.")
+    max_wait: TimeLimit = Field(default=None, title="TIME", description="The longest that a job stays in the queue.")
+    horizon: TimeLimit = Field(default=None, title="TIME", description="Stop at this time on the workload's clock.")
+    stall: Period = Field(
+        default=30 * 86_400.0, title="TIME", description="Give up after nothing has run for this long (30d)."
+    )
 
-    outages: Any = None
-    outage_columns: Annotated[dict[str, str] | None, Pairs] = None
-    failures: Annotated[tuple[Failures, ...], BeforeValidator(several_models)] = ()
-    mtbf: TimeLimit = None
-    repair: Duration | None = None
-    leases: Annotated[tuple[Leases, ...], BeforeValidator(several_leases)] = ()
-    crash_mtbf: TimeLimit = None
-    crash_probability: Annotated[float, Field(ge=0, le=1)] = 0.0
-    recorded_failures: bool = False
-    client_mtbf: TimeLimit = None
-    actions: Any = None
+    outages: Any = Field(default=None, title="FILE", description="A CSV of node, down, up and optionally kind.")
+    outage_columns: Annotated[dict[str, str] | None, Pairs] = Field(
+        default=None, title="OURS=THEIRS,..", description="The same for a table of outages."
+    )
+    failures: Annotated[tuple[Failures, ...], BeforeValidator(several_models)] = Field(
+        default=(), title="MODEL", description="A fuller model, such as mtbf=30d,repair=2h,shape=0.7,groups=rack*."
+    )
+    mtbf: TimeLimit = Field(
+        default=None, title="TIME", description="Each node fails at random, after this long on average."
+    )
+    repair: Duration | None = Field(
+        default=None, title="TIME", description="With --mtbf: the mean time to repair (2h)."
+    )
+    leases: Annotated[tuple[Leases, ...], BeforeValidator(several_leases)] = Field(
+        default=(), title="RENEW/EXPIRE", description="Such as 60/150. Without leases, failures are noticed at once."
+    )
+    crash_mtbf: TimeLimit = Field(
+        default=None, title="TIME", description="A running job crashes after this long on average."
+    )
+    crash_probability: Annotated[float, Field(ge=0, le=1)] = Field(
+        default=0.0, title="P", description="The chance that an attempt crashes."
+    )
+    recorded_failures: bool = Field(default=False, description="Jobs fail as the trace records.")
+    client_mtbf: TimeLimit = Field(
+        default=None, title="TIME", description="A job's client dies after this long on average."
+    )
+    actions: Any = Field(
+        default=None, title="FILE", description="A CSV of time, job_id, action and optionally priority."
+    )
 
-    native: bool = False
-    on_failure: Annotated[Literal["requeue", "fail"], AnyCase] = "requeue"
-    retries: CountLimit = 3
-    retry_crashes: bool = True
-    retry_delay: Duration = 0.0
-    requeue_place: Annotated[Literal["old", "new"], AnyCase] = "old"
-    checkpoint_interval: Annotated[float | Literal["young", "daly"] | None, BeforeValidator(_interval)] = None
-    checkpoint_cost: Duration = 0.0
-    restart_cost: Duration = 0.0
+    native: bool = Field(default=False, description="Use the leases and recovery of the policy's original system.")
+    on_failure: Annotated[Literal["requeue", "fail"], AnyCase] = Field(
+        default="requeue", title="requeue|fail", description="What happens to a job whose attempt fails (requeue)."
+    )
+    retries: CountLimit = Field(default=3, title="N|unlimited", description="How often it is requeued (3).")
+    retry_crashes: bool = Field(default=True, description="Whether a job that crashed by itself is requeued too (yes).")
+    retry_delay: Duration = Field(default=0.0, title="TIME", description="How long after the failure is noticed (0).")
+    requeue_place: Annotated[Literal["old", "new"], AnyCase] = Field(
+        default="old", title="old|new", description="Its place in the queue (old)."
+    )
+    checkpoint_interval: Annotated[float | Literal["young", "daly"] | None, BeforeValidator(_interval)] = Field(
+        default=None, title="TIME|young|daly", description="The work between checkpoints."
+    )
+    checkpoint_cost: Duration = Field(default=0.0, title="TIME", description="How long a checkpoint takes (0).")
+    restart_cost: Duration = Field(
+        default=0.0, title="TIME", description="How long it takes to restart from saved work (0)."
+    )
 
-    def read_workload(self) -> Workload:
+    def read_workload(self) -> "Workload":
+        """Read or generate the workload, before any transform."""
+        from workloads.workload import read_workload
+
         return read_workload(
             self.workload,
             format=self.format,
@@ -132,6 +203,12 @@ class Settings(Transforms):
             seed=self.seed,
             workflows=self.workflows,
         )
+
+    def transformed(self, workload: "Workload", cluster: "Cluster | None", seed: int) -> "tuple[Workload, list[str]]":
+        """Return the workload after the transforms, and a note on each step that left jobs out."""
+        from workloads.transforms.steps import apply_transforms
+
+        return apply_transforms(self, workload, cluster, seed)
 
     def resolved(self, native: Mapping[str, Any]) -> "Settings":
         """With shorthands spelled out, and the policy's native settings wherever the user gave none."""
@@ -152,7 +229,8 @@ class Settings(Transforms):
             and "checkpoint_interval" not in self.model_fields_set
         ):
             raise InputError("checkpoint_cost: there are no checkpoints; set checkpoint_interval too")
-        if not isinstance(rule := self.checkpoint_interval, str):
+        rule = self.checkpoint_interval
+        if not isinstance(rule, str):
             return
         if not self.checkpoint_cost:
             raise InputError(f"checkpoint_interval: {rule} is worked out from the cost; set checkpoint_cost above 0")
@@ -160,5 +238,6 @@ class Settings(Transforms):
             raise InputError(f"checkpoint_interval: {rule} needs a failure rate; set mtbf, or give a duration")
 
     def rules(self, **read: Any) -> Rules:
-        """`read` has what was made of the settings that name a table or a date."""
-        return Rules(**{name: getattr(self, name) for name in Rules.__dataclass_fields__.keys() - read.keys()}, **read)
+        """Return the engine's rules. `read` gives what was read for the settings that name a table or a date."""
+        unchanged = {name: getattr(self, name) for name in Rules.__dataclass_fields__ if name not in read}
+        return Rules(**unchanged, **read)

@@ -10,7 +10,7 @@ from schedlab.inputs.repeats import unused_label
 from schedlab.results.result import Result
 from sim.base.errors import InputError
 from sim.base.options import MAX_SECONDS
-from workloads.transforms.steps import Transforms
+from workloads.transforms.options import Transforms
 
 Results = Result | Iterable[Result] | Mapping[str, Result]
 Window = str | tuple[float | str, float | str] | None

@@ -2,15 +2,19 @@
 
 from fnmatch import fnmatchcase
 from math import gamma, log
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from numpy.random import Generator
 from pydantic import Field
 
 from sim.base.errors import InputError, suggest
 from sim.base.options import AnyCase, Duration, Options, Period, Words
-from sim.cluster.layout import Layout
 from sim.kernel.ranges import Bounds
+
+# The command line reads `Failures` for its help, which should not wait for numpy.
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from sim.cluster.layout import Layout
 
 
 class Failures(Options):
@@ -29,7 +33,7 @@ class Failures(Options):
     kind: Annotated[Literal["failure", "partition"], AnyCase] = "failure"
 
 
-def failing_groups(model: Failures, layout: Layout) -> list[Bounds]:
+def failing_groups(model: Failures, layout: "Layout") -> list[Bounds]:
     """The nodes of each group that the model names."""
     known = list(dict.fromkeys(group for node in layout.nodes for group in node.groups))
     for pattern in model.groups:
@@ -42,13 +46,13 @@ def failing_groups(model: Failures, layout: Layout) -> list[Bounds]:
     return [members(group) for group in known if any(fnmatchcase(group, pattern) for pattern in model.groups)]
 
 
-def time_to_failure(model: Failures, random: Generator, first: bool = False) -> float:
+def time_to_failure(model: Failures, random: "Generator", first: bool = False) -> float:
     """The first is what is left of an up time already under way, so the rate is steady from the start."""
     scale = model.mtbf / gamma(1 + 1 / model.shape)
     return float(scale * random.standard_gamma(1 / model.shape if first else 1) ** (1 / model.shape))
 
 
-def time_to_repair(model: Failures, random: Generator) -> float:
+def time_to_repair(model: Failures, random: "Generator") -> float:
     if model.repair_distribution == "fixed" or not model.repair:
         return model.repair
     if model.repair_distribution == "exponential":

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import schedlab as sl
-from schedlab.cli.flags import FLAGS
+from schedlab.cli.flags import all_flags
 from schedlab.inputs.settings import Settings
 from tests.support import assert_same
 
@@ -170,6 +170,16 @@ def test_help_imports_nothing_slow():
     }
 
 
+def test_the_help_of_a_command_lists_its_settings_without_pandas():
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "schedlab", "run", "--help"], capture_output=True, text=True
+    )
+    text = " ".join(run.stdout.split())
+    assert "--max-walltime TIME The longest that any job may run." in text
+    assert "--strict / --no-strict Stop at the first bad row" in text
+    assert not {"pandas", "matplotlib", "numpy", "simpy"} & {line.split()[-1] for line in run.stderr.splitlines()}
+
+
 def test_failures_by_flags_scenario_and_arguments(cli):
     Path("a.csv").write_text("time,job_id,action\n5,B,cancel\n")
     Path("s.toml").write_text(
@@ -191,7 +201,7 @@ def test_failures_by_flags_scenario_and_arguments(cli):
 
 
 def test_every_setting_has_a_flag():
-    assert set(FLAGS) == set(Settings.model_fields) - {"workload", "policy"}
+    assert set(all_flags()) == set(Settings.model_fields) - {"workload", "policy"}
 
 
 def test_explain(cli):

@@ -1,17 +1,15 @@
 """What a study does to a workload before it is replayed."""
 
 import operator
-import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, Field
 
 from sim.base.errors import InputError, suggest
-from sim.base.options import MAX_SECONDS, AnyCase, Duration, Options, Period, Share, none_if_unlimited
+from sim.base.options import MAX_SECONDS
 from sim.base.random_streams import stream
 from sim.base.units import format_time, parse_duration, parse_size
 from sim.cluster.cluster import Cluster
@@ -19,6 +17,7 @@ from sim.model.job import RUNTIME_PREFIX
 from workloads.load import can_run, offered_load
 from workloads.schema.workflows import with_defaults
 from workloads.transforms import replicas
+from workloads.transforms.options import CONDITION, Transforms
 from workloads.transforms.selection import Batch, submit_of_groups
 from workloads.workload import Workload
 
@@ -28,85 +27,54 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
-_CONDITION = re.compile(r"\s*(\w+)\s*(<=|>=|!=|==|=|<|>)\s*(\S.*?)\s*")
-_Optional = BeforeValidator(none_if_unlimited)
 
 
-def _ends(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    if len(ends := value.split("..")) != 2:
-        raise ValueError(f"{value!r} is not a window; write FROM..TO, such as 30d..60d")
-    return ends[0].strip() or 0, ends[1].strip() or MAX_SECONDS
+def apply_transforms(
+    options: Transforms, workload: Workload, cluster: Cluster | None, seed: int
+) -> tuple[Workload, list[str]]:
+    """The new workload, and a note on each step that left jobs out."""
+    if options.model_fields_set.isdisjoint(Transforms.model_fields):
+        return workload, []
+    batch = Batch(workload.jobs, workload.workflows)
+    first = float(batch.jobs["submit"].min())
+    if options.filter:
+        batch = batch.keep(np.all([_meets(batch.jobs, each) for each in options.filter], axis=0), "filter")
+        batch = replace(batch, notes=(*batch.notes, *_unmet_names(workload.jobs, options.filter)))
+    if options.window:
+        since = submit_of_groups(batch.jobs) - first
+        batch = batch.keep((options.window[0] <= since) & (since < options.window[1]), "window")
+    if options.replicate == "windows":
+        batch = replicas.window(batch, options.replicate_window, seed)
+    elif options.replicate == "weeks":
+        batch = replicas.resampled_weeks(batch, stream(seed, "replicate"))
+    elif options.replicate == "shake":
+        batch = replicas.shaken(batch, options.shake, stream(seed, "replicate"))
+    if options.load:
+        batch = _at_load(batch, cluster, options.load)
+    derived = workload._derived(_with_limits(options, batch.jobs), batch.workflows)
+    derived._copy_shifts = batch.copy_shifts
+    return derived, list(batch.notes)
 
 
-def _conditions(value: Any) -> Any:
-    conditions = [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value or []
-    for condition in conditions if isinstance(conditions, list | tuple) else ():
-        if not _CONDITION.fullmatch(str(condition)):
-            raise ValueError(f"{condition!r} is not a condition; write such as cores<=64,runtime>10m,queue=a+b")
-    return conditions
-
-
-class Transforms(Options):
-    """They apply in this order."""
-
-    filter: Annotated[tuple[str, ...], BeforeValidator(_conditions), _Optional] = ()
-    window: Annotated[tuple[Duration, Duration] | None, BeforeValidator(_ends), _Optional] = None
-    replicate: Annotated[Literal["windows", "weeks", "shake"] | None, AnyCase, _Optional] = None
-    replicate_window: Period = 30 * 86_400.0
-    shake: Period = 300.0
-    load: Annotated[Annotated[Share, Field(ge=0.001, le=10)] | None, _Optional] = None
-    limit_factor: Annotated[Annotated[float, Field(gt=0, le=1e6)] | None, _Optional] = None
-    limit_accuracy: Annotated[Annotated[Share, Field(ge=0, le=1)] | None, _Optional] = None
-
-    def transformed(self, workload: Workload, cluster: Cluster | None, seed: int) -> tuple[Workload, list[str]]:
-        """The new workload, and a note on each step that left jobs out."""
-        if self.model_fields_set.isdisjoint(Transforms.model_fields):
-            return workload, []
-        batch = Batch(workload.jobs, workload.workflows)
-        first = float(batch.jobs["submit"].min())
-        if self.filter:
-            batch = batch.keep(np.all([_meets(batch.jobs, each) for each in self.filter], axis=0), "filter")
-            batch = replace(batch, notes=(*batch.notes, *_unmet_names(workload.jobs, self.filter)))
-        if self.window:
-            since = submit_of_groups(batch.jobs) - first
-            batch = batch.keep((self.window[0] <= since) & (since < self.window[1]), "window")
-        if self.replicate == "windows":
-            batch = replicas.window(batch, self.replicate_window, seed)
-        elif self.replicate == "weeks":
-            batch = replicas.resampled_weeks(batch, stream(seed, "replicate"))
-        elif self.replicate == "shake":
-            batch = replicas.shaken(batch, self.shake, stream(seed, "replicate"))
-        if self.load:
-            batch = _at_load(batch, cluster, self.load)
-        derived = workload._derived(self._with_limits(batch.jobs), batch.workflows)
-        derived._copy_shifts = batch.copy_shifts
-        return derived, list(batch.notes)
-
-    def moving_jobs(self) -> list[str]:
-        """The settings that change when a job is submitted, but not when its user acts on it."""
-        return ["replicate=shake"] * (self.replicate == "shake") + ["load"] * bool(self.load)
-
-    def _with_limits(self, jobs: pd.DataFrame) -> pd.DataFrame:
-        runtime = jobs["runtime"]
-        if self.limit_factor and self.limit_accuracy is not None:
-            raise InputError("limit_factor and limit_accuracy both set the limits; keep one")
-        if self.limit_factor:
-            limits = runtime * self.limit_factor
-        elif self.limit_accuracy is None:
-            return jobs
-        elif "walltime" not in jobs or jobs["walltime"].isna().all():
-            raise InputError("limit_accuracy: the workload has no limits; make some with limit_factor")
-        else:
-            limits = jobs["walltime"] - self.limit_accuracy * (jobs["walltime"] - runtime).clip(lower=0)
-        # A limit of 0 would mean none.
-        return jobs.assign(walltime=limits.round(6).clip(upper=MAX_SECONDS).mask(limits < 1e-6, 1.0))
+def _with_limits(options: Transforms, jobs: pd.DataFrame) -> pd.DataFrame:
+    runtime = jobs["runtime"]
+    if options.limit_factor and options.limit_accuracy is not None:
+        raise InputError("limit_factor and limit_accuracy both set the limits; keep one")
+    if options.limit_factor:
+        limits = runtime * options.limit_factor
+    elif options.limit_accuracy is None:
+        return jobs
+    elif "walltime" not in jobs or jobs["walltime"].isna().all():
+        raise InputError("limit_accuracy: the workload has no limits; make some with limit_factor")
+    else:
+        limits = jobs["walltime"] - options.limit_accuracy * (jobs["walltime"] - runtime).clip(lower=0)
+    # A limit of 0 would mean none.
+    return jobs.assign(walltime=limits.round(6).clip(upper=MAX_SECONDS).mask(limits < 1e-6, 1.0))
 
 
 def _meets(jobs: pd.DataFrame, condition: str) -> Any:
     """An empty cell meets only `!=`."""
-    found = _CONDITION.fullmatch(condition)
+    found = CONDITION.fullmatch(condition)
     assert found
     name, sign, text = found.groups()
     if (column := name if name in jobs else name.lower()) not in jobs:
@@ -130,7 +98,7 @@ def _meets(jobs: pd.DataFrame, condition: str) -> Any:
 def _unmet_names(jobs: pd.DataFrame, conditions: tuple[str, ...]) -> list[str]:
     """A misspelt name in `user!=bob` or `queue=a+b` would change the selection unnoticed."""
     notes = []
-    for found in filter(None, map(_CONDITION.fullmatch, conditions)):
+    for found in filter(None, map(CONDITION.fullmatch, conditions)):
         name, _, text = found.groups()
         if pd.api.types.is_string_dtype(jobs[name if name in jobs else name.lower()]):
             unmet = [word for word in text.split("+") if word.strip() and not _meets(jobs, f"{name}={word}").any()]
