@@ -90,32 +90,38 @@ def append(path: Path, content: bytes, after: int | None = None) -> None:
 
 def check_target(folder: Path, own_files: OwnFiles, overwrite: bool) -> list[Path]:
     """Refuse a folder that is in use. Return the empty folders in it, which are to be kept."""
-    empty, has_files = [], False
     with file_errors(as_path(folder), remedy="choose another folder"):
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file; choose another folder")
-        # A name such as new/.. leads to a folder although it does not exist.
-        target = folder.resolve()
-        unseen = [target] if target.exists() else []
-        while unseen:
-            inner = unseen.pop()
-            entries, ours = sorted(inner.iterdir()), own_files(inner)
-            if not entries:
-                empty.append(inner.relative_to(target))
-            for entry in entries:
-                if entry.is_symlink() or not (entry.is_dir() or entry.name in ours):
-                    stranger = entry.relative_to(target)
-                    raise InputError(f"{folder} holds {stranger}, which is no part of a result; choose another folder")
-                if entry.is_dir():
-                    unseen.append(entry)
-                else:
-                    has_files = True
+        empty, has_files = _check_contents(folder, own_files)
     if has_files and not overwrite:
         raise InputError(
             f"{folder} already holds a result; choose another folder, or pass --overwrite (overwrite=True)"
         )
     return empty
+
+
+def _check_contents(folder: Path, own_files: OwnFiles) -> tuple[list[Path], bool]:
+    """Refuse a link or a file that is not ours, at any depth. Return the empty folders, and whether there are files."""
+    empty, has_files = [], False
+    # A name such as new/.. leads to a folder although it does not exist.
+    target = folder.resolve()
+    unseen = [target] if target.exists() else []
+    while unseen:
+        inner = unseen.pop()
+        entries, ours = sorted(inner.iterdir()), own_files(inner)
+        if not entries:
+            empty.append(inner.relative_to(target))
+        for entry in entries:
+            if entry.is_symlink() or not (entry.is_dir() or entry.name in ours):
+                foreign = entry.relative_to(target)
+                raise InputError(f"{folder} holds {foreign}, which is no part of a result; choose another folder")
+            if entry.is_dir():
+                unseen.append(entry)
+            else:
+                has_files = True
+    return empty, has_files
 
 
 @contextmanager

@@ -80,7 +80,7 @@ class Comparison:
     ) -> "Sweep":
         """The baseline of its differences is the first policy, unless `against` names another."""
         from schedlab.sweeps.execute import execute_study
-        from schedlab.sweeps.study import read_study
+        from schedlab.sweeps.study_reader import read_study
 
         own = {"grid": {"policy": self.policies}, "seeds": seeds, "against": against or str(next(iter(self.policies)))}
         study = read_study(None, self._given | own)

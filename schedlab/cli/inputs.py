@@ -33,32 +33,32 @@ def convert(
     **settings: Any,
 ) -> None:
     """Write a workload in another format."""
-    from schedlab.cli import show
+    from schedlab.cli import terminal
     from workloads.writers import write_workload
 
     jobs, cluster, steps = _read(workload, settings)
     content, losses = write_workload(jobs, out.suffix.lower().removeprefix(".").replace("json", "batsim"), cluster)
     write_file(out, content, overwrite)
-    show.warn([*jobs.report.findings(), *steps, *losses])
+    terminal.warn([*jobs.report.findings(), *steps, *losses])
 
 
 def _read(workload: str, settings: dict[str, Any]) -> "tuple[Workload, Cluster | None, list[str]]":
-    from schedlab.cli import show
+    from schedlab.cli import terminal
     from schedlab.inputs.scenario import gather
     from schedlab.inputs.settings import Settings
     from workloads.site.clusters import cluster_in_header, read_cluster
 
     given = gather(workload, settings)
-    show.warn(given.warnings)
+    terminal.warn(given.warnings)
     given.pop("policies", None)
     chosen = Settings(**given)
     if chosen.origin is not None:
-        show.warn(["origin applies only to runs, so it is not used here"])
+        terminal.warn(["origin applies only to runs, so it is not used here"])
     jobs, cluster = chosen.read_workload(), None
     if chosen.cluster is not None:
         site = read_cluster(chosen.cluster, chosen.cluster_columns)
         cluster = site.cluster
-        show.warn([*site.findings, *site.confine(jobs)[1]])
+        terminal.warn([*site.findings, *site.confine(jobs)[1]])
     elif jobs.header.keys() & {"maxprocs", "maxnodes"}:
         cluster = cluster_in_header(jobs)
     jobs, steps = chosen.transformed(jobs, cluster, chosen.seed)

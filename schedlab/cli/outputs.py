@@ -1,10 +1,15 @@
 """Checks and writes the files that `--out` and `--report` name."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from schedlab.atomic_files import OwnFiles, check_file, check_target
 from schedlab.cli.options import warn_unused
+
+if TYPE_CHECKING:
+    from schedlab.results.result import Result
 
 
 def check_outputs(out: Path | None, report: Path | None, overwrite: bool) -> OwnFiles:
@@ -23,6 +28,15 @@ def check_outputs(out: Path | None, report: Path | None, overwrite: bool) -> Own
     if out:
         check_target(out, replaceable, overwrite)
     return replaceable
+
+
+def save_each(results: "Mapping[str, Result]", folder: Path) -> None:
+    """Save each result in a folder of its own inside `folder`, named after its label."""
+    for number, (label, result) in enumerate(results.items(), 1):
+        name = re.sub(r"[^\w+=-]+", "_", label)[:100]
+        while (folder / name).exists():
+            name = f"{name}_{number}"
+        result.save(folder / name)
 
 
 def write_report(subject: Any, file: Path | None, overwrite: bool) -> None:

@@ -1,7 +1,6 @@
 """The commands that run policies, or list them."""
 
 import json
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ import typer
 from schedlab.atomic_files import replacing
 from schedlab.cli import studies
 from schedlab.cli.options import Against, Json, Overwrite, Report, Seeds, Source, Workers
-from schedlab.cli.outputs import check_outputs, write_report
+from schedlab.cli.outputs import check_outputs, save_each, write_report
 from sim.base.errors import InputError
 
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
@@ -74,11 +73,7 @@ def compare(
     results = dict(Comparison(workload, policies or None, settings).results(progress=True))
     if out:
         with replacing(out, ours, overwrite) as draft:
-            for number, (label, result) in enumerate(results.items(), 1):
-                name = re.sub(r"[^\w+=-]+", "_", label)[:100]
-                while (draft / name).exists():
-                    name = f"{name}_{number}"
-                result.save(draft / name)
+            save_each(results, draft)
     write_report(results, report, overwrite)
     if as_json:
         print(json.dumps(summaries_of(results), indent=2))

@@ -20,10 +20,10 @@ Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written 
 
 def explain(result: Saved, job: Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]) -> None:
     """Tell one job's story: each wait and each attempt."""
-    from schedlab.cli import show
+    from schedlab.cli import terminal
     from schedlab.results.result import load
 
-    show.text(load(result).explain(job))
+    terminal.text(load(result).explain(job))
 
 
 def status(
@@ -65,11 +65,11 @@ def report(
 
 def log(result: Saved) -> None:
     """Print the log that Parallel Java would have written."""
-    from schedlab.cli import show
+    from schedlab.cli import terminal
     from schedlab.results.result import load
 
     for line in load(result).log():
-        show.line(line)
+        terminal.line(line)
 
 
 def export(
@@ -116,14 +116,14 @@ def export(
 
 def _schedule_text(run: "Result", format: str) -> str:
     """Return a run's schedule as `swf`, or as the CSV that `evalys` reads."""
-    from schedlab.cli import show
+    from schedlab.cli import terminal
     from workloads.tabular.export import to_text
     from workloads.writers import schedule_as_swf, schedule_for_evalys
 
     if format == "evalys":
         return to_text(schedule_for_evalys(run.jobs, run.attempts, run.settings["workload"]["name"]), "csv")
     if run.settings.get("origin"):
-        show.warn([f"the date of time 0 and its time zone are not written; they are {run.settings['origin']}"])
+        terminal.warn([f"the date of time 0 and its time zone are not written; they are {run.settings['origin']}"])
     return schedule_as_swf(run.jobs, run.attempts, run.cluster)
 
 
@@ -142,7 +142,8 @@ def _sweep_table(done: "Sweep", name: str, format: str, against: str | None, met
     if name not in ("means", "differences"):
         warn_unused("without --table means or differences", metrics=metrics)
         return to_text(done.table if name == "runs" else done.tables(name), format)
-    if name == "differences" and not (against := against or done._against):
+    against = against or done._against
+    if name == "differences" and not against:
         raise InputError("differences need a baseline; name its policy with --against")
     chosen = metrics.replace(",", "+").split("+") if metrics else None
     return done.to_text(format, chosen, against=against if name == "differences" else None)

@@ -1,16 +1,12 @@
 """Tables for the terminal."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from policies.base import Policy, option_fields
 from policies.traits import label
+from schedlab.cli.terminal import line, print_table, printable, text
 from schedlab.results.advice import shared_remarks
 from schedlab.results.formatting import HEADLINE, as_typed, format_figure
 from schedlab.results.result import Result
@@ -36,31 +32,43 @@ _SHORT = {
 
 
 def result(run: Result) -> None:
+    """Print one run's figures, why its jobs waited, and where its capacity went."""
     text(f"{run.settings['policy']['name']} on {_input_line(run)}")
-    hidden: tuple[str, ...] = ("jobs", "main_wait_reason", "jobs_without_limit", "oracle")
-    if run.settings["policy"]["options"].get("estimator") == "limit":
-        hidden += ("mean_estimate_error", "median_estimate_ratio")
-    if not _had_failures(run):
-        hidden += _FAILURE_FIGURES
-    _figures(
-        {name: value for name, value in run.summary.items() if name not in hidden and not name.startswith("recorded_")}
-    )
+    _figures(_telling_figures(run))
     if "recorded_jobs" in run.summary:
-        names = ("utilization", "mean_wait", "median_wait", "p95_wait")
-        rows = (
-            [name.replace("_", " "), *(format_figure(name, run.summary[kind + name]) for kind in ("", "recorded_"))]
-            for name in names
-        )
-        _table(["", "simulated", "recorded"], rows)
+        _simulated_and_recorded(run.summary)
     if len(run.waits):
         _wait_reasons(run)
-    if capacity := sum(run.ledger.values()):
-        rows = ([name, f"{part / capacity:.1%}", f"{part / 3600:,.1f}"] for name, part in run.ledger.items() if part)
-        _table(["capacity", "share", "core-hours"], rows)
+    _capacity(run)
+
+
+def _telling_figures(run: Result) -> dict[str, Any]:
+    """Return the summary without the figures that are shown elsewhere, or that say nothing of this run."""
+    hidden = {"jobs", "main_wait_reason", "jobs_without_limit", "oracle"}
+    if run.settings["policy"]["options"].get("estimator") == "limit":
+        hidden.update(("mean_estimate_error", "median_estimate_ratio"))
+    if not _had_failures(run):
+        hidden.update(_FAILURE_FIGURES)
+    hidden.update(name for name in run.summary if name.startswith("recorded_"))
+    return {name: value for name, value in run.summary.items() if name not in hidden}
+
+
+def _simulated_and_recorded(summary: Mapping[str, Any]) -> None:
+    rows = []
+    for name in ("utilization", "mean_wait", "median_wait", "p95_wait"):
+        simulated, recorded = summary[name], summary[f"recorded_{name}"]
+        rows.append([name.replace("_", " "), format_figure(name, simulated), format_figure(name, recorded)])
+    print_table(["", "simulated", "recorded"], rows)
+
+
+def _capacity(run: Result) -> None:
+    capacity = sum(run.ledger.values())
+    if capacity:
+        rows = [[name, f"{part / capacity:.1%}", f"{part / 3600:,.1f}"] for name, part in run.ledger.items() if part]
+        print_table(["capacity", "share", "core-hours"], rows)
     if run.lost_work:
-        _table(
-            ["work lost to", "core-hours"], ([cause, f"{lost / 3600:,.1f}"] for cause, lost in run.lost_work.items())
-        )
+        rows = [[cause, f"{lost / 3600:,.1f}"] for cause, lost in run.lost_work.items()]
+        print_table(["work lost to", "core-hours"], rows)
 
 
 def _wait_reasons(run: Result) -> None:
@@ -71,34 +79,40 @@ def _wait_reasons(run: Result) -> None:
         for reason, code, words, seconds in waited.reset_index().itertuples(index=False)
     ]
     heading = "code" if any(row[1] for row in rows) else ""
-    _table(["waiting for", heading, "share", "in all", ""], rows, left=(0, 4))
+    print_table(["waiting for", heading, "share", "in all", ""], rows, left=(0, 4))
 
 
 def comparison(runs: Mapping[str, Result]) -> None:
-    text(_input_line(next(iter(runs.values()))))
+    """Print the figures of several runs with a row for each, and then the states that their jobs ended in."""
+    first = next(iter(runs.values()))
+    text(_input_line(first))
     summaries = {label: run.summary for label, run in runs.items()}
-    first = next(iter(summaries.values()))
-    recorded = (
-        {"(recorded)": {name: first.get(f"recorded_{name}") for name in _HEADLINE}} if "recorded_jobs" in first else {}
-    )
+    recorded = {}
+    if "recorded_jobs" in first.summary:
+        recorded["(recorded)"] = {name: first.summary.get(f"recorded_{name}") for name in _HEADLINE}
     _side_by_side(summaries | recorded, _HEADLINE)
     if all("completed_workflows" in summary for summary in summaries.values()):
         _side_by_side(summaries, ("completed_workflows", "mean_workflow_makespan"))
     if any(map(_had_failures, runs.values())):
         _side_by_side(summaries, ("goodput", *_FAILURE_FIGURES))
-    # States that no job reached are named below the table, to keep it narrow.
-    states = [state for state in STATES if any(summary[state] for summary in summaries.values())]
-    _table(
-        ["policy", *states, "main wait reason"],
-        ([label, *(f"{run.summary[state]:,}" for state in states), _main_reason(run)] for label, run in runs.items()),
-        left=(0, len(states) + 1),
-    )
-    if absent := [state for state in STATES if state not in states]:
-        text("Under every policy: " + ", ".join(f"0 {state}" for state in absent))
+    _states(runs)
+
+
+def _states(runs: Mapping[str, Result]) -> None:
+    """Print the count in each state. Those that no job reached are named below the table, to keep it narrow."""
+    states = [state for state in STATES if any(run.summary[state] for run in runs.values())]
+    rows = []
+    for name, run in runs.items():
+        counts = [f"{run.summary[state]:,}" for state in states]
+        rows.append([name, *counts, _main_reason(run)])
+    print_table(["policy", *states, "main wait reason"], rows, left=(0, len(states) + 1))
+    absent = [f"0 {state}" for state in STATES if state not in states]
+    if absent:
+        text("Under every policy: " + ", ".join(absent))
 
 
 def _side_by_side(summaries: Mapping[str, Mapping[str, Any]], names: Sequence[str]) -> None:
-    _table(
+    print_table(
         ["policy", *(_SHORT.get(name, name.replace("_", "\n")) for name in names)],
         ([label, *(format_figure(name, summary[name]) for name in names)] for label, summary in summaries.items()),
     )
@@ -109,14 +123,20 @@ def _had_failures(run: Result) -> bool:
 
 
 def sweep(done: "Sweep") -> None:
+    """Print a sweep's means, and its differences from the baseline if it has one."""
     runs, seeds = len(done.table), done.table["seed"].nunique()
-    heading = f"{runs:,} {'run' if runs == 1 else 'runs'}" + (
-        f", {done._reused:,} from the store" if done._reused else ""
-    )
-    text(heading + (f"; means of {seeds:,} seeds, where ± is the 95% interval" if seeds > 1 else ""))
-    if done._has_figures:
-        _overview(done._overview(), len(done.axes))
-        if done._against is not None and len(differences := done._overview(against=done._against)):
+    heading = f"{runs:,} {'run' if runs == 1 else 'runs'}"
+    if done._reused:
+        heading += f", {done._reused:,} from the store"
+    if seeds > 1:
+        heading += f"; means of {seeds:,} seeds, where ± is the 95% interval"
+    text(heading)
+    if not done._has_figures:
+        return
+    _overview(done._overview(), len(done.axes))
+    if done._against is not None:
+        differences = done._overview(against=done._against)
+        if len(differences):
             text(f"\nLess {done._against}, seed by seed:")
             _overview(differences, len(done.axes))
 
@@ -126,7 +146,7 @@ def _overview(table: Any, axes: int) -> None:
         name if at < axes else _SHORT.get(name, name.replace("_", "\n")) for at, name in enumerate(table.columns)
     ]
     rows = table[:_MOST_ROWS].astype(object).where(table.notna(), "").to_numpy()
-    _table(
+    print_table(
         headings,
         ([f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows),
         left=range(axes),
@@ -135,17 +155,12 @@ def _overview(table: Any, axes: int) -> None:
         text(f"and {len(table) - _MOST_ROWS:,} more; export --table means has them all")
 
 
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        print(_printable(f"warning: {warning}"), file=sys.stderr)
-
-
 def advice(runs: Mapping[str, Result]) -> None:
     """Each warning and note once, with the policy's label unless it holds for all."""
     for kind in ("warning", "note"):
         for labels, remark in shared_remarks(runs, f"{kind}s"):
             scope = f" ({', '.join(labels)})" if labels else ""
-            print(_printable(f"{kind}{scope}: {remark}"), file=sys.stderr)
+            print(printable(f"{kind}{scope}: {remark}"), file=sys.stderr)
 
 
 def policy(chosen: Policy) -> None:
@@ -153,12 +168,11 @@ def policy(chosen: Policy) -> None:
     text(f"{label(chosen)}: {about}")
     rows = []
     for name, field in option_fields(chosen).items():
-        choices = (
-            ", ".join(getattr(field.annotation, "__args__", ())) if "Literal[" in str(field.annotation)[:16] else ""
-        )
-        meaning = ". ".join(filter(None, [field.description, choices and f"One of: {choices}"]))
-        rows.append([name, as_typed(getattr(chosen, name, None)), meaning])
-    _table(["option", "default", "meaning"], rows, left=(0, 1, 2), wrap=True)
+        sentences = [field.description] if field.description else []
+        if get_origin(field.annotation) is Literal:
+            sentences.append(f"One of: {', '.join(get_args(field.annotation))}")
+        rows.append([name, as_typed(getattr(chosen, name, None)), ". ".join(sentences)])
+    print_table(["option", "default", "meaning"], rows, left=(0, 1, 2), wrap=True)
     text("")
 
 
@@ -170,7 +184,7 @@ def status(moment: Status) -> None:
             .mask(table.isna(), "")
         )
         # Plain padding, as rich would take minutes over the rows of a large cluster.
-        rows = [list(table.columns), *([_printable(cell) for cell in row] for row in cells.to_numpy())]
+        rows = [list(table.columns), *([printable(cell) for cell in row] for row in cells.to_numpy())]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             print("  ".join(map(str.ljust, row, widths)).rstrip())
@@ -203,35 +217,7 @@ def _main_reason(run: Result) -> str:
 
 
 def _figures(figures: Mapping[str, Any]) -> None:
-    _table(
+    print_table(
         ["figure", "value"],
         ([name.replace("_", " "), format_figure(name, value)] for name, value in figures.items()),
     )
-
-
-def _table(
-    headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,), wrap: bool = False
-) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for at, heading in enumerate(headings):
-        table.add_column(Text(heading), justify="left" if at in left else "right", no_wrap=at < len(headings) - 1)
-    for row in rows:
-        table.add_row(*(Text(_printable(cell)) for cell in row))
-    # Figures are never cut to fit: a narrow terminal wraps the lines instead.
-    console = Console(width=max(Console().width, 70) if wrap else 1000)
-    with console.capture() as captured:
-        console.print(table)
-    print("\n" + "\n".join(line.rstrip() for line in captured.get().splitlines()))
-
-
-def line(words: str) -> None:
-    print(_printable(words))
-
-
-def text(lines: str) -> None:
-    print("\n".join(map(_printable, lines.split("\n"))))
-
-
-def _printable(text: str) -> str:
-    """Names from a trace must not reach the terminal as control codes."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from schedlab.atomic_files import as_path, check_file
+from schedlab.atomic_files import check_file
 from schedlab.cli.options import Against, Overwrite, Report, Seeds, Workers, warn, warn_unused
 from schedlab.cli.outputs import write_report
 from sim.base.errors import InputError
@@ -68,14 +68,14 @@ def _records(table: Any) -> Any:
 
 
 def _show(done: "Sweep", as_json: object, report: Path | None, overwrite: bool) -> None:
-    from schedlab.cli import show
+    from schedlab.cli import show, terminal
 
     write_report(done, report, overwrite)
     if as_json is None:
         show.sweep(done)
     else:
         print(json.dumps(as_json, indent=2))
-    show.warn(done.warnings)
+    terminal.warn(done.warnings)
     if (done.table["status"] != "ok").any():
         raise typer.Exit(FAILED)
 
@@ -92,29 +92,19 @@ def check(
     time_limit: TimeLimit = None,
 ) -> None:
     """Fail if a study's figures have got worse."""
-    from schedlab.cli import show
-    from schedlab.regression import reports
-    from schedlab.regression.gate import Gate, read_baseline, write_baseline
+    from schedlab.cli import terminal
+    from schedlab.regression.check import Check
+    from schedlab.regression.reports import notable_lines
 
     chosen = _read(study, {"time_limit": time_limit})
-    # Reading it first also keeps --update from replacing a file that is no baseline.
-    gate, stored = Gate(chosen), {} if update and not as_path(baseline).exists() else read_baseline(baseline)
-    files = [as_path(path).resolve() for path in (study, baseline, junit, markdown) if path]
-    if len(set(files)) < len(files):
-        raise InputError("the study, the baseline and the reports must be different files; rename one")
-    reports.check_files(junit, markdown)
+    regression = Check(chosen, study, baseline, update, junit, markdown)
     done = _execute(chosen, out, workers, dask)
-    findings = gate.findings(done, gate.baseline_of(done) if update else stored)
-    failed = [finding for finding in findings if not finding.passed]
-    reports.write(findings, study.name, junit, markdown)
-    for finding in (*failed, *(each for each in findings if each.is_better)):
-        show.line(f"{'better' if finding.passed else 'FAILED'}  {finding.subject}: {finding.name} {finding.text}")
-    if update and not failed:
-        write_baseline(baseline, gate.baseline_of(done))
-    outcome = (f"; {baseline} is left as it was" if failed else f"; wrote {baseline}") if update else ""
-    show.line(reports.verdict(findings) + outcome)
-    show.warn(done.warnings)
-    if failed:
+    findings = regression.evaluate(done)
+    for line in notable_lines(findings):
+        terminal.line(line)
+    terminal.line(regression.conclude(done, findings))
+    terminal.warn(done.warnings)
+    if not all(finding.passed for finding in findings):
         raise typer.Exit(FAILED)
 
 
@@ -140,7 +130,7 @@ def _execute(study: "Study", out: Path | None, workers: str | None, dask: str | 
 
 def _read(path: Path, given: dict[str, Any]) -> "Study":
     from schedlab.inputs.scenario import is_toml
-    from schedlab.sweeps.study import read_study
+    from schedlab.sweeps.study_reader import read_study
 
     if not is_toml(path):
         raise InputError(f"{path}: not a study; give a file that ends in .toml")

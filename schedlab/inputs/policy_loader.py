@@ -40,7 +40,8 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     options: dict[str, Any] = {}
     if isinstance(choice, Mapping):
         options = dict(choice)
-        if (choice := options.pop("name", None)) is None:
+        choice = options.pop("name", None)
+        if choice is None:
             raise InputError('policy: the table has no name; add one, such as name = "pbs"')
     origin: dict[str, str] = {}
     if isinstance(choice, str):
@@ -127,7 +128,8 @@ def _look_up(text: str) -> tuple[Any, str, dict[str, str]]:
         origin = {"file": path.name, "sha256": hashlib.sha256(source.encode()).hexdigest()}
         return _defined_in(path, source, from_file["name"] or ""), from_file["options"] or "", origin
     name, _, options = text.partition(":")
-    if (name := _plain(name)) not in POLICIES:
+    name = _plain(name)
+    if name not in POLICIES:
         raise InputError(f"unknown policy {name!r}; {suggest(name, POLICIES)} (or give file.py:function)")
     return POLICIES[name], options, {}
 

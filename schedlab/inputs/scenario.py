@@ -1,6 +1,5 @@
 """Settings from a TOML file, whose paths count from its own folder."""
 
-import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -8,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from schedlab.atomic_files import as_path
-from schedlab.inputs.policy_loader import files_among
+from schedlab.inputs.paths import resolve_paths
 from schedlab.inputs.repeats import by_plain_name, repeated_options
-from schedlab.inputs.settings import TABLES, Settings
+from schedlab.inputs.settings import Settings
 from sim.base.errors import InputError
-from sim.base.pairs import MAX_DEPTH, parse_pairs
+from sim.base.pairs import MAX_DEPTH
 from sim.base.text import read_text
-from workloads.synthetic.generators import is_generated
 
 VERSION = 1
 
@@ -91,33 +89,3 @@ def check_depth(settings: Mapping[str, Any], where: str = "") -> None:
         level = list({id(each): each for each in inner if isinstance(each, dict | list | tuple)}.values())
     if level:
         raise InputError(f"{where}{_TOO_DEEP}")
-
-
-def resolve_paths(file: Path, name: str, value: Any) -> Any:
-    """A setting's value, with the paths in it found from the file's folder."""
-    if name == "policies" and isinstance(value, list):
-        return [_resolve_policy_paths(file, policy) for policy in value]
-    if name == "policy":
-        return _resolve_policy_paths(file, value)
-    if name.startswith("policy.") and files_among(None, {name.removeprefix("policy."): value}):
-        return file.parent / value
-    if name not in TABLES or not isinstance(value, str) or (name == "workload" and is_generated(value)):
-        return value
-    is_file = os.path.isfile(file.parent / value)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-    return str(file.parent / value) if Path(value).suffix or is_file else value
-
-
-def _resolve_policy_paths(file: Path, policy: Any) -> Any:
-    if isinstance(policy, dict) and "name" in policy:
-        named = _resolve_policy_paths(file, policy["name"])
-        options = {key: value for key, value in policy.items() if key != "name"}
-        found = {key: file.parent / value for key, value in files_among(policy["name"], options).items()}
-        return (named if isinstance(named, dict) else {"name": named}) | options | found
-    if isinstance(policy, str) and ".py" in policy:
-        path, rest = policy.split(".py", 1)
-        return f"{file.parent / path}.py{rest}"
-    if isinstance(policy, str):
-        name, _, typed = policy.partition(":")
-        if files_among(name, options := parse_pairs(typed, nested=True)):
-            return _resolve_policy_paths(file, {"name": name, **options})
-    return policy

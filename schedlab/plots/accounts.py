@@ -52,7 +52,7 @@ def _bars(ax: Axes | None, shares: pd.DataFrame, colours: Mapping[str, str], wha
         parts = shares[name].to_numpy()
         bars = ax.barh(range(len(shares)), parts, 0.7, left, color=colours[name], label=name)
         is_dark = np.dot(to_rgb(colours[name]), (0.3, 0.6, 0.1)) < 0.5
-        texts = [f"{part:.0%}" * bool(part >= _LEAST_WRITTEN) for part in parts]
+        texts = [f"{part:.0%}" if part >= _LEAST_WRITTEN else "" for part in parts]
         ax.bar_label(bars, texts, label_type="center", fontsize="small", color="white" if is_dark else "black")
         left = left + parts
     ax.set_yticks(range(len(shares)), shares.index, fontsize="small")

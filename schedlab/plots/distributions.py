@@ -46,11 +46,12 @@ def _cumulative(results: Results, window: Window, ax: Axes | None, column: str, 
         cells = measured_jobs(run, window)[column]
         known = np.sort(cells.dropna().to_numpy())
         at = np.linspace(0, len(known) - 1, min(len(known), _MOST_POINTS)).round().astype(int)
-        values = np.unique(np.append(known[at], [least] * bool(len(known))))
+        values = np.unique(np.append(known[at], [least] if len(known) else []))
         shares = np.searchsorted(known, values, side="right") / max(len(known), 1)
         lines += ax.plot(values, shares, drawstyle="steps-post", **style)
         # A policy must not look better for losing jobs.
-        labels.append(label + f" ({len(cells) - len(known):,} {absent})" * (len(known) < len(cells)))
+        missing = len(cells) - len(known)
+        labels.append(f"{label} ({missing:,} {absent})" if missing else label)
     ax.set_ylim(0, 1.02)
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.grid(alpha=0.25)

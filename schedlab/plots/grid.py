@@ -26,7 +26,8 @@ def draw_grid(ax: Axes, table: pd.DataFrame, write: Callable[[float], str], norm
     mesh = ax.pcolormesh(np.ma.masked_invalid(cells), norm=norm, cmap="cividis", edgecolors="white", linewidth=0.5)
     if len(table) <= _MOST_WRITTEN[0] and len(table.columns) <= _MOST_WRITTEN[1]:
         for row, column in zip(*np.nonzero(~np.isnan(cells)), strict=True):
-            colour = "black" if norm(cell := cells[row, column]) > 0.55 else "white"
+            cell = cells[row, column]
+            colour = "black" if norm(cell) > 0.55 else "white"
             ax.text(column + 0.5, row + 0.5, write(cell), ha="center", va="center", fontsize="small", color=colour)
     else:
         ax.figure.colorbar(mesh, ax=ax, format=FuncFormatter(lambda value, _: write(value)))

@@ -105,7 +105,9 @@ def _name_nodes(ax: Axes, run: Result) -> None:
     shown, last = [], -np.inf
     for number in (ceil(each) for each in numbers if 0 <= each < len(nodes)):
         # Nodes can differ in height.
-        if (middle := (offsets[number] + offsets[number + 1]) / 2) - last >= run.cluster.cores / most / 2:
-            shown.append((last := middle, style.plain(nodes[number].name, 16)))
+        middle = (offsets[number] + offsets[number + 1]) / 2
+        if middle - last >= run.cluster.cores / most / 2:
+            shown.append((middle, style.plain(nodes[number].name, 16)))
+            last = middle
     ax.set_yticks(*zip(*shown, strict=True), fontsize="small")
     ax.set(ylim=(0, run.cluster.cores), ylabel="node")

@@ -66,7 +66,10 @@ def plain(text: object, width: int = 44) -> str:
     # Lines break after a policy's name and between its options, where that is enough.
     lines = [""]
     for part in re.split(r"(?<=[:,])", line):
-        lines[-1:] = [lines[-1] + part] if len(lines[-1] + part) <= width else [lines[-1], part.lstrip()]
+        if len(lines[-1] + part) <= width:
+            lines[-1] += part
+        else:
+            lines.append(part.lstrip())
     return "\n".join(fill(each, width) for each in lines if each).replace("$", r"\$")
 
 

@@ -30,7 +30,8 @@ def labelled(results: Any) -> dict[str, Result]:
 
 
 def single_result(results: Any) -> tuple[str, Result]:
-    if len(named := labelled(results)) > 1:
+    named = labelled(results)
+    if len(named) > 1:
         raise InputError("this plot is of one result; draw each in an ax of its own")
     return next(iter(named.items()))
 

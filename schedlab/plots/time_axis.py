@@ -16,12 +16,19 @@ _STEPS = (
 
 
 def tick_label(seconds: float, _position: object = None) -> str:
+    """Return a duration in full, such as `1 d 6 h`, in the way that a matplotlib formatter is called."""
     parts, left = [], round(abs(seconds), 6)
     for unit, length in (("d", _DAY), ("h", _HOUR), ("min", _MINUTE)):
         count, left = divmod(left, length)
-        parts += [f"{count:,.0f} {unit}"] * bool(count)
-    parts += [f"{round(left, 6):g} s"] * bool(round(left, 6))
-    return ("-" if seconds < 0 else "") + " ".join(parts) if parts else "0"
+        if count:
+            parts.append(f"{count:,.0f} {unit}")
+    left = round(left, 6)
+    if left:
+        parts.append(f"{left:g} s")
+    if not parts:
+        return "0"
+    sign = "-" if seconds < 0 else ""
+    return sign + " ".join(parts)
 
 
 class _RoundTimes(Locator):

@@ -54,22 +54,22 @@ def queue_length(results: Results, *, window: Window = None, ax: Axes | None = N
 def _draw(results: Results, window: Window, ax: Axes | None, of: Callable[[Result], Intervals], name: str) -> Axes:
     runs, lines = labelled(results), []
     start, end = window_bounds(window, runs.values())
-    series = [
-        (starts - first_submit(run), ends - first_submit(run), heights)
-        for run in runs.values()
-        for starts, ends, heights in [of(run)]
-    ]
-    edges = np.unique(
-        np.concatenate([[start, end], *(times for each in series for times in each[:2])]).clip(start, end).round(6)
-    )
-    if is_binned := len(edges) > _MOST_STEPS:
+    series, times = [], [np.array([start, end])]
+    for run in runs.values():
+        starts, ends, heights = of(run)
+        starts, ends = starts - first_submit(run), ends - first_submit(run)
+        series.append((starts, ends, heights))
+        times += [starts, ends]
+    edges = np.unique(np.concatenate(times).clip(start, end).round(6))
+    if len(edges) > _MOST_STEPS:
         edges = np.linspace(start, end, max(_BINS // len(runs), _FEWEST_BINS) + 1)
+        name += f", {format_duration(edges[1] - edges[0])} means"
     ax = axes_for(ax)
     for intervals, style in zip(series, lines_for(run._policy_name for run in runs.values()), strict=True):
         means = _means(*intervals, edges)
         lines += ax.plot(edges, np.append(means, means[-1]), drawstyle="steps-post", **style)
     over_time(ax, start, end)
-    ax.set_ylabel(name + f", {format_duration(edges[1] - edges[0])} means" * is_binned)
+    ax.set_ylabel(name)
     legend_above(ax, lines, list(runs))
     return ax
 

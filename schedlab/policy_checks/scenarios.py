@@ -60,9 +60,10 @@ def _contending_job(random: Random, number: int, most_gpus: int) -> dict[str, An
 def _sparse_scenario(random: Random, is_mixed: bool) -> Scenario:
     cores = random.randint(1, 3)
     nodes: list[dict[str, Any]] = [{"name": f"n{at}", "cores": cores} for at in range(random.randint(1, 4))]
-    for node in nodes if is_mixed else ():
-        node |= {"cores": random.randint(1, 4), "memory": random.choice([4, 8, 16]), "gpus": random.randint(0, 2)}
-        node["speed"] = random.choice([1, 1, 2])
+    if is_mixed:
+        for node in nodes:
+            node |= {"cores": random.randint(1, 4), "memory": random.choice([4, 8, 16]), "gpus": random.randint(0, 2)}
+            node["speed"] = random.choice([1, 1, 2])
     jobs = [_job(random, number, is_mixed) for number in range(1, random.randint(2, 13))]
     return {"workload": jobs, "cluster": nodes}
 
@@ -79,22 +80,31 @@ def _job(random: Random, number: int, is_mixed: bool) -> dict[str, Any]:
 
 
 def simpler(scenario: Scenario) -> Iterator[Scenario]:
-    """Each with one thing left out or lowered, the largest steps first. Some may be no valid input."""
+    """Yield the scenario with one thing left out or lowered, the largest steps first. Some may be no valid input."""
     tables = {name: rows for name, rows in scenario.items() if isinstance(rows, list)}
-    for name in (name for name in scenario if name not in ("workload", "cluster")):
-        yield {other: value for other, value in scenario.items() if other != name}
+    for name in scenario:
+        if name not in ("workload", "cluster"):
+            yield _without(scenario, name)
     for name, rows in tables.items():
-        for at in range(len(rows)) if len(rows) > 1 else ():
-            yield scenario | {name: rows[:at] + rows[at + 1 :]}
+        if len(rows) > 1:
+            for at in range(len(rows)):
+                yield scenario | {name: rows[:at] + rows[at + 1 :]}
     for name, rows in tables.items():
         for at, row in enumerate(rows):
             for changed in _simpler_rows(row):
                 yield scenario | {name: [*rows[:at], changed, *rows[at + 1 :]]}
 
 
+def _without(values: dict[str, Any], name: str) -> dict[str, Any]:
+    return {other: value for other, value in values.items() if other != name}
+
+
 def _simpler_rows(row: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for column in (column for column in row if column not in _REQUIRED):
-        yield {other: value for other, value in row.items() if other != column}
+    for column in row:
+        if column not in _REQUIRED:
+            yield _without(row, column)
     for column, least in _LEAST.items():
-        if (value := row.get(column, least)) > least:
-            yield from (row | {column: lower} for lower in sorted({least, (least + value) // 2, value - 1}))
+        value = row.get(column, least)
+        if value > least:
+            for lower in sorted({least, (least + value) // 2, value - 1}):
+                yield row | {column: lower}

@@ -40,14 +40,17 @@ def check_policy(
         raise InputError(f"scenarios: {scenarios!r} would check nothing; give a whole number from 1 up")
     random = Random(seed)
     for _ in range(scenarios):
-        if fault := _fault(policy, scenario := random_scenario(random, resources, failures)):
+        scenario = random_scenario(random, resources, failures)
+        fault = _fault(policy, scenario)
+        if fault:
             scenario, fault = _shrink(policy, scenario, fault)
             raise AssertionError(_failure_report(policy, scenario, fault)) from fault
 
 
 def _fault(policy: Any, scenario: Scenario, twice: bool = True) -> Exception | None:
     try:
-        invariants.check(result := _run(policy, scenario))
+        result = _run(policy, scenario)
+        invariants.check(result)
         if stalled := result.jobs["job_id"][result.jobs["reason"] == "stalled"].tolist():
             raise StalledError(f"job {stalled[0]} is never started, although the cluster falls idle")
         if twice and not result.attempts.equals(_run(policy, scenario).attempts):
@@ -71,8 +74,10 @@ def _shrink(policy: Any, scenario: Scenario, fault: Exception) -> tuple[Scenario
     for _ in range(_MOST_TRIES):
         if misses >= len(candidates):
             break
-        candidate = candidates[at := at % len(candidates)]
-        if (found := _fault(policy, candidate, isinstance(fault, UnrepeatableError))) and type(found) is type(fault):
+        at %= len(candidates)
+        candidate = candidates[at]
+        found = _fault(policy, candidate, twice=isinstance(fault, UnrepeatableError))
+        if found and type(found) is type(fault):
             scenario, fault, candidates, misses = candidate, found, list(simpler(candidate)), 0
         else:
             at, misses = at + 1, misses + 1

@@ -26,6 +26,13 @@ def verdict(findings: list[Finding]) -> str:
     return f"{failed:,} of {len(findings):,} checks failed" if failed else f"All {len(findings):,} checks passed"
 
 
+def notable_lines(findings: list[Finding]) -> list[str]:
+    """Return a line for each finding that failed, and then for each figure that has got better."""
+    notable = [("FAILED", each) for each in findings if not each.passed]
+    notable += [("better", each) for each in findings if each.is_better]
+    return [f"{word}  {each.subject}: {each.name} {each.text}" for word, each in notable]
+
+
 def junit(findings: list[Finding], study: str) -> bytes:
     counts = {"tests": str(len(findings)), "failures": str(sum(not finding.passed for finding in findings))}
     root = Element("testsuites", counts)
@@ -33,7 +40,8 @@ def junit(findings: list[Finding], study: str) -> bytes:
     for finding in findings:
         case = SubElement(suite, "testcase", classname=one_line(finding.subject), name=one_line(finding.name))
         text = one_line(f"{finding.name} {finding.text}")
-        (SubElement(case, "system-out") if finding.passed else SubElement(case, "failure", message=text)).text = text
+        detail = SubElement(case, "system-out") if finding.passed else SubElement(case, "failure", message=text)
+        detail.text = text
     indent(root)
     xml: bytes = tostring(root, "utf-8", xml_declaration=True)
     return xml + b"\n"
@@ -72,7 +80,12 @@ def _add_summary(file: Path, summary: bytes) -> None:
     with file_errors(file, "read", _REMEDY):
         text = file.read_bytes()
     kept = text if _is_step_summary(file) else _OUR_SUMMARY.sub(b"", text)
-    gap = b"" if not kept or kept.endswith(b"\n\n") else b"\n" if kept.endswith(b"\n") else b"\n\n"
+    if not kept or kept.endswith(b"\n\n"):
+        gap = b""
+    elif kept.endswith(b"\n"):
+        gap = b"\n"
+    else:
+        gap = b"\n\n"
     append(file, gap + summary, after=None if kept == text else len(kept))
 
 

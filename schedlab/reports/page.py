@@ -20,7 +20,8 @@ _FOOTER = re.compile(rb"<footer>Report by schedlab [^<]*</footer>\s*</body>\s*</
 
 def report(results: Results | Sweep, file: "str | PathLike[str]", *, overwrite: bool = False) -> None:
     """Write one HTML file, which needs no network, on a result, on a list or dict of them, or on a sweep."""
-    check_file(path := as_path(file), overwrite)
+    path = as_path(file)
+    check_file(path, overwrite)
     if isinstance(results, Sweep):
         title, sections = studies.title(results), studies.sections(results)
     else:

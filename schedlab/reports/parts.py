@@ -45,7 +45,8 @@ def picture(caption: str, plot: Callable[..., object], *of: Any, size: tuple[flo
     with matplotlib.style.context(["default", _STYLE]), ignoring("Glyph .* missing"):
         figure = Figure(figsize=size, layout="constrained")
         plot(*of, ax=figure.subplots())
-        figure.savefig(buffer := BytesIO(), format="svg", dpi=110, metadata={"Date": None, "Creator": None})
+        buffer = BytesIO()
+        figure.savefig(buffer, format="svg", dpi=110, metadata={"Date": None, "Creator": None})
     return Picture(caption, f"data:image/svg+xml;base64,{b64encode(buffer.getvalue()).decode()}")
 
 

@@ -8,41 +8,47 @@ from schedlab.results.result import Result
 from sim.cluster.cluster import Cluster
 from workloads.tabular.export import one_line
 
+_INPUTS = (*TABLES, "policy")
+
 
 def recipe(runs: Iterable[Result]) -> str:
     return "\n".join(["import schedlab as sl", *map(_call, runs)]) + "\n"
 
 
 def _call(run: Result) -> str:
-    settings, usual = run.settings, Settings().model_dump(mode="json")
-    policy, nodes = settings["policy"], run.cluster.nodes
+    """Return the call of `sl.run` that repeats one run, below the hashes of its inputs."""
+    lines = [""]
+    for name, about in run.settings.items():
+        if name in _INPUTS and about and "sha256" in about:
+            lines.append(one_line(f"# SHA-256 of the {name}: {about['sha256']}"))
+    lines.append("result = sl.run(")
+    arguments = _inputs(run) | _changed_settings(run.settings)
+    lines += [f"    {name}={value!r}," for name, value in arguments.items()]
+    return "\n".join([*lines, ")"])
+
+
+def _inputs(run: Result) -> dict[str, Any]:
+    """Return the arguments for the policy and the tables, with placeholders where a result lacks the file's name."""
+    policy, nodes = run.settings["policy"], run.cluster.nodes
     name = f"{policy['file']}:{policy['name']}" if "file" in policy else policy["name"]
-    shape = f"{len(nodes)}x{nodes[0].cores}"
+    is_uniform = run.cluster == Cluster.uniform(len(nodes), nodes[0].cores)
     arguments: dict[str, Any] = {
-        "workload": settings["workload"]["name"],
+        "workload": run.settings["workload"]["name"],
         "policy": {"name": name, **run._chosen_options} if run._chosen_options else name,
-        "cluster": shape if run.cluster == Cluster.uniform(len(nodes), nodes[0].cores) else "<your file of nodes>",
+        "cluster": f"{len(nodes)}x{nodes[0].cores}" if is_uniform else "<your file of nodes>",
     }
-    arguments |= {
-        table: f"<your table of {table}>" for table in TABLES if table not in arguments and settings.get(table)
-    }
-    # Under native, a setting at its default may have been given to override the policy's.
-    arguments |= {
-        name: value
-        for name, value in settings.items()
-        if name not in (*TABLES, "policy") and (value != usual.get(name) or name == "seed" or settings["native"])
-    }
-    hashes = (
-        f"# SHA-256 of the {what}: {about['sha256']}"
-        for what, about in settings.items()
-        if what in (*TABLES, "policy") and about and "sha256" in about
-    )
-    return "\n".join(
-        [
-            "",
-            *map(one_line, hashes),
-            "result = sl.run(",
-            *(f"    {name}={value!r}," for name, value in arguments.items()),
-            ")",
-        ]
-    )
+    for table in TABLES:
+        if table not in arguments and run.settings.get(table):
+            arguments[table] = f"<your table of {table}>"
+    return arguments
+
+
+def _changed_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the seed and the other settings that are not at their defaults."""
+    defaults = Settings().model_dump(mode="json")
+    changed = {}
+    for name, value in settings.items():
+        # Under native, a setting at its default may have been given to override the policy's.
+        if name not in _INPUTS and (value != defaults.get(name) or name == "seed" or settings["native"]):
+            changed[name] = value
+    return changed

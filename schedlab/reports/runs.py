@@ -21,7 +21,8 @@ _MOST_SCHEDULES = 12
 
 def title(runs: Mapping[str, Result]) -> str:
     names = ", ".join(dict.fromkeys(run.settings["workload"]["name"] for run in runs.values()))
-    return f"{next(iter(runs)) if len(runs) == 1 else f'{len(runs)} runs'} on {names}"
+    subject = next(iter(runs)) if len(runs) == 1 else f"{len(runs)} runs"
+    return f"{subject} on {names}"
 
 
 def sections(runs: Mapping[str, Result]) -> Iterator[Section]:
@@ -55,7 +56,8 @@ def _written(name: str, value: object) -> str:
 
 def _figures(runs: Mapping[str, Result], names: tuple[str, ...]) -> Grid:
     rows = [[label, *(format_figure(name, run.summary[name]) for name in names)] for label, run in runs.items()]
-    if "mean_wait" in names and "recorded_jobs" in (first := next(iter(runs.values())).summary):
+    first = next(iter(runs.values())).summary
+    if "mean_wait" in names and "recorded_jobs" in first:
         rows.append(["(recorded)", *(format_figure(name, first.get(f"recorded_{name}")) for name in names)])
     return grid(pd.DataFrame(rows, columns=["policy", *names]))
 
@@ -109,7 +111,7 @@ def _input(runs: Mapping[str, Result]) -> Section:
         for name, value in describe_jobs(run.jobs, run.cluster).items()
     ]
     nodes = alike_nodes(run.cluster)
-    rest = [f"and {len(nodes) - _MOST_ROWS:,} more rows of nodes"] * (len(nodes) > _MOST_ROWS)
+    rest = [f"and {len(nodes) - _MOST_ROWS:,} more rows of nodes"] if len(nodes) > _MOST_ROWS else []
     return Section(
         "The input",
         f"The jobs as {label} got them, after any transforms. Skipped and changed rows are told at the top.",

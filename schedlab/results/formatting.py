@@ -37,7 +37,9 @@ def as_typed(value: object) -> str:
         value = value.model_dump(exclude_defaults=True)
     if value is None or (isinstance(value, dict | tuple) and not value):
         return "none"
-    return f"{value:g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def format_figure(name: str, value: Any) -> str:

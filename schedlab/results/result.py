@@ -150,7 +150,8 @@ class Result:
 
 def check_table_name(name: str) -> str:
     known = (*storage.TABLES, "workflows", "ledger", "lost_work", "summary", "by_user", "by_queue", "by_size")
-    if (plain := str(name).strip().lower()) not in known and not re.fullmatch(r"by_\w+", plain):
+    plain = str(name).strip().lower()
+    if plain not in known and not re.fullmatch(r"by_\w+", plain):
         raise InputError(f"table: unknown table {name!r}; {suggest(plain, known)}")
     return plain
 
@@ -171,5 +172,6 @@ def _moment(time: float | str) -> float:
 
 def load(folder: str | PathLike[str]) -> Result:
     """Open a saved result."""
-    with file_errors(path := as_path(folder), "read"):
+    path = as_path(folder)
+    with file_errors(path, "read"):
         return Result(**storage.read(path))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from schedlab.results.formatting import HEADLINE
 from schedlab.sweeps.execute import execute_study
-from schedlab.sweeps.study import read_study
+from schedlab.sweeps.study_reader import read_study
 from schedlab.sweeps.sweep import Sweep
 from schedlab.warning import ResultWarning
 
@@ -54,6 +54,7 @@ def by_policy(done: Sweep) -> pd.DataFrame:
     table["runs"] = finished["policy"].value_counts().reindex(table.index, fill_value=0)
     for metric, rows in means.set_index("policy").groupby("metric", sort=False):
         table[metric] = rows["mean"]
-        for end in ("low", "high") if metric in HEADLINE else ():
-            table[f"{metric}_{end}"] = rows[end]
+        if metric in HEADLINE:
+            table[f"{metric}_low"] = rows["low"]
+            table[f"{metric}_high"] = rows["high"]
     return table

@@ -63,8 +63,11 @@ class Fingerprint:
             self._add((type(thing).__name__, *self._parts(thing)))
 
     def _parts(self, thing: Any) -> tuple[Any, ...]:
-        if type(thing) in (list, dict):
-            return tuple(thing.items() if isinstance(thing, dict) else thing)
+        """Return the things that are hashed in the place of this one."""
+        if type(thing) is list:
+            return tuple(thing)
+        if type(thing) is dict:
+            return tuple(thing.items())
         if isinstance(thing, set | frozenset):
             return tuple(sorted(thing, key=lambda each: Fingerprint(each, sources=self._sources).text))
         if isinstance(thing, pd.DataFrame):
@@ -72,17 +75,23 @@ class Fingerprint:
             return (*map(str, thing.dtypes.items()), pd.util.hash_pandas_object(cells).to_numpy())
         if isinstance(thing, np.ndarray) and thing.dtype != object:
             return (str(thing.dtype), thing.shape, hashlib.sha256(thing.tobytes()).digest())
+        if isinstance(thing, ModuleType | CodeType | FunctionType | type | staticmethod | classmethod | property):
+            return self._code(thing)
+        if isinstance(thing, Mapping) and not hasattr(thing, "__dict__"):
+            return tuple(thing.items())
+        return self._state(thing)
+
+    def _code(self, thing: Any) -> tuple[Any, ...]:
+        """Return the parts of a module, a function or a class, or of what wraps a method."""
         if isinstance(thing, ModuleType):
             return self._module(thing)
         if isinstance(thing, CodeType):
             return (thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames, thing.co_exceptiontable)
         if isinstance(thing, FunctionType | type):
             return self._definition(thing)
-        if isinstance(thing, staticmethod | classmethod | property):
-            return (thing.fget, thing.fset) if isinstance(thing, property) else (thing.__func__,)
-        if isinstance(thing, Mapping) and not hasattr(thing, "__dict__"):
-            return tuple(thing.items())
-        return self._state(thing)
+        if isinstance(thing, property):
+            return (thing.fget, thing.fset)
+        return (thing.__func__,)
 
     def _state(self, thing: Any) -> tuple[Any, ...]:
         try:
@@ -124,18 +133,19 @@ class Fingerprint:
         if not any(are_own) and "<" not in thing.__qualname__:
             return (thing.__module__, thing.__qualname__)
         if isinstance(thing, type):
-            return (
-                thing.__name__,
-                thing.__bases__,
-                *(each for each in vars(thing).items() if each[0] not in _INCIDENTAL),
-            )
-        names = dict.fromkeys(name for code in nested(thing.__code__) for name in code.co_names)
-        self._imports.update(imports_in(thing.__code__, thing.__globals__.get("__package__") or ""))
-        return (
-            *(thing.__name__, thing.__code__, thing.__defaults__, thing.__kwdefaults__, vars(thing)),
-            *(_contents(cell) for cell in thing.__closure__ or ()),
-            *((name, thing.__globals__[name]) for name in names if name in thing.__globals__),
-        )
+            members = [(name, member) for name, member in vars(thing).items() if name not in _INCIDENTAL]
+            return (thing.__name__, thing.__bases__, *members)
+        return self._function(thing)
+
+    def _function(self, function: FunctionType) -> tuple[Any, ...]:
+        """Return a function's code and the values that it can reach, and note what it imports."""
+        code, namespace = function.__code__, function.__globals__
+        self._imports.update(imports_in(code, namespace.get("__package__") or ""))
+        names = dict.fromkeys(name for each in nested(code) for name in each.co_names)
+        enclosed = [_contents(cell) for cell in function.__closure__ or ()]
+        used_globals = [(name, namespace[name]) for name in names if name in namespace]
+        defaults = (function.__defaults__, function.__kwdefaults__)
+        return (function.__name__, code, *defaults, vars(function), *enclosed, *used_globals)
 
 
 def is_namespace(module: ModuleType) -> bool:

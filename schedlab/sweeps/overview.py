@@ -6,25 +6,27 @@ from math import floor, log10
 import pandas as pd
 
 from schedlab.results.formatting import scale_of
+from schedlab.sweeps.labels import describe
 from schedlab.sweeps.statistics import points
-from schedlab.sweeps.study import describe
 
 
 def warnings_about(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
-    """What a reader of the means must know."""
+    """Return warnings about runs that failed, and about points at which the seed changed nothing."""
     done, lines = table[table["status"] == "ok"], []
-    if failed := len(table) - len(done):
+    failed = len(table) - len(done)
+    if failed:
         first = table[table["status"] != "ok"].iloc[0]
         where = describe({name: first[name] for name in (*axes, "seed")})
         lines.append(
             f"{failed:,} of {len(table):,} runs failed and are in no mean; the first is {where}: {first['error']}"
         )
     if table["seed"].nunique() > 1:
-        figures = done.drop(columns=["seed", "key"]).assign(
-            point=done.groupby([*axes, "status"], dropna=False).ngroup()
-        )
+        point_numbers = done.groupby([*axes, "status"], dropna=False).ngroup()
+        figures = done.drop(columns=["seed", "key"]).assign(point=point_numbers)
         repeated = figures["point"].value_counts() > 1
-        if same := int((repeated & (figures.drop_duplicates()["point"].value_counts()[repeated.index] == 1)).sum()):
+        distinct_results = figures.drop_duplicates()["point"].value_counts()[repeated.index]
+        same = int((repeated & (distinct_results == 1)).sum())
+        if same:
             lines.append(
                 f"the seed changed nothing at {same:,} of {repeated.sum():,} points, so they have no intervals; "
                 "to vary a trace, set replicate to windows, weeks or shake"
@@ -57,7 +59,8 @@ def with_interval(metric: str, mean: float, half: float, signed: bool = False) -
         decimals = min(max(1 - floor(log10(half)), 0), 6)
     else:
         decimals = 0 if float(mean).is_integer() else min(max(2 - floor(log10(abs(mean))), 0), 6)
-    text = f"{mean:{'+' if signed and mean else ''},.{decimals}f}" + (
-        f" ± {half:,.{decimals}f}" if has_interval else ""
-    )
+    sign = "+" if signed and mean else ""
+    text = f"{mean:{sign},.{decimals}f}"
+    if has_interval:
+        text += f" ± {half:,.{decimals}f}"
     return text + unit

@@ -1,21 +1,18 @@
 """Reads a study's inputs once, and makes of each point something that a worker anywhere can run."""
 
 import hashlib
-import sys
 from collections.abc import Callable, Hashable
-from contextlib import ExitStack, suppress
+from functools import partial
 from os import PathLike
-from threading import Lock
-from types import ModuleType
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
 from schedlab.inputs.policy_loader import LoadedPolicy, make_policy
 from schedlab.inputs.settings import Settings
 from schedlab.results.counters import policy_identity
-from schedlab.sweeps.fingerprint import Fingerprint, code_hash, is_namespace
+from schedlab.sweeps.fingerprint import Fingerprint, code_hash
+from schedlab.sweeps.pickling import pickle_input
 from schedlab.sweeps.sources import Sources
 from schedlab.sweeps.study import Point, Study
 from sim.base.errors import InputError
@@ -26,9 +23,10 @@ from workloads.synthetic.generators import is_generated
 from workloads.tabular.delimited import load_table
 from workloads.workload import read_workload
 
+_Reader = Callable[[Any], tuple[object, object]]
+"""Reads an input, and returns it with the content that its fingerprint is taken of."""
+
 _TABLES = {"actions": USER_ACTIONS, "workflows": WORKFLOWS}
-_PICKLING = Lock()
-"""The list of modules that cloudpickle sends whole is shared by all threads."""
 
 
 class _Input(NamedTuple):
@@ -59,6 +57,10 @@ class PreparedPoint(NamedTuple):
         return hashlib.sha256(f"{self.fingerprint} {seed}".encode()).hexdigest()[:32]
 
 
+Run = tuple[PreparedPoint, int]
+"""A point and a seed."""
+
+
 class Plan:
     def __init__(self, study: Study) -> None:
         self.inputs: dict[str, bytes] = {}
@@ -74,16 +76,7 @@ class Plan:
 
     def _prepare(self, point: Point) -> PreparedPoint:
         chosen = Settings(**point.settings)
-        readers: dict[str, Callable[[Any], tuple[object, object]]] = {"policy": _policy}
-        if not (isinstance(chosen.workload, str) and (chosen.workload == "demo" or is_generated(chosen.workload))):
-            readers["workload"] = lambda source: _workload(source, chosen)
-        if chosen.cluster is not None:
-            readers["cluster"] = lambda source: _cluster(source, chosen)
-        if chosen.outages is not None:
-            readers["outages"] = lambda source: _table(load_outages(source, chosen.outage_columns), OUTAGES)
-        for name, schema in _TABLES.items():
-            if getattr(chosen, name) is not None:
-                readers[name] = lambda source, schema=schema: _table(source, schema)  # type: ignore[misc]
+        readers = _readers(chosen)
         how_read = (chosen.format, chosen.strict, str([chosen.columns, chosen.cluster_columns, chosen.outage_columns]))
         read = {name: self._input((name, how_read), getattr(chosen, name), reader) for name, reader in readers.items()}
         # A setting that is given wins over a native one, even at its default.
@@ -94,16 +87,34 @@ class Plan:
         inputs, policy = {name: each.name for name, each in read.items()}, read["policy"]
         return PreparedPoint(point.labels, small, inputs, fingerprint, policy.covered, policy.policy)
 
-    def _input(self, kind: Hashable, source: Any, read: Callable[[Any], tuple[object, object]]) -> _Input:
-        if (key := (kind, _identity(source))) not in self._read:
+    def _input(self, kind: Hashable, source: Any, read: _Reader) -> _Input:
+        key = (kind, _identity(source))
+        if key not in self._read:
             thing, content = read(source)
             fingerprint = Fingerprint(content, sources=self._sources)
-            pickled = _pickled(thing, fingerprint)
-            self.inputs[name := hashlib.sha256(pickled).hexdigest()] = pickled
+            pickled = pickle_input(thing, fingerprint)
+            name = hashlib.sha256(pickled).hexdigest()
+            self.inputs[name] = pickled
             covered = fingerprint.files if fingerprint.has_own_code else None
             policy = policy_identity(thing.described) if isinstance(thing, LoadedPolicy) else None
             self._read[key] = _Input(name, fingerprint.text, covered, policy, source)
         return self._read[key]
+
+
+def _readers(chosen: Settings) -> dict[str, _Reader]:
+    """Return a reader for each input that all seeds share. A generated workload is made by each run itself."""
+    readers: dict[str, _Reader] = {"policy": _policy}
+    depends_on_seed = isinstance(chosen.workload, str) and (chosen.workload == "demo" or is_generated(chosen.workload))
+    if not depends_on_seed:
+        readers["workload"] = partial(_workload, chosen=chosen)
+    if chosen.cluster is not None:
+        readers["cluster"] = partial(_cluster, chosen=chosen)
+    if chosen.outages is not None:
+        readers["outages"] = lambda source: _table(load_outages(source, chosen.outage_columns), OUTAGES)
+    for name, schema in _TABLES.items():
+        if getattr(chosen, name) is not None:
+            readers[name] = partial(_table, schema=schema)
+    return readers
 
 
 def _identity(source: Any) -> Hashable:
@@ -136,29 +147,3 @@ def _cluster(source: Any, chosen: Settings) -> tuple[object, object]:
 def _table(source: Any, schema: Any) -> tuple[object, object]:
     table = load_table(source, schema)
     return table, (table.cells, table.units, table.from_spreadsheet, table.points_may_group, table.is_foreign)
-
-
-def _pickled(thing: object, fingerprint: Fingerprint) -> bytes:
-    """The user's own code travels whole, so that a worker runs just what was hashed and needs no file of it."""
-    own = fingerprint.own_modules
-    namespaces = tuple(f"{name}." for name, module in own.items() if is_namespace(module))
-    if namespaces:
-        with suppress(InputError):
-            return _pickled_with(thing, own)
-    # Where such a package cannot travel, the workers import it, and the key covers its files too.
-    return _pickled_with(thing, {name: each for name, each in own.items() if not f"{name}.".startswith(namespaces)})
-
-
-def _pickled_with(thing: object, modules: dict[str, ModuleType]) -> bytes:
-    with _PICKLING, ExitStack() as registered:
-        for name in modules.keys() - cloudpickle.list_registry_pickle_by_value():
-            if name in sys.modules:
-                cloudpickle.register_pickle_by_value(modules[name])
-                registered.callback(cloudpickle.unregister_pickle_by_value, modules[name])
-        try:
-            pickled: bytes = cloudpickle.dumps(thing)
-        except Exception as error:
-            raise InputError(
-                f"the policy cannot be sent to a worker ({error}); make such state in its setup()"
-            ) from None
-    return pickled

@@ -90,15 +90,22 @@ def imports_in(code: CodeType, package: str) -> Iterator[Import]:
     if is_computed:
         yield Import(package, is_whole=True)
     for each in codes:
-        steps = [step for step in dis.get_instructions(each) if step.opname != "EXTENDED_ARG"]
-        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
-            if step.opname == "IMPORT_NAME":
-                base = package.rsplit(".", level.argval - 1)[0] if level.argval else ""
-                name = f"{base}.{step.argval}".strip(".")
-                yield Import(name, is_computed or members.argval == ("*",))
-                yield from (Import(f"{name}.{member}") for member in members.argval or ())
+        yield from _import_statements(each, package, is_computed)
         if is_computed:
             yield from (Import(text.strip("."), True) for text in each.co_consts if isinstance(text, str))
+
+
+def _import_statements(code: CodeType, package: str, is_computed: bool) -> Iterator[Import]:
+    """Yield the modules that the code's own `import` statements name, and each member, which may be a module too."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname != "IMPORT_NAME":
+            continue
+        base = package.rsplit(".", level.argval - 1)[0] if level.argval else ""
+        name = f"{base}.{step.argval}".strip(".")
+        yield Import(name, is_computed or members.argval == ("*",))
+        for member in members.argval or ():
+            yield Import(f"{name}.{member}")
 
 
 class Sources:
@@ -130,25 +137,46 @@ def _read(wanted: Import) -> tuple[list[str], list[Import]]:
     if not _MODULE_NAME.fullmatch(wanted.name) or top in _NEVER_THE_USERS:
         return [], []
     further = [Import(parent)]
-    if (found := _find(wanted.name)) is None:
+    found = _find(wanted.name)
+    if found is None:
         return [], further
     file, folders = found
-    if file and is_installed(file):
-        # It may be the user's own package, so all its files count.
-        inside = [each for folder in folders if not parent or wanted.is_whole for each in Path(folder).rglob("*.py")]
-        files = {Path(file), *inside}
-        for each in files if len(files) <= _MOST_FOLLOWED and not parent else ():
-            further += _imports_of(each, top)
-        return list(map(digest, files)), further
-    if file and is_library(file):
-        return [], []
-    for folder in folders if wanted.is_whole else ():
-        for each in Path(folder).rglob("*.py"):
-            parts = [part for part in each.relative_to(folder).with_suffix("").parts if part != "__init__"]
-            further.append(Import(".".join([wanted.name, *parts])))
     if file is None:
-        return [], further
-    return [digest(Path(file))], further + _imports_of(Path(file), wanted.name if folders else parent)
+        return [], further + _modules_inside(wanted, folders)
+    if is_installed(file):
+        digests, imported = _read_installed(wanted, Path(file), folders)
+        return digests, further + imported
+    if is_library(file):
+        return [], []
+    further += _modules_inside(wanted, folders)
+    further += _imports_of(Path(file), wanted.name if folders else parent)
+    return [digest(Path(file))], further
+
+
+def _read_installed(wanted: Import, file: Path, folders: list[str]) -> tuple[list[str], list[Import]]:
+    """Do as `_read` for an installed module. It may be the user's own package, so all its files count."""
+    is_top_level = "." not in wanted.name
+    files = {file}
+    if is_top_level or wanted.is_whole:
+        for folder in folders:
+            files.update(Path(folder).rglob("*.py"))
+    imported: list[Import] = []
+    if is_top_level and len(files) <= _MOST_FOLLOWED:
+        for each in files:
+            imported += _imports_of(each, wanted.name)
+    return list(map(digest, files)), imported
+
+
+def _modules_inside(wanted: Import, folders: list[str]) -> list[Import]:
+    """Return every module in a package's folders, if any of them may be imported."""
+    if not wanted.is_whole:
+        return []
+    modules = []
+    for folder in folders:
+        for file in Path(folder).rglob("*.py"):
+            parts = [part for part in file.relative_to(folder).with_suffix("").parts if part != "__init__"]
+            modules.append(Import(".".join([wanted.name, *parts])))
+    return modules
 
 
 def _imports_of(file: Path, package: str) -> list[Import]:

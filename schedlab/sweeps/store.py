@@ -32,7 +32,8 @@ class Store:
             raise InputError(f"{self.folder} is a file; choose another folder")
         with file_errors(self.folder, "read", "choose another folder"):
             others = sorted(path.name for path in self.folder.iterdir() if not path.name.startswith("."))
-            if not (marker := self.folder / MARKER).is_file():
+            marker = self.folder / MARKER
+            if not marker.is_file():
                 if others:
                     raise InputError(f"{self.folder} holds {others[0]}, and is no sweep's folder; choose another")
                 return

@@ -1,9 +1,8 @@
 """The outcome of a study, in memory and on disk."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
-from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -17,12 +16,11 @@ from schedlab.results.result import check_table_name
 from schedlab.results.storage import write_parquet
 from schedlab.sweeps import overview, statistics
 from schedlab.sweeps.store import CSV, TABLE, Store
+from schedlab.sweeps.table import figures_in
 from sim.base.errors import InputError, suggest
 from sim.base.html import as_html
 from sim.model.job import STATES
 from workloads.tabular.export import text_format, to_csv, to_text
-
-_OWN_COLUMNS = ("seed", "status", "error", "key")
 
 Metrics = str | Sequence[str] | None
 Baseline = str | Mapping[str, Any]
@@ -71,9 +69,10 @@ class Sweep:
         parts = [self._store.table(key, name) for key in runs["key"]]
         labels = runs[[*self.axes, "seed"]].loc[runs.index.repeat(list(map(len, parts)))].reset_index(drop=True)
         body = pd.concat(parts, ignore_index=True)
-        for counter in counters_among(figures_in(runs, self.axes)) if name == "summary" else ():
-            if counter in body:
-                body[counter] = runs[counter].to_numpy()
+        if name == "summary":
+            for counter in counters_among(figures_in(runs, self.axes)):
+                if counter in body:
+                    body[counter] = runs[counter].to_numpy()
         return pd.concat(
             [labels.rename(columns=lambda axis: f"{axis}_setting" if axis in body else axis), body], axis="columns"
         )
@@ -106,7 +105,8 @@ class Sweep:
         table = self.table.copy(deep=False)
         table.attrs = {"axes": self.axes, "warnings": self.warnings, "against": self._against, "study": self._study}
         table.attrs["has_zeros"] = True
-        write_parquet(table, buffer := BytesIO())
+        buffer = BytesIO()
+        write_parquet(table, buffer)
         self._store.check_tables()
         self._store.write(TABLE, buffer.getvalue())
         self._store.write(CSV, to_csv(self.table).encode())
@@ -123,11 +123,6 @@ class Sweep:
         return bool((self.table["status"] == "ok").any())
 
 
-def figures_in(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
-    """Return the names of the columns that hold the runs' figures."""
-    return [name for name in table.select_dtypes("number").columns if name not in (*axes, "seed")]
-
-
 def _checked(confidence: Any) -> float:
     if not isinstance(confidence, float | np.floating) or not 0 < confidence < 1:
         raise InputError(f"confidence: {confidence!r} is not between 0 and 1; give such as 0.95")
@@ -136,7 +131,8 @@ def _checked(confidence: Any) -> float:
 
 def load_sweep(folder: "str | PathLike[str]") -> Sweep:
     """Open the sweep that last finished in a folder."""
-    store = Store(path := as_path(folder))
+    path = as_path(folder)
+    store = Store(path)
     with file_errors(path, "read"):
         has_finished = (path / TABLE).is_file()
     if not has_finished:
@@ -157,25 +153,3 @@ def _policies_by_label(table: pd.DataFrame) -> list[str]:
     """Return each run's label without its options, which is all that a stored table says of its policy."""
     labels = table["policy"] if "policy" in table else [""] * len(table)
     return [re.sub(r":[^:]*=.*", "", str(label)) for label in labels]
-
-
-def make_table(
-    axes: list[str], runs: Iterable[tuple[Mapping[str, Any], int, str, Mapping[str, Any] | str]]
-) -> tuple[pd.DataFrame, list[str]]:
-    """From each run's labels, seed, key, and summary or error. An axis named like a figure gets an ending."""
-    labels, seeds, keys, outcomes = zip(*runs, strict=True)
-    figures = pd.DataFrame([{} if isinstance(each, str) else each for each in outcomes], index=range(len(keys)))
-    figures = figures.rename(columns={name: f"{name}_figure" for name in _OWN_COLUMNS})
-    for name in [name for name in figures.columns if figures[name].dtype == object or name == "main_wait_reason"]:
-        is_text = name == "main_wait_reason" or pd.api.types.infer_dtype(figures[name]) == "string"
-        figures[name] = figures[name].astype("string" if is_text else "boolean" if name == "oracle" else float)
-    columns: dict[str, Any] = {}
-    for axis in axes:
-        cells = [each.get(axis) for each in labels]
-        is_number = all(isinstance(cell, Real | None) for cell in cells)
-        column = pd.Series(cells) if is_number else pd.Series(cells, dtype=object).astype("string")
-        columns[f"{axis}_setting" if axis in figures else axis] = column
-    errors = pd.Series([each if isinstance(each, str) else None for each in outcomes], dtype="string")
-    status = errors.isna().map({True: "ok", False: "failed"}).astype("string")
-    table = pd.DataFrame(columns | {"seed": seeds, "status": status}).join(figures)
-    return table.assign(error=errors, key=pd.Series(keys, dtype="string")), list(columns)

@@ -11,8 +11,8 @@ from schedlab.regression.gate import Gate
 from schedlab.reports.runs import sections
 from schedlab.results.counters import counters_among
 from schedlab.sweeps.store import Store
-from schedlab.sweeps.study import read_study
-from schedlab.sweeps.sweep import make_table
+from schedlab.sweeps.study_reader import read_study
+from schedlab.sweeps.table import make_table
 from tests.support import jobs
 
 JOBS = jobs("submit cores time", A=(0, 1, 10), B=(0, 2, 10), C=(0, 2, 10))

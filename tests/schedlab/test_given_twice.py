@@ -7,7 +7,7 @@ import pytest
 
 import schedlab as sl
 from schedlab.inputs.scenario import gather
-from schedlab.sweeps.study import read_study
+from schedlab.sweeps.study_reader import read_study
 from tests.support import jobs
 
 STORED = Path(__file__).parent / "stored"

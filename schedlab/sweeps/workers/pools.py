@@ -30,7 +30,8 @@ class Pool(ABC):
         pending: dict[Any, Tag] = {}
         while True:
             for tag, task in islice(waiting, max(self._capacity() - len(pending), 0)):
-                pending[future := self._submit(task)] = tag
+                future = self._submit(task)
+                pending[future] = tag
                 future.add_done_callback(finished.put)
             if not pending:
                 return

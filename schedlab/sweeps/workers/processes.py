@@ -56,10 +56,11 @@ class _Child:
 
     def run(self, task: Task, inputs: Mapping[str, bytes]) -> Outcome:
         assert self._process.stdin
-        if not (code_hash := self._code_hash or self._answers.get()):
+        # A child's first answer is the hash of its code.
+        self._code_hash = self._code_hash or self._answers.get()
+        if not self._code_hash:
             return self._died()
-        self._code_hash = code_hash
-        if code_hash != task.code_hash:
+        if self._code_hash != task.code_hash:
             return Outcome(
                 error="the worker has other code of schedlab; install one version everywhere, and start afresh"
             )
@@ -118,7 +119,8 @@ class Children:
     def stop_idle(self) -> None:
         with self._lock:
             while self._idle:
-                self._all.discard(child := self._idle.pop())
+                child = self._idle.pop()
+                self._all.discard(child)
                 child.stop()
 
     def close(self) -> None:

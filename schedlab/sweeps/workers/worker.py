@@ -84,5 +84,6 @@ def _check(simulation: Simulation, keep: tuple[str, ...]) -> None:
 
 
 def _parquet(table: Any) -> bytes:
-    write_parquet(table, buffer := BytesIO())
+    buffer = BytesIO()
+    write_parquet(table, buffer)
     return buffer.getvalue()

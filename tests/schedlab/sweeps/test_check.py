@@ -4,8 +4,9 @@ from xml.etree import ElementTree
 import pytest
 
 import schedlab as sl
-from schedlab.regression.gate import Gate, read_baseline, write_baseline
-from schedlab.sweeps.study import read_study
+from schedlab.regression.baseline import read_baseline, write_baseline
+from schedlab.regression.gate import Gate
+from schedlab.sweeps.study_reader import read_study
 from tests.schedlab.sweeps.test_statistics import sweep_of
 from tests.support import ROOT
 

@@ -11,7 +11,7 @@ import pytest
 
 import schedlab as sl
 from schedlab.sweeps.plan import Plan
-from schedlab.sweeps.study import read_study
+from schedlab.sweeps.study_reader import read_study
 from tests.support import jobs
 
 # On one core, the mean wait is 4 with the short job first, and 30 with the long one.

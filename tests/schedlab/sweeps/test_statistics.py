@@ -8,7 +8,8 @@ from scipy import stats
 import schedlab as sl
 from schedlab.sweeps.overview import with_interval
 from schedlab.sweeps.store import Store
-from schedlab.sweeps.sweep import Sweep, make_table
+from schedlab.sweeps.sweep import Sweep
+from schedlab.sweeps.table import make_table
 from tests.support import jobs
 
 

@@ -1,0 +1,55 @@
+"""Finds the files that a scenario or study names, whose paths count from its own folder."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from schedlab.inputs.policy_loader import files_among
+from schedlab.inputs.settings import TABLES
+from sim.base.pairs import parse_pairs
+from workloads.synthetic.generators import is_generated
+
+
+def resolve_paths(file: Path | None, name: str, value: Any) -> Any:
+    """Return a setting's value with the paths in it found from the folder of `file`, if there is one."""
+    if file is None:
+        return value
+    folder = file.parent
+    if name == "policies" and isinstance(value, list):
+        return [_resolve_policy(folder, policy) for policy in value]
+    if name == "policy":
+        return _resolve_policy(folder, value)
+    if name.startswith("policy.") and files_among(None, {name.removeprefix("policy."): value}):
+        return folder / value
+    if name in TABLES and _names_a_file(folder, name, value):
+        return str(folder / value)
+    return value
+
+
+def _names_a_file(folder: Path, setting: str, value: Any) -> bool:
+    """Tell a file's name from such as `demo`, `4x8` or a generated workload."""
+    if not isinstance(value, str) or (setting == "workload" and is_generated(value)):
+        return False
+    is_file = os.path.isfile(folder / value)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    return is_file or bool(Path(value).suffix)
+
+
+def _resolve_policy(folder: Path, policy: Any) -> Any:
+    """Return the policy with its own file, and the files among its options, found from the folder."""
+    if isinstance(policy, dict) and "name" in policy:
+        named = _resolve_policy(folder, policy["name"])
+        if not isinstance(named, dict):
+            named = {"name": named}
+        options = {key: value for key, value in policy.items() if key != "name"}
+        files = {key: folder / value for key, value in files_among(policy["name"], options).items()}
+        return named | options | files
+    if not isinstance(policy, str):
+        return policy
+    if ".py" in policy:
+        path, rest = policy.split(".py", 1)
+        return f"{folder / path}.py{rest}"
+    name, _, typed = policy.partition(":")
+    options = parse_pairs(typed, nested=True)
+    if files_among(name, options):
+        return _resolve_policy(folder, {"name": name, **options})
+    return policy

@@ -1,0 +1,109 @@
+"""Reads what varies in a study, its grid and its cases, into labelled values."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from schedlab.inputs.paths import resolve_paths
+from schedlab.inputs.repeats import (
+    by_plain_name,
+    plain_name,
+    unused_label,
+)
+from schedlab.inputs.scenario import as_policies
+from schedlab.sweeps.dotted_names import WITH_PARTS
+from schedlab.sweeps.labels import label_for, label_text, value_identity
+from schedlab.sweeps.study import Value, bounded_list
+from sim.base.errors import InputError
+
+
+def axes_in(grid: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads `policy.window = [..]` as a table within a table."""
+    if not isinstance(grid, Mapping):
+        raise InputError("grid: it is not a table; give each setting that varies with a list of its values")
+    for key, values in grid.items():
+        name = f"{prefix}{key}"
+        if isinstance(values, Mapping) and plain_name(name).partition(".")[0] in WITH_PARTS and _holds_lists(values):
+            yield from axes_in(values, f"{name}.")
+        else:
+            yield name, values
+
+
+def _holds_lists(table: Mapping[str, Any]) -> bool:
+    return any(
+        isinstance(each, list | range) or (isinstance(each, Mapping) and "name" not in each and _holds_lists(each))
+        for each in table.values()
+    )
+
+
+def with_policies(axes: dict[str, Any], setting: Any) -> dict[str, Any]:
+    """Return the axes with the policies of the setting `policies` ahead of the grid's own."""
+    policies = as_policies(setting)
+    if not policies:
+        return axes
+    if "policy" not in axes:
+        return {"policy": policies} | axes
+    in_grid = _labelled("policy", axes["policy"])
+    distinct = {}
+    for label, value in (*_labelled("policy", policies), *in_grid):
+        distinct[label, value_identity("policy", value)] = value
+    joined: dict[str, Any] = {}
+    for (label, _), value in distinct.items():
+        joined[unused_label(str(label), joined, 2)] = value
+    return {"policy": joined} | {name: values for name, values in axes.items() if name != "policy"}
+
+
+def _labelled(name: str, values: Any) -> list[tuple[Any, Any]]:
+    """Return the labels and values of a list, or of a table whose keys are the labels."""
+    if isinstance(values, str | pd.DataFrame) or not isinstance(values, Iterable):
+        raise InputError(f"grid: {name} is not a list; put its values in brackets, or set it outside the grid")
+    if isinstance(values, Mapping):
+        return list(values.items())
+    return [(label_for(name, each), each) for each in bounded_list(values)]
+
+
+def read_axis(name: str, values: Any, file: Path | None) -> list[Value]:
+    """Return an axis, on which no two labels look alike."""
+    labelled = _labelled(name, values)
+    if not labelled:
+        raise InputError(f"grid: {name} has no values; give some, or leave it out")
+    seen: Counter[Any] = Counter()
+    axis: dict[str, Value] = {}
+    for label, value in labelled:
+        seen[label] += 1
+        if seen[label] > 1 and isinstance(value, str | Real) and value == label:
+            raise InputError(f"grid: {name} has {label} twice; keep one")
+        if label_text(label) in axis:
+            label = unused_label(label_text(label), axis, max(seen[label], 2))
+        axis[label_text(label)] = Value(label, resolve_paths(file, name, value))
+    return list(axis.values())
+
+
+def read_cases(cases: Any, file: Path | None, warnings: list[str]) -> list[dict[str, Value]]:
+    listed = bounded_list(cases) if isinstance(cases, Iterable) else [cases]
+    if not listed or not all(isinstance(case, Mapping) for case in listed):
+        raise InputError("cases: give a list of tables of settings, as in [[cases]]")
+    numbers: dict[tuple[str, str], dict[Hashable, int]] = {}
+
+    def value_of(name: str, value: Any) -> Value:
+        label = label_for(name, value)
+        # Files, tables and functions that differ can have one name.
+        same_name = numbers.setdefault((name, label_text(label)), {})
+        number = same_name.setdefault(value_identity(name, value), len(same_name) + 1)
+        return Value(f"{label} #{number}" if number > 1 else label, resolve_paths(file, name, value))
+
+    distinct: dict[Hashable, dict[str, Value]] = {}
+    for position, written in enumerate(listed, 1):
+        settings = by_plain_name(written.items(), warnings, "cases: ")
+        case = {name: value_of(name, value) for name, value in settings.items()}
+        if distinct.setdefault(case_identity(case), case) is not case:
+            warnings.append(f"cases: number {position} repeats an earlier one, and runs once")
+    return list(distinct.values())
+
+
+def case_identity(case: Mapping[str, Value]) -> Hashable:
+    return frozenset((name, label_text(each.label)) for name, each in case.items())
