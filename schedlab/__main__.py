@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m schedlab`."""
+
 from schedlab.cli import main
 
 main()

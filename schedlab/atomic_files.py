@@ -37,7 +37,7 @@ def as_path(name: Any) -> Path:
 
 
 def is_stream(path: Path) -> bool:
-    """Tell whether it is a pipe, a device, or a name such as /dev/stdout for a file that is open already."""
+    """Tell whether the path is a pipe, a device, or a name such as /dev/stdout for a file that is open already."""
     return path.exists() and not path.is_dir() and (not path.is_file() or path.parent in _DESCRIPTORS)
 
 
@@ -81,7 +81,7 @@ def write_whole(path: Path, content: bytes, remedy: str) -> None:
 
 
 def append(path: Path, content: bytes, after: int | None = None) -> None:
-    """Add to the end of a file, or after so many of its bytes in the place of the rest."""
+    """Add to the end of a file. With `after`, only that many of its bytes are kept first."""
     with file_errors(path, "written", "choose another file"), path.open("ab") as file:
         if after is not None:
             file.truncate(after)
@@ -143,6 +143,7 @@ def replacing(folder: Path, own_files: OwnFiles, overwrite: bool) -> Iterator[Pa
 
 
 def _moves(draft: Path, target: Path, old: Path) -> list[tuple[Path, Path]]:
+    """Return the renamings that put the draft in the place of the target, and the target's content in `old`."""
     if not target.exists():
         return [(draft, target)]
     if not target.samefile("."):
@@ -153,6 +154,7 @@ def _moves(draft: Path, target: Path, old: Path) -> list[tuple[Path, Path]]:
 
 
 def _rename_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make all of the renamings or, if one fails, undo those that were made."""
     begun = []
     try:
         for source, destination in moves:

@@ -1,4 +1,4 @@
-"""Several policies on the same input."""
+"""Runs several policies on the same input, and sets their figures side by side."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -33,7 +33,7 @@ def compare(
     progress: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
-    """One row of summary figures per policy, all on the same input. A dict gives the rows its own labels.
+    """Return one row of summary figures per policy, all on the same input. A dict gives the rows its own labels.
 
     With `seeds`, a row has the means over them, and the 95% intervals of the headline figures.
     """
@@ -55,9 +55,10 @@ def compare(
 
 
 class Comparison:
-    """Checks every policy and reads the workload once, before anything runs."""
+    """Runs several policies on one input, either once each or over many seeds."""
 
     def __init__(self, workload: Any, policies: Any, settings: Mapping[str, Any]) -> None:
+        """Label the policies and check each, so that a slip in the last shows before the first runs."""
         given = gather(workload, {**settings, "policies": policies})
         self.warnings = given.warnings
         single, several = given.pop("policy", None), as_policies(given.pop("policies", None))
@@ -78,7 +79,7 @@ class Comparison:
     def over_seeds(
         self, seeds: Any, out: "PathLike[str] | None", workers: Any, progress: bool, against: str | None = None
     ) -> "Sweep":
-        """The baseline of its differences is the first policy, unless `against` names another."""
+        """Return a sweep over the policies and seeds. Its baseline is `against`, or else the first policy."""
         from schedlab.sweeps.execute import execute_study
         from schedlab.sweeps.study_reader import read_study
 
@@ -91,6 +92,7 @@ class Comparison:
         return execute_study(study, out, workers, progress=progress)
 
     def results(self, progress: bool) -> Iterator[tuple[str, Result]]:
+        """Yield each policy's label and result. The workload is read only once."""
         settings = self._given | {"workload": Settings(**self._given).read_workload(), "workflows": None}
         for label, policy in self.policies.items():
             result = run(policy=policy, progress=progress, **settings)

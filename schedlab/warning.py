@@ -1,4 +1,4 @@
-"""Warnings, apart from the advice itself, so that naming them imports nothing."""
+"""The category of schedlab's warnings, and a way to ignore warnings that is safe in threads."""
 
 import re
 import warnings

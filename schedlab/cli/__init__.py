@@ -1,4 +1,4 @@
-"""The command line."""
+"""The command line's entry point, which turns bad input into one line and an exit status."""
 
 import gc
 import sys
@@ -44,7 +44,7 @@ def _status_of(arguments: Sequence[str]) -> int:
 
 
 def _one_line(error: Exception) -> str | None:
-    """What to tell the user, or None for a fault of ours, which deserves its traceback."""
+    """Return what to tell the user, or None for a fault of ours, which deserves its traceback."""
     if isinstance(error, InputError | PolicyError):
         return str(error)
     if usage := getattr(error, "format_message", None):

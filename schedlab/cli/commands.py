@@ -30,7 +30,7 @@ COMMANDS: dict[Command, Callable[[], list[str]] | None] = {
 
 
 class _Command(TyperCommand):
-    """A command that tells of a flag that is given twice."""
+    """Warns of a flag that is given twice."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Parse as usual, after a pass of the same parser that counts the flags."""
@@ -54,7 +54,7 @@ def _about(
 
 
 def _only_listed() -> None:
-    """Stands in for each command that was not asked for, as its flags are slow to build."""
+    """Stand in for each command that was not asked for, as its flags are slow to build."""
 
 
 def make_app(arguments: Sequence[str]) -> typer.Typer:

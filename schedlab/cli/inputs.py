@@ -43,6 +43,7 @@ def convert(
 
 
 def _read(workload: str, settings: dict[str, Any]) -> "tuple[Workload, Cluster | None, list[str]]":
+    """Return the transformed workload, the cluster if one is known, and the notes of the transforms."""
     from schedlab.cli import terminal
     from schedlab.inputs.scenario import gather
     from schedlab.inputs.settings import Settings

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from schedlab.sweeps.sweep import Sweep
 
 Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder written by --out.")]
+Page = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="The page to write (report.html).")]
 
 
 def explain(result: Saved, job: Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]) -> None:
@@ -38,9 +39,7 @@ def status(
 
 def report(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="Folders written by --out.")],
-    out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="The page to write (report.html).")
-    ] = None,
+    out: Page = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML file on saved results, a comparison or a sweep."""

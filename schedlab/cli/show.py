@@ -1,4 +1,4 @@
-"""Tables for the terminal."""
+"""Prints results, sweeps, workloads and policies as tables."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -156,7 +156,7 @@ def _overview(table: Any, axes: int) -> None:
 
 
 def advice(runs: Mapping[str, Result]) -> None:
-    """Each warning and note once, with the policy's label unless it holds for all."""
+    """Print each warning and note once, with the policy's label unless it holds for all runs."""
     for kind in ("warning", "note"):
         for labels, remark in shared_remarks(runs, f"{kind}s"):
             scope = f" ({', '.join(labels)})" if labels else ""
@@ -164,6 +164,7 @@ def advice(runs: Mapping[str, Result]) -> None:
 
 
 def policy(chosen: Policy) -> None:
+    """Print what a policy does, and its options with their values and meanings."""
     about = (type(chosen).__doc__ or "").strip().partition("\n")[0]
     text(f"{label(chosen)}: {about}")
     rows = []
@@ -177,6 +178,7 @@ def policy(chosen: Policy) -> None:
 
 
 def status(moment: Status) -> None:
+    """Print the tables of nodes and jobs at one moment."""
     for table in (moment.nodes, moment.jobs):
         cells = (
             table.astype(object)
@@ -194,6 +196,7 @@ def status(moment: Status) -> None:
 
 
 def workload(jobs: Workload, cluster: Cluster | None, figures: Mapping[str, Any], steps: list[str]) -> None:
+    """Print a workload's figures and columns, and what reading and transforming it skipped or changed."""
     text(jobs.name + (f" on {_machine(cluster)}" if cluster else ""))
     _figures(figures)
     text("\ncolumns: " + ", ".join(jobs.jobs.columns))

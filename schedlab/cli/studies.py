@@ -57,6 +57,7 @@ def sweep(
 
 
 def show_comparison(done: "Sweep", as_json: bool, report: Path | None, overwrite: bool) -> None:
+    """Print a comparison over seeds, and write its report. Exit with status 1 if a run failed."""
     from schedlab.sweeps.api import by_policy
 
     table = by_policy(done)
@@ -64,6 +65,7 @@ def show_comparison(done: "Sweep", as_json: bool, report: Path | None, overwrite
 
 
 def _records(table: Any) -> Any:
+    """Return a table's rows for JSON, with None for what is missing."""
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 

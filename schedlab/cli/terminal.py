@@ -10,14 +10,17 @@ from rich.text import Text
 
 
 def line(words: str) -> None:
+    """Print text as one line, even if it holds line breaks."""
     print(printable(words))
 
 
 def text(lines: str) -> None:
+    """Print text of one or more lines."""
     print("\n".join(map(printable, lines.split("\n"))))
 
 
 def warn(warnings: Iterable[str]) -> None:
+    """Print each warning on standard error."""
     for warning in warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)
 
@@ -25,6 +28,7 @@ def warn(warnings: Iterable[str]) -> None:
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,), wrap: bool = False
 ) -> None:
+    """Print a table in which the columns numbered in `left` are aligned left. `wrap` fits it to the terminal."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for at, heading in enumerate(headings):
         table.add_column(Text(heading), justify="left" if at in left else "right", no_wrap=at < len(headings) - 1)
@@ -38,5 +42,5 @@ def print_table(
 
 
 def printable(text: str) -> str:
-    """Names from a trace must not reach the terminal as control codes."""
+    """Return the text with its control codes escaped, as names from a trace must not steer the terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

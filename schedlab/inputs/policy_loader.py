@@ -27,14 +27,14 @@ _FROM_FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>[^:=]*))?(?::(?P<options
 
 
 class LoadedPolicy(NamedTuple):
-    """What `make_policy` gave elsewhere, for one run."""
+    """Carries what `make_policy` returned to a sweep's worker, where it serves for one run."""
 
     policy: Policy
     described: dict[str, Any]
 
 
 def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
-    """The policy, and how a result describes it."""
+    """Return a fresh policy, and the description of it that a result stores."""
     if isinstance(choice, LoadedPolicy):
         return choice
     options: dict[str, Any] = {}
@@ -71,12 +71,14 @@ def _instantiate(choice: Any, options: dict[str, Any], origin: dict[str, str]) -
 
 
 def describe_options(policy: Policy) -> Any:
+    """Return a policy's options as JSON values, in which a function or an object stands as its name."""
     return to_jsonable_python(
         options_of(policy), fallback=lambda value: getattr(value, "__name__", type(value).__name__)
     )
 
 
 def _merged(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options with `more` laid over them, also inside nested tables."""
     merged = dict(options)
     for name, value in more.items():
         is_nested = isinstance(value, Mapping) and isinstance(merged.get(name), Mapping | Options)
@@ -85,6 +87,7 @@ def _merged(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, An
 
 
 def _check_call(callee: Any, complaint: str, /, *arguments: Any, **options: Any) -> None:
+    """Refuse a function or class that cannot be called with these arguments."""
     try:
         inspect.signature(callee).bind(*arguments, **options)
     except (TypeError, ValueError) as error:
@@ -92,7 +95,7 @@ def _check_call(callee: Any, complaint: str, /, *arguments: Any, **options: Any)
 
 
 def label_of(choice: Any) -> str:
-    """What a comparison calls it."""
+    """Return the label of a policy in a comparison: the policy as it was typed, without the folders of its files."""
     if isinstance(choice, Mapping):
         options = ",".join(f"{key}={_as_typed(value)}" for key, value in choice.items() if key != "name")
         return f"{label_of(choice.get('name'))}:{options}".rstrip(":")
@@ -107,7 +110,7 @@ def _as_typed(value: object) -> object:
 
 
 def files_among(name: object, options: Mapping[str, Any]) -> dict[str, str]:
-    """The options of a built-in policy that name a file; of any such policy, if `name` is None."""
+    """Return the options that name a file for this built-in policy or, if `name` is None, for any of them."""
     wanted = POLICIES if name is None else [_plain(str(name).partition(":")[0])]
     files = {option for each in wanted if each in POLICIES for option in traits_of(POLICIES[each]).files}
     return {
@@ -122,6 +125,7 @@ def _plain(name: str) -> str:
 
 
 def _look_up(text: str) -> tuple[Any, str, dict[str, str]]:
+    """Return the class or function that the text names, its options as typed, and its file's name and hash."""
     if from_file := _FROM_FILE.fullmatch(text):
         path = Path(from_file["file"])
         source = read_text(path)
@@ -135,6 +139,7 @@ def _look_up(text: str) -> tuple[Any, str, dict[str, str]]:
 
 
 def _defined_in(path: Path, source: str, name: str) -> Any:
+    """Run a user's file as a module, and return what it defines under this name."""
     # Run from the text just read, as a cached .pyc can outlive a quick edit.
     module = sys.modules[MODULE_PREFIX + path.stem] = ModuleType(MODULE_PREFIX + path.stem)
     module.__file__ = str(path)

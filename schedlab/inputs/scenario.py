@@ -1,4 +1,4 @@
-"""Settings from a TOML file, whose paths count from its own folder."""
+"""Reads settings from a TOML file, and lays arguments or flags over them."""
 
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -22,19 +22,21 @@ _POSITIONAL = ("policy", "policies", "cluster")
 
 
 def is_toml(source: object) -> bool:
+    """Tell by its ending whether the source is a scenario or study file, and not a workload."""
     return isinstance(source, str | PathLike) and Path(source).suffix.lower() == ".toml"
 
 
 class Given(dict[str, Any]):
-    """Settings by name, with `warnings` about those that were given twice."""
+    """Holds settings by name, with `warnings` about those that were given twice."""
 
     def __init__(self, settings: Mapping[str, Any], warnings: list[str]) -> None:
+        """Copy the settings, and keep the list of warnings itself."""
         super().__init__(settings)
         self.warnings = warnings
 
 
 def gather(workload: Any, given: Mapping[str, Any]) -> Given:
-    """A scenario file's settings, if `workload` is one, overridden by those given."""
+    """Return the given settings, laid over those of a scenario file if `workload` is one."""
     settings = {name: value for name, value in given.items() if value is not None or name not in _POSITIONAL}
     check_depth(settings)
     warnings: list[str] = []

@@ -51,13 +51,14 @@ def several_models(value: Any) -> Any:
 
 
 def several_leases(value: Any) -> Any:
-    """`60/150` is short for `renew=60,expire=150`."""
+    """Return one lease, or several, as a list. `60/150` is short for `renew=60,expire=150`."""
     if isinstance(value, str):
         value = re.sub(r"(^|;)([^;,=/]+)/([^;,=/]+)", r"\1renew=\2,expire=\3", value)
     return several_models(value)
 
 
 def _interval(value: Any) -> Any:
+    """Return a checkpoint interval as seconds, as the name of a formula, or as None for no checkpoints."""
     word = lower_case(value)
     if word in ("young", "daly"):
         return word
@@ -70,13 +71,14 @@ def _interval(value: Any) -> Any:
 
 
 def _columns(value: Any) -> Any:
-    """A mapping, or the list of sacct's fields."""
+    """Return typed columns as a mapping, or as the list of sacct's fields."""
     if not isinstance(value, str):
         return value
     return parse_pairs(value) if "=" in value or "," not in value else value.split(",")
 
 
 def _trim(value: Any) -> Any:
+    """Return a warm-up or cool-down as seconds, or as a percentage of the jobs."""
     if not is_percentage(value):
         return parse_duration(value)
     percent = float(value[:-1])
@@ -211,7 +213,7 @@ class Settings(Transforms):
         return apply_transforms(self, workload, cluster, seed)
 
     def resolved(self, native: Mapping[str, Any]) -> "Settings":
-        """With shorthands spelled out, and the policy's native settings wherever the user gave none."""
+        """Return the settings with shorthands spelled out, and with `native` values wherever the user gave none."""
         given = {name: getattr(self, name) for name in self.model_fields_set}
         if self.repair is not None and "mtbf" not in given:
             raise InputError("repair: it goes with mtbf; set that too, or give repair inside failures")

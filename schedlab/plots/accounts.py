@@ -1,4 +1,4 @@
-"""The two accounts that always balance: reasons for waiting, and the use of the cores."""
+"""Plots the two accounts that always balance: the reasons for waiting, and the use of the cores."""
 
 from collections.abc import Mapping
 
@@ -20,7 +20,7 @@ _LEAST_WRITTEN = 0.1
 
 
 def wait_reasons(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """Each reason's share of all the waiting, with the mean time that a job spent in the queue."""
+    """Plot each reason's share of all the waiting, with the mean time that a job spent in the queue."""
     seconds, headings = [], []
     for label, run in labelled(results).items():
         jobs = measured_jobs(run, window)
@@ -35,7 +35,7 @@ def wait_reasons(results: Results, *, window: Window = None, ax: Axes | None = N
 
 
 def ledger(results: Results, *, ax: Axes | None = None) -> Axes:
-    """Each class's share of all the core-seconds."""
+    """Plot each class's share of all the core-seconds."""
     runs = labelled(results)
     seconds = pd.DataFrame([run.ledger for run in runs.values()], [style.plain(label, 24) for label in runs])
     return _bars(ax, _shares(seconds), style.ACCOUNTS, "share of all core-seconds")

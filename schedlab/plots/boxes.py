@@ -1,4 +1,4 @@
-"""A run as rectangles of time and cores."""
+"""Turns a run into the rectangles of time and cores that the Gantt chart draws."""
 
 from typing import Any
 
@@ -18,7 +18,10 @@ _KINDS = {"timeout": TIMED_OUT, "failed": KILLED, "cancelled": KILLED, "preempte
 
 
 def boxes(result: Result, start: float, end: float) -> dict[str, pd.DataFrame]:
-    """By kind: `left`, `right`, `low` and `high`, cut to the window, and the `row` of the table that each is from."""
+    """Return a table of rectangles for each kind, cut to the window.
+
+    Each has `left`, `right`, `low` and `high`, and the `row` of the result's table that it comes from.
+    """
     attempts, holds, outages = result.attempts, result.holds, result.outages
     first = first_submit(result)
 
@@ -49,7 +52,7 @@ def boxes(result: Result, start: float, end: float) -> dict[str, pd.DataFrame]:
 
 
 def _ranges(texts: "pd.Series[str]") -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """From such as "0-3 7": the position of each range's text, and its half-open ends."""
+    """Return, for each range in texts such as "0-3 7", the position of its text and its half-open ends."""
     parts = pc.split_pattern(pa.array(texts.tolist(), pa.large_string()), " ")
     ends = pc.split_pattern(parts.flatten(), "-")
     numbers, offsets = ends.flatten().cast(pa.int64()).to_numpy(), ends.offsets.to_numpy()
@@ -57,7 +60,7 @@ def _ranges(texts: "pd.Series[str]") -> tuple[NDArray[Any], NDArray[Any], NDArra
 
 
 def coverage(table: pd.DataFrame, shape: tuple[int, int], start: float, end: float, cores: int) -> NDArray[Any]:
-    """The exact share of each pixel that the boxes cover, from their corners summed along both axes."""
+    """Return the exact share of each pixel that the boxes cover, from their corners summed along both axes."""
     height, width = shape
     corners = np.zeros((height + 2) * (width + 2))
     for side, across_sign in (("left", 1), ("right", -1)):

@@ -1,4 +1,4 @@
-"""How waits and slowdowns are spread over the jobs."""
+"""Plots how waits and slowdowns are spread over the jobs."""
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ _LENGTHS = {"≤ 1 min": 60, "≤ 10 min": 600, "≤ 1 h": 3600, "≤ 6 h": 21_6
 
 
 def waits(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """The share of the started jobs that waited no longer than each time."""
+    """Plot the share of the started jobs that waited no longer than each time."""
     ax = _cumulative(results, window, ax, "wait", 0, "never started")
     most = max(ax.dataLim.x1, 60)
     ax.set_xscale("symlog", linthresh=_LINEAR_BELOW, linscale=0.7)
@@ -31,7 +31,7 @@ def waits(results: Results, *, window: Window = None, ax: Axes | None = None) ->
 
 
 def slowdowns(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """The share of the completed and timed-out jobs with at most each bounded slowdown."""
+    """Plot the share of the completed and timed-out jobs with at most each bounded slowdown."""
     ax = _cumulative(results, window, ax, "bounded_slowdown", 1, "left out")
     most = max(ax.dataLim.x1, 10)
     ax.set(xscale="log", xlim=(1, most * 1.3), xlabel="bounded slowdown", ylabel="jobs slowed no more")
@@ -40,6 +40,7 @@ def slowdowns(results: Results, *, window: Window = None, ax: Axes | None = None
 
 
 def _cumulative(results: Results, window: Window, ax: Axes | None, column: str, least: float, absent: str) -> Axes:
+    """Draw each run's distribution of a column from `least` up. The legend counts jobs without it as `absent`."""
     runs, lines, labels = labelled(results), [], []
     ax = axes_for(ax)
     for (label, run), style in zip(runs.items(), lines_for(run._policy_name for run in runs.values()), strict=True):
@@ -60,7 +61,7 @@ def _cumulative(results: Results, window: Window, ax: Axes | None, column: str, 
 
 
 def waits_by_size(result: Result, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """The mean wait of the jobs of each size and run time."""
+    """Plot the mean wait of the jobs of each size and run time."""
     label, run = single_result(result)
     jobs = measured_jobs(run, window).dropna(subset="wait")
     sizes = np.ceil(np.log2(jobs["cores"].clip(lower=1)) / 2).astype(int)

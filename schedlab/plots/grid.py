@@ -1,4 +1,4 @@
-"""A table of figures as coloured cells."""
+"""Draws a table of figures as coloured cells."""
 
 from collections.abc import Callable
 from math import ceil
@@ -17,7 +17,7 @@ _MOST_TICKS = 14
 
 
 def draw_grid(ax: Axes, table: pd.DataFrame, write: Callable[[float], str], norm: Normalize) -> None:
-    """The first row is at the bottom, and a missing figure is blank."""
+    """Draw the table with its first row at the bottom. A missing figure is blank, and `write` formats the others."""
     if not table.size:
         ax.text(0.5, 0.5, "nothing to show", ha="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
@@ -40,6 +40,7 @@ def draw_grid(ax: Axes, table: pd.DataFrame, write: Callable[[float], str], norm
 
 
 def slant_if_crowded(ax: Axes) -> None:
+    """Slant the labels of the x axis if they would overlap."""
     labels = ax.get_xticklabels()
     if len(labels) * max(len(label.get_text()) + 1 for label in labels) > 6 * ax.xaxis.get_tick_space():
         for label in labels:

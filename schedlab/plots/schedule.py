@@ -1,4 +1,4 @@
-"""The Gantt chart."""
+"""Draws a run's schedule as a Gantt chart."""
 
 from math import ceil
 
@@ -26,14 +26,14 @@ _COLOURS = {
     boxes.UNNOTICED: style.ORANGE,
     boxes.DOWN: style.ACCOUNTS["down"],
 }
-"""In the order of drawing."""
+"""The colour of each kind of box, in the order of drawing."""
 _ATTEMPTS = (boxes.RAN, boxes.TIMED_OUT, boxes.KILLED)
 _MOST_SHAPES, _MOST_OUTLINED, _MOST_NAMED, _MOST_MARKS = 3000, 1000, 300, 1500
 _PIXELS = (500, 1500)
 
 
 def gantt(result: Result, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """Which cores did what, and when. A long run is drawn as pixels, each of which blends what it covers."""
+    """Plot which cores did what, and when. A long run is drawn as pixels, each of which blends what it covers."""
     label, run = single_result(result)
     start, end = window_bounds(window, [run])
     found = boxes.boxes(run, start, end)
@@ -75,7 +75,7 @@ def _draw_pixels(ax: Axes, found: dict[str, pd.DataFrame], start: float, end: fl
 
 
 def _name_jobs(ax: Axes, run: Result, tables: list[pd.DataFrame], span: float) -> None:
-    """Where the id fits in its box."""
+    """Write each job's id in its box, where it fits."""
     letters, lines = 5 * ax.xaxis.get_tick_space(), 2 * ax.yaxis.get_tick_space()
     for table in tables:
         for row, left, right, low, high in table.itertuples(index=False):
@@ -86,7 +86,7 @@ def _name_jobs(ax: Axes, run: Result, tables: list[pd.DataFrame], span: float) -
 
 
 def _mark_failures(ax: Axes, run: Result, start: float, end: float) -> dict[str, Artist]:
-    """On a long run an outage is narrower than a pixel."""
+    """Mark each node failure, as on a long run an outage is narrower than a pixel. Return the legend's entry."""
     outages = run.outages.assign(since=run.outages["down"] - first_submit(run))
     failures = outages[(outages["kind"] == "failure") & outages["since"].between(start, end)]
     if not 0 < len(failures) <= _MOST_MARKS:

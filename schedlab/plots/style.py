@@ -48,7 +48,7 @@ _MOST_LETTERS = 90
 
 
 def lines_for(policies: Iterable[str]) -> list[dict[str, Any]]:
-    """A policy's name settles its colour; lines of one colour differ in their dashes."""
+    """Return a line style for each policy. Its name settles the colour, and lines of one colour differ in dashes."""
     used, styles = Counter[str](), list[dict[str, Any]]()
     for name in policies:
         colour = _POLICIES.get(name) or _USERS_OWN[crc32(name.encode()) % len(_USERS_OWN)]
@@ -60,7 +60,7 @@ def lines_for(policies: Iterable[str]) -> list[dict[str, Any]]:
 
 
 def plain(text: object, width: int = 44) -> str:
-    """Users' text, which must not be taken for mathematics."""
+    """Return a user's text wrapped to `width`, and escaped so that matplotlib does not take it for mathematics."""
     line = one_line(str(text))
     line = line if len(line) <= _MOST_LETTERS else f"{line[: _MOST_LETTERS - 1]}…"
     # Lines break after a policy's name and between its options, where that is enough.
@@ -74,6 +74,7 @@ def plain(text: object, width: int = 44) -> str:
 
 
 def axes_for(ax: Axes | None, width: float = 6.0, height: float = 3.6) -> Axes:
+    """Return the user's axes, or those of a new figure of this size in inches, without the top and right edges."""
     if ax is None:
         from matplotlib import pyplot
 
@@ -85,7 +86,7 @@ def axes_for(ax: Axes | None, width: float = 6.0, height: float = 3.6) -> Axes:
 
 
 def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], title: str | None = None) -> None:
-    """Outside the data, in as many columns as fit."""
+    """Put a legend above the data, in as many columns as fit."""
     texts = [plain(label) for label in labels]
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     widths = [0.6 + 0.06 * max(map(len, text.split("\n"))) for text in texts]

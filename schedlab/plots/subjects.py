@@ -1,4 +1,4 @@
-"""What a plot is of: labelled results, and a window of time."""
+"""Reads the arguments that say what a plot shows: labelled results, and a window of time."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -17,6 +17,7 @@ Window = str | tuple[float | str, float | str] | None
 
 
 def labelled(results: Any) -> dict[str, Result]:
+    """Return one result, or a list or dict of them, by labels that all differ."""
     if isinstance(results, Mapping):
         pairs = [(str(label), result) for label, result in results.items()]
     else:
@@ -30,6 +31,7 @@ def labelled(results: Any) -> dict[str, Result]:
 
 
 def single_result(results: Any) -> tuple[str, Result]:
+    """Return the label and the result for a plot that can show only one."""
     named = labelled(results)
     if len(named) > 1:
         raise InputError("this plot is of one result; draw each in an ax of its own")
@@ -37,11 +39,12 @@ def single_result(results: Any) -> tuple[str, Result]:
 
 
 def first_submit(result: Result) -> float:
+    """Return the time of the first submission, from which every plot counts."""
     return float(result.jobs["submit"].min())
 
 
 def window_bounds(window: Window, results: Iterable[Result]) -> tuple[float, float]:
-    """Seconds from the first submission. An open end is that of the longest run."""
+    """Return a window's ends in seconds from the first submission. An open end is that of the longest run."""
     start, end = Transforms(window=window).window or (0.0, MAX_SECONDS)
     if end == MAX_SECONDS:
         lengths = (each.summary["makespan"] or each.jobs["closed"].max() - first_submit(each) for each in results)
@@ -52,7 +55,7 @@ def window_bounds(window: Window, results: Iterable[Result]) -> tuple[float, flo
 
 
 def measured_jobs(result: Result, window: Window) -> pd.DataFrame:
-    """Those that the summary counts, and that were submitted in the window."""
+    """Return the jobs that the summary counts, and that were submitted in the window."""
     start, end = Transforms(window=window).window or (0.0, MAX_SECONDS)
     since = result.jobs["submit"] - first_submit(result)
     return result.jobs[result._measured & since.between(start, end, inclusive="left")]

@@ -1,4 +1,4 @@
-"""A sweep's figures against one setting, or two."""
+"""Plots a sweep's figures against one setting, or two."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -119,7 +119,7 @@ def _label_y_axis(ax: Axes, metric: str, means: pd.DataFrame) -> None:
 def heat_map(
     sweep: Sweep, x: str, y: str, metric: str = "mean_wait", *, where: Where = None, ax: Axes | None = None
 ) -> Axes:
-    """The mean over the seeds, for each pair of values of two axes. `where` fixes any further axes."""
+    """Plot the mean over the seeds, for each pair of values of two axes. `where` fixes any further axes."""
     means, others = _means(sweep, metric, where, x, y)
     if others or x == y:
         remedy = f"fix it with where={{{others[0]!r}: ...}}" if others else "name another"
@@ -139,7 +139,7 @@ def heat_map(
 
 
 def _means(sweep: Sweep, metric: str, where: Where, *along: str) -> tuple[pd.DataFrame, list[str]]:
-    """With the other axes that still vary."""
+    """Check a plot's arguments. Return the means at `where`, and the axes beside `along` that still vary there."""
     if not isinstance(sweep, Sweep):
         raise InputError("this plot needs what sl.sweep or sl.load_sweep returns; give that")
     if unknown := [str(axis) for axis in along if not isinstance(axis, str) or axis not in sweep.axes]:
@@ -160,5 +160,5 @@ def _text(label: Any) -> str:
 
 
 def _policy_name(label: object) -> str:
-    """Of such as `pbs:strict_fifo=true` or `mine.py:greedy`."""
+    """Return the name in a label such as `pbs:strict_fifo=true` or `mine.py:greedy`."""
     return str(label).rpartition(".py:")[2].partition(":")[0]

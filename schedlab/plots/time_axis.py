@@ -32,6 +32,8 @@ def tick_label(seconds: float, _position: object = None) -> str:
 
 
 class _RoundTimes(Locator):
+    """Places ticks at the shortest round step of time whose labels fit."""
+
     def __call__(self) -> Sequence[float]:
         assert isinstance(self.axis, Axis)
         low, high = sorted(self.axis.get_view_interval())
@@ -49,17 +51,19 @@ class _RoundTimes(Locator):
 
 
 def in_human_units(axis: Axis) -> None:
+    """Give a linear axis of seconds its ticks at round times."""
     axis.set_major_locator(_RoundTimes())
     axis.set_major_formatter(FuncFormatter(tick_label))
 
 
 def at_round_durations(axis: Axis, ticks: Sequence[float]) -> None:
-    """For a logarithmic scale."""
+    """Give a logarithmic axis of seconds these ticks, labelled as durations."""
     axis.set_major_locator(FixedLocator(ticks))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(tick_label))
 
 
 def over_time(ax: Axes, start: float, end: float) -> None:
+    """Make the x axis show the time since the first submission, from `start` to `end`."""
     ax.set(xlim=(start, end), xlabel="time since the first submission")
     in_human_units(ax.xaxis)

@@ -1,4 +1,4 @@
-"""Utilization and queue length over time."""
+"""Plots utilization and queue length over time."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,7 +24,7 @@ _MOST_STEPS = 200
 
 
 def utilization(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """The share of all cores that jobs asked for and were running on."""
+    """Plot the share of all cores that jobs asked for and were running on."""
 
     def running(result: Result) -> Intervals:
         attempts = result.attempts
@@ -38,7 +38,7 @@ def utilization(results: Results, *, window: Window = None, ax: Axes | None = No
 
 
 def queue_length(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """The number of jobs that wait, for any reason."""
+    """Plot the number of jobs that wait, for any reason."""
 
     def waiting(result: Result) -> Intervals:
         spells = result._history.spells
@@ -52,6 +52,7 @@ def queue_length(results: Results, *, window: Window = None, ax: Axes | None = N
 
 
 def _draw(results: Results, window: Window, ax: Axes | None, of: Callable[[Result], Intervals], name: str) -> Axes:
+    """Draw the sum of each run's intervals over time: step by step, or as means where the steps are too many."""
     runs, lines = labelled(results), []
     start, end = window_bounds(window, runs.values())
     series, times = [], [np.array([start, end])]
@@ -75,7 +76,7 @@ def _draw(results: Results, window: Window, ax: Axes | None, of: Callable[[Resul
 
 
 def _means(starts: Floats, ends: Floats, heights: Floats, edges: Floats) -> Floats:
-    """The exact mean, between each two edges, of the sum of the intervals."""
+    """Return the exact mean, between each two edges, of the sum of the intervals' heights."""
     times = np.concatenate([starts, ends, edges]).clip(edges[0], edges[-1])
     order = np.argsort(times, kind="stable")
     times, levels = times[order], np.concatenate([heights, -heights, np.zeros(len(edges))])[order].cumsum()

@@ -13,12 +13,16 @@ from sim.model.job import STATES
 
 
 def require(holds: object, otherwise: str) -> None:
+    """Raise an AssertionError with the text `otherwise` unless the condition holds, also under `python -O`."""
     if not holds:
         raise AssertionError(otherwise)
 
 
 def check(result: Result, reopened: bool = False) -> None:
-    """`reopened` says that a user may have brought back jobs that had ended."""
+    """Raise an AssertionError if the result breaks a rule of the model.
+
+    `reopened` says that a user may have brought back jobs that had ended.
+    """
     jobs = {str(job["job_id"]): job for job in result.jobs.to_dict("records")}
     node_of_core = [number for number, node in enumerate(result.cluster.nodes) for _ in range(node.cores)]
     attempts: list[Row] = result.attempts.to_dict("records")

@@ -1,4 +1,4 @@
-"""Small random scenarios, dense in simultaneous events, and smaller versions of one."""
+"""Makes small random scenarios, dense in simultaneous events, and simpler versions of a scenario."""
 
 from collections.abc import Iterator
 from random import Random
@@ -41,7 +41,7 @@ def contended_scenario(random: Random) -> Scenario:
 
 
 def _contending_job(random: Random, number: int, most_gpus: int) -> dict[str, Any]:
-    """Many jobs queue for all the GPUs of the first node, while the others may take their few anywhere."""
+    """Return a job that may queue for all the GPUs of the first node, or else take a few anywhere."""
     runtime = random.choice([random.randint(0, 10), random.randint(10, 60)])
     job: dict[str, Any] = {"job_id": number, "submit": random.randint(0, 15), "runtime": runtime}
     optional = {

@@ -16,15 +16,15 @@ _MOST_TRIES = 400
 
 
 class StalledError(AssertionError):
-    pass
+    """The policy left a job waiting on an idle cluster."""
 
 
 class UnrepeatableError(AssertionError):
-    pass
+    """Two runs of one scenario gave different schedules."""
 
 
 class EndlessError(AssertionError):
-    pass
+    """The policy kept a run going for too many decisions."""
 
 
 def check_policy(
@@ -48,6 +48,7 @@ def check_policy(
 
 
 def _fault(policy: Any, scenario: Scenario, twice: bool = True) -> Exception | None:
+    """Return what goes wrong in the scenario, if anything. With `twice`, a second run must equal the first."""
     try:
         result = _run(policy, scenario)
         invariants.check(result)
@@ -69,7 +70,7 @@ def _run(policy: Any, scenario: Scenario) -> Result:
 
 
 def _shrink(policy: Any, scenario: Scenario, fault: Exception) -> tuple[Scenario, Exception]:
-    """Goes round the candidates until a whole round brings nothing."""
+    """Return a simpler scenario with the same kind of fault, trying candidates until a whole round brings none."""
     candidates, at, misses = list(simpler(scenario)), 0, 0
     for _ in range(_MOST_TRIES):
         if misses >= len(candidates):
@@ -85,6 +86,7 @@ def _shrink(policy: Any, scenario: Scenario, fault: Exception) -> tuple[Scenario
 
 
 def _failure_report(policy: Any, scenario: Scenario, fault: Exception) -> str:
+    """Return the fault in words, and the call of `sl.run` that shows it."""
     cause = str(fault) if isinstance(fault, AssertionError) else f"{type(fault).__name__}: {fault}"
     typed = repr(policy) if isinstance(policy, str) else getattr(policy, "__name__", "policy")
     lines = [f"{label_of(policy)} goes wrong: {cause}", "", "sl.run(", f"    policy={typed},"]

@@ -45,7 +45,10 @@ def _asked(attempt: Row, resource: str) -> int:
 
 
 def _memory_suffices(running: list[Row], nodes: tuple[Node, ...]) -> bool:
-    """Memory follows a job's cores, unless the nodes that the job has to itself hold all of it."""
+    """Tell whether each node has enough memory for the running jobs.
+
+    Memory follows a job's cores, unless the nodes that the job has to itself hold all of it.
+    """
     capacity = [inf if node.memory is None else node.memory for node in nodes]
     used: Counter[int] = Counter()
     for attempt in running:
@@ -62,7 +65,10 @@ def _memory_suffices(running: list[Row], nodes: tuple[Node, ...]) -> bool:
 
 
 def _gpus_suffice(running: list[Row], nodes: tuple[Node, ...]) -> bool:
-    """The tables do not say which node a GPU came from, so any assignment to a job's own nodes will do."""
+    """Tell whether the running jobs can all have their GPUs.
+
+    The tables do not say which node a GPU came from, so any assignment to a job's own nodes will do.
+    """
     borrowers: dict[int, list[Row]] = defaultdict(list)
 
     def lend(attempt: Row, visited: set[int]) -> bool:

@@ -21,6 +21,7 @@ class BaselinePoint(Options):
 
 
 def read_baseline(path: Path) -> dict[str, BaselinePoint]:
+    """Return the points of a baseline file by their labels."""
     if not as_path(path).exists():
         raise InputError(f"{path}: there is no baseline yet; write it with --update")
     text = read_text(path)
@@ -38,7 +39,7 @@ def read_baseline(path: Path) -> dict[str, BaselinePoint]:
 
 
 def write_baseline(path: Path, baseline: dict[str, BaselinePoint]) -> None:
-    """Sorted, and with one figure to a line, so that a diff shows just what moved."""
+    """Write the points sorted, and with one figure to a line, so that a diff shows just what moved."""
     content = {"format": FORMAT, "points": {label: baseline[label].model_dump() for label in sorted(baseline)}}
     text = json.dumps(content, indent=2, ensure_ascii=False)
     compact = re.sub(r"\[\n[\d,\s]+\]", lambda numbers: json.dumps(json.loads(numbers[0])), text)

@@ -1,4 +1,4 @@
-"""The regression gate: a sweep's means against a stored baseline, and against each other."""
+"""Compares a sweep's means with a baseline, and with each other."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,10 +14,12 @@ from schedlab.sweeps.study import Study
 from schedlab.sweeps.sweep import Sweep
 
 _FIGURES = 9
-"""Those of a mean that are stored and compared; later ones can differ between machines."""
+"""The significant digits of a mean that are stored and compared; later ones can differ between machines."""
 
 
 class Finding(NamedTuple):
+    """Says whether one figure or relation passed, and why."""
+
     subject: str
     """The point, or the relation."""
     name: str
@@ -27,13 +29,15 @@ class Finding(NamedTuple):
 
 
 class Gate:
+    """Applies a study's tolerances and relations to a sweep."""
+
     def __init__(self, study: Study) -> None:
         """Read the study's rules, so that a slip in them shows before the runs."""
         self._tolerances, self._relations = read_rules(study)
         self._axes = study.axes
 
     def baseline_of(self, sweep: Sweep) -> dict[str, BaselinePoint]:
-        """The points at which every run finished, with the means that they have."""
+        """Return the points at which every run finished, with the means that they have."""
         baseline = {}
         for label, runs in self._points(sweep):
             if (runs["status"] == "ok").all():
@@ -45,6 +49,7 @@ class Gate:
         return baseline
 
     def findings(self, sweep: Sweep, baseline: dict[str, BaselinePoint]) -> list[Finding]:
+        """Return the findings on each point of the sweep or the baseline, and then on each relation."""
         now, found = self.baseline_of(sweep), []
         present = dict(self._points(sweep))
         for label, runs in present.items():
@@ -65,7 +70,7 @@ class Gate:
         return found + [finding for relation in self._relations for finding in _check_relation(relation, sweep)]
 
     def _points(self, sweep: Sweep) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Named without regard to the order of the axes, or to whether a column of numbers has fractions."""
+        """Yield each point's label and runs. The order of the axes, and 1 against 1.0, do not change a label."""
         for labels, runs in points(sweep.table, sweep.axes):
             plain = {
                 axis: f"{label:.15g}" if isinstance(label, float) and pd.notna(label) else label
@@ -123,7 +128,7 @@ def _written(name: str, value: float) -> str:
 
 
 def _check_relation(relation: Relation, sweep: Sweep) -> Iterator[Finding]:
-    """At each combination of the other axes."""
+    """Yield a finding on the relation at each combination of the other axes."""
     metric, left, sign, right = relation
     table = sweep.table[sweep.table["policy"].isin([left, right])]
     for labels, runs, others in pairs(table, sweep.axes, {"policy": right}):

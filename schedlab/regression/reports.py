@@ -1,4 +1,4 @@
-"""A check's findings for CI systems and for people."""
+"""Writes a check's findings for CI systems and for people."""
 
 import os
 import re
@@ -22,6 +22,7 @@ _REMEDY = "choose another file"
 
 
 def verdict(findings: list[Finding]) -> str:
+    """Return a line that counts the checks that failed, or says that all passed."""
     failed = sum(not finding.passed for finding in findings)
     return f"{failed:,} of {len(findings):,} checks failed" if failed else f"All {len(findings):,} checks passed"
 
@@ -34,6 +35,7 @@ def notable_lines(findings: list[Finding]) -> list[str]:
 
 
 def junit(findings: list[Finding], study: str) -> bytes:
+    """Return the findings as JUnit XML, with one test case for each."""
     counts = {"tests": str(len(findings)), "failures": str(sum(not finding.passed for finding in findings))}
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, name=one_line(f"schedlab check {study}"), errors="0")
@@ -48,7 +50,7 @@ def junit(findings: list[Finding], study: str) -> bytes:
 
 
 def markdown(findings: list[Finding]) -> str:
-    """What failed, and then what has got better than the baseline says."""
+    """Return a summary in Markdown of what failed, and then of what has got better than the baseline says."""
     rows = [("failed", *each[:2], each.text) for each in findings if not each.passed]
     rows += [("better", *each[:2], each.text) for each in findings if each.is_better]
     table = to_markdown(pd.DataFrame(rows, columns=["Result", "Where", "Figure", "What"])) if rows else ""
@@ -73,7 +75,7 @@ def write(findings: list[Finding], study: str, junit_file: Path | None, markdown
 
 
 def _add_summary(file: Path, summary: bytes) -> None:
-    """Keep the file's text, but for an earlier summary at its end. A step's summary keeps that too."""
+    """Add the summary to a file, in the place of an earlier one at its end. A step's summary keeps that too."""
     if not file.exists() or is_stream(file):
         write_whole(file, summary, _REMEDY)
         return

@@ -35,11 +35,15 @@ Amount = Annotated[float | str, BeforeValidator(_amount)]
 
 
 class Tolerance(Options):
+    """Says how far a figure may move, as an amount or a percentage, and which direction is worse."""
+
     by: Amount
     worse: Annotated[Literal["higher", "lower", "either"] | None, AnyCase] = None
 
 
 class CheckRules(Options):
+    """Validates the `check` table of a study."""
+
     tolerance: Amount = "1%"
     metrics: dict[
         str, Annotated[Tolerance, BeforeValidator(lambda value: value if isinstance(value, dict) else {"by": value})]
@@ -68,6 +72,7 @@ def read_rules(study: Study) -> tuple[dict[str, Tolerance], list[Relation]]:
 
 
 def _with_direction(name: str, tolerance: Tolerance) -> Tolerance:
+    """Return the tolerance with `worse` filled in from what is known of the figure."""
     if name == "completed":
         raise InputError("metrics: any fall in completed jobs fails, so it takes no tolerance; leave it out")
     known = (*_LOWER_IS_WORSE, *_HIGHER_IS_WORSE)

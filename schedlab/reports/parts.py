@@ -1,4 +1,4 @@
-"""What a report is made of."""
+"""The sections, tables and pictures that the report's template lays out."""
 
 from base64 import b64encode
 from collections.abc import Callable, Sequence
@@ -20,6 +20,8 @@ _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "schedlab"}
 
 
 class Picture(NamedTuple):
+    """Holds a plot as a data URL, with its caption."""
+
     caption: str
     source: str
     wide: str | None = None
@@ -27,12 +29,16 @@ class Picture(NamedTuple):
 
 
 class Grid(NamedTuple):
+    """Holds a table as text. Its columns from `figures_from` on are figures."""
+
     headings: list[str]
     rows: list[list[str]]
     figures_from: int
 
 
 class Section(NamedTuple):
+    """Holds what stands under one heading of the report."""
+
     title: str
     text: str = ""
     tables: Sequence[Grid] = ()
@@ -42,6 +48,7 @@ class Section(NamedTuple):
 
 
 def picture(caption: str, plot: Callable[..., object], *of: Any, size: tuple[float, float] = (NARROW, 3.7)) -> Picture:
+    """Return the SVG picture that `plot` draws of these arguments, whatever the user's matplotlib style."""
     with matplotlib.style.context(["default", _STYLE]), ignoring("Glyph .* missing"):
         figure = Figure(figsize=size, layout="constrained")
         plot(*of, ax=figure.subplots())
@@ -51,6 +58,8 @@ def picture(caption: str, plot: Callable[..., object], *of: Any, size: tuple[flo
 
 
 def grid(table: pd.DataFrame, figures_from: int = 1) -> Grid:
+    """Return a table as text, in which missing cells are empty."""
+
     def cell(value: Any) -> str:
         return "" if pd.isna(value) else one_line(f"{value:.12g}" if isinstance(value, float) else str(value))
 

@@ -1,4 +1,4 @@
-"""The Python that repeats a run."""
+"""Writes the Python that repeats a run."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +12,7 @@ _INPUTS = (*TABLES, "policy")
 
 
 def recipe(runs: Iterable[Result]) -> str:
+    """Return a script that repeats these runs."""
     return "\n".join(["import schedlab as sl", *map(_call, runs)]) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""The report on one run, or on several side by side."""
+"""Makes the sections of the report on one run, or on several side by side."""
 
 from collections.abc import Iterator, Mapping
 
@@ -20,12 +20,14 @@ _MOST_SCHEDULES = 12
 
 
 def title(runs: Mapping[str, Result]) -> str:
+    """Return a title that names the run, or counts the runs, and names their workloads."""
     names = ", ".join(dict.fromkeys(run.settings["workload"]["name"] for run in runs.values()))
     subject = next(iter(runs)) if len(runs) == 1 else f"{len(runs)} runs"
     return f"{subject} on {names}"
 
 
 def sections(runs: Mapping[str, Result]) -> Iterator[Section]:
+    """Yield the report's sections in order."""
     states = tuple(
         state for state in STATES if state == "completed" or any(run.summary[state] for run in runs.values())
     )
@@ -67,7 +69,7 @@ def _remarks(runs: Mapping[str, Result], kind: str) -> list[str]:
 
 
 def _size(runs: Mapping[str, Result]) -> tuple[float, float]:
-    """With room for the legend."""
+    """Return the size in inches of a plot of lines, with room for the legend."""
     return NARROW, 3.3 + 0.15 * sum(1 + len(label) // 44 for label in runs)
 
 

@@ -1,4 +1,4 @@
-"""The report on a sweep."""
+"""Makes the sections of the report on a sweep."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -20,10 +20,12 @@ _MOST_SLICES = 6
 
 
 def title(sweep: Sweep) -> str:
+    """Return a title that counts the runs and names the axes."""
     return f"{len(sweep.table):,} runs over {', '.join([*sweep.axes, 'seed'])}"
 
 
 def sections(sweep: Sweep) -> Iterator[Section]:
+    """Yield the report's sections in order."""
     if not sweep._has_figures:
         yield Section("Headline", "Every run failed.", remarks=sweep.warnings)
     else:

@@ -1,4 +1,4 @@
-"""One job's story in words."""
+"""Puts one job's waits and attempts into words."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -61,6 +61,7 @@ def _cores(count: int) -> str:
 
 
 def _node_names(numbers: str, cluster: Cluster) -> str:
+    """Return ranges of node numbers, such as `0-3 7`, as ranges of names."""
     runs = ["..".join(cluster.nodes[int(end)].name for end in run.split("-")) for run in numbers.split()]
     more = f" and {len(runs) - _MOST_RANGES} more ranges" if len(runs) > _MOST_RANGES else ""
     return " ".join(runs[:_MOST_RANGES]) + more

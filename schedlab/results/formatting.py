@@ -17,15 +17,17 @@ _SHARES = ("utilization", "recorded_utilization", "goodput", "availability", "of
 
 
 def is_duration(name: str) -> bool:
+    """Tell whether the figure of this name is in seconds."""
     return _DURATIONS.fullmatch(name) is not None
 
 
 def is_share(name: str) -> bool:
+    """Tell whether the figure of this name is a fraction that is written as a percentage."""
     return name in _SHARES
 
 
 def scale_of(name: str, size: float) -> tuple[float, str]:
-    """What to divide such a figure by, and what to write after it."""
+    """Return what to divide a figure of this name and size by, and the unit to write after it."""
     if is_duration(name):
         unit, length = duration_unit(size)
         return length, f" {unit}"
@@ -33,6 +35,7 @@ def scale_of(name: str, size: float) -> tuple[float, str]:
 
 
 def as_typed(value: object) -> str:
+    """Return an option's value as a user would type it."""
     if isinstance(value, Options):
         value = value.model_dump(exclude_defaults=True)
     if value is None or (isinstance(value, dict | tuple) and not value):
@@ -43,6 +46,7 @@ def as_typed(value: object) -> str:
 
 
 def format_figure(name: str, value: Any) -> str:
+    """Return a figure as text in the unit that suits it, or a dash if it is missing."""
     if value is None:
         return "-"
     if is_duration(name):
@@ -57,6 +61,6 @@ def format_figure(name: str, value: Any) -> str:
 
 
 def headline(summary: Mapping[str, Any]) -> dict[str, str]:
-    """The states stand beside the waits, as a policy can shorten those by losing jobs."""
+    """Return the main figures as text, with the count in each state, as losing jobs can shorten the waits."""
     names = (*HEADLINE, "makespan", *(state for state in STATES if summary[state] or state == "completed"))
     return {name: format_figure(name, summary[name]) for name in names}

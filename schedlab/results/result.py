@@ -1,4 +1,4 @@
-"""The outcome of one run."""
+"""`Result`, the outcome of one run, and `load`, which opens a saved one."""
 
 import platform
 import re
@@ -41,7 +41,7 @@ _VERSIONS = _versions()
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
-    """Get one from `run` or `load`. docs/results.md defines every column and figure."""
+    """Holds the tables and figures of one run. Get one from `run` or `load`; docs/results.md defines its parts."""
 
     summary: dict[str, Any]
     jobs: pd.DataFrame
@@ -60,11 +60,11 @@ class Result:
 
     @cached_property
     def workflows(self) -> pd.DataFrame:
-        """One row per workflow, with its makespan."""
+        """Return a table with one row per workflow, and its makespan."""
         return workflows_table(self.jobs)
 
     def wait_intervals(self, job_id: int | str | None = None, *, at: float | str | None = None) -> pd.DataFrame:
-        """The stretches behind `waits`: those of one job, or those that cover one moment."""
+        """Return the intervals that `waits` adds up: those of one job, or those that cover one moment."""
         row = None if job_id is None else self._row_of(job_id)
         intervals = self._history.intervals(row, None if at is None else _seconds("at", at))
         ids = self.jobs["job_id"].loc[intervals.pop("row").to_numpy()]
@@ -72,17 +72,18 @@ class Result:
         return intervals
 
     def explain(self, job_id: int | str) -> str:
-        """One job's story: each wait with its reason, and each attempt with its nodes and its end."""
+        """Return one job's history as text: each wait with its reason, and each attempt with its nodes and end."""
         job = self.jobs.loc[self._row_of(job_id)].to_dict()
         attempts = self.attempts[self.attempts["job_id"] == job["job_id"]]
         return explain_job(job, self.wait_intervals(job_id), attempts, self.cluster)
 
     def breakdown(self, by: str) -> pd.DataFrame:
-        """Counts, waits and slowdown by `"size"`, or by a column of `jobs` such as `"user"` or `"queue"`."""
+        """Return counts, waits and slowdown by `"size"`, or by a column of `jobs` such as `"user"` or `"queue"`."""
         return breakdown(self.jobs, self._measured, str(by))
 
     @property
     def _measured(self) -> "pd.Series[bool]":
+        """Tell for each job whether the summary counts it, which it does not in the warm-up and cool-down."""
         last = self.summary["measured_to"] if self.settings.get("cool_down") else None
         return Span(self.summary.get("measured_from", 0), last).covers(self.jobs["submit"])
 
@@ -92,7 +93,7 @@ class Result:
 
     @property
     def _chosen_options(self) -> dict[str, Any]:
-        """Those that are not at their defaults, as far as the defaults are known."""
+        """Return the policy's options that are not at their defaults, as far as the defaults are known."""
         usual = describe_options(POLICIES.get(self._built_in_policy, Policy)())
         options = self.settings["policy"]["options"]
         return {name: value for name, value in options.items() if name not in usual or usual[name] != value}
@@ -103,29 +104,30 @@ class Result:
         return f"{self._policy_name}:{','.join(options)}".rstrip(":")
 
     def _table(self, name: str) -> pd.DataFrame:
-        """By a name that `check_table_name` passes."""
+        """Return the table with a name that `check_table_name` has passed."""
         content = self.breakdown(name.removeprefix("by_")) if name.startswith("by_") else getattr(self, name)
         return pd.DataFrame([content]) if isinstance(content, dict) else content
 
     def status(self, at: float | str) -> Status:
-        """The `nodes` and `jobs` at one moment: as the original system shows them, under `pj` and `pbs`."""
+        """Return the `nodes` and `jobs` at one moment. Under `pj` and `pbs` they look as in the original system."""
         return STATUS_PAGES.get(self._built_in_policy, plain_status)(self, _moment(at))
 
     def log(self) -> list[str]:
-        """The lines that the original system would have logged."""
+        """Return the lines that the original system would have logged."""
         if self._built_in_policy not in LOGS:
             raise InputError(f"only {', '.join(LOGS)} has a log; use explain for one job, or status for one moment")
         return LOGS[self._built_in_policy](self)
 
     @property
     def _built_in_policy(self) -> str:
+        """Return the name of the built-in policy that ran, or an empty text if it was the user's own."""
         policy = self.settings["policy"]
         # A user's function of the same name has only the options that all policies share.
         has_own = not policy["options"].keys() <= option_fields(Policy()).keys()
         return str(policy["name"]) if "file" not in policy and has_own else ""
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a folder that `load` reads. It appears whole or not at all."""
+        """Write a folder that `load` reads. The folder appears whole or not at all."""
         with replacing(as_path(folder), storage.own_files, overwrite) as draft:
             self._write(draft)
 
@@ -140,6 +142,7 @@ class Result:
         return int(rows[0])
 
     def __repr__(self) -> str:
+        """Name the policy and the workload, and count the completed jobs."""
         policy, workload = self.settings["policy"]["name"], self.settings["workload"]["name"]
         return f"<Result of {policy} on {workload}: {self.summary['completed']:,} of {len(self.jobs):,} jobs completed>"
 
@@ -149,6 +152,7 @@ class Result:
 
 
 def check_table_name(name: str) -> str:
+    """Return the name of a result's table in its usual spelling, and refuse an unknown one."""
     known = (*storage.TABLES, "workflows", "ledger", "lost_work", "summary", "by_user", "by_queue", "by_size")
     plain = str(name).strip().lower()
     if plain not in known and not re.fullmatch(r"by_\w+", plain):

@@ -1,4 +1,4 @@
-"""The folder of a saved result, in every format that has been released."""
+"""Writes the folder of a saved result, and reads it in every format that has been released."""
 
 import hashlib
 import json
@@ -82,7 +82,7 @@ def _sha256(file: Path) -> str:
 
 
 def _check_manifest(manifest: dict[str, Any]) -> None:
-    """Raise one of `_DAMAGE` unless it has the parts that the manifest of every format has."""
+    """Raise one of `_DAMAGE` unless the manifest has the parts that every format has."""
     for name in _FIGURES:
         if not isinstance(manifest[name], list if name in ("warnings", "notes") else dict):
             raise ValueError(f"{name} in {MANIFEST} is of the wrong kind")
@@ -98,12 +98,13 @@ def _check_manifest(manifest: dict[str, Any]) -> None:
 
 
 def write_parquet(table: pd.DataFrame, target: Path | BytesIO) -> None:
+    """Write a table as Parquet. A column of mixed types, which Parquet cannot hold, is written as text."""
     mixed = [column for column in table if pd.api.types.infer_dtype(table[column]).startswith("mixed")]
     (table.astype(dict.fromkeys(mixed, "string")) if mixed else table).to_parquet(target)
 
 
 def read(folder: Path) -> dict[str, Any]:
-    """The fields of a `Result`."""
+    """Return the fields of the `Result` that is saved in this folder."""
     if (folder / "sweep.json").is_file():
         raise InputError(f"{folder}: this is a sweep, not one result; use export, or load_sweep in Python")
     if not (folder / MANIFEST).is_file():

@@ -1,1 +1,1 @@
-"""Many runs: a study, the processes that run it, the store, statistics, and the regression check."""
+"""Runs a study of many runs on worker processes, stores each run, and gives the statistics."""

@@ -1,4 +1,4 @@
-"""`sweep`, and `compare` over several seeds."""
+"""The function `sweep`, and what `compare` makes of a sweep over several seeds."""
 
 import warnings
 from collections.abc import Iterable, Mapping
@@ -41,13 +41,14 @@ def sweep(
 
 
 def issue_warnings(done: Sweep) -> Sweep:
+    """Issue a sweep's warnings as from the user's call, and return the sweep."""
     for warning in done.warnings:
         warnings.warn(warning, ResultWarning, stacklevel=3)
     return done
 
 
 def by_policy(done: Sweep) -> pd.DataFrame:
-    """Every figure's mean, and the ends of the headline figures' intervals."""
+    """Return a row per policy with every figure's mean, and the ends of the headline figures' intervals."""
     finished = done.table[done.table["status"] == "ok"]
     means = done.means([name for name in done.table.select_dtypes("number").columns if name != "seed"])
     table = pd.DataFrame(index=pd.Index(done.table["policy"].unique(), name="policy"))
@@ -55,6 +56,6 @@ def by_policy(done: Sweep) -> pd.DataFrame:
     for metric, rows in means.set_index("policy").groupby("metric", sort=False):
         table[metric] = rows["mean"]
         if metric in HEADLINE:
-            table[f"{metric}_low"] = rows["low"]
-            table[f"{metric}_high"] = rows["high"]
+            table[f"{metric!s}_low"] = rows["low"]
+            table[f"{metric!s}_high"] = rows["high"]
     return table

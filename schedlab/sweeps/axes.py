@@ -22,7 +22,7 @@ from sim.base.errors import InputError
 
 
 def axes_in(grid: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """TOML reads `policy.window = [..]` as a table within a table."""
+    """Yield each axis of a grid by its dotted name, as TOML reads `policy.window = [..]` as nested tables."""
     if not isinstance(grid, Mapping):
         raise InputError("grid: it is not a table; give each setting that varies with a list of its values")
     for key, values in grid.items():
@@ -84,6 +84,7 @@ def read_axis(name: str, values: Any, file: Path | None) -> list[Value]:
 
 
 def read_cases(cases: Any, file: Path | None, warnings: list[str]) -> list[dict[str, Value]]:
+    """Return the distinct cases with their values labelled. `warnings` gets a line for each repeated one."""
     listed = bounded_list(cases) if isinstance(cases, Iterable) else [cases]
     if not listed or not all(isinstance(case, Mapping) for case in listed):
         raise InputError("cases: give a list of tables of settings, as in [[cases]]")
@@ -106,4 +107,5 @@ def read_cases(cases: Any, file: Path | None, warnings: list[str]) -> list[dict[
 
 
 def case_identity(case: Mapping[str, Value]) -> Hashable:
+    """Return what is equal for cases that a sweep's table would show alike."""
     return frozenset((name, label_text(each.label)) for name, each in case.items())

@@ -88,7 +88,7 @@ def _table(study: Study, plan: Plan, tally: Tally) -> tuple[pd.DataFrame, list[s
 
 
 def _is_hidden(progress: bool) -> bool | None:
-    """None shows a bar only on a terminal, which a notebook is not."""
+    """Return tqdm's `disable`. None shows a bar only on a terminal, which a notebook is not."""
     return None if progress and "ipykernel" not in modules else not progress
 
 

@@ -21,15 +21,16 @@ _INCIDENTAL = ("__module__", "__dict__", "__weakref__", "__doc__", "__firstlinen
 
 @cache
 def code_hash() -> str:
-    """All our code, as the version number does not change with every fix."""
+    """Return a hash of all our code, as the version number does not change with every fix."""
     files = sorted(path for name in PACKAGES for path in (ROOT / name).rglob("*.py"))
     return hashlib.sha256("\0".join(path.read_text(encoding="utf-8") for path in files).encode()).hexdigest()
 
 
 class Fingerprint:
-    """Covers the code that is loaded, which is sent to the workers, and the files that they would import."""
+    """Hashes the code that is loaded, which is sent to the workers, and the files that they would import."""
 
     def __init__(self, *things: object, sources: Sources | None = None) -> None:
+        """Hash the things into `text`. Fingerprints that share `sources` read each file only once."""
         self.own_modules: dict[str, ModuleType] = {}
         """The user's modules that were met, which a worker may not be able to import."""
         self.has_own_code = False
@@ -94,6 +95,7 @@ class Fingerprint:
         return (thing.__func__,)
 
     def _state(self, thing: Any) -> tuple[Any, ...]:
+        """Return what pickle would store of an object."""
         try:
             reduce = copyreg.dispatch_table.get(type(thing))
             recipe = reduce(thing) if reduce else thing.__reduce_ex__(4)
@@ -107,6 +109,7 @@ class Fingerprint:
         return tuple(tuple(part) if isinstance(part, Iterator) else part for part in recipe)
 
     def _is_own(self, module: ModuleType | None) -> bool:
+        """Tell whether a module is the user's, and note it either as that or as an import."""
         if module is not None and module.__name__ != "__main__":
             is_made_by_hand = not hasattr(module, "__file__") and module.__name__ not in sys.modules
             if not is_own_module(module) and not is_made_by_hand:
@@ -117,7 +120,7 @@ class Fingerprint:
         return True
 
     def _module(self, module: ModuleType) -> tuple[Any, ...]:
-        """Of the user's own, the code that is loaded counts, which is not the file's if that was edited since."""
+        """Return a library's name and version, or the members of a user's module, whose file may have changed."""
         if not self._is_own(module):
             return (module.__name__, str(getattr(module, "__version__", "")))
         members = vars(module).items()
@@ -127,6 +130,7 @@ class Fingerprint:
         return tuple((name, value) for name, value in members if not name.startswith("__") or name == "__getattr__")
 
     def _definition(self, thing: FunctionType | type) -> tuple[Any, ...]:
+        """Return the name of a library's function or class, or the content of the user's own."""
         # A wrapper takes the module's name from the function that it wraps, and either may be the user's.
         homes = (thing.__module__, getattr(thing, "__globals__", {}).get("__name__", thing.__module__))
         are_own = [self._is_own(sys.modules.get(name)) for name in homes]

@@ -18,6 +18,7 @@ _TABLES_OF_ROWS = ("workload", "cluster", "outages", "actions")
 
 
 def describe(labels: Mapping[str, Any]) -> str:
+    """Return a point's labels as text, such as `policy=easy, load=0.8`, without those that are missing."""
     return ", ".join(f"{name}={label}" for name, label in labels.items() if not pd.isna(label))
 
 

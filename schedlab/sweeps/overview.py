@@ -1,4 +1,4 @@
-"""A sweep's figures as people read them."""
+"""Writes a sweep's figures as people read them, and says what may mislead in them."""
 
 from collections.abc import Sequence
 from math import floor, log10
@@ -35,7 +35,7 @@ def warnings_about(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
 
 
 def wide(tidy: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
-    """From means or differences: a row per point, and a column of text per metric."""
+    """Return means or differences with a row per point, and a column of text per metric."""
     is_difference = "difference" in tidy
     value, count = ("difference", "pairs") if is_difference else ("mean", "runs")
     rows = []
@@ -49,7 +49,7 @@ def wide(tidy: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
 
 
 def with_interval(metric: str, mean: float, half: float, signed: bool = False) -> str:
-    """Such as `2.31 ± 0.42 h`: three figures, or as many decimals as show two of the interval."""
+    """Return text such as `2.31 ± 0.42 h`, with three figures, or enough decimals to show two of the interval."""
     if pd.isna(mean):
         return "-"
     has_interval = not pd.isna(half)

@@ -15,7 +15,7 @@ _PICKLING = Lock()
 
 
 def pickle_input(thing: object, fingerprint: Fingerprint) -> bytes:
-    """The user's own code travels whole, so that a worker runs just what was hashed and needs no file of it."""
+    """Return a pickle that holds the user's own code whole, so that a worker runs just what was hashed."""
     own = fingerprint.own_modules
     namespaces = tuple(f"{name}." for name, module in own.items() if is_namespace(module))
     if namespaces:

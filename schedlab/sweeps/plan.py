@@ -30,7 +30,7 @@ _TABLES = {"actions": USER_ACTIONS, "workflows": WORKFLOWS}
 
 
 class _Input(NamedTuple):
-    """A workload, policy or other input that has been read."""
+    """Stands for a workload, policy or other input that has been read."""
 
     name: str
     fingerprint: str
@@ -41,19 +41,21 @@ class _Input(NamedTuple):
 
 
 class PreparedPoint(NamedTuple):
+    """Holds a point whose inputs have been read, in a form that a worker anywhere can run."""
+
     labels: dict[str, Any]
     settings: dict[str, Any]
-    """The small ones."""
+    """The settings that are small enough to go with each task."""
     inputs: dict[str, str]
-    """The large ones, by their name in `Plan.inputs`."""
+    """The other settings, each as its name in `Plan.inputs`."""
     fingerprint: str
     covered: frozenset[str] | None
-    """As in `Task`."""
+    """The digests of the user's files that the key covers, as in `Task`."""
     policy: Hashable
     """It is equal for points that have one policy, whatever its options."""
 
     def key(self, seed: int) -> str:
-        """Equal only for runs that must give the same result."""
+        """Return the key in the store of the run with this seed. Only runs with the same result share one."""
         return hashlib.sha256(f"{self.fingerprint} {seed}".encode()).hexdigest()[:32]
 
 
@@ -62,9 +64,12 @@ Run = tuple[PreparedPoint, int]
 
 
 class Plan:
+    """Holds a study's prepared points, and the inputs that they share."""
+
     def __init__(self, study: Study) -> None:
+        """Validate each point, and read each distinct input once."""
         self.inputs: dict[str, bytes] = {}
-        """Pickled, to be sent to each worker once. They are never stored."""
+        """The pickled inputs, which are sent to each worker once. They are never stored."""
         self._read: dict[Hashable, _Input] = {}
         self._sources = Sources()
         self.points: list[PreparedPoint] = []
@@ -88,6 +93,7 @@ class Plan:
         return PreparedPoint(point.labels, small, inputs, fingerprint, policy.covered, policy.policy)
 
     def _input(self, kind: Hashable, source: Any, read: _Reader) -> _Input:
+        """Return an input, which is read, hashed and pickled only the first time."""
         key = (kind, _identity(source))
         if key not in self._read:
             thing, content = read(source)

@@ -39,7 +39,7 @@ _MODULE_NAME = re.compile(r"[^\W\d]\w*(\.\w+)*")
 
 
 class Import(NamedTuple):
-    """A module that some code may import."""
+    """Names a module that some code may import."""
 
     name: str
     is_whole: bool = False
@@ -109,9 +109,10 @@ def _import_statements(code: CodeType, package: str, is_computed: bool) -> Itera
 
 
 class Sources:
-    """Reads each module once, so one of these serves a single sweep."""
+    """Follows imports through the user's files. It reads each module once, and so serves a single sweep."""
 
     def __init__(self) -> None:
+        """Start with no module read."""
         self._modules: dict[Import, tuple[list[str], list[Import]]] = {}
 
     def reached_from(self, imports: Iterable[Import]) -> list[tuple[str, str]]:

@@ -10,16 +10,18 @@ from sim.base.errors import InputError, suggest
 
 
 class Estimate(NamedTuple):
+    """Holds a mean with its confidence interval."""
+
     runs: int
     mean: float
     low: float = np.nan
     high: float = np.nan
     p_value: float = np.nan
-    """Of the mean being 0."""
+    """The two-sided p-value of the hypothesis that the mean is 0."""
 
 
 def estimate(values: Any, confidence: float) -> Estimate:
-    """Values that are all the same tell nothing of the spread, and get no interval."""
+    """Return the mean of the known values. If all are the same they tell nothing of the spread, and get no interval."""
     known = np.asarray(values, dtype=float)
     known = known[~np.isnan(known)]
     if not len(known):
@@ -35,12 +37,13 @@ def estimate(values: Any, confidence: float) -> Estimate:
 
 
 def points(table: pd.DataFrame, axes: Sequence[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    """The runs that differ only in their seed, in the table's order."""
+    """Yield each point's labels with its runs, which differ only in their seed, in the table's order."""
     for _, runs in table.groupby(list(axes), sort=False, dropna=False) if axes else [(None, table)]:
         yield {axis: runs[axis].iloc[0] for axis in axes}, runs
 
 
 def means(table: pd.DataFrame, axes: Sequence[str], metrics: Sequence[str], confidence: float) -> pd.DataFrame:
+    """Return a row for each point and metric, with the mean over the seeds and its interval."""
     rows = [
         (*labels.values(), metric, *estimate(runs[metric], confidence)[:4])
         for labels, runs in points(table, axes)
@@ -52,6 +55,7 @@ def means(table: pd.DataFrame, axes: Sequence[str], metrics: Sequence[str], conf
 def differences(
     table: pd.DataFrame, axes: Sequence[str], against: Mapping[str, Any], metrics: Sequence[str], confidence: float
 ) -> pd.DataFrame:
+    """Return a row for each point and metric, with its mean difference from the baseline, paired by seed."""
     rows = []
     for labels, runs, baseline in pairs(table, axes, against):
         for metric in metrics:
@@ -66,7 +70,7 @@ def differences(
 def pairs(
     table: pd.DataFrame, axes: Sequence[str], against: Mapping[str, Any]
 ) -> Iterator[tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]]:
-    """Each other point with its runs, and those of the baseline that agrees with it on the remaining axes."""
+    """Yield each other point's labels and runs, with the runs of the baseline that agrees on the remaining axes."""
     is_baseline = matching(table, axes, against)
     baselines = table[is_baseline]
     # An option that only some policies have does not keep them from being compared.
@@ -81,6 +85,7 @@ def pairs(
 
 
 def matching(table: pd.DataFrame, axes: Sequence[str], labels: Mapping[str, Any]) -> "pd.Series[bool]":
+    """Tell for each row whether it has these labels, and refuse labels that no row has."""
     chosen = pd.Series(True, index=table.index)
     for axis, label in labels.items():
         if axis not in axes:

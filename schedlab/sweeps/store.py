@@ -18,9 +18,10 @@ CSV = "runs.csv"
 
 
 class Store:
-    """Without a folder, it keeps only the runs' tables, in memory."""
+    """Keeps each finished run under its key, so that no sweep repeats it."""
 
     def __init__(self, folder: Path | None) -> None:
+        """Touch no file yet. Without a folder, the store keeps only the runs' tables, in memory."""
         self.folder = folder
         self._in_memory: dict[str, bytes] = {}
 
@@ -56,15 +57,17 @@ class Store:
                 check_own_file(self.folder / name, is_ours, "move it away, and run the sweep again")
 
     def create(self) -> None:
+        """Mark the folder as a sweep's, and make it if it does not exist."""
         if self.folder and not (self.folder / MARKER).exists():
             self.write(MARKER, json.dumps({"format": FORMAT}).encode())
 
     def write(self, name: str, content: bytes) -> None:
+        """Write one file of the folder, if there is a folder."""
         if self.folder:
             write_whole(self.folder / name, content, remedy="make room, and run the same again to do what is missing")
 
     def get(self, key: str, tables: Iterable[str]) -> Outcome | None:
-        """None unless the run is there, readable and with these tables."""
+        """Return a stored run's outcome, or None unless it is there, readable, reusable and has these tables."""
         if self.folder is None or not all((self.folder / _name(key, f"{name}.parquet")).is_file() for name in tables):
             return None
         try:
@@ -75,6 +78,7 @@ class Store:
             return None
 
     def put(self, key: str, outcome: Outcome) -> None:
+        """Store a run. Its summary is written last, so that a run that is found has its tables."""
         for name, content in outcome.tables.items():
             if self.folder is None:
                 self._in_memory[_name(key, f"{name}.parquet")] = content
@@ -83,6 +87,7 @@ class Store:
         self.write(_name(key, "json"), json.dumps(stored).encode())
 
     def table(self, key: str, name: str) -> pd.DataFrame:
+        """Return one of the tables that were kept of a run."""
         file = _name(key, f"{name}.parquet")
         try:
             return pd.read_parquet(self.folder / file if self.folder else BytesIO(self._in_memory[file]))

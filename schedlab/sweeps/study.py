@@ -17,19 +17,22 @@ MAX_RUNS = 200_000
 
 
 class Value(NamedTuple):
+    """Pairs a value of a setting that varies with its label."""
+
     label: Any
     """What the table shows: a number or text."""
     value: Any
 
 
 class Point(NamedTuple):
-    """All that a run is set to, but for its seed."""
+    """Holds all that a run is set to, except for its seed."""
 
     labels: dict[str, Any]
     settings: dict[str, Any]
 
 
 def bounded_list(values: Iterable[Any]) -> list[Any]:
+    """Return the values as a list, cut just past `MAX_RUNS`, so that an endless one is refused and not read."""
     if not np.iterable(values):
         raise InputError(f"{values!r} is not a list; put it in brackets")
     return list(islice(values, MAX_RUNS + 1))
@@ -54,6 +57,8 @@ class StudyOptions(Options):
 
 @dataclass(frozen=True)
 class Study:
+    """Says which runs to make: each case, with each combination of the grid, for each seed."""
+
     fixed: dict[str, Any]
     grid: dict[str, list[Value]]
     cases: list[dict[str, Value]]
@@ -62,14 +67,15 @@ class Study:
     source: str
     """What errors open with: the file, if there is one."""
     warnings: list[str]
-    """About what was given twice, or has no effect."""
+    """The warnings about what was given twice, or has no effect."""
 
     @property
     def axes(self) -> list[str]:
+        """Return the names of the settings that vary, with those of the cases first."""
         return list(dict.fromkeys([*(name for case in self.cases for name in case), *self.grid]))
 
     def points(self) -> Iterator[Point]:
-        """Each case with every combination of the grid, whose last axis changes fastest."""
+        """Yield each case with every combination of the grid, whose last axis changes fastest."""
         for case, *values in product(self.cases, *self.grid.values()):
             chosen: dict[str, Value] = case | dict(zip(self.grid, values, strict=True))
             labels = {name: each.label for name, each in chosen.items()}
@@ -79,7 +85,7 @@ class Study:
                 raise self.error_at(labels, error) from None
 
     def in_words(self) -> dict[str, str]:
-        """Each setting with its values, for a report."""
+        """Return each setting's values as text, for a report."""
         values = {name: [label_for(name, value)] for name, value in self.fixed.items()}
         values |= {name: [each.label for each in listed] for name, listed in self.grid.items()}
         if self.cases != [{}]:

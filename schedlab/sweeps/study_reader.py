@@ -48,7 +48,7 @@ def read_study(source: Any, given: Mapping[str, Any]) -> Study:
 
 @dataclass
 class _Draft:
-    """The parts of a study that have been merged so far, and are not yet checked."""
+    """Holds the parts of a study that have been merged so far, and are not yet checked."""
 
     warnings: list[str]
     fixed: dict[str, Any] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""The outcome of a study, in memory and on disk."""
+"""`Sweep`, the outcome of a study, and `load_sweep`, which opens a stored one."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ Baseline = str | Mapping[str, Any]
 
 
 class Sweep:
-    """Get one from `sweep` or `load_sweep`. docs/sweeps.md defines its tables."""
+    """Holds the figures of many runs. Get one from `sweep` or `load_sweep`; docs/sweeps.md defines its tables."""
 
     def __init__(
         self,
@@ -39,6 +39,7 @@ class Sweep:
         reused: int,
         study: dict[str, Any] | None = None,
     ) -> None:
+        """Wrap a table of runs, of which `reused` came from the store, and add the warnings that it calls for."""
         self.table: pd.DataFrame = table
         """One row per run."""
         self.axes: list[str] = axes
@@ -51,18 +52,21 @@ class Sweep:
         """Its settings as text; None in a sweep that was stored without them."""
 
     def means(self, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
-        """For each point and metric: the `mean` over its `runs`, between `low` and `high`."""
+        """Return, for each point and metric, the `mean` over its `runs`, between `low` and `high`."""
         return statistics.means(self.table, self.axes, self._metrics(metrics), _checked(confidence))
 
     def differences(self, against: Baseline, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
-        """Each other point less the baseline, seed by seed. `against` is a policy's label, or labels by axis."""
+        """Return each other point less the baseline, seed by seed.
+
+        `against` is a policy's label, or labels by axis.
+        """
         baseline = {"policy": against} if isinstance(against, str) else against
         if not isinstance(baseline, Mapping):
             raise InputError(f"against: {against!r:.80} is not a baseline; give a policy's label, or labels by axis")
         return statistics.differences(self.table, self.axes, baseline, self._metrics(metrics), _checked(confidence))
 
     def tables(self, name: str) -> pd.DataFrame:
-        """A table that was kept of each run, all in one, with the run's axes and seed in front."""
+        """Return a table that was kept of each run, all in one, with the run's axes and seed in front."""
         name, runs = check_table_name(name), self.table[self.table["status"] == "ok"]
         if runs.empty:
             raise InputError("every run failed, so there are no tables; see the column error")
@@ -78,7 +82,7 @@ class Sweep:
         )
 
     def to_text(self, format: str = "markdown", metrics: Metrics = None, *, against: Baseline | None = None) -> str:
-        """The means, or the differences, as `markdown` or `latex` with a row per point; or as tidy `csv`."""
+        """Return the means or differences as `markdown` or `latex` with a row per point, or as tidy `csv`."""
         if text_format(str(format)) == "csv":
             return to_csv(self.means(metrics) if against is None else self.differences(against, metrics))
         return to_text(self._overview(metrics, against), format, figures_from=len(self.axes))
@@ -112,6 +116,7 @@ class Sweep:
         self._store.write(CSV, to_csv(self.table).encode())
 
     def __repr__(self) -> str:
+        """Count the runs and those that failed, and name the axes."""
         failed = int((self.table["status"] != "ok").sum())
         return f"<Sweep of {len(self.table):,} runs over {', '.join([*self.axes, 'seed'])}; {failed:,} failed>"
 

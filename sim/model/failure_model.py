@@ -34,7 +34,7 @@ class Failures(Options):
 
 
 def failing_groups(model: Failures, layout: "Layout") -> list[Bounds]:
-    """The nodes of each group that the model names."""
+    """Return the nodes of each group that the model names."""
     known = list(dict.fromkeys(group for node in layout.nodes for group in node.groups))
     for pattern in model.groups:
         if not any(fnmatchcase(group, pattern) for group in known):
@@ -47,12 +47,13 @@ def failing_groups(model: Failures, layout: "Layout") -> list[Bounds]:
 
 
 def time_to_failure(model: Failures, random: "Generator", first: bool = False) -> float:
-    """The first is what is left of an up time already under way, so the rate is steady from the start."""
+    """Draw an up time. The `first` is what is left of one already under way, so the rate is steady from the start."""
     scale = model.mtbf / gamma(1 + 1 / model.shape)
     return float(scale * random.standard_gamma(1 / model.shape if first else 1) ** (1 / model.shape))
 
 
 def time_to_repair(model: Failures, random: "Generator") -> float:
+    """Draw a down time from the model's distribution, whose mean is `repair`."""
     if model.repair_distribution == "fixed" or not model.repair:
         return model.repair
     if model.repair_distribution == "exponential":

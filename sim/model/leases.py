@@ -41,21 +41,23 @@ class Leases(Options):
         return self
 
     def _for_jobs(self, in_transfer: bool) -> Self:
+        """Return this lease with the expiry that applies to a node's jobs."""
         longer = (self.expire_transfers if in_transfer else None) or self.expire_jobs
         return self.model_copy(update={"expire": longer or self.expire})
 
 
 def held_by(leases: Iterable[Leases], holder: Holder) -> list[Leases]:
+    """Return the leases that this kind of holder has."""
     return [lease for lease in leases if holder in lease.on]
 
 
 def noticed_at(
     leases: Iterable[Leases], origin: float, heard: float, silent: float, every: float | None = None
 ) -> float:
-    """When the first of these leases is found to have lapsed; at once if there are none.
+    """Return the time at which the first of these leases is found to have lapsed, or `silent` if there are none.
 
-    Renewals fall at `origin` and every interval after it, and once more at `heard`. None is sent from
-    `silent` on. `every` replaces the leases' own interval.
+    Renewals fall at `origin` and every interval after it, and once more at `heard`. None is sent from `silent` on.
+    `every` replaces the leases' own interval.
     """
 
     def lapse(lease: Leases) -> float:
@@ -67,10 +69,10 @@ def noticed_at(
 
 
 def next_renewal(origin: float, interval: float, now: float) -> float:
-    """The first at or after `now`."""
+    """Return the time of the first renewal at or after `now`."""
     return snap(origin + _steps(now - origin, interval) * interval)
 
 
 def _steps(length: float, step: float) -> int:
-    """How many steps reach `length`. Half a tick is taken off, so that float error adds none."""
+    """Return how many steps reach `length`. Half a tick is taken off, so that float error adds none."""
     return ceil((length - 5e-7) / step)

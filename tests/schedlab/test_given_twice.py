@@ -8,9 +8,9 @@ import pytest
 import schedlab as sl
 from schedlab.inputs.scenario import gather
 from schedlab.sweeps.study_reader import read_study
-from tests.support import jobs
+from tests.support import ROOT, jobs
 
-STORED = Path(__file__).parent / "stored"
+STORED = ROOT / "tests/schedlab/stored"
 JOBS = jobs("submit cores time", A=(0, 1, 60), B=(0, 1, 8))
 SCENARIO = 'workload = "jobs.csv"\ncluster = "1x1"\n'
 

@@ -1,4 +1,4 @@
-"""What a study does to a workload before it is replayed."""
+"""Applies a study's transforms to a workload before it is replayed."""
 
 import operator
 from collections.abc import Callable
@@ -32,7 +32,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 def apply_transforms(
     options: Transforms, workload: Workload, cluster: Cluster | None, seed: int
 ) -> tuple[Workload, list[str]]:
-    """The new workload, and a note on each step that left jobs out."""
+    """Return the new workload, and a note on each step that left jobs out."""
     if options.model_fields_set.isdisjoint(Transforms.model_fields):
         return workload, []
     batch = Batch(workload.jobs, workload.workflows)
@@ -57,6 +57,7 @@ def apply_transforms(
 
 
 def _with_limits(options: Transforms, jobs: pd.DataFrame) -> pd.DataFrame:
+    """Return the jobs with the limits that `limit_factor` or `limit_accuracy` gives them."""
     runtime = jobs["runtime"]
     if options.limit_factor and options.limit_accuracy is not None:
         raise InputError("limit_factor and limit_accuracy both set the limits; keep one")
@@ -73,7 +74,7 @@ def _with_limits(options: Transforms, jobs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _meets(jobs: pd.DataFrame, condition: str) -> Any:
-    """An empty cell meets only `!=`."""
+    """Tell for each job whether it meets the condition. An empty cell meets only `!=`."""
     found = CONDITION.fullmatch(condition)
     assert found
     name, sign, text = found.groups()
@@ -96,7 +97,7 @@ def _meets(jobs: pd.DataFrame, condition: str) -> Any:
 
 
 def _unmet_names(jobs: pd.DataFrame, conditions: tuple[str, ...]) -> list[str]:
-    """A misspelt name in `user!=bob` or `queue=a+b` would change the selection unnoticed."""
+    """Return a note on each name in the conditions that no job has, as a misspelt one would go unnoticed."""
     notes = []
     for found in filter(None, map(CONDITION.fullmatch, conditions)):
         name, _, text = found.groups()
@@ -107,7 +108,7 @@ def _unmet_names(jobs: pd.DataFrame, conditions: tuple[str, ...]) -> list[str]:
 
 
 def _at_load(batch: Batch, cluster: Cluster | None, load: float) -> Batch:
-    """The gaps between submissions are all stretched or shrunk alike."""
+    """Return the batch at this offered load, with the gaps between submissions all stretched or shrunk alike."""
     if cluster is None:
         raise InputError("load: it depends on the machine; set cluster too")
     if not (counted := can_run(with_defaults(batch.jobs, batch.workflows), cluster)).any():

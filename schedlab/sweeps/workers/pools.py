@@ -23,8 +23,10 @@ _CONNECT_SECONDS = 10
 
 
 class Pool(ABC):
+    """Runs tasks, several at a time."""
+
     def outcomes(self, tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, Outcome]]:
-        """As they finish. Only a few are handed out ahead, so that memory does not grow with their number."""
+        """Yield each task's tag and outcome as it finishes. Few are handed out ahead, which bounds the memory."""
         finished: SimpleQueue[Any] = SimpleQueue()
         waiting = iter(tasks)
         pending: dict[Any, Tag] = {}
@@ -39,20 +41,24 @@ class Pool(ABC):
             yield pending.pop(future), self._outcome(future)
 
     @abstractmethod
-    def _capacity(self) -> int: ...
+    def _capacity(self) -> int:
+        """Return how many tasks may be handed out at once."""
 
     @abstractmethod
-    def _submit(self, task: Task) -> Any: ...
+    def _submit(self, task: Task) -> Any:
+        """Hand out a task, and return its future."""
 
     @abstractmethod
-    def _outcome(self, future: Any) -> Outcome: ...
+    def _outcome(self, future: Any) -> Outcome:
+        """Return the outcome of a future that is done."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Stop the tasks that are under way, and release the workers."""
 
 
 def open_pool(workers: Any, dask: Any) -> Callable[[Mapping[str, bytes]], Pool]:
-    """Checks the choice at once, and starts nothing until it is given the inputs."""
+    """Check the choice of workers, and return a function that starts the pool once it is given the inputs."""
     if dask is not None and workers is not None:
         raise InputError("workers is for this machine, and dask for a cluster; give one of them")
     if dask is not None:
@@ -65,7 +71,10 @@ def open_pool(workers: Any, dask: Any) -> Callable[[Mapping[str, bytes]], Pool]:
 
 
 class LocalPool(Pool):
+    """Runs tasks in child processes on this machine, each of which a thread waits for."""
+
     def __init__(self, workers: int, inputs: Mapping[str, bytes]) -> None:
+        """Allow `workers` processes, which start only when there are tasks for them."""
         self._workers = workers
         self._inputs = inputs
         self._threads = ThreadPoolExecutor(workers)
@@ -82,12 +91,16 @@ class LocalPool(Pool):
         return outcome
 
     def close(self) -> None:
+        """Kill the child processes, and drop the tasks that have not begun."""
         self._children.close()
         self._threads.shutdown(cancel_futures=True)
 
 
 class DaskPool(Pool):
+    """Runs tasks in child processes of the workers of a Dask cluster."""
+
     def __init__(self, cluster: Any, inputs: Mapping[str, bytes]) -> None:
+        """Use the user's `Client`, or connect to the scheduler at an address."""
         try:
             from distributed import Client
         except ImportError:
@@ -129,6 +142,7 @@ class DaskPool(Pool):
         return outcome
 
     def close(self) -> None:
+        """Cancel this sweep's tasks and stop its child processes. A client that the user gave stays open."""
         if self._client.status == "running":
             with suppress(OSError):
                 self._client.cancel([*self._futures, *self._sent.values()])

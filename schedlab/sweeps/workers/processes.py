@@ -33,6 +33,8 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class _Child:
+    """Talks to one worker process through its pipes."""
+
     def __init__(self) -> None:
         command = [sys.executable, "-c", _PROGRAM, *map(str, sys.path)]
         self._process = subprocess.Popen(
@@ -93,15 +95,17 @@ class _Child:
 
 
 class Children:
-    """As many as there are threads that call `run` at once."""
+    """Keeps one child process for each thread that calls `run` at the same time."""
 
     def __init__(self) -> None:
+        """Start with no process."""
         self._lock = Lock()
         self._idle: list[_Child] = []
         self._all: set[_Child] = set()
         self._is_closed = False
 
     def run(self, task: Task, inputs: Mapping[str, bytes]) -> Outcome:
+        """Run a task in an idle child, or in a new one, and wait for its outcome."""
         with self._lock:
             if self._is_closed:
                 return Outcome(error="the sweep has ended")
@@ -117,6 +121,7 @@ class Children:
         return outcome
 
     def stop_idle(self) -> None:
+        """Kill the children that have no task."""
         with self._lock:
             while self._idle:
                 child = self._idle.pop()
@@ -124,6 +129,7 @@ class Children:
                 child.stop()
 
     def close(self) -> None:
+        """Kill all children, and refuse further tasks."""
         with self._lock:
             self._is_closed = True
             while self._all:

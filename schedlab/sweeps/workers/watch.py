@@ -10,9 +10,10 @@ from schedlab.sweeps.sources import digest, is_library, is_own_module
 
 
 class ImportWatcher:
-    """It changes the interpreter for good, and so is only for a worker's process."""
+    """Records the user's code that runs load. It changes the interpreter for good, so only a worker has one."""
 
     def __init__(self) -> None:
+        """Start with nothing recorded. The watching starts at the first `begin`."""
         self._opened: set[str] = set()
         self._digests: dict[str, str] = {}
         self._modules_at_start: set[str] | None = None
@@ -46,7 +47,7 @@ class ImportWatcher:
 
 
 def _bypass_bytecode_cache() -> None:
-    """Python takes a cached .pyc for current after an edit that keeps the file's size and second."""
+    """Make Python compile the user's files afresh, as a .pyc survives an edit that keeps their size and second."""
     usual = SourceFileLoader.path_stats
 
     def path_stats(self: SourceFileLoader, path: str) -> Any:

@@ -22,6 +22,7 @@ from sim.model.job import JOB_COLUMNS
 
 
 def main(answers: IO[bytes]) -> None:
+    """Answer with the hash of our code, and then with the outcome of each task that comes on standard input."""
     warnings.simplefilter("ignore", ResultWarning)
     tasks: SimpleQueue[tuple[Task, dict[str, bytes]]] = SimpleQueue()
     Thread(target=_listen, args=(tasks,), daemon=True).start()
@@ -42,7 +43,7 @@ def main(answers: IO[bytes]) -> None:
 
 
 def _listen(tasks: "SimpleQueue[Any]") -> None:
-    """The pipe closes when the sweep ends, however it ends, and then so must a run that is under way."""
+    """Queue the tasks that arrive, and end the process when the pipe closes, which it does however the sweep ends."""
     try:
         while True:
             tasks.put(pickle.load(sys.stdin.buffer))
@@ -51,6 +52,7 @@ def _listen(tasks: "SimpleQueue[Any]") -> None:
 
 
 def _outcome(task: Task, pickles: dict[str, bytes], parsed: dict[str, Any]) -> Outcome:
+    """Run or check one task, and turn any error into its outcome. `parsed` keeps the inputs between tasks."""
     try:
         settings: dict[str, Any] = task.settings | {"seed": task.seed}
         for setting, name in task.inputs.items():
@@ -76,6 +78,7 @@ def _outcome(task: Task, pickles: dict[str, bytes], parsed: dict[str, Any]) -> O
 
 
 def _check(simulation: Simulation, keep: tuple[str, ...]) -> None:
+    """Refuse a kept table `by_COLUMN` whose column the jobs of this run would not have."""
     known = ["size", *JOB_COLUMNS, *simulation._engine.state.jobs.workload.columns]
     simulation._engine.state.release_memory()
     for name in keep:
