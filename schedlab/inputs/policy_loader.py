@@ -59,7 +59,12 @@ def _instantiate(choice: Any, options: dict[str, Any], origin: dict[str, str]) -
     elif isinstance(choice, Policy) and not options:
         policy = deepcopy(choice)
     elif isinstance(choice, Policy):
-        return _instantiate(type(choice), _merged(options_of(choice), options), {})
+        # What its files said is among its options already, and it keeps only their names.
+        files = traits_of(type(choice)).files
+        own = {
+            name: value for name, value in options_of(choice).items() if not (name in files and isinstance(value, str))
+        }
+        return _instantiate(type(choice), _merged(own, options), {})
     elif callable(choice) and not isinstance(choice, type):
         _check_call(choice, "must take one argument, the view", None)
         policy = FunctionPolicy(choice, **options)

@@ -23,7 +23,7 @@ from workloads.schema.workflows import workflow_rules
 from workloads.site.clusters import Site, cluster_in_header, read_cluster
 from workloads.site.events import read_actions, read_outages
 from workloads.site.origin import origin_of
-from workloads.transforms.steps import Transforms
+from workloads.transforms.options import Transforms
 from workloads.workload import Workload, read_workload
 
 

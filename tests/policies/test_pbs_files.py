@@ -127,3 +127,10 @@ def test_a_scenario_finds_the_files_beside_it(tmp_path, policy):
     result = sl.run(tmp_path / "site.toml")
     assert result.settings["policy"]["options"]["max_starve"] == 7
     assert "config, line 2: backfill is not modelled" in result.warnings[0]
+
+
+def test_an_instance_that_has_read_its_file_takes_more_options(tmp_path):
+    (tmp_path / "sched_config").write_text("strict_fifo: true all\n")
+    policy = {"name": Pbs(sched_config=tmp_path / "sched_config"), "max_running": 1}
+    options = sl.run([{"submit": 0, "runtime": 1, "cores": 1}], policy, "1x1").settings["policy"]["options"]
+    assert (options["strict_fifo"], options["max_running"]) == (True, 1)
