@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from sim.model.leases import Leases
     from sim.model.reasons import Reason
     from sim.model.timeline import Overheads
-    from sim.planning.profile import Profile, Slot
+    from sim.planning.profile import Profile
+    from sim.planning.slot import Slot
     from workloads.workload import Workload, read_workload
 
 __version__ = VERSION
@@ -57,7 +58,8 @@ _HOMES = {
     "sim.model.estimator": "Estimator",
     "sim.api.queries": "Running",
     "sim.model.action": "Action",
-    "sim.planning.profile": "Profile Slot",
+    "sim.planning.profile": "Profile",
+    "sim.planning.slot": "Slot",
     "sim.api.view": "View",
     "workloads.workload": "Workload read_workload",
 }

@@ -16,7 +16,7 @@ from sim.model import reasons
 from sim.model.job import Job
 from sim.model.reasons import Reason
 from sim.model.timeline import NO_OVERHEADS, Overheads
-from sim.planning.profile import Slot
+from sim.planning.slot import Slot
 
 PLANNED_LATER = Reason("planned_later", "The plan gives it other resources or a later start")
 OUTSIDE_WINDOW = Reason("outside_window", "Too far back in the queue to be planned")

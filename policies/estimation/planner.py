@@ -8,7 +8,8 @@ from sim.api.view import View
 from sim.cluster.nodes import Nodes
 from sim.kernel.ticks import TICK
 from sim.model.job import Job
-from sim.planning.profile import Profile, Slot
+from sim.planning.profile import Profile
+from sim.planning.slot import Slot
 
 Option = tuple[float, Nodes]
 """A duration, and the nodes on which the job takes no longer."""

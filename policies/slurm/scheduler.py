@@ -1,6 +1,7 @@
 """The main scheduler, which keeps to priority order, and the backfill cycle."""
 
-from collections import Counter, deque
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import inf
 
@@ -10,7 +11,7 @@ from policies.slurm.priority import Priorities
 from policies.traits import built_in
 from sim.api.view import View
 from sim.cluster.nodes import NO_NODES
-from sim.kernel.ticks import TICK, ticks
+from sim.kernel.ticks import ticks
 from sim.model import reasons
 from sim.model.job import Job
 
@@ -121,32 +122,20 @@ class Slurm(SlurmOptions):
         view.explain_rest(reasons.QUEUE_ORDER)
 
     def __backfill(self, view: View) -> None:
-        """Start each candidate that delays no earlier candidate which can start within `bf_window`.
+        """Start each candidate that delays no earlier candidate which can start within `bf_window`."""
+        for job in view.backfill(self.__backfill_candidates(), by=view.now + self.bf_window):
+            self.__priorities.count_cores(job.user, view.now, job.cores)
 
-        Bookings only ever take room away, so they are put off until a later job fits without them.
-        """
-        free, profile, window_ends = view.free_cores, None, view.now + self.bf_window
-        unbooked: deque[Job] = deque()
-        for job in self.__backfill_candidates():
-            if job.cores <= free:
-                profile = profile or view.profile()
-                fits, ends = profile.fits(job), view.now + job.estimate + TICK
-                while fits and unbooked:
-                    slot = profile.reserve(unbooked.popleft(), by=window_ends)
-                    fits = not slot or slot.start > ends or profile.fits(job)
-                if fits:
-                    profile.start(job)
-                    self.__priorities.count_cores(job.user, view.now, job.cores)
-                    free = view.free_cores
-                    continue
-            unbooked.append(job)
-
-    def __backfill_candidates(self) -> list[Job]:
+    def __backfill_candidates(self) -> Iterator[Job]:
         """Return the jobs that one cycle tries, within `bf_max_job_test` and `bf_max_job_user`."""
-        jobs, by_user = self.__priorities.waiting.in_place(), Counter[str | None]()
+        jobs = self.__priorities.waiting.in_place()
+        return islice(_per_user(jobs, self.bf_max_job_user) if self.bf_max_job_user else jobs, self.bf_max_job_test)
 
-        def is_within_limit(job: Job) -> bool:
-            by_user[job.user] += 1
-            return by_user[job.user] <= self.bf_max_job_user
 
-        return list(islice(filter(is_within_limit, jobs) if self.bf_max_job_user else jobs, self.bf_max_job_test))
+def _per_user(jobs: Iterable[Job], most: int) -> Iterator[Job]:
+    """Yield the first so many jobs of each user."""
+    seen: Counter[str | None] = Counter()
+    for job in jobs:
+        seen[job.user] += 1
+        if seen[job.user] <= most:
+            yield job

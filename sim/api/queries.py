@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from sim.base.random_streams import stream
 from sim.cluster.cluster import Cluster
+from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
 from sim.cluster.placement import Placement, Usage, charge, has_room, place, suffices
 from sim.execution.estimates import Estimates
@@ -17,7 +18,7 @@ from sim.kernel.ranges import Bounds
 from sim.model import reasons
 from sim.model.job import Job, Owner
 from sim.model.reasons import Reason
-from sim.planning.profile import Slot
+from sim.planning.slot import Slot
 from sim.state.health import Maintenance
 from sim.state.job_queue import Queue
 from sim.state.records import DONE, EXPECTED, Attempt, JobRecord
@@ -65,6 +66,8 @@ class Queries:
         self._layout = layout = state.layout
         self._pool = state.pool
         self._demands = state.demands
+        self._lesser: dict[Demand, tuple[Demand, Demand]] = {}
+        """For each demand that has not fitted: the same without memory and GPUs, and without GPUs."""
         self.cluster: Cluster = layout.cluster
         self.queue: Queue = state.queue
         self.kinds: tuple[Nodes, ...] = tuple(nodes_within(kind.nodes) for kind in layout.kinds)
@@ -242,7 +245,9 @@ class Queries:
             return place(self._layout, record.demand, [offered], used) is not None
         if whole_nodes is not None:
             return bool(self._find_whole(record, whole_nodes))
-        return bool(self._find(record, among, slot, grow))
+        if slot is not None:
+            return bool(self._find(record, among, slot, grow))
+        return self._pool.fits(job, record.demand, None if among is None else self._by_preference(among), grow)
 
     def shortage(self, job: Job) -> Reason:
         """Return the reason why a job does not fit: the first resource that it is short of."""
@@ -251,12 +256,15 @@ class Queries:
         if job.cores > self._pool.free_count:
             return reasons.NO_CORES
         demand = self._state.record_of(job).demand
-        for reason, part in (
-            (reasons.NO_NODES, replace(demand, memory=0, gpus=0)),
-            (reasons.NO_MEMORY, replace(demand, gpus=0)),
-        ):
-            if not place(self._layout, part, [self._pool.free], self._pool.used):
-                return reason
+        if demand not in self._lesser:
+            is_plain = demand.usable is None and not (demand.sockets or demand.node_count)
+            is_plain = is_plain and self._layout.placement != "contiguous"
+            self._lesser[demand] = replace(demand, memory=0, gpus=0, any_cores=is_plain), replace(demand, gpus=0)
+        only_cores, without_gpus = self._lesser[demand]
+        if not self._pool.fits_free_cores(only_cores, None):
+            return reasons.NO_NODES
+        if demand.memory and not self._pool.fits_free_cores(without_gpus, None):
+            return reasons.NO_MEMORY
         return reasons.NO_GPUS if demand.gpus else reasons.NO_CORES
 
     def _as_running(self, attempt: Attempt) -> Running:
@@ -301,8 +309,9 @@ class Queries:
         job, pool = record.job, self._pool
         if slot is not None and (slot.job is not job or slot.start != self._agenda.now):
             return None
-        if slot is not None and slot._placement:
-            return slot._placement if slot._demand is record.demand and self._is_free(job, slot._placement) else None
+        if slot is not None and slot._claim is not None:
+            pinned = Placement(slot._claim.cores, slot._claim.extras)
+            return pinned if slot._demand is record.demand and self._is_free(job, pinned) else None
         return pool.find(job, record.demand, None if among is None else self._by_preference(among), grow)
 
     def _is_free(self, job: Job, placement: Placement) -> bool:
@@ -310,16 +319,19 @@ class Queries:
         return has_cores and has_room(self._layout, placement.extras, self._pool.used)
 
     def _by_preference(self, among: NodeList) -> list[Bounds]:
-        """The cores of these nodes: all together for a set, and node by node for a list."""
+        """These nodes all together for a set, and one by one for a list."""
         if isinstance(among, Nodes) or not isinstance(among, Iterable):
-            return [self._cores_of(among)]
-        return [self._cores_of([node]) for node in _flat(among)]
+            return [self._bounds_of(among)]
+        return [self._bounds_of([node]) for node in _flat(among)]
 
     def _cores_of(self, nodes: NodeList) -> Bounds:
+        return self._layout.cores_of(self._bounds_of(nodes))
+
+    def _bounds_of(self, nodes: NodeList) -> Bounds:
         try:
             bounds = (nodes if isinstance(nodes, Nodes) else Nodes(nodes))._bounds
             if not bounds or (bounds[0] >= 0 and bounds[-1] <= len(self._layout.nodes)):
-                return bounds[:] if self._layout.one_core_nodes else self._layout.cores_of(bounds)
+                return bounds
         except TypeError:
             pass
         last = len(self._layout.nodes) - 1

@@ -1,6 +1,6 @@
 """The scheduler's view, and every command that a policy can give through it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import inf
 from typing import Literal
 
@@ -19,10 +19,9 @@ from sim.model import reasons
 from sim.model.action import Action
 from sim.model.job import Job, Owner
 from sim.model.reasons import Reason, as_reason
-from sim.planning.adaptive_profile import AdaptiveProfile
-from sim.planning.counted_profile import CountedProfile
-from sim.planning.node_profile import NodeProfile
-from sim.planning.profile import Profile, Slot
+from sim.planning.profile import Profile
+from sim.planning.reservations import Reservations
+from sim.planning.slot import Slot
 from sim.state.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt, JobRecord
 from sim.state.run_state import RunState
 from sim.workflows.dependencies import Dependencies
@@ -105,11 +104,20 @@ class View(Queries):
 
         `max_jobs` gives, by node, the most jobs that the plan may have on it at once.
         """
-        if by_node or max_jobs:
-            return NodeProfile(self._state, self.start, max_jobs)
-        if self.only_counts_matter:
-            return CountedProfile(self._state, self.start, self._state.running.releases())
-        return AdaptiveProfile(self._state, self.start)
+        return Profile(self._state, self.start, by_node, max_jobs)
+
+    def reservations(self) -> Reservations:
+        """Return an empty plan that lasts from one decision to the next, for a slot for every waiting job."""
+        return Reservations(self._state, self.start)
+
+    def backfill(self, jobs: Iterable[Job], *, by: float = inf) -> list[Job]:
+        """Go through these waiting jobs in order, start each that delays none before it, and return those.
+
+        A job that cannot start is kept clear of only if its earliest slot begins by the time `by`.
+        """
+        if self.queue.fewest_cores > self._pool.free_count:
+            return []
+        return self.profile()._backfill(list(jobs), by)
 
     def restrict(self, job: Job, nodes: NodeList) -> None:
         """Narrow the nodes that a job may use, in `on_submit`. If too few are left it is rejected as too large."""

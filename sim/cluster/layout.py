@@ -47,6 +47,7 @@ class Layout:
         self._runs = list(self._runs_of_alike_nodes())
         samples = [node for node, _, _ in self._runs]
         self.one_core_nodes = cluster.cores == len(self.nodes)
+        self.largest = max(node.cores for node in samples)
         self.equal_sizes = len({node.cores for node in samples}) == 1
         self.has_memory = any(node.memory is not None for node in samples)
         self.has_gpus = any(node.gpus is not None for node in samples)

@@ -1,7 +1,7 @@
 """The placement of one request on a set of cores."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -10,11 +10,11 @@ from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
 from sim.cluster.preferences import fastest_first, fullest_first
 from sim.kernel import ranges
+from sim.kernel.chooser import Chooser
 from sim.kernel.ranges import Bounds
+from sim.kernel.rooms import Extras
 
 Span = tuple[int, int]
-Extras = tuple[tuple[int, int, int], ...]
-"""(node, memory, GPUs) for what a job takes on shared nodes. Whole nodes need no such account."""
 Usage = dict[int, tuple[int, int]]
 """Node -> (memory, GPUs) in use."""
 
@@ -33,20 +33,26 @@ def is_feasible(layout: Layout, demand: Demand) -> bool:
 
 def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage) -> Placement | None:
     """Fit the demand on disjoint sets of free cores, offered in order of preference."""
-    if (usable := demand.usable) is not None:
+    usable = demand.usable
+    if usable is not None:
         offered = (ranges.intersection(cores, usable) for cores in offered)
     if layout.placement == "first_fit":
         return _first_fit(layout, demand, offered, used)
     offered = list(offered)
     if layout.placement == "contiguous":
-        stretches = ranges.pairs(ranges.merge(span for cores in offered for span in ranges.pairs(cores)))
-        tries = (
-            _first_fit(layout, demand, [[low, high]], used) for low, high in stretches if high - low >= demand.cores
-        )
-        return next((found for found in tries if found and len(found.cores) == 2), None)
+        return _place_contiguously(layout, demand, offered, used)
     preferred = [part for cores in offered for part in _preferred(layout, demand, cores)]
     # GPUs are shared out greedily, so another order of nodes can fail where node order does not.
     return _first_fit(layout, demand, preferred, used) or _first_fit(layout, demand, offered, used)
+
+
+def _place_contiguously(layout: Layout, demand: Demand, offered: list[Bounds], used: Usage) -> Placement | None:
+    """The cores form one stretch. Those of a job with a node count cannot always, so there its nodes do."""
+    for low, high in ranges.pairs(ranges.merge(span for cores in offered for span in ranges.pairs(cores))):
+        found = _first_fit(layout, demand, [[low, high]], used) if high - low >= demand.cores else None
+        if found and len(layout.touched_nodes(found.cores) if demand.node_count else found.cores) == 2:
+            return found
+    return None
 
 
 def _preferred(layout: Layout, demand: Demand, cores: Bounds) -> list[Bounds]:
@@ -63,15 +69,15 @@ def _first_fit(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: 
         return _place_whole_nodes(layout, demand.nodes, spans)
     if demand.sockets:
         return _place_sockets(layout, demand, spans, used)
-    if demand.memory or demand.gpus:
-        return _place_with_extras(layout, demand, spans, used)
+    if demand.is_by_room:
+        return _place_by_room(layout, demand, spans, used)
     taken = _take(spans, demand.cores)
     return None if taken is None else Placement(taken)
 
 
 def split_by_preference(layout: Layout, demand: Demand, cores: Bounds, preferred: Bounds) -> list[Bounds]:
     """Offer the preferred cores first. Demands that are fitted node by node need each node in one piece."""
-    if demand.nodes or demand.sockets or demand.memory or demand.gpus:
+    if demand.nodes or demand.sockets or demand.is_by_room:
         preferred = layout.cores_of(layout.touched_nodes(preferred))
     return [ranges.intersection(cores, preferred), ranges.difference(cores, preferred)]
 
@@ -85,10 +91,12 @@ def suffices(layout: Layout, demand: Demand, cores: Bounds, count: int) -> bool:
         return False
     if demand.nodes:
         return ranges.size(nodes) >= demand.nodes
-    if count < demand.cores:
+    if count < demand.cores or (demand.node_count and ranges.size(layout.touched_nodes(cores)) != demand.node_count):
         return False
-    if not demand.memory and not demand.gpus:
-        return True
+    return not (demand.memory or demand.gpus) or _have_extras(layout, demand, nodes)
+
+
+def _have_extras(layout: Layout, demand: Demand, nodes: Bounds) -> bool:
     chosen = [node for low, high in ranges.pairs(nodes) for node in layout.nodes[low:high]]
     memory = sum(demand.memory if node.memory is None else node.memory for node in chosen)
     return memory >= demand.memory and sum(node.gpus or 0 for node in chosen) >= demand.gpus
@@ -154,15 +162,7 @@ def share(total: int, parts: int, position: int) -> int:
     return total // parts + (position < total % parts)
 
 
-class _Room(NamedTuple):
-    node: int
-    spans: list[Span]
-    cores: int
-    """Free cores that come with their share of the job's memory."""
-    gpus: int
-
-
-def _rooms(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Iterator[_Room]:
+def _spans_by_node(layout: Layout, spans: Iterable[Span]) -> Iterator[tuple[int, list[Span]]]:
     offsets = layout.offsets
     cut_at_nodes = (
         (number, (max(low, offsets[number]), min(high, offsets[number + 1])))
@@ -170,45 +170,24 @@ def _rooms(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -
         for number in range(bisect_right(offsets, low) - 1, bisect_left(offsets, high))
     )
     for number, group in groupby(cut_at_nodes, itemgetter(0)):
-        node, pieces = layout.nodes[number], [span for _, span in group]
-        memory, gpus = used.get(number, (0, 0))
-        cores = sum(high - low for low, high in pieces)
+        yield number, [span for _, span in group]
+
+
+def _place_by_room(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Placement | None:
+    """A node's room is its free cores that come with their share of the job's memory."""
+    chooser = Chooser(demand.cores, demand.gpus, demand.node_count, layout.largest)
+    offered: dict[int, list[Span]] = {}
+    for number, pieces in _spans_by_node(layout, spans):
+        node, (memory, gpus) = layout.nodes[number], used.get(number, (0, 0))
+        offered[number], room = pieces, sum(high - low for low, high in pieces)
         if demand.memory and node.memory is not None:
-            cores = min(cores, (node.memory - memory) * demand.cores // demand.memory)
-        if cores > 0:
-            # A plan adds up all the bookings that a slot overlaps, which can come to more than the node has.
-            yield _Room(number, pieces, cores, max((node.gpus or 0) - gpus, 0))
-
-
-def _share_gpus(rooms: Iterable[_Room], demand: Demand) -> Mapping[int, int]:
-    """GPUs by node, or nothing. Each of those nodes needs a core, so there can be no more of them than cores."""
-    shares: dict[int, int] = {}
-    missing = demand.gpus
-    for room in rooms:
-        if missing and room.gpus and len(shares) < demand.cores:
-            shares[room.node] = min(missing, room.gpus)
-            missing -= shares[room.node]
-    return {} if missing else shares
-
-
-def _place_with_extras(layout: Layout, demand: Demand, spans: Iterable[Span], used: Usage) -> Placement | None:
-    rooms: Iterable[_Room] = _rooms(layout, demand, spans, used)
-    gpus: Mapping[int, int] = {}
-    if demand.gpus:
-        rooms = list(rooms)
-        gpus = _share_gpus(rooms, demand) or _share_gpus(sorted(rooms, key=lambda room: -room.gpus), demand)
-        if not gpus:
-            return None
-        rooms = sorted(rooms, key=lambda room: room.node not in gpus)
-    taken: list[Span] = []
-    extras = []
-    missing = demand.cores - len(gpus)
-    for room in rooms:
-        promised = room.node in gpus
-        count = min(room.cores, missing + promised)
-        if not count:
+            room = min(room, max(node.memory - memory, 0) * demand.cores // demand.memory)
+        # A plan adds up all the bookings that a slot overlaps, which can come to more than the node has.
+        if chooser.offer(number, room, max((node.gpus or 0) - gpus, 0)):
             break
-        missing -= count - promised
-        taken += ranges.pairs(_take(room.spans, count) or [])
-        extras.append((room.node, demand.memory * count // demand.cores, gpus.get(room.node, 0)))
-    return None if missing else Placement(ranges.merge(taken), tuple(extras))
+    shares = chooser.shares()
+    if shares is None:
+        return None
+    taken = [span for number, cores, _ in shares for span in ranges.pairs(_take(offered[number], cores) or [])]
+    extras = [(number, demand.memory * cores // demand.cores, gpus) for number, cores, gpus in shares]
+    return Placement(ranges.merge(taken), tuple(extras))

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from sim.cluster.placement import Extras
 from sim.execution.durations import Durations
 from sim.execution.estimates import Estimates
 from sim.execution.lifecycle import Lifecycle
 from sim.kernel.ranges import Bounds
+from sim.kernel.rooms import Extras
 from sim.kernel.ticks import snap
 from sim.model import reasons
 from sim.model.job import update_job

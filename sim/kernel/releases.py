@@ -3,17 +3,21 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from math import inf
+from typing import Any
 
 
 class Releases:
     """How many cores come back at each time, kept in time order."""
 
-    __slots__ = ("_before", "_mark", "cores", "times")
+    __slots__ = ("_before", "_mark", "cores", "journal", "times", "total")
 
     def __init__(self, expected: Iterable[tuple[float, int]] = ()) -> None:
         """Begin with these pairs of a time and a number of cores."""
         self.times: list[float] = []
         self.cores: list[int] = []
+        self.total = 0
+        self.journal: list[Any] | None = None
+        """If somebody has put a list here, it gets the time and the cores of each change."""
         self._mark, self._before = -inf, 0
         """The last answer of `when`, and the cores that come back before it; the next answer is seldom far off."""
         for time, cores in sorted(expected):
@@ -26,10 +30,13 @@ class Releases:
         if at == len(times) or times[at] != time:
             times.insert(at, time)
             self.cores.insert(at, cores)
-        elif self.cores[at] + cores:
-            self.cores[at] += cores
-        else:
+        elif self.cores[at] == -cores:
             del times[at], self.cores[at]
+        else:
+            self.cores[at] += cores
+        self.total += cores
+        if self.journal is not None:
+            self.journal += (time, cores)
         if time < self._mark:
             self._before += cores
 

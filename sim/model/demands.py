@@ -16,6 +16,7 @@ from sim.model.columns import Coded, first_places, numbers
 _UNASKED = {
     **dict.fromkeys(("cores", "nodes", "sockets", "rank_cores", "memory", "gpus"), 0),
     **dict.fromkeys(("node_groups", "package", "allowed_nodes", "excluded_nodes"), ""),
+    "node_count": 0,
 }
 """The arguments of `make_demand` in their order, each with its value for a job that does not ask."""
 
@@ -51,7 +52,7 @@ def _binding(layout: Layout) -> list[str]:
         "node_groups": layout.has_groups,
         "package": layout.has_packages,
     }
-    return ["cores", "allowed_nodes", "excluded_nodes", *filter(declared.get, declared)]
+    return ["cores", "node_count", "allowed_nodes", "excluded_nodes", *filter(declared.get, declared)]
 
 
 def _whole_units(column: Callable[[str], Any]) -> dict[str, Any]:

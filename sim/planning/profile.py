@@ -1,135 +1,330 @@
+# cython: infer_types=True
 """Future availability, as the scheduler expects it from the estimates of running jobs."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
 from math import inf
-from typing import Any
+from operator import attrgetter
 
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes
-from sim.cluster.placement import Placement
-from sim.kernel.ticks import TICK
+from sim.kernel import ranges
+from sim.kernel.releases import Releases
+from sim.kernel.rooms import Claim
+from sim.kernel.steps import Steps, end_of
 from sim.model.job import Job
+from sim.planning.node_plan import NodePlan
+from sim.planning.slot import Slot
+from sim.state.records import RUNNING
 from sim.state.run_state import RunState
 
-
-@dataclass(slots=True, eq=False)
-class Slot:
-    """When a job could run and, in a profile kept by node, where."""
-
-    job: Job
-    start: float
-    end: float
-    _nodes: Nodes | None = field(default=None, repr=False)
-    _placement: Placement | None = field(default=None, repr=False)
-    _demand: Demand | None = field(default=None, repr=False)
-    """What the placement was found for. It serves no job that asks for something else."""
-    _is_movable: bool = field(default=False, repr=False)
-    """Whether its nodes are the profile's own choice, which nobody has asked for."""
-    _pin: Callable[["Slot"], None] | None = field(default=None, repr=False)
-    """Gives the slot its nodes, where it has none yet."""
-
-    @property
-    def nodes(self) -> Nodes | None:
-        """The nodes that it is pinned to, or None where only counts of cores matter."""
-        if self._nodes is None and self._pin:
-            self._pin(self)
-        return self._nodes
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave the profile behind in a copy, and with it the whole run."""
-        return Slot, (self.job, self.start, self.end, self._nodes, self._placement, self._demand, self._is_movable)
-
-    def _unpin(self) -> None:
-        """Let go of nodes that were the profile's own choice."""
-        if self._is_movable:
-            self._nodes = self._placement = None
-
-    def _is_only_a_time(self, job: Job, now: float) -> bool:
-        """Whether it lets the job start now, on whichever cores are free."""
-        return self.job is job and self.start == now and self._placement is None
-
+INF = inf
 
 Start = Callable[..., None]
 """`View.start`."""
 
 
-class Profile(ABC):
+class Profile:
     """A scratch plan of the future, valid for one decision. Reserving in it binds nobody.
 
     A job that has outlived its estimate is expected to end at any moment. Held resources count as taken.
+
+    It counts cores for as long as that is exact, and pins its slots to nodes from then on. Pinned slots leave fewer
+    gaps that a job can use, so pinning hangs on nothing that cannot matter: it goes by the jobs that are waiting and
+    running now, and by maintenance that a slot really reaches.
     """
 
-    def __init__(self, state: RunState, start: Start) -> None:
-        """Begin at the present time. `start` is the command by which the profile starts jobs."""
+    def __init__(self, state: RunState, start: Start, by_node: bool, max_jobs: Mapping[int, int] | None) -> None:
+        """Begin at the present time. `start` is the command by which it starts jobs. Get one from `view.profile`."""
         self._state = state
         self._start_job = start
         self._now = state.agenda.now
+        self._is_pinned_on_request = by_node or bool(max_jobs)
+        self._counts_all = state.demands.countable and not state.pool.holds and not state.health.maintenance
+        """Whether every job of the run can be counted."""
+        self._has_nodes = not (self._counts_all and (state.demands.any_cores or state.demands.in_whole_nodes))
+        """Whether a slot that is asked for its nodes gets some."""
+        self._all_modest: bool | None = None
+        self._in_whole_nodes = False
+        self._next_maintenance = INF
+        self._counted: dict[Slot, None] = {}
+        """The slots that are booked by count."""
+        self._may_be_overbooked = False
+        self._steps: Steps | None = None
+        self._plan: NodePlan | None = None
+        if self._is_pinned_on_request or not (self._counts_all or self._can_count_queue()):
+            self._plan = NodePlan(state, max_jobs)
+        else:
+            releases = self._releases()
+            self._steps = Steps(self._now, state.pool.free_count, releases.times, releases.cores)
 
-    @abstractmethod
+    # Counting or pinning
+
+    def _can_count_queue(self) -> bool:
+        state = self._state
+        if state.pool.holds:
+            return False
+        layout = state.layout
+        if layout.equal_sizes and not layout.one_core_nodes and layout.placement != "contiguous":
+            in_nodes = all(job.nodes for job in state.queue)
+            self._in_whole_nodes = in_nodes and all(each.record.demand.nodes for each in state.running.attempts)
+        return all(self._can_count(job) for job in state.queue)
+
+    def _can_count(self, job: Job) -> bool:
+        demand = self._demand_of(job)
+        if self._in_whole_nodes:
+            return bool(demand.nodes) and demand.usable is None
+        if demand.any_cores or not demand.is_countable:
+            return demand.any_cores
+        if self._all_modest is None:
+            self._all_modest = _are_modest(self._state)
+        return self._all_modest
+
+    def _releases(self) -> Releases:
+        """Maintenance under way gives its cores back as a job does. The start of the next is noted."""
+        state = self._state
+        releases = state.running.releases()
+        if not state.health.maintenance:
+            return releases
+        returns = list(zip(releases.times, releases.cores, strict=True))
+        parked = state.health.back_after_maintenance(state.pool.parked)
+        for window in sorted(state.health.maintenance, key=attrgetter("end"), reverse=True):
+            cores = state.layout.cores_of(window.nodes._bounds)
+            if window.start > self._now or not ranges.covers(state.pool.withdrawn, cores):
+                self._next_maintenance = min(self._next_maintenance, window.start)
+                continue
+            returning = ranges.intersection(parked, cores)
+            parked = ranges.difference(parked, returning)
+            if returning and window.end < INF:
+                returns.append((window.end, ranges.size(returning)))
+        return Releases(returns)
+
+    def _demand_of(self, job: Job) -> Demand:
+        return self._state.record_of(job).demand
+
+    def _steps_for(self, job: Job) -> Steps | None:
+        """The step function, if this job can be planned on it."""
+        if self._steps is not None and (self._counts_all or self._can_count(job)):
+            return self._steps
+        return None
+
+    def _steps_for_slot(self, slot: Slot) -> Steps | None:
+        has_chosen_nodes = slot._claim is not None and not slot._is_movable
+        if slot.end > self._next_maintenance or (has_chosen_nodes and self._has_nodes):
+            return None
+        return self._steps_for(slot.job)
+
+    def _by_node(self) -> NodePlan:
+        """The plan by node, into which the counted slots are moved if they are not there yet."""
+        if self._plan is None:
+            self._steps, self._plan = None, NodePlan(self._state, None)
+            # Jobs that have started since the profile was made are among the plan's running ones.
+            self._pin_all([slot for slot in self._counted if self._state.record_of(slot.job).stage is not RUNNING])
+            self._counted.clear()
+        return self._plan
+
+    def _pin_all(self, slots: list[Slot]) -> None:
+        """In order of start, slots whose cores add up always find cores that are theirs throughout."""
+        unpinned = []
+        for slot in slots:
+            if slot._claim is None:
+                unpinned.append(slot)
+            else:
+                self._book(slot)
+        for slot in sorted(unpinned, key=attrgetter("start")):
+            self._book(slot)
+
+    def _pin(self, slot: Slot) -> None:
+        """Give nodes to a counted slot: at its own time if they can be had, and else at the earliest."""
+        if self._state.agenda.now != self._now or slot.start < self._now:
+            return
+        plan, demand = self._by_node(), self._demand_of(slot.job)
+        if slot._claim is None:
+            claim = plan.at(demand, slot.start, slot.end, self._state.layout.all_cores)
+            if claim is None:
+                claim = plan.earliest(demand, slot.end - slot.start, None, None, INF)
+            if claim is not None:
+                self._attach(slot, claim, demand)
+
+    def _attach(self, slot: Slot, claim: Claim, demand: Demand) -> Slot:
+        slot.start, slot.end = claim.start, claim.end
+        slot._claim, slot._demand, slot._layout = claim, demand, self._state.layout
+        return slot
+
+    def _counted_slot(self, job: Job, start: float, end: float) -> Slot:
+        slot = Slot(job, start, end)
+        slot._is_movable = True
+        if self._has_nodes:
+            slot._pin = self._pin
+        return slot
+
+    # Asking
+
     def earliest(
-        self,
-        job: Job,
-        *,
-        duration: float | None = None,
-        among: Nodes | None = None,
-        avoiding: Slot | None = None,
+        self, job: Job, *, duration: float | None = None, among: Nodes | None = None, avoiding: Slot | None = None
     ) -> Slot | None:
         """Return the first slot of `duration` (by default the job's estimate), or None if there is none.
 
-        `among` needs a profile kept by node. `avoiding` asks for other cores than that slot's.
+        `among` keeps it to these nodes, and `avoiding` asks for other cores than that slot's.
         """
+        return self._earliest(job, job.estimate if duration is None else duration, among, avoiding, INF)
 
-    @abstractmethod
+    def _earliest(self, job: Job, length: float, among: Nodes | None, avoiding: Slot | None, by: float) -> Slot | None:
+        steps = self._steps_for(job) if among is None else None
+        if steps is not None and (avoiding is None or self._steps_for_slot(avoiding) is not None):
+            start = steps.earliest(job.cores if avoiding is None else job.cores + avoiding.job.cores, length)
+            if start == INF:
+                return None
+            if end_of(start, length) <= self._next_maintenance:
+                return self._counted_slot(job, start, end_of(start, length)) if start <= by else None
+        if avoiding is not None:
+            self._pin(avoiding)
+        demand = self._demand_of(job)
+        claim = self._by_node().earliest(demand, length, among, None if avoiding is None else avoiding._claim, by)
+        if claim is None:
+            return None
+        slot = self._attach(Slot(job, claim.start, claim.end), claim, demand)
+        slot._is_movable = among is None and avoiding is None and not self._is_pinned_on_request
+        return slot
+
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
         """Return whether the job can start now and disturb no reservation."""
+        return self._fits(job, job.estimate if duration is None else duration)
 
-    @abstractmethod
+    def _fits(self, job: Job, length: float) -> bool:
+        steps = self._steps_for(job)
+        if steps is not None:
+            cores = job.cores
+            if cores > self._state.pool.free_count or not steps.fits(cores, length):
+                return False
+            if end_of(self._now, length) <= self._next_maintenance:
+                return True
+        return self._by_node().fits(self._demand_of(job), length)
+
     def free_cores(self, time: float) -> int:
         """Return the cores that are expected to be free and unreserved at that time."""
+        if self._steps is not None and (time < self._next_maintenance or self._next_maintenance == INF):
+            return self._steps.free_at(time)
+        return self._by_node().free_cores(time)
+
+    # Booking
 
     def reserve(self, what: Job | Slot, *, by: float = inf) -> Slot | None:
         """Book a slot, or a job's earliest one, unless it begins later than `by`."""
-        slot = what if isinstance(what, Slot) else self.earliest(what)
+        return self._reserve(what, by)
+
+    def _reserve(self, what: Job | Slot, by: float) -> Slot | None:
+        slot = what if isinstance(what, Slot) else self._earliest(what, what.estimate, None, None, by)
         if slot is None or slot.start > by:
             return None
-        if slot.start < self._now:
-            raise self._state.policy_error(slot.job, "reserved a slot that begins in the past")
+        self._check_ahead(slot)
         self._book(slot)
         return slot
 
     def reserve_all(self, slots: Iterable[Slot]) -> None:
-        """Book many slots, in less time than one by one."""
-        for slot in slots:
-            self.reserve(slot)
+        """Book many slots. Where these were counted and now need nodes, this finds nodes for all of them."""
+        listed, are_counted = list(slots), True
+        for slot in listed:
+            self._check_ahead(slot)
+            are_counted = are_counted and self._steps_for_slot(slot) is not None
+        if are_counted:
+            for slot in listed:
+                self._book(slot)
+        else:
+            self._by_node()
+            self._pin_all(listed)
+
+    def _check_ahead(self, slot: Slot) -> None:
+        if slot.start < self._now:
+            raise self._state.policy_error(slot.job, "reserved a slot that begins in the past")
+
+    def _book(self, slot: Slot) -> None:
+        steps = self._steps_for_slot(slot)
+        if steps is not None:
+            if slot._is_movable:
+                slot._claim, slot._pin = None, self._pin if self._has_nodes else None
+            steps.change(slot.start, slot.end, -slot.job.cores)
+            self._counted[slot] = None
+            self._may_be_overbooked = True
+            return
+        plan = self._by_node()
+        if slot._claim is None and not self._is_pinned_on_request:
+            self._pin(slot)
+        if slot._claim is None:
+            raise self._state.policy_error(slot.job, "reserved a slot that comes from another profile")
+        if slot._claim.start != slot.start or slot._claim.end != slot.end:
+            slot._claim = Claim(slot.start, slot.end, slot._claim.cores, slot._claim.extras)
+        plan.book(slot._claim)
+
+    def cancel(self, slot: Slot) -> None:
+        """Take back a slot that was reserved in this profile."""
+        self._cancel(slot)
+
+    def _cancel(self, slot: Slot) -> None:
+        if self._steps is not None:
+            self._counted.pop(slot, None)
+            self._steps.change(slot.start, slot.end, slot.job.cores)
+        elif slot._claim is None or not self._by_node().cancel(slot._claim):
+            raise self._state.policy_error(slot.job, "cancelled a slot that is not reserved in this profile")
 
     def move_up(self, slot: Slot) -> Slot:
-        """Exchange a booked slot for its job's earliest, if that is earlier. Gives the one that is now booked."""
-        self.cancel(slot)
-        if (new := self.earliest(slot.job)) and new.start < slot.start:
-            slot = new
+        """Exchange a booked slot for its job's earliest, if that is earlier, and return the one that is now booked."""
+        job, steps = slot.job, self._steps_for_slot(slot)
+        length = job.estimate
+        if steps is not None and slot.end == end_of(slot.start, length):
+            start = steps.move_up(job.cores, length, slot.start, 0, self._may_be_overbooked)
+            if start < slot.start:
+                self._counted.pop(slot, None)
+                slot = self._counted_slot(job, start, end_of(start, length))
+                self._counted[slot] = None
+            return slot
+        self._cancel(slot)
+        earlier = self._earliest(job, length, None, None, slot.start - 5e-7)
+        if earlier is not None:
+            slot = earlier
         self._book(slot)
         return slot
 
-    @abstractmethod
-    def cancel(self, slot: Slot) -> None:
-        """Take back a slot that was reserved in this profile."""
-
     def start(self, job: Job) -> None:
         """Start a job that `fits`, clear of the reservations, and book it."""
-        if not self.fits(job):
+        length = job.estimate
+        if not self._fits(job, length):
             raise self._state.policy_error(job, "started it in a profile where it does not fit; ask fits() first")
-        self._start(job)
+        end = end_of(self._now, length)
+        if self._steps is not None:
+            self._start_job(job)
+            self._steps.change(self._now, end, -job.cores)
+            return
+        plan, demand = self._by_node(), self._demand_of(job)
+        claim = plan.now(demand, end, None)
+        assert claim is not None
+        self._start_job(job, slot=self._attach(Slot(job, self._now, end), claim, demand))
+        plan.book(claim)
 
-    @abstractmethod
-    def _book(self, slot: Slot) -> None: ...
+    def _backfill(self, jobs: list[Job], by: float) -> list[Job]:
+        """Carry out `View.backfill`. Bookings only take room away, so they wait until a later job fits without them."""
+        pool = self._state.pool
+        if self._steps is not None and self._counts_all:
+            started: list[Job] = self._steps.backfill(jobs, pool.free_count, by)
+            for job in started:
+                self._start_job(job)
+            return started
+        started = []
+        unbooked: list[Job] = []
+        booked = 0
+        for job in jobs:
+            length = job.estimate
+            fits = job.cores <= pool.free_count and self._fits(job, length)
+            while fits and booked < len(unbooked):
+                slot = self._reserve(unbooked[booked], by)
+                booked += 1
+                fits = slot is None or slot.start >= end_of(self._now, length) or self._fits(job, length)
+            if fits:
+                self.start(job)
+                started.append(job)
+            else:
+                unbooked.append(job)
+        return started
 
-    @abstractmethod
-    def _start(self, job: Job) -> None: ...
 
-    @staticmethod
-    def _end(job: Job, start: float, duration: float | None) -> float:
-        # Even a job of no length needs its cores for an instant.
-        end = start + ((job.estimate if duration is None else duration) or TICK)
-        return end if end.is_integer() else round(end, 6)
+def _are_modest(state: RunState) -> bool:
+    return all(attempt.record.demand.is_modest for attempt in state.running.attempts)

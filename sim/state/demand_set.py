@@ -10,7 +10,7 @@ from sim.cluster.placement import is_feasible
 class DemandSet:
     """Keeps the demands that fit the healthy cluster, and the shortcuts that all of them allow."""
 
-    __slots__ = ("_in_whole_nodes", "_layout", "any_cores", "any_node", "countable", "feasible")
+    __slots__ = ("_layout", "any_cores", "any_node", "countable", "feasible", "in_whole_nodes")
 
     def __init__(self, layout: Layout, demands: Iterable[Demand]) -> None:
         """Begin with the demands of the workload."""
@@ -20,7 +20,7 @@ class DemandSet:
         """Whether each may use every node."""
         self.any_cores = True
         """Whether any free cores will do for each."""
-        self._in_whole_nodes = layout.equal_sizes and layout.placement != "contiguous"
+        self.in_whole_nodes = layout.equal_sizes and layout.placement != "contiguous"
         self.countable = True
         """Whether each fits just when so many cores are free."""
         for demand in demands:
@@ -33,5 +33,5 @@ class DemandSet:
         self.feasible.add(demand)
         self.any_node = self.any_node and demand.eligible == [0, len(self._layout.nodes)]
         self.any_cores = self.any_cores and demand.any_cores
-        self._in_whole_nodes = self._in_whole_nodes and demand.nodes > 0 and demand.usable is None
-        self.countable = self.any_cores or self._in_whole_nodes
+        self.in_whole_nodes = self.in_whole_nodes and demand.nodes > 0 and demand.usable is None
+        self.countable = self.any_cores or self.in_whole_nodes

@@ -2,9 +2,10 @@
 
 from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
-from sim.cluster.placement import Extras, Placement, Usage, charge, has_room, place, split_by_preference
+from sim.cluster.placement import Placement, Usage, charge, has_room, place, split_by_preference
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
+from sim.kernel.rooms import Extras, Finder, Machine, Rooms
 from sim.model.job import Job, Owner
 from sim.state.agenda import Agenda
 from sim.state.records import Hold
@@ -28,18 +29,77 @@ class Pool:
         """Cores out of service. Those that an attempt still has are parked when it ends."""
         self.parked: Bounds = []
         self.parked_count = 0
+        self.finder: Finder | None = None
+        """Searches the free cores, memory and GPUs node by node. It is kept from the first job that needs it."""
 
     def find(self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool) -> Placement | None:
-        """Return where the job would go: in its hold first, and beyond its workflow's hold only if that may grow."""
+        """Return where the job would go: in its hold first, and beyond its workflow's hold only if that may grow.
+
+        `among` has sets of nodes, the best first.
+        """
+        own = self._hold_of(job)
+        if own is None and self._is_for_finder(demand, among):
+            return Placement(*self._make_finder().placement()) if self._finder_fits(demand, among) else None
         offered = [self.free]
-        own = self.holds.get(job.workflow if job.workflow and job.workflow in self.holds else job)
         if own and own.owner is not job and not grow:
             offered = [own.cores]
         elif own and own.cores:
             offered = split_by_preference(self.layout, demand, ranges.union(self.free, own.cores), own.cores)
         if among is not None:
-            offered = [ranges.intersection(cores, part) for cores in offered for part in among]
+            offered = [
+                ranges.intersection(cores, part) for cores in offered for part in map(self.layout.cores_of, among)
+            ]
         return place(self.layout, demand, offered, self.used)
+
+    def fits(self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool) -> bool:
+        """Return whether `find` would find a place."""
+        if self._hold_of(job) is None:
+            return self.fits_free_cores(demand, among)
+        return self.find(job, demand, among, grow) is not None
+
+    def fits_free_cores(self, demand: Demand, among: list[Bounds] | None) -> bool:
+        """Return whether the demand fits what is free, leaving all holds aside."""
+        if demand.cores > self.free_count:
+            return False
+        if among is None and demand.any_cores:
+            return True
+        if self._is_for_finder(demand, among):
+            return self._finder_fits(demand, among)
+        offered = [self.free]
+        if among is not None:
+            offered = [ranges.intersection(self.free, self.layout.cores_of(part)) for part in among]
+        return place(self.layout, demand, offered, self.used) is not None
+
+    def _hold_of(self, job: Job) -> Hold | None:
+        if not self.holds:
+            return None
+        return self.holds.get(job.workflow if job.workflow and job.workflow in self.holds else job)
+
+    def _is_for_finder(self, demand: Demand, among: list[Bounds] | None) -> bool:
+        return demand.is_by_room and self.layout.placement == "first_fit" and (among is None or len(among) == 1)
+
+    def _finder_fits(self, demand: Demand, among: list[Bounds] | None) -> bool:
+        assert demand.request is not None
+        nodes = demand.usable_nodes if among is None else ranges.intersection(demand.usable_nodes, among[0])
+        return self._make_finder().fits_now(demand.request, nodes, None, 0.0)
+
+    def _make_finder(self) -> Finder:
+        if self.finder is None:
+            nodes = self.layout.nodes
+            machine = Machine(self.layout.offsets, [node.memory for node in nodes], [node.gpus or 0 for node in nodes])
+            self.finder = Finder(Rooms(machine, *machine.empty))
+            self.finder.present.toggle(self.free)
+            self.finder.present.charge(tuple([(node, *amounts) for node, amounts in self.used.items()]), +1)
+        return self.finder
+
+    def _toggle_free(self, cores: Bounds) -> None:
+        ranges.toggle(self.free, cores)
+        if self.finder is not None:
+            self.finder.present.toggle(cores)
+
+    def _charge(self, extras: Extras, sign: int) -> None:
+        self._make_finder().present.charge(extras, sign)
+        charge(self.used, extras, sign)
 
     def beyond_hold(self, job: Job, cores: Bounds) -> Bounds | None:
         """Return those of these cores that the job does not hold yet, or None if it cannot have them all."""
@@ -53,14 +113,18 @@ class Pool:
     def take_first(self, count: int) -> Bounds:
         """Take the first free cores for an attempt that needs nothing else. So many must be free."""
         self.free_count -= count
-        return ranges.take_first(self.free, count)
+        cores = ranges.take_first(self.free, count)
+        if self.finder is not None:
+            self.finder.present.toggle(cores)
+        return cores
 
     def take(self, job: Job, placement: Placement) -> bool:
         """Take a placement for an attempt, unless a node would then lend more than it has. The job's hold ends."""
         if not self._can_give(job, placement.cores) or not has_room(self.layout, placement.extras, self.used):
             return False
         self._allocate(job, placement.cores, ranges.size(placement.cores), with_hold=False)
-        charge(self.used, placement.extras, +1)
+        if placement.extras:
+            self._charge(placement.extras, +1)
         return True
 
     def take_with_hold(self, job: Job, cores: Bounds, count: int) -> None:
@@ -84,29 +148,29 @@ class Pool:
             if inside := ranges.intersection(hold.cores, cores):
                 self._shrink(hold, inside)
                 cores, count = ranges.difference(cores, inside), count - ranges.size(inside)
-        ranges.toggle(self.free, cores)
+        self._toggle_free(cores)
         self.free_count -= count
 
     def give_back(self, cores: Bounds, count: int, workflow: str | None = None, extras: Extras = ()) -> None:
         """Take back an attempt's resources. Its cores go to its workflow's hold, if there is one."""
         if extras:
-            charge(self.used, extras, -1)
+            self._charge(extras, -1)
         if self.withdrawn and (gone := ranges.intersection(cores, self.withdrawn)):
             self._park(gone)
             cores, count = ranges.difference(cores, gone), count - ranges.size(gone)
         if workflow is not None and workflow in self.holds:
             self._grow(self.holds[workflow], cores, count)
         else:
-            ranges.toggle(self.free, cores)
+            self._toggle_free(cores)
             self.free_count += count
 
     def hold(self, owner: Owner, cores: Bounds) -> None:
         """Add free cores to an owner's hold, which begins now if there is none."""
-        if cores == self.free:
+        if self.finder is None and cores == self.free:
             count, self.free = self.free_count, []
         else:
             count = ranges.size(cores)
-            ranges.toggle(self.free, cores)
+            self._toggle_free(cores)
         self.free_count -= count
         if hold := self.holds.get(owner):
             self._grow(hold, cores, count)
@@ -126,7 +190,7 @@ class Pool:
         """Take cores out of service. Returns the owners whose holds lose some."""
         ranges.toggle(self.withdrawn, cores)
         idle = ranges.intersection(self.free, cores)
-        ranges.toggle(self.free, idle)
+        self._toggle_free(idle)
         self.free_count -= ranges.size(idle)
         self._park(idle)
         losses = {owner: ranges.intersection(hold.cores, cores) for owner, hold in self.holds.items()}

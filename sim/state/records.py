@@ -7,8 +7,8 @@ from typing import Any
 
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import NO_NODES, Nodes
-from sim.cluster.placement import Extras
 from sim.kernel.ranges import Bounds
+from sim.kernel.rooms import Extras
 from sim.kernel.ticks import snap
 from sim.model.job import Job, Owner
 from sim.model.reasons import Reason

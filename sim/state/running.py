@@ -3,6 +3,7 @@
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.kernel.releases import Releases
+from sim.kernel.rooms import Claim, Claims
 from sim.state.pool import Pool
 from sim.state.records import Attempt
 
@@ -10,7 +11,7 @@ from sim.state.records import Attempt
 class RunningAttempts:
     """The attempts that the scheduler believes to be running."""
 
-    __slots__ = ("_pool", "_releases", "attempts", "dead", "last_end", "recent", "started")
+    __slots__ = ("_pool", "_releases", "_return_of", "_returns", "attempts", "dead", "last_end", "recent", "started")
 
     def __init__(self, pool: Pool) -> None:
         """Begin with no attempt. The pool says which cores will not come back as free."""
@@ -25,6 +26,9 @@ class RunningAttempts:
         self.last_end: float | None = None
         self._releases: Releases | None = None
         """Kept up to date only once a policy has asked for it."""
+        self._returns: Claims | None = None
+        """The same with the particular resources, for plans by node."""
+        self._return_of: dict[Attempt, Claim] = {}
 
     def add(self, attempt: Attempt) -> None:
         """Count an attempt as running."""
@@ -33,6 +37,8 @@ class RunningAttempts:
         self.attempts[attempt] = None
         if self._releases is not None:
             self._releases.change(attempt.expected_end, attempt.count)
+        if self._returns is not None:
+            self._add_return(self._returns, attempt)
 
     def remove(self, attempt: Attempt) -> None:
         """Count an attempt as ended. Call it before the pool gets the cores back."""
@@ -44,6 +50,14 @@ class RunningAttempts:
             count = ranges.size(self.returning(attempt)) if self._pool.withdrawn else attempt.count
             if count:
                 self._releases.change(attempt.expected_end, -count)
+        if self._returns is not None and attempt in self._return_of:
+            self._returns.remove(self._return_of.pop(attempt))
+
+    def _add_return(self, returns: Claims, attempt: Attempt) -> None:
+        cores = self.returning(attempt)
+        if cores:
+            self._return_of[attempt] = claim = Claim(attempt.start, attempt.expected_end, cores, attempt.extras)
+            returns.add(claim)
 
     def take_ended(self) -> list[Attempt]:
         """Remove from `recent`, and return, the attempts that started before the oldest that still runs."""
@@ -65,6 +79,9 @@ class RunningAttempts:
             self._releases.change(attempt.expected_end, -count)
             self._releases.change(time, count)
         attempt.expected_end = time
+        if self._returns is not None and attempt in self._return_of:
+            self._returns.remove(self._return_of.pop(attempt))
+            self._add_return(self._returns, attempt)
 
     def releases(self) -> Releases:
         """Return how many cores are expected back at each time."""
@@ -73,6 +90,15 @@ class RunningAttempts:
             self._releases = Releases((time, cores) for time, cores in returns if cores)
         return self._releases
 
+    def returns(self) -> Claims:
+        """Return the resources that are expected back, in order of time."""
+        if self._returns is None:
+            self._returns = Claims([])
+            for attempt in self.attempts:
+                self._add_return(self._returns, attempt)
+        return self._returns
+
     def forget_releases(self) -> None:
         """Have the releases worked out afresh, since holds, nodes or estimates have changed."""
-        self._releases = None
+        self._releases = self._returns = None
+        self._return_of.clear()

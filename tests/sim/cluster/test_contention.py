@@ -1,7 +1,5 @@
 """No node lends more than it has, under any policy and by any route."""
 
-from dataclasses import replace
-
 import pytest
 
 import schedlab as sl
@@ -52,7 +50,9 @@ ONE_NODE = cluster(a={"cores": 4, "gpus": 3})
 def test_a_slot_found_for_another_request_is_refused():
     def policy(view):
         first, second = view.queue
-        view.start(second, slot=replace(view.profile(by_node=True).earliest(first), job=second))
+        slot = view.profile(by_node=True).earliest(first)
+        slot.job = second
+        view.start(second, slot=slot)
 
     with pytest.raises(sl.PolicyError, match="job B, time 0: started it on resources that are busy or too few"):
         sl.run(TWO, policy, ONE_NODE)
@@ -76,7 +76,7 @@ def test_a_slot_whose_gpus_have_since_been_taken_is_refused():
 def test_the_engine_does_not_trust_its_own_placement(cores, extras, monkeypatch):
     monkeypatch.setattr("sim.state.pool.place", lambda *_: placement.Placement(cores, extras))
     with pytest.raises(sl.PolicyError, match="busy or too few"):
-        sl.run(TWO[1:], "fcfs", ONE_NODE)
+        sl.run(TWO[1:], "fcfs:placement=best_fit", ONE_NODE)
 
 
 @pytest.mark.parametrize(
