@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 from schedlab.cli import inputs, running, saved, studies
 from schedlab.cli.flags import Command, all_flags, reading_flags, with_flags
 from schedlab.cli.options import warn
-from schedlab.version import VERSION
+from schedlab.version import version_line
 
 COMMANDS: dict[Command, Callable[[], list[str]] | None] = {
     running.run: all_flags,
@@ -43,7 +43,7 @@ class _Command(TyperCommand):
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"schedlab {VERSION}")
+        print(version_line())
         raise typer.Exit
 
 

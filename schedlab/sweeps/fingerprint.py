@@ -22,7 +22,7 @@ _INCIDENTAL = ("__module__", "__dict__", "__weakref__", "__doc__", "__firstlinen
 @cache
 def code_hash() -> str:
     """Return a hash of all our code, as the version number does not change with every fix."""
-    files = sorted(path for name in PACKAGES for path in (ROOT / name).rglob("*.py"))
+    files = sorted(path for name in PACKAGES for kind in ("*.py", "*.pxd") for path in (ROOT / name).rglob(kind))
     return hashlib.sha256("\0".join(path.read_text(encoding="utf-8") for path in files).encode()).hexdigest()
 
 
@@ -61,7 +61,11 @@ class Fingerprint:
         else:
             # The object is kept, so that its id is not given to another.
             self._seen[id(thing)] = (len(self._seen), thing)
-            self._add((type(thing).__name__, *self._parts(thing)))
+            if _is_our_function(thing):
+                # Its type depends on whether it is compiled, and `code_hash` covers its content.
+                self._add(("our function", thing.__module__, thing.__qualname__))
+            else:
+                self._add((type(thing).__name__, *self._parts(thing)))
 
     def _parts(self, thing: Any) -> tuple[Any, ...]:
         """Return the things that are hashed in the place of this one."""
@@ -150,6 +154,14 @@ class Fingerprint:
         used_globals = [(name, namespace[name]) for name in names if name in namespace]
         defaults = (function.__defaults__, function.__kwdefaults__)
         return (function.__name__, code, *defaults, vars(function), *enclosed, *used_globals)
+
+
+def _is_our_function(thing: Any) -> bool:
+    """Tell whether this is a function or method of schedlab's that wraps nothing of the user's, compiled or not."""
+    if type(thing).__name__ not in ("function", "cython_function_or_method"):
+        return False
+    homes = (thing.__module__, thing.__globals__.get("__name__"))
+    return "<" not in thing.__qualname__ and all(str(home).partition(".")[0] in PACKAGES for home in homes)
 
 
 def is_namespace(module: ModuleType) -> bool:
