@@ -1,16 +1,17 @@
 cimport cython
+from libc.stdint cimport int64_t, uint64_t
 
 from sim.kernel.chooser cimport Chooser
 from sim.kernel.steps cimport end_of
 
-ctypedef unsigned long long Word
-ctypedef long long Count
+ctypedef uint64_t Word
+ctypedef int64_t Count
 
 cdef bint COMPILED
 cdef double INF
 cdef Word ALL
 
-cdef inline Count _ones(Word mask) noexcept
+cdef Count _ones(Word mask) noexcept
 
 
 @cython.final

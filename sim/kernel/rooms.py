@@ -1,4 +1,5 @@
 # cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+# distutils: extra_compile_args = -O2
 """What is free on each node, as bit masks of cores with memory and GPUs, and the search for room there and ahead.
 
 Each node has as many 64-bit words as its cores need, so a node may have any number of cores.
@@ -241,8 +242,8 @@ class Outlook:
         self.rooms = rooms
         self.returns = returns
         self.booked = booked
-        self.by_node: list[list[Part] | None] = [None] * rooms.machine.nodes
-        for claim in booked.in_order:
+        self.by_node: list[list[Part] | None] = [None] * self.rooms.machine.nodes
+        for claim in self.booked.in_order:
             self.add(claim)
 
     def add(self, claim: Claim) -> None:

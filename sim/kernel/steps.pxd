@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport int64_t
 
 cdef bint COMPILED
 cdef double INF
@@ -21,12 +22,12 @@ cdef class Steps:
 
     cpdef Py_ssize_t index(self, double time, Py_ssize_t low, Py_ssize_t high) except -1
     cpdef Py_ssize_t step_at(self, double time) except -1
-    cpdef long long free_at(self, double time) except? -1
-    cpdef long long least(self, Py_ssize_t low, Py_ssize_t high) except? -1
+    cpdef int64_t free_at(self, double time) except? -1
+    cpdef int64_t least(self, Py_ssize_t low, Py_ssize_t high) except? -1
     cpdef bint fits(self, long long cores, double length) except -1
-    cpdef Py_ssize_t first(self, long long cores, double length, Py_ssize_t at, Py_ssize_t before) except -1
-    @cython.locals(start=double)
-    cpdef double earliest(self, long long cores, double length) except? -1
+    cpdef Py_ssize_t first(self, long long cores, double length, Py_ssize_t at, Py_ssize_t stop, Py_ssize_t before) except -1
+    @cython.locals(start=double, bound=double)
+    cpdef double earliest(self, long long cores, double length, double by) except? -1
     cpdef change(self, double start, double end, long long cores)
     cpdef forget_before(self, double now)
     cdef Py_ssize_t _split(self, double time) except -1

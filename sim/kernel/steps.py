@@ -1,4 +1,5 @@
 # cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+# distutils: extra_compile_args = -O2
 """The free cores over time as a step function, with the searches and whole passes that planning makes on it."""
 
 from array import array
@@ -87,13 +88,14 @@ class Steps:
         """Return whether so many cores are free from now on for so long."""
         return self.least(0, self.index(end_of(self.times[0], length), 1, self.size)) >= cores
 
-    def first(self, cores: int, length: float, at: int, before: int) -> int:
-        """Return the first step from `at` on with `cores` free for so long, or up to the step `before`; else that one.
+    def first(self, cores: int, length: float, at: int, stop: int, before: int) -> int:
+        """Return the first step from `at` up to `stop` with `cores` free for so long, or a step that is not below it.
 
-        Each stretch is checked from its end, so that a full profile is crossed in strides of the length.
+        The steps from `before` on count as free. Each stretch is checked from its end, so that a full profile is
+        crossed in strides of the length.
         """
         clear = at
-        while at < before:
+        while at < stop:
             if COMPILED and self.free[at] < cores:
                 at += 1
                 clear = max(clear, at)
@@ -104,15 +106,19 @@ class Steps:
             if step == clear:
                 return at
             at, clear = step, last
-        return before
+        return at
 
-    def earliest(self, cores: int, length: float) -> float:
-        """Return the first time from which so many cores are free for so long, or infinity."""
+    def earliest(self, cores: int, length: float, by: float) -> float:
+        """Return the first time, up to `by`, from which so many cores are free for so long; or else infinity."""
         shape = (cores, length)
-        at = self.first(cores, length, self.index(self._not_before.get(shape, -INF), 0, self.size), self.size)
+        bound = self._not_before.get(shape, -INF)
+        if bound > by:
+            return INF
+        stop = self.size if by == INF else self.step_at(by) + 1
+        at = self.first(cores, length, self.index(bound, 0, self.size), stop, self.size)
         start: float = self.times[at] if at < self.size else INF
         self._not_before[shape] = start
-        return start
+        return start if at < stop and start <= by else INF
 
     # Changing
 
@@ -183,14 +189,14 @@ class Steps:
         From its own start on a booking leaves room for itself, so only the steps before that are searched.
         """
         own = self.index(start, 0, self.size)
-        at = self.first(cores, length, min(at, own), own)
-        if at == own:
+        at = self.first(cores, length, at, own, own)
+        if at >= own:
             return start
         new: float = self.times[at]
         end = end_of(start, length)
         if is_overbooked and self.least(self.step_at(start), self.size) < 0:
             self.change(start, end, cores)
-            new = min(self.earliest(cores, length), start)
+            new = min(self.earliest(cores, length, start), start)
             self.change(new, end_of(new, length), -cores)
             return new
         new_end = end_of(new, length)
@@ -209,6 +215,8 @@ class Steps:
         started = []
         unbooked: list[Alike] = []
         booked = 0
+        too_long: dict[int, float] = {}
+        """By cores, the least length that has not fitted."""
         last: Alike | None = None
         for job in jobs:
             cores, length = job.cores, job.estimate
@@ -216,7 +224,7 @@ class Steps:
                 # The one before it did not fit either.
                 last.count += 1
                 continue
-            fits = cores <= idle and self.fits(cores, length)
+            fits = cores <= idle and length < too_long.get(cores, INF) and self.fits(cores, length)
             while fits and booked < len(unbooked):
                 alike = unbooked[booked]
                 if self._book_some(alike, by) < end_of(now, length):
@@ -231,14 +239,16 @@ class Steps:
                 if not idle:
                     break
             else:
+                if cores <= idle and length < too_long.get(cores, INF):
+                    too_long[cores] = length
                 last = Alike(cores, length)
                 unbooked.append(last)
         return started
 
     def _book_some(self, alike: "Alike", by: float) -> float:
         """Book as many of these jobs as can have their earliest start, and return that."""
-        start = self.earliest(alike.cores, alike.length)
-        if start > by or start == INF:
+        start = self.earliest(alike.cores, alike.length, by)
+        if start == INF:
             alike.count = 0
             return INF
         end, count = end_of(start, alike.length), 1

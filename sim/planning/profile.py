@@ -171,11 +171,11 @@ class Profile:
     def _earliest(self, job: Job, length: float, among: Nodes | None, avoiding: Slot | None, by: float) -> Slot | None:
         steps = self._steps_for(job) if among is None else None
         if steps is not None and (avoiding is None or self._steps_for_slot(avoiding) is not None):
-            start = steps.earliest(job.cores if avoiding is None else job.cores + avoiding.job.cores, length)
+            start = steps.earliest(job.cores if avoiding is None else job.cores + avoiding.job.cores, length, by)
             if start == INF:
                 return None
             if end_of(start, length) <= self._next_maintenance:
-                return self._counted_slot(job, start, end_of(start, length)) if start <= by else None
+                return self._counted_slot(job, start, end_of(start, length))
         if avoiding is not None:
             self._pin(avoiding)
         demand = self._demand_of(job)

@@ -162,7 +162,7 @@ class Reservations:
         booked = []
         for job in jobs:
             cores, length = job.cores, job.estimate
-            start = promises.steps.earliest(cores, length)
+            start = promises.steps.earliest(cores, length, INF)
             if start == INF:
                 continue
             slot = self._slots[job] = Slot(job, start, end_of(start, length))
