@@ -5,6 +5,7 @@ Installing runs this as a build hook. After an edit, `python hatch_build.py` reb
 
 import hashlib
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -29,12 +30,14 @@ STAMP: Path = LOADER["STAMP"]
 
 SHARED = "sim._cython"
 """The module with Cython's own support code, which would otherwise be compiled into every other."""
-DIRECTIVES = {"language_level": 3, "annotation_typing": False, "binding": True}
-"""Without `binding`, a deep copy of a bound method would still belong to the original object."""
+DIRECTIVES = {"language_level": 3, "annotation_typing": False, "binding": True, "nonecheck": True}
+"""Without `binding`, a deep copy of a bound method would still belong to the original object. Without `nonecheck`, an
+attribute of None would be read from memory, and raise nothing."""
 C_FLAGS = ["-O1", "-g0", "-fno-fast-math", "-ffp-contract=off"]
 """The last two keep every rounding as it is in Python."""
 NO_COMPILER = 3
 """The exit status if the C compiler is missing or fails."""
+_WRAPPED_METHOD = re.compile(rb"__Pyx_CFunc_\w+_to_py_4self")
 
 
 class BuildHook(BuildHookInterface[Any]):
@@ -78,6 +81,8 @@ def compile_module(module: str, binary: Path) -> None:
             shared_utility_qualified_name=SHARED,
             quiet=True,
         )
+        if _WRAPPED_METHOD.search(Path(extension.sources[0]).read_bytes()):
+            sys.exit(f"{module} takes a C method as a value, which Cython gets wrong; pass a def method that calls it")
         # A module's own flags come last, and so prevail.
         extension.extra_compile_args = [*C_FLAGS, *extension.extra_compile_args]
         command = Distribution({"ext_modules": [extension]}).get_command_obj("build_ext")

@@ -1,6 +1,5 @@
 """The SimPy environment of a run, in which the model's instants and users' processes share one clock."""
 
-from collections.abc import Callable
 from heapq import heappush
 from math import inf
 from typing import Any
@@ -9,12 +8,11 @@ import simpy
 from simpy.core import EmptySchedule, SimTime
 from simpy.events import NORMAL, Event, EventPriority
 
+from sim.api.stepper import Stepper
 from sim.base.errors import InputError
 from sim.execution.instants import Instants
 from sim.kernel.ticks import snap
 from sim.state.run_state import RunState
-
-_BEFORE_ALL = EventPriority(-1)
 
 
 class Environment(simpy.Environment):
@@ -38,9 +36,7 @@ class Environment(simpy.Environment):
         super().__init__(now)
         self._state = state
         self._instants = instants
-        self._instant = Event(self)
-        self._instant._ok, self._instant._value = True, None
-        self._on_instant: list[Callable[[Any], None]] = [self._run_instant]
+        self._stepper = Stepper(self, instants, self._move_to)
         self._reached = reached
         """The time through which the run was last asked to go, if the clock is not there yet."""
         self._is_joined = False
@@ -52,11 +48,11 @@ class Environment(simpy.Environment):
     def peek(self) -> float:
         """Return the time of the next event, or infinity once the run has ended."""
         model = self._instants.next_time()
-        return self._queue[0][0] if self._processes_go_first(model) else model
+        return self._queue[0][0] if self._stepper.processes_go_first(model) else model
 
     def step(self) -> None:
         """Process the next event, which is a process's or an instant of the model."""
-        if not self._step(inf):
+        if not self._stepper.step(inf):
             raise EmptySchedule
 
     def run(self, until: SimTime | Event | None = None) -> Any:
@@ -75,40 +71,10 @@ class Environment(simpy.Environment):
         """Run through `until`, or for so many decisions (0 for any number), and return whether it stopped at one."""
         if self.active_process is not None:
             raise InputError("the simulation is running already; in a process, yield env.timeout(...) to let time pass")
-        instants = self._instants
-        last = instants.decisions + decisions if decisions else -1
-        while self._step(until):
-            if instants.decisions == last:
-                return True
+        if self._stepper.advance(until, decisions):
+            return True
         self._reach(until)
         return False
-
-    def _run_instant(self, _: Event) -> None:
-        self._instants.run(self._now, self._queue)
-
-    def _processes_go_first(self, model: float) -> bool:
-        if not self._queue:
-            return False
-        first = self._queue[0][0]
-        if model == inf:
-            return first == self._now
-        return first < model or (first == model and self._instants.waits_for_processes())
-
-    def _step(self, until: float) -> bool:
-        """Process the next event unless it lies after `until`, and return whether there was one."""
-        time = self._instants.next_time()
-        if self._queue and self._processes_go_first(time):
-            time = self._queue[0][0]
-            if time > until:
-                return False
-            self._move_to(time)
-        elif time > until or time == inf:
-            return False
-        else:
-            self._instant.callbacks = self._on_instant
-            heappush(self._queue, (time, _BEFORE_ALL, 0, self._instant))
-        _STEP(self)
-        return True
 
     def _move_to(self, time: float) -> None:
         if time > self._now:
@@ -137,12 +103,8 @@ class Environment(simpy.Environment):
         self._reached = -inf
         state.open += 1
         state.awaited_events += 1
-        while self._step(time):
-            pass
+        self._stepper.advance(time, 0)
         state.awaited_events -= 1
         if not state.is_over:
             state.open -= 1
             self._move_to(time)
-
-
-_STEP = simpy.Environment.step

@@ -40,7 +40,11 @@ class Arrivals:
         if not_before > record.job.submit:
             self._defer(record, not_before)
         if record.missing is None:
-            state.schedule_awaited(record.job.submit, ARRIVAL, self._lifecycle.admit, record)
+            state.schedule_awaited(record.job.submit, ARRIVAL, self._admit, record)
+
+    def _admit(self, record: JobRecord) -> None:
+        # Cython cannot take another module's `cpdef` method as a value.
+        self._lifecycle.admit(record)
 
     def _defer(self, record: JobRecord, until: float) -> None:
         record.blocks = (reasons.NOT_BEFORE,)

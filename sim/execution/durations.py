@@ -29,7 +29,7 @@ class Durations:
         self._layout = layout = state.layout
         self._samples = [kind.sample for kind in layout.kinds]
         self._failing = [(model, failing_groups(model, layout) if model.groups else None) for model in rules.failures]
-        self.one_pace = len(self._samples) == 1 and self._samples[0].speed == 1 and not layout.singled_out
+        self.one_pace = all(node.speed == 1 for node in self._samples) and not layout.singled_out
         """Whether every job takes its `runtime`, on whichever cores."""
         has_columns = "startup" in state.jobs.table or "spawn_at" in state.jobs.table
         self.has_timelines = bool(rules.checkpoint_interval or rules.startup or has_columns)
@@ -44,7 +44,9 @@ class Durations:
         """Return the node that sets the job's pace on these cores."""
         if len(self._samples) == 1:
             return self._samples[0]
-        nodes = (self._samples[kind] for kind in self._layout.kinds_in(cores))
+        nodes = [self._samples[kind] for kind in self._layout.kinds_in(cores)]
+        if len(nodes) == 1 or self.one_pace:
+            return nodes[0]
         return max(nodes, key=lambda node: true_runtime(record, node))
 
     def runtime(self, record: JobRecord, cores: Bounds) -> float:

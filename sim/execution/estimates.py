@@ -38,10 +38,10 @@ class Estimates:
         if len(self._samples) == 1 or self.estimator is None:
             estimate = self._estimate(record, self._samples[0])
         else:
-            record.estimates = tuple(self._estimate(record, node) for node in self._samples)
+            record.estimates = tuple([self._estimate(record, node) for node in self._samples])
             estimate = self.on(record, self._layout.cores_of(record.demand.eligible))
         update_job(record.job, "estimate", estimate)
-        if self._state.queue._on_visit:
+        if self._state.queue._on_visit is not None:
             self._current.add(record.job)
 
     def _up_to_date(self, job: Job) -> Job:
@@ -53,7 +53,7 @@ class Estimates:
         """Return the job's estimate for the slowest of these cores."""
         if not record.estimates:
             return record.job.estimate
-        return max((record.estimates[kind] for kind in self._layout.kinds_in(cores)), default=0.0)
+        return max([record.estimates[kind] for kind in self._layout.kinds_in(cores)], default=0.0)
 
     def learn_from(self, attempt: Attempt, seconds: float) -> None:
         """Tell the estimator what a whole job took. If it changes its mind, all jobs are estimated again."""

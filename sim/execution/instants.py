@@ -1,6 +1,5 @@
 """One instant of a run: its events in the order of their phases, and then the policy's decision."""
 
-from collections.abc import Sequence
 from heapq import heappop
 from math import inf
 from typing import Any
@@ -48,7 +47,7 @@ class Instants:
         due = self._agenda.due
         return self.is_paused and not (due and due[0][0] < ACTION)
 
-    def run(self, time: float, wake_ups: Sequence[tuple[Any, ...]]) -> None:
+    def run(self, time: float, wake_ups: list[Any]) -> None:
         """Carry out the instant at `time`, or what is left of it.
 
         `wake_ups` is the heap of the processes' events, each of which begins with its time. While one is due now, the

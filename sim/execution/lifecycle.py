@@ -92,7 +92,7 @@ class Lifecycle:
 
     def unblock(self, record: JobRecord, reason: Reason) -> None:
         """Take away one reason that keeps a job out of the queue. Once none is left, the job joins it again."""
-        record.blocks = tuple(block for block in record.blocks if block is not reason)
+        record.blocks = tuple([block for block in record.blocks if block is not reason])
         # By way of the agenda, so that the queue never grows under a policy that is looping over it.
         self._agenda.at(self._agenda.now, ARRIVAL, self._reconsider, record)
 
@@ -184,7 +184,7 @@ class Lifecycle:
         state.open += 1
         record.stage, record.state, record.reason, record.closed = EXPECTED, "unfinished", None, None
         record.failures, record.spent = 0, 0.0
-        record.blocks = tuple(block for block in record.blocks if block in (reasons.NOT_BEFORE, reasons.CHILDREN))
+        record.blocks = tuple([block for block in record.blocks if block in (reasons.NOT_BEFORE, reasons.CHILDREN)])
         for subscriber in state.signals.job_reopened:
             subscriber(record)
         if record.missing:

@@ -59,7 +59,7 @@ class Runner:
         now, previous, durations = self._agenda.now, record.attempt, self._durations
         runtime = record.runtime if durations.one_pace else durations.runtime(record, cores)
         estimate = self._estimates.on(record, cores) if record.estimates else record.job.estimate
-        number = previous.number + 1 if previous else 1
+        number = 1 if previous is None else previous.number + 1
         attempt = Attempt(
             record, number, now, estimate, snap(now + estimate), cores, count, extras, runtime, runtime, hold
         )

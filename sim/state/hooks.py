@@ -1,7 +1,6 @@
 """The two ways in which the core reaches upward: the policy's hooks, and signals to whoever has subscribed."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from typing import Any
 
 from sim.model.action import Action
@@ -11,34 +10,45 @@ from sim.model.timeline import Overheads
 from sim.state.records import Attempt, JobRecord
 
 
-@dataclass(slots=True)
 class Hooks:
     """The policy's callbacks, with the view already bound. One that the policy lacks is None, and costs no call."""
 
-    decide: Callable[[], None] | None = None
-    on_submit: Callable[[Job], None] | None = None
-    on_queue: Callable[[Job], None] | None = None
-    on_leave: Callable[[Job], None] | None = None
-    on_end: Callable[[Job, str], None] | None = None
-    on_action: Callable[[Action], None] | None = None
-    on_nodes_change: Callable[[], None] | None = None
-    on_hold_lost: Callable[[Owner], None] | None = None
-    describe: Callable[[Job, Reason, int | None], str | None] | None = None
-    queue_key: Callable[[Job], Any] | None = None
-    cohort: Callable[[Job], Hashable] | None = None
-    overheads: Callable[[Job], Overheads] | None = None
+    __slots__ = (
+        "cohort", "decide", "describe", "on_action", "on_end", "on_hold_lost", "on_leave", "on_nodes_change",
+        "on_queue", "on_submit", "overheads", "queue_key",
+    )  # fmt: skip
+
+    def __init__(self) -> None:
+        """Begin with no callback."""
+        self.decide: Callable[[], None] | None = None
+        self.on_submit: Callable[[Job], None] | None = None
+        self.on_queue: Callable[[Job], None] | None = None
+        self.on_leave: Callable[[Job], None] | None = None
+        self.on_end: Callable[[Job, str], None] | None = None
+        self.on_action: Callable[[Action], None] | None = None
+        self.on_nodes_change: Callable[[], None] | None = None
+        self.on_hold_lost: Callable[[Owner], None] | None = None
+        self.describe: Callable[[Job, Reason, int | None], str | None] | None = None
+        self.queue_key: Callable[[Job], Any] | None = None
+        self.cohort: Callable[[Job], Hashable] | None = None
+        self.overheads: Callable[[Job], Overheads] | None = None
 
 
-@dataclass(slots=True)
 class Signals:
     """For each thing that happens in the core, the bound methods that are called, in the order they subscribed."""
 
-    clock_moved: list[Callable[[float], None]] = field(default_factory=list)
-    """Sent before anything changes at a new time, so that an account can close the stretch since the last."""
-    job_added: list[Callable[[JobRecord], None]] = field(default_factory=list)
-    """Sent for a job that a process has submitted, before it arrives."""
-    attempt_started: list[Callable[[Attempt], None]] = field(default_factory=list)
-    attempt_ended: list[Callable[[Attempt], None]] = field(default_factory=list)
-    job_closed: list[Callable[[JobRecord], None]] = field(default_factory=list)
-    job_reopened: list[Callable[[JobRecord], None]] = field(default_factory=list)
-    spawn_reached: list[Callable[[JobRecord], None]] = field(default_factory=list)
+    __slots__ = (
+        "attempt_ended", "attempt_started", "clock_moved", "job_added", "job_closed", "job_reopened", "spawn_reached",
+    )  # fmt: skip
+
+    def __init__(self) -> None:
+        """Begin with no subscriber."""
+        self.clock_moved: list[Callable[[float], None]] = []
+        """Sent before anything changes at a new time, so that an account can close the stretch since the last."""
+        self.job_added: list[Callable[[JobRecord], None]] = []
+        """Sent for a job that a process has submitted, before it arrives."""
+        self.attempt_started: list[Callable[[Attempt], None]] = []
+        self.attempt_ended: list[Callable[[Attempt], None]] = []
+        self.job_closed: list[Callable[[JobRecord], None]] = []
+        self.job_reopened: list[Callable[[JobRecord], None]] = []
+        self.spawn_reached: list[Callable[[JobRecord], None]] = []

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import filterfalse, islice
 from math import inf
 from operator import attrgetter
-from typing import overload
+from typing import Any
 
-from sim.base.sorted_list import SortedList
+from sim.base.sorted_list import SortedItems
 from sim.model.job import Job
 from sim.state.shape_index import Key, ShapeIndex
 
@@ -22,7 +22,7 @@ class Queue:
 
     def __init__(self) -> None:
         """Begin with no job."""
-        self._jobs: SortedList[Job] = SortedList()
+        self._jobs = SortedItems()
         # Jobs leave the list only between decisions, so that no loop needs a copy.
         self._gone: set[Job] = set()
         self._on_visit: Callable[[Job], Job] | None = None
@@ -40,11 +40,7 @@ class Queue:
         """Return how many jobs wait."""
         return len(self._jobs.keys) - len(self._gone)
 
-    @overload
-    def __getitem__(self, at: int) -> Job: ...
-    @overload
-    def __getitem__(self, at: slice) -> list[Job]: ...
-    def __getitem__(self, at: int | slice) -> Job | list[Job]:
+    def __getitem__(self, at: int | slice) -> Any:
         """Return the job at a position, or a list of those in a slice."""
         if not self._gone and self._on_visit is None:
             return self._jobs.front[0] if at == 0 else self._jobs[at]
@@ -64,12 +60,13 @@ class Queue:
         return self._scan(cores, seconds, spare, shortest)
 
     def _scan(self, cores: int, seconds: float, spare: int, shortest: bool) -> Job | None:
-        best = None
+        best: Job | None = None
+        job: Job
         for job in self._jobs.in_place() if self._on_visit is None else self:
             if job.cores <= cores and (job.estimate <= seconds or job.cores <= spare) and job not in self._gone:
                 if not shortest:
                     return job
-                if not best or job.estimate < best.estimate:
+                if best is None or job.estimate < best.estimate:
                     best = job
         return best
 
@@ -94,12 +91,12 @@ class Queue:
         if self._gone:
             self._settle()
         self._jobs.add(job, key)
-        if self._index:
+        if self._index is not None:
             self._index.add(job, key)
 
     def _remove(self, job: Job) -> None:
         self._gone.add(job)
-        if self._index:
+        if self._index is not None:
             self._index.remove(job, self._jobs.keys[job])
             if len(self._jobs.keys) < _INDEXED_DOWN_TO:
                 self._index = None

@@ -32,47 +32,80 @@ class Hold:
     """The nodes that have died since, where the job has leases on them."""
 
 
-@dataclass(slots=True, eq=False)
 class JobRecord:
     """What the engine knows of one job, including what is hidden from the policy."""
 
-    job: Job
-    demand: Demand
-    runtime: float
-    """The true run time at speed 1."""
-    runtimes: Mapping[str, float]
-    """True run times on particular kinds of node."""
-    kill_after: float | None
-    """The least of the limits that are enforced, with the grace period."""
-    stage: str = EXPECTED
-    state: str = "unfinished"
-    reason: Reason | None = None
-    ready: float | None = None
-    """When it first joined the queue."""
-    started: float = nan
-    """When its first attempt began."""
-    closed: float | None = None
-    waiting_since: float = 0.0
-    queued: float = 0.0
-    cohort: Any = None
-    estimates: tuple[float, ...] = ()
-    """By kind of node, where there are several kinds."""
-    attempt: "Attempt | None" = None
-    """The latest one."""
-    remaining: float = 1.0
-    """The share of its work that no attempt has saved."""
-    kept: float = 0.0
-    """The seconds that its attempts took for the work that they saved."""
-    spent: float = 0.0
-    """The part of its time limit used up before a pause."""
-    blocks: tuple[Reason, ...] = ()
-    """What keeps it out of the queue."""
-    failures: int = 0
-    fails_at_end: bool = False
-    missing: int | None = None
-    """If it waits for other jobs: how many things must still happen before it can join the queue."""
-    after_spawn: float | None = None
-    """Until it has spawned its children: the share of its work that comes after that."""
+    __slots__ = (
+        "after_spawn", "attempt", "blocks", "closed", "cohort", "demand", "estimates", "fails_at_end", "failures",
+        "job", "kept", "kill_after", "missing", "queued", "ready", "reason", "remaining", "runtime", "runtimes",
+        "spent", "stage", "started", "state", "waiting_since",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        job: Job,
+        demand: Demand,
+        runtime: float,
+        runtimes: Mapping[str, float],
+        kill_after: float | None,
+        stage: str = EXPECTED,
+        state: str = "unfinished",
+        reason: Reason | None = None,
+        ready: float | None = None,
+        started: float = nan,
+        closed: float | None = None,
+        waiting_since: float = 0.0,
+        queued: float = 0.0,
+        cohort: Any = None,
+        estimates: tuple[float, ...] = (),
+        attempt: "Attempt | None" = None,
+        remaining: float = 1.0,
+        kept: float = 0.0,
+        spent: float = 0.0,
+        blocks: tuple[Reason, ...] = (),
+        failures: int = 0,
+        fails_at_end: bool = False,
+        missing: int | None = None,
+        after_spawn: float | None = None,
+    ) -> None:
+        """Begin as a job that has not arrived, unless the later arguments say otherwise."""
+        self.job = job
+        self.demand = demand
+        self.runtime = runtime
+        """The true run time at speed 1."""
+        self.runtimes = runtimes
+        """True run times on particular kinds of node."""
+        self.kill_after = kill_after
+        """The least of the limits that are enforced, with the grace period."""
+        self.stage = stage
+        self.state = state
+        self.reason = reason
+        self.ready = ready
+        """When it first joined the queue."""
+        self.started = started
+        """When its first attempt began."""
+        self.closed = closed
+        self.waiting_since = waiting_since
+        self.queued = queued
+        self.cohort = cohort
+        self.estimates = estimates
+        """By kind of node, where there are several kinds."""
+        self.attempt = attempt
+        """The latest one."""
+        self.remaining = remaining
+        """The share of its work that no attempt has saved."""
+        self.kept = kept
+        """The seconds that its attempts took for the work that they saved."""
+        self.spent = spent
+        """The part of its time limit used up before a pause."""
+        self.blocks = blocks
+        """What keeps it out of the queue."""
+        self.failures = failures
+        self.fails_at_end = fails_at_end
+        self.missing = missing
+        """If it waits for other jobs: how many things must still happen before it can join the queue."""
+        self.after_spawn = after_spawn
+        """Until it has spawned its children: the share of its work that comes after that."""
 
     @property
     def time_left(self) -> float | None:
@@ -86,42 +119,73 @@ class JobRecord:
         return attempt if attempt is not None and attempt.end is None else None
 
 
-@dataclass(slots=True, eq=False)
 class Attempt:
     """One stay of a job on its cores."""
 
-    record: JobRecord
-    number: int
-    start: float
-    estimate: float
-    """As it stood at the start, for these nodes."""
-    expected_end: float
-    cores: Bounds
-    count: int
-    extras: Extras
-    runtime: float
-    """What the whole job would take on these nodes."""
-    length: float
-    """What this attempt takes if nothing stops it."""
-    hold: Hold | None = None
-    """The job's hold, in which it started."""
-    end: float | None = None
-    outcome: str = ""
-    reason: Reason | None = None
-    saved: float = 0.0
-    """The seconds of its work that a later attempt need not repeat."""
-    timeline: Timeline | None = None
-    """None where it is the whole job and all work."""
-    undisturbed: float | None = None
-    """With a timeline: how long the whole job would take as one attempt, up to its limit."""
-    died: float | None = None
-    cause: tuple[Reason, int | None] | None = None
-    """Why it died, and on which node."""
-    lost_nodes: Nodes = NO_NODES
-    pending_stop: tuple[str, Reason] | None = None
-    """How it will be stopped once its grace period is over."""
-    is_watched: bool = False
-    """Whether its estimate is corrected when it runs out."""
+    __slots__ = (
+        "cause", "cores", "count", "died", "end", "estimate", "expected_end", "extras", "hold", "is_watched", "length",
+        "lost_nodes", "number", "outcome", "pending_stop", "reason", "record", "runtime", "saved", "start", "timeline",
+        "undisturbed",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        record: JobRecord,
+        number: int,
+        start: float,
+        estimate: float,
+        expected_end: float,
+        cores: Bounds,
+        count: int,
+        extras: Extras,
+        runtime: float,
+        length: float,
+        hold: Hold | None = None,
+        end: float | None = None,
+        outcome: str = "",
+        reason: Reason | None = None,
+        saved: float = 0.0,
+        timeline: Timeline | None = None,
+        undisturbed: float | None = None,
+        died: float | None = None,
+        cause: tuple[Reason, int | None] | None = None,
+        lost_nodes: Nodes = NO_NODES,
+        pending_stop: tuple[str, Reason] | None = None,
+        is_watched: bool = False,
+    ) -> None:
+        """Begin as an attempt that runs undisturbed, unless the later arguments say otherwise."""
+        self.record = record
+        self.number = number
+        self.start = start
+        self.estimate = estimate
+        """As it stood at the start, for these nodes."""
+        self.expected_end = expected_end
+        self.cores = cores
+        self.count = count
+        self.extras = extras
+        self.runtime = runtime
+        """What the whole job would take on these nodes."""
+        self.length = length
+        """What this attempt takes if nothing stops it."""
+        self.hold = hold
+        """The job's hold, in which it started."""
+        self.end = end
+        self.outcome = outcome
+        self.reason = reason
+        self.saved = saved
+        """The seconds of its work that a later attempt need not repeat."""
+        self.timeline = timeline
+        """None where it is the whole job and all work."""
+        self.undisturbed = undisturbed
+        """With a timeline: how long the whole job would take as one attempt, up to its limit."""
+        self.died = died
+        self.cause = cause
+        """Why it died, and on which node."""
+        self.lost_nodes = lost_nodes
+        self.pending_stop = pending_stop
+        """How it will be stopped once its grace period is over."""
+        self.is_watched = is_watched
+        """Whether its estimate is corrected when it runs out."""
 
     @property
     def launched(self) -> float:

@@ -42,7 +42,8 @@ class ShapeIndex:
     def remove(self, job: Job, key: Key) -> None:
         """Forget a job that has left the queue."""
         estimates, firsts, alike = self._shapes[job.cores]
-        entries = alike[at := bisect_left(estimates, job.estimate)]
+        at = bisect_left(estimates, job.estimate)
+        entries = alike[at]
         del entries[0 if firsts[at][-1] is job else bisect_left(entries, key)]
         if entries:
             firsts[at] = entries[0]

@@ -1,0 +1,21 @@
+cimport cython
+
+cpdef size(list bounds)
+
+@cython.locals(at=Py_ssize_t, end=Py_ssize_t)
+cpdef bint covers(list bounds, list part) except -1
+
+@cython.locals(at=Py_ssize_t)
+cpdef toggle(list bounds, list other)
+
+@cython.locals(at=Py_ssize_t, taken=list)
+cpdef list take_first(list bounds, count)
+
+@cython.locals(first=Py_ssize_t, last=Py_ssize_t, inside=list)
+cpdef list clip(list bounds, low, high)
+
+@cython.locals(at=Py_ssize_t, common=list)
+cpdef list intersection(list one, list other)
+
+cpdef list difference(list one, list other)
+cpdef list union(list one, list other)

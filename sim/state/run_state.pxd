@@ -1,0 +1,26 @@
+cimport cython
+
+from sim.state.agenda cimport Agenda
+from sim.state.hooks cimport Hooks, Signals
+from sim.state.job_queue cimport Queue
+from sim.state.records cimport JobRecord
+from sim.state.wait_log cimport WaitLog
+
+@cython.final
+cdef class RunState:
+    cdef public Agenda agenda
+    cdef public Hooks hooks
+    cdef public Signals signals
+    cdef public Queue queue
+    cdef public WaitLog waits
+    cdef public object rules, seed, label, layout, jobs, demands, pool, running, health, meter, archive, announced
+    cdef public long long open, awaited_events, awaited_in_all, retries
+    cdef public bint is_over, changed, deciding
+    cdef public list arrived, warnings
+    cdef public tuple only_arrivals
+    cdef public dict annotations, counters
+
+    cpdef announce_time(self)
+
+    @cython.locals(record=JobRecord)
+    cpdef JobRecord record_of(self, job)

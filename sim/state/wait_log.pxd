@@ -1,0 +1,14 @@
+cimport cython
+
+@cython.final
+cdef class WaitLog:
+    cdef public list changes
+    cdef public dict cohorts, own
+    cdef public set fresh
+    cdef public object shared
+    cdef dict _by_size
+
+    cpdef by_size(self, reason, small, up_to)
+    cpdef note(self, job, now, reason)
+    cpdef explain(self, job, cohort, now, reason)
+    cpdef explain_rest(self, now, reason, only)
