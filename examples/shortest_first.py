@@ -4,8 +4,6 @@ import schedlab as sl
 
 
 def shortest_first(view: sl.View) -> None:
-    """Start every job that fits, the shortest first."""
-    for job in sorted(view.queue, key=lambda job: job.estimate):
-        if not view.fits(job):
-            break
+    """Start the shortest job, for as long as that one fits."""
+    while (job := view.queue.first_within(view.cluster.cores, shortest=True)) and view.fits(job):
         view.start(job)

@@ -78,6 +78,8 @@ class Model(Estimator):
 
     @staticmethod
     def _unscaled(job: Job, node: Node) -> float:
+        if not job.extra:
+            return (job.limit or ASSUMED_LIMIT) / node.speed
         listed = for_node(job.extra, ESTIMATE_PREFIX, node)
         if listed is not None:
             return listed

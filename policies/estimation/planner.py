@@ -1,6 +1,6 @@
 """Plans jobs on the availability profile, one at a time in the order that a heuristic picks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import heapify, heappop, heapreplace
 from math import inf
 
@@ -86,21 +86,40 @@ class Planner:
     def _min_min(self) -> Iterator[Slot]:
         """Book next the job that would end first."""
         # Bookings only ever delay a finish, so an old one is a lower bound and only the least is worked out anew.
-        now, booked = self._view.now, 0
+        now, booked, jobs = self._view.now, 0, self._jobs
+        firsts, followers = self._alike()
         heap: list[tuple[float, int, int, Slot | None]]
-        heap = [(now + self._shortest(job) - TICK, at, -1, None) for at, job in enumerate(self._jobs)]
+        heap = [(now + self._shortest(jobs[at]) - TICK, at, -1, None) for at in firsts]
         heapify(heap)
         while heap:
-            _, at, as_of, slot = heap[0]
+            end, at, as_of, slot = heap[0]
             if slot and as_of == booked:
-                heappop(heap)
+                if at in followers:
+                    heapreplace(heap, (end, followers[at], -1, None))
+                else:
+                    heappop(heap)
                 self._profile.reserve(slot)
                 booked += 1
                 yield slot
-            elif fresh := self._best(self._jobs[at]):
+            elif fresh := self._best(jobs[at]):
                 heapreplace(heap, (fresh.end, at, booked, fresh))
             else:
                 heappop(heap)
+
+    def _alike(self) -> tuple[Iterable[int], dict[int, int]]:
+        """Return the position of the first job of each shape, and for each job that of the next of its shape."""
+        if self._by_node or not self._view.only_counts_matter:
+            return range(len(self._jobs)), {}
+        firsts, followers = [], {}
+        lasts: dict[tuple[int, float], int] = {}
+        for at, job in enumerate(self._jobs):
+            shape = (job.cores, job.estimate)
+            if shape in lasts:
+                followers[lasts[shape]] = at
+            else:
+                firsts.append(at)
+            lasts[shape] = at
+        return firsts, followers
 
     def _by_highest_score(self, sufferage: bool) -> Iterator[Slot]:
         """Book next the job that would end last, or with `sufferage` the one that would lose the most."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from math import inf
+from operator import attrgetter
 from typing import Literal
 
 from numpy.random import Generator
@@ -248,6 +250,18 @@ class Queries:
         if slot is not None:
             return bool(self._find(record, among, slot, grow))
         return self._pool.fits(job, record.demand, None if among is None else self._by_preference(among), grow)
+
+    def first_fitting(self, *, shortest: bool = False) -> Job | None:
+        """Return the first waiting job that `fits`, or with `shortest` the first of those with the least estimate."""
+        if self._pool.holds or not self.queue._is_steady:
+            fitting = filter(self.fits, self.queue)
+            return min(fitting, key=attrgetter("estimate"), default=None) if shortest else next(fitting, None)
+        if self._demands.any_cores:
+            return self.queue.first_within(self._pool.free_count, inf, 0, shortest)
+        return self.queue._demand_index(self._demand_of, shortest).first(self._pool)
+
+    def _demand_of(self, job: Job) -> Demand:
+        return self._state.record_of(job).demand
 
     def shortage(self, job: Job) -> Reason:
         """Return the reason why a job does not fit: the first resource that it is short of."""

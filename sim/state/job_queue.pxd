@@ -10,6 +10,7 @@ cdef class Queue:
     cdef public object _on_visit
     cdef public ShapeIndex _index
     cdef public bint _is_steady
+    cdef dict _by_demand
 
     cpdef first_within(self, cores, seconds=*, spare=*, shortest=*)
     cdef _scan(self, cores, seconds, spare, bint shortest)

@@ -7,7 +7,9 @@ from operator import attrgetter
 from typing import Any
 
 from sim.base.sorted_list import SortedItems
+from sim.cluster.demand import Demand
 from sim.model.job import Job
+from sim.state.demand_index import DemandIndex
 from sim.state.shape_index import Key, ShapeIndex
 
 _CORES = attrgetter("cores")
@@ -18,7 +20,7 @@ _INDEXED_FROM, _INDEXED_DOWN_TO = 48, 12
 class Queue:
     """A live, read-only sequence of the jobs that may start. Jobs may be started while looping over it."""
 
-    __slots__ = ("_gone", "_index", "_is_steady", "_jobs", "_on_visit")
+    __slots__ = ("_by_demand", "_gone", "_index", "_is_steady", "_jobs", "_on_visit")
 
     def __init__(self) -> None:
         """Begin with no job."""
@@ -28,6 +30,8 @@ class Queue:
         self._on_visit: Callable[[Job], Job] | None = None
         """Brings a job's estimate up to date, so that a refit need not go through the whole queue."""
         self._index: ShapeIndex | None = None
+        self._by_demand: dict[bool, DemandIndex] = {}
+        """Made only for `first_fitting`, by whether the shortest come first."""
         self._is_steady = True
         """False once waiting jobs have changed their order or their estimates."""
 
@@ -87,15 +91,26 @@ class Queue:
         if self._is_steady:
             self._index = ShapeIndex((job, self._jobs.keys[job]) for job in self)
 
+    def _demand_index(self, demand_of: Callable[[Job], Demand], shortest: bool) -> DemandIndex:
+        if shortest not in self._by_demand:
+            self._by_demand[shortest] = index = DemandIndex(demand_of, shortest)
+            for job in self:
+                index.add(job, self._jobs.keys[job])
+        return self._by_demand[shortest]
+
     def _add(self, job: Job, key: Key) -> None:
         if self._gone:
             self._settle()
         self._jobs.add(job, key)
         if self._index is not None:
             self._index.add(job, key)
+        for index in self._by_demand.values():
+            index.add(job, key)
 
     def _remove(self, job: Job) -> None:
         self._gone.add(job)
+        for index in self._by_demand.values():
+            index.remove(job)
         if self._index is not None:
             self._index.remove(job, self._jobs.keys[job])
             if len(self._jobs.keys) < _INDEXED_DOWN_TO:
@@ -103,9 +118,11 @@ class Queue:
 
     def _estimate_lazily(self, on_visit: Callable[[Job], Job]) -> None:
         self._on_visit, self._index, self._is_steady = on_visit, None, False
+        self._by_demand.clear()
 
     def _sort(self, key: Callable[[Job], Key]) -> None:
         self._index, self._is_steady, visit = None, False, self._on_visit
+        self._by_demand.clear()
         self._jobs.sort_again(key if visit is None else lambda job: key(visit(job)))
 
     def _settle(self) -> None:

@@ -3,7 +3,9 @@ cimport cython
 from sim.state.agenda cimport Agenda
 from sim.state.hooks cimport Hooks, Signals
 from sim.state.job_queue cimport Queue
+from sim.state.pool cimport Pool
 from sim.state.records cimport JobRecord
+from sim.state.running cimport RunningAttempts
 from sim.state.wait_log cimport WaitLog
 
 @cython.final
@@ -11,9 +13,11 @@ cdef class RunState:
     cdef public Agenda agenda
     cdef public Hooks hooks
     cdef public Signals signals
+    cdef public Pool pool
+    cdef public RunningAttempts running
     cdef public Queue queue
     cdef public WaitLog waits
-    cdef public object rules, seed, label, layout, jobs, demands, pool, running, health, meter, archive, announced
+    cdef public object rules, seed, label, layout, jobs, demands, health, meter, archive, announced
     cdef public long long open, awaited_events, awaited_in_all, retries
     cdef public bint is_over, changed, deciding
     cdef public list arrived, warnings

@@ -87,7 +87,7 @@ class RunningAttempts:
         """Return how many cores are expected back at each time."""
         if self._releases is None:
             returns = [(attempt.expected_end, ranges.size(self.returning(attempt))) for attempt in self.attempts]
-            self._releases = Releases((time, cores) for time, cores in returns if cores)
+            self._releases = Releases([(time, cores) for time, cores in returns if cores])
         return self._releases
 
     def returns(self) -> Claims:

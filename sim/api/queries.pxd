@@ -1,0 +1,17 @@
+from sim.execution.estimates cimport Estimates
+from sim.kernel cimport ranges
+from sim.state.agenda cimport Agenda
+from sim.state.job_queue cimport Queue
+from sim.state.pool cimport Pool
+from sim.state.run_state cimport RunState
+
+cdef class Queries:
+    cdef readonly RunState _state
+    cdef Estimates _estimates
+    cdef Agenda _agenda
+    cdef Pool _pool
+    cdef object _groups, _dependencies, _layout, _demands
+    cdef dict _lesser
+    cdef readonly Queue queue
+    cdef dict __dict__
+    cdef object __weakref__

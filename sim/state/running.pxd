@@ -1,0 +1,24 @@
+cimport cython
+
+from sim.kernel cimport ranges
+from sim.kernel.releases cimport Releases
+from sim.kernel.rooms cimport Claims
+from sim.state.pool cimport Pool
+from sim.state.records cimport Attempt
+
+@cython.final
+cdef class RunningAttempts:
+    cdef Pool _pool
+    cdef Releases _releases
+    cdef Claims _returns
+    cdef dict _return_of
+    cdef readonly dict attempts, dead
+    cdef readonly list recent
+    cdef readonly object started, last_end
+
+    cpdef add(self, Attempt attempt)
+    cpdef remove(self, Attempt attempt)
+    cdef _add_return(self, Claims returns, Attempt attempt)
+    cpdef returning(self, Attempt attempt)
+    @cython.locals(attempt=Attempt)
+    cpdef Releases releases(self)
