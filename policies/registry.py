@@ -1,24 +1,48 @@
-"""The built-in policies by name."""
+"""The built-in policies by name. Each is imported on first use, since a run needs only one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from pkgutil import resolve_name
+from typing import TypeVar
 
 from policies.base import Policy
-from policies.conservative import Conservative
-from policies.easy import Easy, EasyPlusPlus
-from policies.estimation import Estimation
-from policies.fcfs import Fcfs
-from policies.hive import Hive
-from policies.hpc_pack import HpcPack
-from policies.pbs import Pbs, qstat
-from policies.pj import ParallelJava, pages
-from policies.slurm import Slurm
-from policies.traits import traits_of
 from sim.results.status import Run, Status
 
-POLICIES: dict[str, type[Policy]] = {
-    traits_of(policy).name: policy
-    for policy in (ParallelJava, Pbs, Estimation, HpcPack, Hive, Fcfs, Easy, EasyPlusPlus, Conservative, Slurm)
-}
+_Value = TypeVar("_Value")
 
-STATUS_PAGES: dict[str, Callable[[Run, float], Status]] = {"pj": pages.status, "pbs": qstat.status}
-LOGS: dict[str, Callable[[Run], list[str]]] = {"pj": pages.log}
+
+class _Imported(Mapping[str, _Value]):
+    """A mapping whose values are given as `module:name`."""
+
+    def __init__(self, homes: dict[str, str]) -> None:
+        self._homes = homes
+
+    def __getitem__(self, name: str) -> _Value:
+        value: _Value = resolve_name(self._homes[name])
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._homes)
+
+    def __len__(self) -> int:
+        return len(self._homes)
+
+
+POLICIES: Mapping[str, type[Policy]] = _Imported(
+    {
+        "pj": "policies.pj:ParallelJava",
+        "pbs": "policies.pbs:Pbs",
+        "estimation": "policies.estimation:Estimation",
+        "hpc-pack": "policies.hpc_pack:HpcPack",
+        "hive": "policies.hive:Hive",
+        "fcfs": "policies.fcfs:Fcfs",
+        "easy": "policies.easy:Easy",
+        "easy++": "policies.easy:EasyPlusPlus",
+        "conservative": "policies.conservative:Conservative",
+        "slurm": "policies.slurm:Slurm",
+    }
+)
+
+STATUS_PAGES: Mapping[str, Callable[[Run, float], Status]] = _Imported(
+    {"pj": "policies.pj.pages:status", "pbs": "policies.pbs.qstat:status"}
+)
+LOGS: Mapping[str, Callable[[Run], list[str]]] = _Imported({"pj": "policies.pj.pages:log"})

@@ -1,12 +1,15 @@
 """The command line's entry point, which turns bad input into one line and an exit status."""
 
 import gc
+import os
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import nullcontext
 from io import TextIOWrapper
 
 from schedlab.cli.commands import make_app
+from schedlab.garbage import rare_collections
 from schedlab.warning import ResultWarning, ignoring
 from sim.base.errors import InputError, PolicyError
 
@@ -19,9 +22,21 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(_status_of(arguments))
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = _status_of(sys.argv[1:])
-    _freeze_gc()
+    _set_up_libraries()
+    # The imports of a single run make little garbage, and searching them for it would take a tenth of their time.
+    with rare_collections if sys.argv[1:2] == ["run"] else nullcontext():
+        status = _status_of(sys.argv[1:])
+        _freeze_gc()
     sys.exit(status)
+
+
+def _set_up_libraries() -> None:
+    """Choose what numpy and Arrow read from the environment as they load, unless the user has chosen."""
+    # Nothing here multiplies matrices, and OpenBLAS's threads, one for each core, spin while they wait for work.
+    if "OMP_NUM_THREADS" not in os.environ:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # With an allocator of its own, Arrow could not use the memory that numpy has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def _freeze_gc() -> None:

@@ -1,6 +1,7 @@
 """The commands that run policies, or list them."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,7 +33,7 @@ def run(
     from schedlab.cli import show
 
     ours = check_outputs(out, report, overwrite)
-    result = simulation.run(workload, policy, progress=True, **settings)
+    result = simulation.run(workload, policy, progress=sys.stderr.isatty(), **settings)
     if out:
         with replacing(out, ours, overwrite) as draft:
             result._write(draft)

@@ -3,11 +3,6 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 
 def line(words: str) -> None:
     """Print text as one line, even if it holds line breaks."""
@@ -29,6 +24,12 @@ def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,), wrap: bool = False
 ) -> None:
     """Print a table in which the columns numbered in `left` are aligned left. `wrap` fits it to the terminal."""
+    # Importing Rich is slow, and output as JSON has no use for it.
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for at, heading in enumerate(headings):
         table.add_column(Text(heading), justify="left" if at in left else "right", no_wrap=at < len(headings) - 1)

@@ -4,12 +4,13 @@ import platform
 import re
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import simpy
 
 from policies.base import Policy, option_fields
 from policies.registry import LOGS, POLICIES, STATUS_PAGES
@@ -32,7 +33,7 @@ from sim.results.workflow_table import workflows_table
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("simpy", "numpy", "pandas")}
+    libraries = {library.__name__: library.__version__ for library in (simpy, np, pd)}
     return {"schedlab": VERSION, "python": platform.python_version(), **libraries}
 
 
