@@ -2,6 +2,7 @@
 
 import csv
 import re
+from contextlib import suppress
 from io import StringIO
 from typing import Any
 
@@ -22,6 +23,7 @@ FIELDS = (
 _PIECE_STATUSES = (2, 3, 4)
 _ROWS_AT_ONCE = 20_000
 """While it parses, pandas takes ten times the size of the text."""
+_LARGEST = 10**18
 _KEYS_USED = ("maxprocs", "maxnodes", "unixstarttime", "timezonestring")
 _HEADER_ENTRY = re.compile(r";\s*(\w+)\s*:\s*(.*)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
@@ -51,8 +53,7 @@ def parse_swf(file: InputFile) -> ParsedFile:
 def _fields(rows: list[str], numbers: list[int], source: str, report: ReportBuilder) -> pd.DataFrame:
     width = len(rows[0].split())
     if width >= len(FIELDS):
-        texts = (StringIO("\n".join(rows[at : at + _ROWS_AT_ONCE])) for at in range(0, len(rows), _ROWS_AT_ONCE))
-        parts = (pd.read_csv(text, sep=r"\s+", header=None, quoting=csv.QUOTE_NONE, low_memory=False) for text in texts)
+        parts = (_parsed(rows[at : at + _ROWS_AT_ONCE]) for at in range(0, len(rows), _ROWS_AT_ONCE))
         try:
             raw = pd.concat(parts, ignore_index=True)
         except pd.errors.ParserError:
@@ -64,6 +65,18 @@ def _fields(rows: list[str], numbers: list[int], source: str, report: ReportBuil
                 report.notes.append(f"rows have {width} fields; those after the standard {len(FIELDS)} are left out")
             return standard.set_axis(FIELDS, axis="columns")
     raise _first_fault(rows, numbers, source, max(width, len(FIELDS)))
+
+
+def _parsed(rows: list[str]) -> pd.DataFrame:
+    """Most traces hold only whole numbers, which numpy reads twice as fast as pandas reads any."""
+    text = "\n".join(rows)
+    if not text.encode().translate(None, b"0123456789- \t\n"):
+        with suppress(ValueError):
+            whole = np.loadtxt(rows, np.int64, comments=None, ndmin=2)
+            # Older versions of numpy let a number that is too large overflow.
+            if whole.min() > -_LARGEST and whole.max() < _LARGEST:
+                return pd.DataFrame(whole)
+    return pd.read_csv(StringIO(text), sep=r"\s+", header=None, quoting=csv.QUOTE_NONE, low_memory=False)
 
 
 def _first_fault(rows: list[str], numbers: list[int], source: str, width: int) -> InputError:

@@ -74,17 +74,17 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
     else:
         submit = table.moments("submit")
     runtime = table.durations("runtime")
-    sizes = [table.numbers(column) for column in _SIZES]
+    has_size = np.any([table.numbers(column) > 0 for column in _SIZES], axis=0)
     table.cells = table.cells.assign(submit=submit, runtime=runtime)
     causes = {
         "no submit time": np.isnan(if_known(submit, least=0)),
         "no run time": np.isnan(if_known(runtime, least=0)),
-        "no size": ~np.any([size > 0 for size in sizes], axis=0),
+        "no size": ~has_size,
     }
-    cause = np.select(list(causes.values()), list(causes), "")
-    for name in causes:
-        table.skip(cause == name, name)
-        cause = cause[cause != name]
+    cause = np.select(list(causes.values()), list(range(len(causes))), -1)
+    for number, name in enumerate(causes):
+        table.skip(cause == number, name)
+        cause = cause[cause != number]
     if not len(table):
         findings = "; ".join(table.report.build().findings()) or "there are no rows"
         raise InputError(f"{table.source}: no usable job ({findings}); each needs a submit time, run time and size")

@@ -1,7 +1,8 @@
 """Reads CSV and its relatives: finds the header and the separator, and keeps each row's line number."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import lru_cache
 from io import StringIO
@@ -26,6 +27,8 @@ _LINES_ABOVE_HEADER = 50
 _MAX_COLUMNS = 1000
 _MAX_PADDING = 10_000_000
 """Fields that short rows leave out take memory that the size of the file does not show."""
+
+_LETTERS_AT_ONCE = 2**20
 
 Row = tuple[str, ...]
 
@@ -57,19 +60,20 @@ def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str
     """Return the text as a table with the schema's column names, without its titles, comments and totals."""
     if not text.strip():
         raise InputError(f"{source}: the file is empty; a {schema.what} needs a header and rows")
-    headings, stream = Headings(schema, renames), StringIO(text)
-    above, separator = _find_header(list(islice(stream, _LINES_ABOVE_HEADER)), headings)
-    stream.seek(0)
+    above, separator = _find_header(list(islice(_lines(text), _LINES_ABOVE_HEADER)), Headings(schema, renames))
+    stream = _lines(text)
     titles = sum(bool(line.strip(_SEPARATORS + "\n")) for line in islice(stream, above))
-    (_, header), *records = _records(stream, separator, above, source) or [(0, ())]
-    stream.close()
-    _check_size(len(records), len(header), len(text), source)
+    lines, rows = _records(stream, separator, above, source)
+    header = rows.pop(0) if rows else ()
+    del lines[:1]
+    _check_size(len(rows), len(header), len(text), source)
 
-    report = ReportBuilder(len(records))
+    report = ReportBuilder(len(rows))
     if titles:
         report.notes.append(note_on_titles(titles))
-    lines, rows = _data_rows(records, header, source, report, schema)
+    lines, rows = _data_rows(lines, rows, header, source, report, schema)
     cells = pd.DataFrame(np.array(rows, object).reshape(len(rows), len(header)), dtype=object, copy=False)
+    del rows
     used = [at for at, heading in enumerate(header) if heading or (cells[at] != "").any()]
     table = Table(cells[used], np.array(lines, dtype=np.int64), source, report)
     table.from_spreadsheet = True
@@ -104,38 +108,48 @@ def _find_header(lines: list[str], headings: Headings) -> tuple[int, str]:
     return max(choices, key=score)
 
 
-def _records(stream: StringIO, separator: str, above: int, source: str) -> list[tuple[int, Row]]:
-    """Return each row that is not empty, with the line on which it starts."""
+def _lines(text: str) -> Iterator[str]:
+    """Yield the lines with their ends. A `StringIO` of the whole text would take four bytes for each letter."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _LETTERS_AT_ONCE) + 1 or len(text)
+        yield from StringIO(text[start:end])
+        start = end
+
+
+def _records(stream: Iterator[str], separator: str, above: int, source: str) -> tuple["array[int]", list[Row]]:
+    """Return the lines on which the rows that are not empty start, and those rows."""
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
     # Equal cells share one string, which halves the memory that a large file takes.
     shared = lru_cache(100_000)(str.strip)
-    records, line = [], above + 1
+    lines, rows, line = array("q"), [], above + 1
     try:
         for cells in reader:
             row = tuple(map(shared, cells))
             if any(row):
-                records.append((line, row))
+                lines.append(line)
+                rows.append(row)
             broken = [cell for cell in row if "\n" in cell] if above + reader.line_num > line else []
-            if broken and any(cell.count(separator) >= len(records[0][1]) - 1 > 0 for cell in broken):
+            if broken and any(cell.count(separator) >= len(rows[0]) - 1 > 0 for cell in broken):
                 raise csv.Error("a quoted field runs over other rows")
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source}, line {line}: {error}; look for a quote that is not closed") from None
-    return records
+    return lines, rows
 
 
 def _data_rows(
-    records: list[tuple[int, Row]], header: Row, source: str, report: ReportBuilder, schema: Schema
-) -> tuple[list[int], list[Row]]:
+    all_lines: Sequence[int], all_rows: list[Row], header: Row, source: str, report: ReportBuilder, schema: Schema
+) -> tuple["array[int]", list[Row]]:
     """Return the lines and the rows that hold data, padded to the header's width, and report the other rows."""
-    lines, rows, width = [], [], len(header)
-    for line, row in records:
+    lines, rows, width = array("q"), [], len(header)
+    for line, row in zip(all_lines, all_rows, strict=True):
         first = row[0].lower()
         if (first.startswith("#") and not any(row[1:2])) or first.startswith("# "):
             report.add([line], "skipped", "a comment", is_fault=False)
         elif row == header:
             report.add([line], "skipped", "a repeat of the header", is_fault=False)
-        elif line == records[-1][0] and PLAIN_TOTAL.fullmatch(first) and (not schema.key or any(row[width:])):
+        elif line == all_lines[-1] and PLAIN_TOTAL.fullmatch(first) and (not schema.key or any(row[width:])):
             report.add([line], "skipped", "a row of totals", is_fault=False)
         elif any(row[width:]):
             raise InputError(

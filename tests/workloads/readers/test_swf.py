@@ -120,3 +120,10 @@ def test_archive_counts(data, file, counts):
     runtime, cores, limit = (workload.jobs[name] for name in ("runtime", "cores", "walltime"))
     found = (runtime * cores).sum(), (runtime > limit).sum(), limit.isna().sum(), (runtime == 0).sum()
     assert (workload.report.read, workload.report.used, *found) == counts
+
+
+def test_whole_numbers_and_fractions_may_come_in_different_parts_of_a_trace(trace, monkeypatch):
+    monkeypatch.setattr("workloads.readers.swf._ROWS_AT_ONCE", 2)
+    jobs = sl.read_workload(trace(line(1), line(2), line(3, run=2.5), line(4), line(2**62, run=7))).jobs
+    assert jobs["runtime"].tolist() == [10, 10, 2.5, 10, 7]
+    assert jobs["job_id"].astype(str).tolist() == ["1", "2", "3", "4", str(2**62)]

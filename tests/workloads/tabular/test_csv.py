@@ -156,3 +156,13 @@ def test_damage_gives_a_result_or_a_clear_error(read, format, at, length, junk):
 def test_exports_keep_formulas_as_text():
     table = pd.DataFrame({"=name": ["=1+1", "@a", "-x", "a-b"], "number": [-1.0, 0.25, 1e10, None]})
     assert to_csv(table) == "'=name,number\n'=1+1,-1\n'@a,0.25\n'-x,10000000000\na-b,\n"
+
+
+def test_a_file_is_read_in_pieces_without_losing_a_row_or_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("workloads.tabular.delimited._LETTERS_AT_ONCE", 3)
+    file = tmp_path / "jobs.csv"
+    file.write_text('Jobs\nsubmit,runtime,cores,note\n0,1,1,"two\nlines"\n\n5,2,1,last')
+    assert sl.read_workload(file).jobs["note"].tolist() == ["two\nlines", "last"]
+    file.write_text(file.read_text() + "\n6,soon,1,")
+    with pytest.raises(sl.InputError, match="line 7, runtime"):
+        sl.read_workload(file)
