@@ -71,6 +71,12 @@ class Workload:
         derived._checked = with_defaults(jobs, workflows)
         return derived
 
+    def _without_copies(self) -> "Workload":
+        """Return the workload for a run, which has no use for the second copy by which edits are noticed."""
+        lean = copy(self)
+        lean.jobs = self._as_read
+        return lean
+
     def _with_warnings(self, warnings: list[str]) -> "Workload":
         """Return the workload with these warnings added to its report, leaving this one as it is."""
         if not warnings:

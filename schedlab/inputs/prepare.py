@@ -38,7 +38,7 @@ class PreparedRun:
         self._typed = typed = Settings(**given)
         self._given_twice = given.warnings
         self.policy, self._described = make_policy(typed.policy)
-        jobs = _no_jobs(typed) if _is_empty(typed.workload) else typed.read_workload()
+        jobs = _no_jobs(typed) if _is_empty(typed.workload) else typed.read_workload()._without_copies()
         self._site = site = _site_of(typed, jobs)
         as_read, self._strays = site.confine(jobs)
         if site.policies:

@@ -36,8 +36,8 @@ def build_result(
     # The waits come first, as the memory that they take in passing is then used again.
     waits = history.totals(state.jobs.workload["job_id"])
     attempts, outages = attempts_table(state), outages_table(state)
-    jobs = jobs_table(state, attempts, history)
     estimate_errors = summarize_estimates(attempts)
+    jobs = jobs_table(state, attempts, history)
     source = np.asarray(state.jobs.source)
     if state.jobs.table is not state.jobs.workload:
         attempts["row"] = source[attempts["row"].to_numpy()]

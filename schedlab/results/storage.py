@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from schedlab.results.formatting import HEADLINE
 from sim.base.errors import InputError
@@ -34,11 +35,15 @@ _COLUMNS = {
     "wait_cohorts": "cohort time reason",
 }
 """What each table has in every format."""
+_ROWS_AT_ONCE = 2**17
+"""Writing takes memory in proportion to a group of rows."""
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
 
 
 def write(fields: Mapping[str, Any], folder: Path) -> None:
     """Write the fields of a `Result`, in the form that `read` returns them, into an empty folder."""
+    # What the run has freed goes back to the system first, so that saving does not add to its peak.
+    pa.default_memory_pool().release_unused()
     tables = {name: fields[name] for name in TABLES}
     tables["nodes"] = nodes_table(fields["cluster"])
     for name in _HISTORY:
@@ -100,7 +105,7 @@ def _check_manifest(manifest: dict[str, Any]) -> None:
 def write_parquet(table: pd.DataFrame, target: Path | BytesIO) -> None:
     """Write a table as Parquet. A column of mixed types, which Parquet cannot hold, is written as text."""
     mixed = [column for column in table if pd.api.types.infer_dtype(table[column]).startswith("mixed")]
-    (table.astype(dict.fromkeys(mixed, "string")) if mixed else table).to_parquet(target)
+    (table.astype(dict.fromkeys(mixed, "string")) if mixed else table).to_parquet(target, row_group_size=_ROWS_AT_ONCE)
 
 
 def read(folder: Path) -> dict[str, Any]:

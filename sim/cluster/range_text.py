@@ -1,6 +1,6 @@
 """Allocations as the results give them: text such as "0-3 7"."""
 
-from itertools import chain
+import struct
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,10 @@ from sim.kernel.ranges import Bounds
 
 def places(layout: Layout, allocations: list[Bounds]) -> tuple[Any, Any]:
     """Return two Arrow arrays of text: the nodes of each allocation, and its cores."""
-    bounds = np.array(list(chain.from_iterable(allocations)), np.int64)
+    flat: list[int] = []
+    for allocation in allocations:
+        flat += allocation
+    bounds = np.frombuffer(struct.Struct(f"{len(flat)}q").pack(*flat), np.int64)
     owners = np.repeat(np.arange(len(allocations)), np.fromiter(map(len, allocations), np.int64) // 2)
     low, high = bounds[::2], bounds[1::2] - 1
     cores = _range_texts(owners, low, high)
@@ -27,14 +30,21 @@ def places(layout: Layout, allocations: list[Bounds]) -> tuple[Any, Any]:
 def _range_texts(owners: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> Any:
     """One per owner, from sorted inclusive ranges that may touch."""
     if not len(owners):
-        return pa.array([], pa.string())
+        return pa.array([], pa.large_string())
     breaks = (owners[1:] != owners[:-1]) | (low[1:] > high[:-1] + 1)
-    opens, closes = np.append(True, breaks), np.append(breaks, True)
-    owners, low, high = owners[opens], low[opens], high[closes]
-    first, last = pa.array(low).cast(pa.string()), pa.array(high).cast(pa.string())
-    parts = pc.if_else(low == high, first, pc.binary_join_element_wise(first, last, "-"))
+    if not breaks.all():
+        opens, closes = np.append(True, breaks), np.append(breaks, True)
+        owners, low, high = owners[opens], low[opens], high[closes]
+    # The minus sign of a range's negated end is its dash, so the texts of the ranges lie ready one after another.
+    is_long = low != high
+    firsts = np.append(0, np.cumsum(1 + is_long))
+    numbers = np.empty(firsts[-1], np.int64)
+    numbers[firsts[1:] - 1] = -high
+    numbers[firsts[:-1]] = low
+    _, starts, letters = pa.array(numbers).cast(pa.large_string()).buffers()
+    parts = pa.LargeStringArray.from_buffers(len(low), pa.py_buffer(np.frombuffer(starts, np.int64)[firsts]), letters)
     offsets = np.searchsorted(owners, np.arange(owners[-1] + 2)).astype(np.int32)
-    return pc.binary_join(pa.ListArray.from_arrays(offsets, parts), " ")
+    return pc.binary_join(pa.ListArray.from_arrays(offsets, parts), pa.scalar(" ", pa.large_string()))
 
 
 def members(text: str) -> list[int]:

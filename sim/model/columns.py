@@ -1,5 +1,6 @@
 """Reads the columns of a checked workload."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sim.model.job import ESTIMATE_PREFIX, RUNTIME_PREFIX
+
+FEW = 256
+"""The `size_hint` for a column of few distinct values. Without one, pandas sets aside room for every row."""
 
 
 def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
@@ -16,10 +20,23 @@ def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
     return table[column].to_numpy(dtype=float, na_value=np.nan)
 
 
+def array_of(values: list[Any], kind: type) -> NDArray[Any]:
+    """Return a list of numbers as a read-only array, with NaN for None. It is twice as fast as `numpy.array`."""
+    try:
+        return np.frombuffer(struct.Struct(f"{len(values)}{np.dtype(kind).char}").pack(*values), kind)
+    except struct.error:
+        return np.array(values, kind)
+
+
 def round_to_ticks(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Round exactly as the clock does, which numpy's own rounding does not promise."""
+    """Round exactly as the clock does, which numpy's own rounding does not promise.
+
+    If all are whole seconds, the array itself is returned.
+    """
+    fractional = seconds > np.floor(seconds)
+    if not fractional.any():
+        return seconds
     rounded = seconds.copy()
-    fractional = (seconds != np.floor(seconds)) & ~np.isnan(seconds)
     rounded[fractional] = [round(value, 6) for value in seconds[fractional].tolist()]
     return rounded
 
@@ -29,19 +46,19 @@ class Coded:
 
     def __init__(self, cells: Any) -> None:
         """Give each distinct value a code."""
-        codes, distinct = pd.factorize(cells)
+        codes, distinct = pd.factorize(cells, size_hint=FEW)
         self._codes = codes.astype(np.min_scalar_type(-1 - len(distinct)))
         self._values = np.fromiter([*distinct.tolist(), None], object)
 
     def at(self, rows: NDArray[Any] | slice = slice(None)) -> list[Any]:
         """Return these rows as Python's own values, with None for empty cells."""
-        values: list[Any] = self._values[self._codes[rows]].tolist()
+        values: list[Any] = self._values.take(self._codes[rows]).tolist()
         return values
 
 
 def first_places(codes: NDArray[Any]) -> NDArray[np.intp]:
     """Return where each of the codes from `pandas.factorize` first stands."""
-    return np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1))
+    return np.searchsorted(np.maximum.accumulate(codes), np.arange(int(codes.max(initial=-1)) + 1))
 
 
 def node_names_in(table: pd.DataFrame) -> set[str]:

@@ -20,24 +20,28 @@ def capacity_ledger(
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Return the core-seconds by class, and the lost ones by cause. Saved work shares its job's fate."""
     cores, overhead, rows = (attempts[name].to_numpy() for name in ("cores", "overhead", "row"))
-    work, fate = _work_and_fate(jobs, attempts, alive := _seconds_alive(attempts))
-    ledger = dict(zip(("useful", "timed_out", "lost"), np.bincount(fate, work, 3), strict=True))
-    ledger["overhead"] = (cores * overhead).sum()
-    ledger["padding"] = ((attempts["allocated"].to_numpy() - cores) * alive).sum()
+    padding = ((attempts["allocated"].to_numpy() - cores) * _seconds_alive(attempts)).sum()
+    (unsaved, own_fate), (saved, job_fate) = _work_and_fate(jobs, attempts)
+    by_fate = np.bincount(own_fate, unsaved, 3).astype(float)
+    np.add.at(by_fate, job_fate[saved != 0], saved[saved != 0])
+    ledger = dict(zip(("useful", "timed_out", "lost"), by_fate, strict=True))
+    ledger |= {"overhead": (cores * overhead).sum(), "padding": padding}
 
     by_cause = {}
-    if (lost := fate == _LOST).any():
+    own_lost, job_lost = own_fate == _LOST, job_fate == _LOST
+    if own_lost.any() or job_lost.any():
         of_job = jobs["reason"].take(rows).set_axis(attempts.index)
         own = attempts["cause"].fillna(attempts["reason"]).mask(attempts["outcome"] == "completed", of_job)
-        causes = pd.concat([own, of_job]).to_numpy()
-        by_cause = pd.Series(work[lost]).groupby(causes[lost]).sum().sort_values(ascending=False).to_dict()
+        causes = np.concatenate([own[own_lost].to_numpy(), of_job[job_lost].to_numpy()])
+        lost = pd.Series(np.concatenate([unsaved[own_lost], saved[job_lost]]))
+        by_cause = lost.groupby(causes).sum().sort_values(ascending=False).to_dict()
     return _rounded(ledger | metered), {cause: amount for cause, amount in _rounded(by_cause).items() if amount}
 
 
 def useful_work(jobs: pd.DataFrame, attempts: pd.DataFrame) -> NDArray[Any]:
     """Return the useful core-seconds of each attempt."""
-    work, fate = _work_and_fate(jobs, attempts, _seconds_alive(attempts))
-    by_attempt: NDArray[Any] = (work * (fate == _USEFUL)).reshape(2, -1).sum(axis=0)
+    (unsaved, own_fate), (saved, job_fate) = _work_and_fate(jobs, attempts)
+    by_attempt: NDArray[Any] = unsaved * (own_fate == _USEFUL) + saved * (job_fate == _USEFUL)
     return by_attempt
 
 
@@ -48,18 +52,15 @@ def _seconds_alive(attempts: pd.DataFrame) -> NDArray[Any]:
     return alive
 
 
-def _work_and_fate(
-    jobs: pd.DataFrame, attempts: pd.DataFrame, alive: NDArray[Any]
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def _work_and_fate(jobs: pd.DataFrame, attempts: pd.DataFrame) -> list[tuple[NDArray[Any], NDArray[Any]]]:
     """Of what each attempt did not save, and then of what each did."""
     cores, saved, overhead, rows = (attempts[name].to_numpy() for name in ("cores", "saved", "overhead", "row"))
     own_fate = np.where(np.isnan(attempts["died"].to_numpy()), _fates(attempts["outcome"]), _LOST)
     job_fate = np.where(is_one_of(jobs["reason"], STALLED.name), _LOST, _fates(jobs["state"]))
     # A completed attempt may be one part of a job that did not complete.
     own_fate = np.where(is_one_of(attempts["outcome"], "completed"), job_fate[rows], own_fate)
-    fate = np.concatenate([own_fate, job_fate[rows]])
-    work = np.concatenate([cores * (alive - overhead - saved), cores * saved])
-    return work, fate
+    unsaved = cores * (_seconds_alive(attempts) - overhead - saved)
+    return [(unsaved, own_fate), (cores * saved, job_fate[rows])]
 
 
 def _rounded(amounts: dict[Any, Any]) -> dict[str, float]:

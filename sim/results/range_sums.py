@@ -30,4 +30,6 @@ def sums_from(levels: Array, weights: Array, first: Array, last: Array, least: A
 
 
 def _running(values: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(values)])
+    sums = np.zeros(len(values) + 1, np.result_type(values, np.intp))
+    np.cumsum(values, out=sums[1:])
+    return sums

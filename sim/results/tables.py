@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from sim.cluster.range_text import places
 from sim.model.columns import numbers, round_to_ticks
-from sim.model.job import JOB_COLUMNS
+from sim.model.job import JOB_COLUMNS, STATES
 from sim.model.reasons import Reason
 from sim.results.metrics import is_one_of
 from sim.results.wait_history import WaitHistory
+from sim.state.archive import no_texts, reason_texts
 from sim.state.run_state import RunState
 from sim.state.splitting import join_parts, positions
 
@@ -37,7 +38,7 @@ def wait_history(state: RunState) -> WaitHistory:
 def attempts_table(state: RunState) -> pd.DataFrame:
     """Return one row per attempt in the order they started. `row` is that of the attempt's record."""
     archive, table = state.archive, state.jobs.table
-    fields = archive.attempts
+    fields, texts = archive.attempts, archive.attempt_texts
     rows, allocated = fields["row"], fields["count"]
     by_rank = numbers(table, "processes") * numbers(table, "threads")
     asked = numbers(table, "cores")
@@ -52,24 +53,15 @@ def attempts_table(state: RunState) -> pd.DataFrame:
             "attempt": fields["number"],
             "start": fields["start"],
             "end": fields["end"],
-            "outcome": _texts(archive.outcomes),
-            **_reason_columns(archive.reasons),
-            **_place_columns(archive.places),
+            **{name: _texts(texts[name]) for name in ("outcome", "reason", "message", "nodes", "core_ids")},
             "cores": np.fmin(asked[rows], allocated).astype(np.int64),
             "allocated": allocated,
             **{name: fields[name] for name in ("saved", "overhead", "died")},
-            "cause": _texts(archive.causes),
+            "cause": _texts(texts["cause"]),
             "estimate": fields["estimate"],
         },
         copy=False,
     )
-
-
-def _place_columns(batches: list[tuple[Any, Any]]) -> dict[str, Any]:
-    nodes = _texts(pa.concat_arrays([nodes for nodes, _ in batches]))
-    same = all(nodes is cores for nodes, cores in batches)
-    cores = nodes.copy() if same else _texts(pa.concat_arrays([cores for _, cores in batches]))
-    return {"nodes": nodes, "core_ids": cores}
 
 
 def holds_table(state: RunState) -> pd.DataFrame:
@@ -82,6 +74,7 @@ def holds_table(state: RunState) -> pd.DataFrame:
     ]
     owners, starts, ends, cores = zip(*stretches, strict=True) if stretches else ((), (), (), ())
     rows = np.array([-1 if type(owner) is str else owner.row for owner in owners], dtype=np.int64)
+    nodes, core_ids = places(state.layout, list(cores))
     ids = state.jobs.table["job_id"].array
     ids = pd.array(np.asarray(ids), dtype="Int64") if ids.dtype.kind == "i" else ids
     return pd.DataFrame(
@@ -90,7 +83,8 @@ def holds_table(state: RunState) -> pd.DataFrame:
             "workflow": _texts([owner if type(owner) is str else None for owner in owners]),
             "start": np.array(starts, dtype=float),
             "end": np.array(ends, dtype=float),
-            **_place_columns([places(state.layout, list(cores))]),
+            "nodes": _texts(nodes),
+            "core_ids": _texts(core_ids),
         }
     )
 
@@ -117,13 +111,17 @@ def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) ->
             queued=history.seconds_by_row(len(table))
         )
         facts = {name: joined[name].array if name in _TEXTS else joined[name].to_numpy() for name in joined.columns}
+    # From version 3 of pandas, `reset_index` puts off its copy until a column is changed.
+    given = {name: table[name].reset_index(drop=True) for name in table.columns}
     submit = round_to_ticks(numbers(table, "submit"))
-    slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts["undisturbed"], SLOWDOWN_BOUND))
+    is_as_given = given["submit"].dtype == float and np.array_equal(submit, given["submit"])
+    slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts.pop("undisturbed"), SLOWDOWN_BOUND))
+    slowdown[~is_one_of(pd.Series(facts["state"]), "completed", "timeout")] = np.nan
     facts |= {
-        "job_id": table["job_id"].array.copy(),
-        "submit": submit,
+        "job_id": given["job_id"],
+        "submit": given["submit"] if is_as_given else submit.copy(),
         "wait": (facts["start"] - facts["ready"]).round(6),
-        "bounded_slowdown": np.where(is_one_of(pd.Series(facts["state"]), "completed", "timeout"), slowdown, np.nan),
+        "bounded_slowdown": slowdown,
     }
     jobs = {name: facts[name] for name in (*JOB_COLUMNS, "split_into") if name in facts}
     for column, cells in state.annotations.items():
@@ -131,7 +129,7 @@ def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) ->
             raise state.policy_error(None, f"annotated the column {column!r}, which the results already have")
         by_job = dict(zip(np.asarray(state.jobs.source)[list(cells)].tolist(), cells.values(), strict=True))
         jobs[column] = pd.Series(by_job).reindex(table.index)
-    further = {name: table[name].array.copy() for name in table.columns if name not in jobs}
+    further = {name: cells for name, cells in given.items() if name not in jobs}
     return pd.DataFrame(jobs | further, copy=False)
 
 
@@ -140,10 +138,12 @@ def _facts(state: RunState, attempts: pd.DataFrame) -> dict[str, Any]:
     fields, rows = state.archive.jobs, attempts["row"].to_numpy()
     count = np.bincount(rows, minlength=len(state.jobs.table))
     is_last = attempts["attempt"].to_numpy() == count[rows]
+    # Most runs have no job with a second attempt, and then no column needs to be filtered.
+    last = slice(None) if is_last.all() else is_last
 
     def of_last_attempt(column: NDArray[Any], otherwise: NDArray[Any] | None = None) -> NDArray[Any]:
-        values = np.full(len(count), np.nan) if otherwise is None else otherwise.copy()
-        values[rows[is_last]] = column[is_last]
+        values = np.full(len(count), np.nan) if otherwise is None else otherwise
+        values[rows[last]] = column[last]
         return values
 
     return {
@@ -151,9 +151,9 @@ def _facts(state: RunState, attempts: pd.DataFrame) -> dict[str, Any]:
         "start": fields["start"],
         "undisturbed": of_last_attempt(state.archive.attempts["undisturbed"]),
         "end": of_last_attempt(attempts["end"].to_numpy()),
-        "queued": fields["queued"].round(6),
-        "state": _texts(fields["state"]),
-        **_reason_columns(fields["reason"].tolist()),
+        "queued": fields["queued"].round(6, out=fields["queued"]),
+        "state": _texts(pa.array(STATES, pa.large_string()).take(fields["state"])),
+        **_reason_columns(state.archive.job_reasons, len(count)),
         "attempts": count,
         "cores": of_last_attempt(attempts["cores"].to_numpy(), state.jobs.factory.sizes),
         "estimate": fields["estimate"],
@@ -163,14 +163,11 @@ def _facts(state: RunState, attempts: pd.DataFrame) -> dict[str, Any]:
 
 def _texts(values: Any) -> Any:
     """An array of pandas' usual type for text."""
-    return (values if isinstance(values, pa.Array) else pa.array(values, pa.large_string())).to_pandas().array
+    is_arrow = isinstance(values, pa.Array | pa.ChunkedArray)
+    return (values if is_arrow else pa.array(values, pa.large_string())).to_pandas().array
 
 
-def _reason_columns(reasons: list[Reason | None]) -> dict[str, Any]:
-    if not any(reasons):
-        nothing = pa.nulls(len(reasons), pa.large_string())
-        return {name: _texts(nothing) for name in ("reason", "message")}
-    return {
-        "reason": _texts([reason and reason.name for reason in reasons]),
-        "message": _texts([reason and reason.message for reason in reasons]),
-    }
+def _reason_columns(by_row: dict[int, Reason], rows: int) -> dict[str, Any]:
+    if not by_row:
+        return {name: _texts(no_texts(rows)) for name in ("reason", "message")}
+    return {name: _texts(texts) for name, texts in reason_texts(list(map(by_row.get, range(rows)))).items()}

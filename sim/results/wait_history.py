@@ -1,14 +1,15 @@
 """The wait log as tables, from which totals and intervals are worked out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.model.columns import first_places
+from sim.model.columns import FEW, first_places
 from sim.model.reasons import Reason
 from sim.results.range_sums import sums_from
 from sim.state.wait_log import BySize, Cohort
@@ -35,33 +36,23 @@ class WaitHistory:
         cls, rows: NDArray[Any], times: NDArray[Any], causes: list[Any], cohorts: list[Cohort], cores: NDArray[np.int64]
     ) -> "WaitHistory":
         """Make the history from the three columns of `WaitLog.changes`, the cohorts, and each row's cores."""
-        shared = list(chain.from_iterable(cohort.changes for cohort in cohorts))
         cause_codes, distinct_causes = _codes(causes)
-        whose, distinct_shared = _codes(shared[1::2])
+        whose, distinct_shared = _codes(list(_every_other(cohorts, 1)))
         splits = [each if isinstance(each, BySize) else BySize(each, each, 0) for each in distinct_shared]
         reasons = _reasons_among(distinct_causes, splits)
         numbers: dict[object, int] = {None: _NONE}
         numbers |= {reason: number for number, reason in enumerate(reasons)}
         numbers |= {cohort: -2 - number for number, cohort in enumerate(cohorts)}
 
-        order = np.argsort(rows, kind="stable")
-        rows, times = rows[order], times[order]
-        why = np.array([numbers[each] for each in distinct_causes], dtype=np.int64)[cause_codes[order]]
-        # Each job's last entry is its leaving, so a spell never runs into the next job's entries.
-        at = np.flatnonzero((why[:-1] != _NONE) & (times[1:] > times[:-1]))
-        spells = {"row": rows[at], "start": times[at], "end": times[at + 1]}
-        spells |= {"reason": np.maximum(why[at], _NONE), "cohort": np.maximum(-2 - why[at], _NONE)}
+        why = np.array([numbers[each] for each in distinct_causes], dtype=np.int32)[cause_codes]
+        spells = _spells(rows, times, why, cores)
         rules = np.array([(numbers[each.reason], numbers[each.small], each.up_to) for each in splits], dtype=np.int64)
         timelines = {
             "cohort": np.repeat(np.arange(len(cohorts)), [len(cohort.changes) // 2 for cohort in cohorts]),
-            "time": np.fromiter(shared[::2], float),
+            "time": np.fromiter(_every_other(cohorts, 0), float, len(whose)),
             **dict(zip(("reason", "small", "up_to"), rules.reshape(-1, 3)[whose].T, strict=True)),
         }
-        return cls(
-            _reasons_table(reasons),
-            pd.DataFrame(spells | {"cores": cores[rows[at]]}, copy=False),
-            pd.DataFrame(timelines, copy=False),
-        )
+        return cls(_reasons_table(reasons), spells, pd.DataFrame(timelines, copy=False))
 
     def joined(self, source: NDArray[np.int64]) -> "WaitHistory":
         """Renumber the rows by `source`. A split job waits while any part does, for the longest waiter's reason."""
@@ -90,20 +81,22 @@ class WaitHistory:
             times, reasons, smalls, up_to = timelines[number]
             first = np.searchsorted(times, start[at], side="right") - 1
             last = np.searchsorted(times, end[at], side="right") - 1
+            lengths, began, ended, sizes = np.diff(times), start[at] - times[first], end[at] - times[last], cores[at]
             for reason in np.unique(reasons):
                 holds = reasons == reason
-                before = np.concatenate([[0.0], np.cumsum(np.diff(times) * holds[:-1])])
+                before = np.concatenate([[0.0], np.cumsum(lengths * holds[:-1])])
                 seconds = before[last] - before[first]
-                seconds += (end[at] - times[last]) * holds[last] - (start[at] - times[first]) * holds[first]
+                seconds += ended * holds[last] - began * holds[first]
                 for small in np.unique(smalls[holds & (up_to > 0)]):
                     limit = up_to * (holds & (smalls == small))
-                    moved = sums_from(limit[:-1], np.diff(times), first, last, cores[at])
-                    moved += (end[at] - times[last]) * (cores[at] <= limit[last])
-                    moved -= (start[at] - times[first]) * (cores[at] <= limit[first])
+                    moved = sums_from(limit[:-1], lengths, first, last, sizes)
+                    moved += ended * (sizes <= limit[last])
+                    moved -= began * (sizes <= limit[first])
                     add(at, small, moved)
                     seconds -= moved
                 add(at, reason, seconds)
         keys, seconds = map(np.concatenate, zip(*parts, strict=True))
+        parts.clear()
         keys, where = np.unique(keys, return_inverse=True)
         seconds = np.bincount(where, seconds, len(keys)).astype(float).round(6)
         keys, seconds = keys[seconds > 0], seconds[seconds > 0]
@@ -130,11 +123,31 @@ class WaitHistory:
 
     def _timelines(self) -> Timelines:
         cohort, *columns = (self.cohorts[name].to_numpy() for name in self.cohorts)
-        return {number: [column[at] for column in columns] for number, at in _positions(cohort).items()}
+        # Each cohort's rows lie together, so slices will do, and nothing is copied.
+        starts = np.flatnonzero(np.diff(cohort, prepend=_NONE)).tolist()
+        stretches = pairwise([*starts, len(cohort)])
+        return {int(cohort[start]): [column[start:end] for column in columns] for start, end in stretches}
 
     def _named(self, reasons: NDArray[Any], **columns: NDArray[Any]) -> pd.DataFrame:
         names = self.reasons.take(reasons).reset_index(drop=True)
         return pd.concat([pd.DataFrame(columns), names], axis="columns")
+
+
+def _every_other(cohorts: list[Cohort], first: int) -> Iterator[Any]:
+    """The times of all cohorts' changes if `first` is 0, and their reasons if it is 1."""
+    return chain.from_iterable(cohort.changes[first::2] for cohort in cohorts)
+
+
+def _spells(rows: NDArray[Any], times: NDArray[Any], why: NDArray[Any], cores: NDArray[np.int64]) -> pd.DataFrame:
+    """The stretches between each job's changes. `why` has a reason's number, or -2 less a cohort's."""
+    order = np.argsort(rows, kind="stable")
+    times, why = times[order], why[order]
+    # Each job's last entry is its leaving, so a spell never runs into the next job's entries.
+    at = np.flatnonzero((why[:-1] != _NONE) & (times[1:] > times[:-1]))
+    rows, why = rows[order[at]], why[at].astype(np.int64)
+    spells = {"row": rows, "start": times[at], "end": times[at + 1]}
+    spells |= {"reason": np.maximum(why, _NONE), "cohort": np.maximum(-2 - why, _NONE), "cores": cores[rows]}
+    return pd.DataFrame(spells, copy=False)
 
 
 def _reasons_among(causes: list[Any], splits: list[BySize]) -> list[Reason]:
@@ -154,7 +167,8 @@ def _reasons_table(reasons: list[Reason]) -> pd.DataFrame:
 
 def _codes(objects: list[Any]) -> tuple[NDArray[Any], list[Any]]:
     """Each one's position among the distinct ones, and those. It goes by identity, as hashing them all is slow."""
-    codes = pd.factorize(np.fromiter(map(id, objects), np.int64, len(objects)))[0]
+    codes, distinct = pd.factorize(np.fromiter(map(id, objects), np.int64, len(objects)), size_hint=FEW)
+    codes = codes.astype(np.min_scalar_type(-1 - len(distinct)))
     return codes, [objects[at] for at in first_places(codes).tolist()]
 
 

@@ -4,29 +4,74 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from sim.cluster.layout import Layout
 from sim.cluster.range_text import places
+from sim.model.columns import array_of
+from sim.model.job import STATES
 from sim.model.reasons import Reason
 from sim.state.job_factory import Rows
 from sim.state.records import Attempt, JobRecord
 
+_BLANK = pa.nulls(2**15, pa.large_string())
+_STATE_NUMBERS = {state: number for number, state in enumerate(STATES)}
+
 
 class _Columns:
-    """Arrays that grow in place."""
+    """Arrays that grow. They begin with the room that most runs need, since each move leaves a hole in the heap."""
 
-    def __init__(self, **types: type) -> None:
-        self._types = types
-        self._bytes: dict[str, bytearray] = defaultdict(bytearray)
+    def __init__(self, room: int, **types: type) -> None:
+        self._arrays: dict[str, NDArray[Any]] = {name: np.empty(room, kind) for name, kind in types.items()}
+        self._length = 0
+
+    def extend(self, **values: Any) -> None:
+        start = self._length
+        for name, column in values.items():
+            cells, self._length = self._arrays[name], start + len(column)
+            if self._length > len(cells):
+                cells = np.empty(self._length * 3 // 2, cells.dtype)
+                cells[:start] = self._arrays[name][:start]
+                self._arrays[name] = cells
+            cells[start : self._length] = array_of(column, cells.dtype.type) if isinstance(column, list) else column
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._arrays[name][: self._length]
+
+
+class _Texts:
+    """Columns of text that grow by a piece at a time. The result's table takes the pieces over without a copy."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[str, list[Any]] = defaultdict(list)
 
     def extend(self, **values: Any) -> None:
         for name, column in values.items():
-            convert = np.fromiter if isinstance(column, list) else np.asarray
-            self._bytes[name] += convert(column, self._types[name]).tobytes()
+            if not isinstance(column, list):
+                self._pieces[name].append(column)
+            elif column == [None] * len(column):
+                self._pieces[name] += no_texts(len(column)).chunks
+            else:
+                self._pieces[name].append(pa.array(column, pa.large_string()))
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        return np.frombuffer(self._bytes[name], self._types[name])
+    def __getitem__(self, name: str) -> Any:
+        return pa.chunked_array(self._pieces[name], pa.large_string())
+
+
+def no_texts(rows: int) -> Any:
+    """Return an empty column of text that takes no memory of its own. Most jobs and attempts have no reason."""
+    return pa.chunked_array([_BLANK[: rows - at] for at in range(0, rows, len(_BLANK))], _BLANK.type)
+
+
+def reason_texts(reasons: list[Reason | None]) -> dict[str, list[Any]]:
+    """Return the columns `reason` and `message`, with None where there is no reason."""
+    if not any(reasons):
+        return {"reason": reasons, "message": reasons}
+    return {
+        "reason": [reason and reason.name for reason in reasons],
+        "message": [reason and reason.message for reason in reasons],
+    }
 
 
 class Archive:
@@ -36,22 +81,24 @@ class Archive:
         """Make empty columns for so many jobs."""
         self._layout = layout
         self.attempts = _Columns(
+            jobs,
             **dict.fromkeys(("row", "number", "count"), np.int64),
             **dict.fromkeys(("start", "end", "saved", "estimate", "overhead", "died", "undisturbed"), float),
         )
-        """In the order they started, like the lists below."""
-        self.outcomes: list[str] = []
-        self.reasons: list[Reason | None] = []
-        self.causes: list[str | None] = []
-        self.places = [places(layout, [])]
-        """Of each batch."""
+        """In the order they started."""
+        self.attempt_texts = _Texts()
+        """Their `outcome`, `reason`, `message`, `nodes`, `core_ids` and `cause`."""
 
         self.jobs: dict[str, NDArray[Any]] = {
             name: np.full(jobs, np.nan) for name in ("ready", "start", "queued", "closed", "estimate")
         }
-        self.jobs |= {name: np.empty(jobs, object) for name in ("state", "reason")}
+        self.jobs["state"] = np.zeros(jobs, np.uint8)
+        """A position in `STATES`."""
+        self.job_reasons: dict[int, Reason] = {}
+        """By row, for the jobs that have one."""
 
-        self._wait_changes = _Columns(row=np.int64, time=float)
+        # Each job joins the queue and leaves it.
+        self._wait_changes = _Columns(2 * jobs, row=np.int64, time=float)
         self._wait_causes: list[Any] = []
         self.wait_history: Any = None
         """What the result makes of the wait changes, which it takes the place of."""
@@ -60,8 +107,8 @@ class Archive:
         """Append attempts that have ended, in the order they started."""
         overhead, died = np.zeros(len(ended)), np.full(len(ended), np.nan)
         causes: list[str | None] = [None] * len(ended)
-        limits = np.array([attempt.record.kill_after for attempt in ended], float)
-        undisturbed = np.fmin([attempt.runtime for attempt in ended], limits)
+        limits = array_of([attempt.record.kill_after for attempt in ended], float)
+        undisturbed = np.fmin(array_of([attempt.runtime for attempt in ended], float), limits)
         for at, attempt in enumerate(ended):
             if attempt.cause:
                 died[at], causes[at] = attempt.died, attempt.cause[0].name
@@ -75,27 +122,31 @@ class Archive:
             count=[attempt.count for attempt in ended],
             start=[attempt.start for attempt in ended],
             end=[attempt.end for attempt in ended],
-            saved=np.round([attempt.saved for attempt in ended], 6),
+            saved=array_of([attempt.saved for attempt in ended], float).round(6),
             estimate=[attempt.estimate for attempt in ended],
             overhead=overhead,
             died=died,
             undisturbed=undisturbed,
         )
-        self.outcomes += [attempt.outcome for attempt in ended]
-        self.reasons += [attempt.reason for attempt in ended]
-        self.causes += causes
-        self.places.append(places(self._layout, [attempt.cores for attempt in ended]))
+        nodes, core_ids = places(self._layout, [attempt.cores for attempt in ended])
+        self.attempt_texts.extend(
+            outcome=[attempt.outcome for attempt in ended],
+            **reason_texts([attempt.reason for attempt in ended]),
+            nodes=nodes,
+            core_ids=core_ids,
+            cause=causes,
+        )
 
     def add_jobs(self, records: list[JobRecord]) -> Rows:
         """Fill in the rows of jobs that have their final state, and return those rows."""
-        rows, jobs = np.fromiter([record.job.row for record in records], np.int64), self.jobs
-        jobs["ready"][rows] = [record.ready for record in records]
-        jobs["start"][rows] = [record.started for record in records]
-        jobs["queued"][rows] = [record.queued for record in records]
-        jobs["closed"][rows] = [record.closed for record in records]
-        jobs["estimate"][rows] = [record.job.estimate for record in records]
-        jobs["state"][rows] = np.fromiter([record.state for record in records], object)
-        jobs["reason"][rows] = np.fromiter([record.reason for record in records], object)
+        rows, jobs = array_of([record.job.row for record in records], np.int64), self.jobs
+        jobs["ready"][rows] = array_of([record.ready for record in records], float)
+        jobs["start"][rows] = array_of([record.started for record in records], float)
+        jobs["queued"][rows] = array_of([record.queued for record in records], float)
+        jobs["closed"][rows] = array_of([record.closed for record in records], float)
+        jobs["estimate"][rows] = array_of([record.job.estimate for record in records], float)
+        jobs["state"][rows] = array_of([_STATE_NUMBERS[record.state] for record in records], np.uint8)
+        self.job_reasons |= {record.job.row: record.reason for record in records if record.reason is not None}
         return rows
 
     def add_wait_changes(self, changes: list[Any]) -> None:
@@ -106,7 +157,7 @@ class Archive:
     def take_wait_changes(self) -> tuple[Rows, NDArray[np.float64], list[Any]]:
         """Hand over the three columns of all wait changes, and forget them."""
         changes, causes = self._wait_changes, self._wait_causes
-        self._wait_changes, self._wait_causes = _Columns(row=np.int64, time=float), []
+        self._wait_changes, self._wait_causes = _Columns(0, row=np.int64, time=float), []
         return changes["row"], changes["time"], causes
 
     def make_room(self, rows: int) -> None:

@@ -81,10 +81,16 @@ class JobFactory:
         self._further = _cells(table, filter(_is_further, table.columns))
         self._runtimes = _cells(table, filter(_is_runtime, table.columns))
 
-        self.demands, self._demand_numbers = demands_of(table, layout)
+        self.demands, demand_numbers = demands_of(table, layout)
+        self._demand_numbers = demand_numbers.astype(np.min_scalar_type(len(self.demands)))
         self._shapes = np.array([(each, *_sizes(each)) for each in self.demands], object)
-        self.sizes: Rows = np.array([each.cores for each in self.demands], np.int64)[self._demand_numbers]
         self._submitted_demands: dict[tuple[Any, ...], Demand] = {}
+
+    @property
+    def sizes(self) -> Rows:
+        """The cores that each row needs."""
+        by_row: Rows = np.array([each.cores for each in self.demands], np.int64)[self._demand_numbers]
+        return by_row
 
     def for_table(self, table: pd.DataFrame) -> "JobFactory":
         """Return a factory for other rows in the same run."""

@@ -13,8 +13,8 @@ from sim.state.job_factory import JobFactory, Rows
 from sim.state.records import DONE, Attempt, JobRecord
 from sim.state.splitting import parts_table
 
-BATCH = 2048
-"""Enough to share out the cost of each call to numpy, and few enough to stay in the processor's cache."""
+BATCH = 8192
+"""Enough to share out the cost of each call to numpy, and few enough to take little memory."""
 
 
 class JobTable:

@@ -44,7 +44,7 @@ def test_nothing_is_overwritten_unasked(result, tmp_path):
 def test_a_failed_save_leaves_the_old_result(result, tmp_path, monkeypatch):
     result.save(tmp_path / "out")
 
-    def full_disk(*_):
+    def full_disk(*_, **options):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(pd.DataFrame, "to_parquet", full_disk)
