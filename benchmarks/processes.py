@@ -1,6 +1,7 @@
-"""Whole processes, by the wall clock: start-up, peak memory, and another simulator on the same trace. Unix only."""
+"""Whole processes: start-up, peak memory, and another simulator on the same trace. Unix only."""
 
 import argparse
+import resource
 import shlex
 import subprocess
 import sys
@@ -27,6 +28,12 @@ def execute(*command: str) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
+def cpu_of_children() -> float:
+    """Return the CPU seconds of all the commands that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def start_up(repeats: int) -> None:
     """Print how long `schedlab --help` takes, against starting Python alone."""
     cases = {"bare": partial(execute, sys.executable, "-c", ""), "help": partial(execute, SCHEDLAB, "--help")}
@@ -50,13 +57,13 @@ def memory(trace: str, policy: str, count: int) -> None:
 
 
 def race(trace: str, policy: str, rival: str, repeats: int) -> None:
-    """Print the wall time of a run and of the `rival` command on the same trace."""
+    """Print the CPU time of a run and of the `rival` command on the same trace."""
     cases = {
         "ours": partial(execute, SCHEDLAB, "run", trace, "-p", policy, "--json"),
         "theirs": partial(execute, *(word.replace("{trace}", trace) for word in shlex.split(rival))),
     }
-    ours, theirs = best_times(cases, repeats, time.perf_counter).values()
-    print(f"schedlab {ours:.2f} s, the other command {theirs:.2f} s: {theirs / ours:.1f} times as long")
+    ours, theirs = best_times(cases, repeats, cpu_of_children).values()
+    print(f"CPU time: schedlab {ours:.2f} s, the other command {theirs:.2f} s: {theirs / ours:.1f} times as long")
 
 
 def main() -> None:
