@@ -34,9 +34,9 @@ MEMBERS = {
         when_started""",
     "Slot": "end job nodes start",
     "Sweep": "axes differences means table tables to_text warnings",
-    "View": """annotate any_node_will_do apply attempt attempts children cluster count count_cores earliest_room eligible
-        estimate explain explain_rest failed_nodes fits free free_cores held hold idle_nodes kinds maintenance native now
-        only_arrivals only_counts_matter origin parents profile queue random reject release restart_renewals restrict
+    "View": """annotate any_node_will_do apply attempt attempts backfill children cluster count count_cores earliest_room eligible
+        estimate explain explain_rest failed_nodes first_fitting fits free free_cores held hold idle_nodes kinds maintenance native now
+        only_arrivals only_counts_matter origin parents profile queue random reject release reservations restart_renewals restrict
         resume room running shortage start stop tasks up_nodes wake_at warn workflow""",
     "Workload": "header jobs name origin report workflows",
     "plots": "curves gantt heat_map ledger queue_length slowdowns utilization wait_reasons waits waits_by_size",
@@ -55,6 +55,7 @@ ARGUMENTS = {
 FROM_THE_VIEW = {
     "queue": "fewest_cores first_within",
     "profile": "cancel earliest fits free_cores move_up reserve reserve_all start",
+    "reservations": "drop due first_start update",
 }
 
 
@@ -75,9 +76,8 @@ def things():
     simulation = sl.Simulation(workload, "fcfs", "1x1")
     view, sweep = simulation.view, sl.sweep(workload, "fcfs", "1x1", workers=1)
     instances = {type(each).__name__: each for each in (workload, simulation, view, view.cluster, sweep)}
-    return (
-        {name: getattr(sl, name) for name in sl.__all__} | instances | {"queue": view.queue, "profile": view.profile()}
-    )
+    from_the_view = {"queue": view.queue, "profile": view.profile(), "reservations": view.reservations()}
+    return {name: getattr(sl, name) for name in sl.__all__} | instances | from_the_view
 
 
 def test_the_public_names_are_these(things):
