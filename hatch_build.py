@@ -96,7 +96,7 @@ def compile_module(module: str, binary: Path) -> None:
 def build() -> None:
     """Compile what is out of date on all cores, and stamp the whole with the hash of its source."""
     hash_of_source = LOADER["hash_of_source"]()
-    sources = [file.with_suffix(".py") for file in LOADER["declarations"]()]
+    sources = [Path(file).with_suffix(".py") for file in LOADER["declarations"]()]
     largest_first = sorted(filter(Path.exists, sources), key=lambda file: -file.stat().st_size)
     modules = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in largest_first]
     binaries = {module: binary_of(module) for module in [SHARED, *modules]}

@@ -16,23 +16,36 @@ STAMP = FOLDER / "stamp"
 """Holds the hash of the source, and then the names of the binaries that were built from it, one on each line."""
 
 
-def declarations() -> list[Path]:
-    """Return all `.pxd` files. A module is compiled if it has one beside it."""
-    found: list[Path] = []
-    for package in ("policies", "sim"):
-        for folder, subfolders, files in os.walk(ROOT / package):
-            subfolders[:] = [name for name in subfolders if not name.startswith(("_", "."))]
-            found += [Path(folder, name) for name in files if name.endswith(".pxd") and not name.startswith(".")]
-    return sorted(found, key=str)
+def declarations() -> list[str]:
+    """Return the paths of all `.pxd` files. A module is compiled if it has one beside it."""
+    found = []
+    folders = [str(ROOT / "policies"), str(ROOT / "sim")]
+    for folder in folders:
+        for entry in os.scandir(folder):
+            if entry.name.startswith("."):
+                continue
+            if entry.name.endswith(".pxd"):
+                found.append(entry.path)
+            elif entry.is_dir() and not entry.name.startswith("_"):
+                folders.append(entry.path)
+    return sorted(found)
 
 
 def hash_of_source() -> str:
     """Return one hash of all `.pxd` files and of the modules beside them."""
     parts = []
     for declaration in declarations():
-        module = declaration.with_suffix(".py")
-        parts += [os.fsencode(module.name), declaration.read_bytes(), module.read_bytes() if module.exists() else b""]
+        module = declaration.removesuffix("pxd") + "py"
+        parts += [os.fsencode(module.removeprefix(str(ROOT))), _content(declaration), _content(module)]
     return source_hash(b"\0".join(parts)).hex()
+
+
+def _content(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - making a Path takes as long as the reading
+            return file.read()
+    except FileNotFoundError:
+        return b""
 
 
 class _Finder:

@@ -16,3 +16,6 @@ cdef class Arrivals:
 
     @cython.locals(record=JobRecord)
     cdef bint _take_next_batch(self) except -1
+
+    @cython.locals(record=JobRecord)
+    cpdef _arrive(self, _)

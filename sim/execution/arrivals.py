@@ -61,7 +61,8 @@ class Arrivals:
     def _arrive(self, _: None) -> None:
         coming, now = self._coming, self._agenda.now
         while coming:
-            submit = coming[-1].job.submit
+            record = coming[-1]
+            submit = record.job.submit
             if submit > now:
                 self._agenda.at(submit, ARRIVAL, self._arrive)
                 return

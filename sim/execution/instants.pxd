@@ -20,6 +20,5 @@ cdef class Instants:
 
     cpdef next_time(self)
     cpdef run(self, time, list wake_ups)
-    cdef _decide_if_due(self)
     cpdef open_decision(self)
     cpdef close_decision(self)

@@ -36,7 +36,7 @@ class Instants:
             return agenda.now if self.is_paused else inf
         if agenda.due or state.changed or self.is_paused:
             return agenda.now
-        if not state.running.attempts and not state.awaited_events:
+        if not state.awaited_events and not state.running.attempts:
             self._ending.watch_for_stall()
             if agenda.due:
                 return agenda.now
@@ -63,12 +63,10 @@ class Instants:
                 break
             _, _, action, subject = heappop(due)
             action(subject)
-        self.is_paused = len(wake_ups) > 0 and wake_ups[0][0] == time
-        if not self.is_paused:
-            self._decide_if_due()
-
-    def _decide_if_due(self) -> None:
-        state, agenda = self._state, self._agenda
+        if wake_ups and wake_ups[0][0] == time:
+            self.is_paused = True
+            return
+        self.is_paused = False
         if agenda.alarm == agenda.now:
             agenda.alarm = inf
             state.changed = True

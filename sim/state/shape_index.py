@@ -24,13 +24,14 @@ class ShapeIndex:
 
     def add(self, job: Job, key: Key) -> None:
         """Index a job that has joined the queue."""
-        if job.cores not in self._shapes:
-            insort(self.sizes, job.cores)
-            self._shapes[job.cores] = ([], [], [])
-        estimates, firsts, alike = self._shapes[job.cores]
-        at, entry = bisect_left(estimates, job.estimate), (*key, job)
-        if at == len(estimates) or estimates[at] != job.estimate:
-            estimates.insert(at, job.estimate)
+        cores, estimate = job.cores, job.estimate
+        if cores not in self._shapes:
+            insort(self.sizes, cores)
+            self._shapes[cores] = ([], [], [])
+        estimates, firsts, alike = self._shapes[cores]
+        at, entry = bisect_left(estimates, estimate), (*key, job)
+        if at == len(estimates) or estimates[at] != estimate:
+            estimates.insert(at, estimate)
             firsts.insert(at, entry)
             alike.insert(at, [entry])
         elif alike[at][-1] < entry:
