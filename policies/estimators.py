@@ -10,6 +10,8 @@ from sim.cluster.cluster import Node
 from sim.model.estimator import Clairvoyant, Estimator, NodeAware
 from sim.model.job import ASSUMED_LIMIT, ESTIMATE_PREFIX, Job, for_node
 
+_REMEMBERED = 20_000
+
 
 class History(Estimator):
     """Estimates the mean of the user's last two completed run times, in whole seconds and at most the limit."""
@@ -60,17 +62,27 @@ class Model(Estimator):
     def __init__(self) -> None:
         """Start with a factor of 1 for every package and kind of node."""
         self._fits: dict[tuple[str | None, str], _Fit] = defaultdict(_Fit)
+        self._recent: dict[tuple[Job, str], tuple[float, _Fit]] = {}
+        """By job and node, since each refit asks again about all the jobs that run."""
 
     def estimate(self, job: Job, node: Node) -> float:
         """Return the modelled run time, multiplied by the fitted factor."""
-        return self._unscaled(job, node) * self._fits[job.extra.get("package"), node.name].factor
+        seconds, fit = self._recent.get((job, node.name)) or self._look_up(job, node)
+        return seconds * fit.factor
+
+    def _look_up(self, job: Job, node: Node) -> tuple[float, _Fit]:
+        if len(self._recent) >= _REMEMBERED:
+            self._recent.clear()
+        found = self._unscaled(job, node), self._fits[job.extra.get("package"), node.name]
+        self._recent[job, node.name] = found
+        return found
 
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
         """Record the run, and return whether it caused a refit, which every `REFIT_EVERY` runs do."""
-        fit = self._fits[job.extra.get("package"), node.name]
+        modelled, fit = self._recent.pop((job, node.name), None) or self._look_up(job, node)
         fit.runs += 1
         fit.actual += seconds
-        fit.modelled += self._unscaled(job, node)
+        fit.modelled += modelled
         if fit.runs % self.REFIT_EVERY or not fit.modelled:
             return False
         fit.factor = fit.actual / fit.modelled
@@ -78,8 +90,6 @@ class Model(Estimator):
 
     @staticmethod
     def _unscaled(job: Job, node: Node) -> float:
-        if not job.extra:
-            return (job.limit or ASSUMED_LIMIT) / node.speed
         listed = for_node(job.extra, ESTIMATE_PREFIX, node)
         if listed is not None:
             return listed

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import chain, islice
+from operator import attrgetter
 
 from policies.estimation import fallback
 from policies.estimation.node_planner import NodePlanner, Planned
@@ -23,6 +24,8 @@ OUTSIDE_WINDOW = Reason("outside_window", "Too far back in the queue to be plann
 TASK_LIMIT = Reason("task_limit", "The nodes with room for it run as many tasks as they may")
 URGENT_FIRST = Reason("urgent_first", "Only an urgent workflow was planned")
 ABORTED = Reason("aborted", "Aborted for an urgent task")
+
+_CORES = attrgetter("cores")
 
 
 @built_in("estimation")
@@ -211,27 +214,12 @@ class Estimation(EstimationOptions):
         """Return the plan's slots that begin now, and whether any job was planned for later."""
         by_node = self.__nodes_differ
         profile = view.profile(by_node=by_node, max_jobs=self.__limits)
-        if self.__alike_single_cores and all(job.cores == 1 for job in window):
+        if self.__alike_single_cores and max(map(_CORES, window)) == 1:
             # Alike nodes need telling apart only to give the original's answer when a task is overdue.
             by_node = self.heuristic == "random" or profile.free_cores(view.now) != view.free_cores
             if by_node:
                 profile = view.profile(by_node=True)
-        planner = Planner(view, window, profile, by_node)
-        now, runs, postpones = view.now, [], False
-        hopeful, booked = startable[:], set()
-        for slot in planner.plan(self.heuristic):
-            if slot.start == now:
-                runs.append(slot)
-            else:
-                postpones = True
-            if postpones:
-                # Later starts bind nobody, so the rest of the plan matters only while a job can start now.
-                booked.add(slot.job)
-                while hopeful and (hopeful[-1] in booked or not planner.could_start(hopeful[-1])):
-                    hopeful.pop()
-                if not hopeful:
-                    break
-        return runs, postpones
+        return Planner(view, window, profile, by_node).plan(self.heuristic, startable)
 
     def __full_nodes(self, view: View) -> Nodes:
         """Return the nodes that run as many tasks as `max_tasks` lets them."""

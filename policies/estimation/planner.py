@@ -30,7 +30,25 @@ class Planner:
         self._profile = profile
         self._options = {job: self._options_of(job) for job in jobs} if by_node else {}
 
-    def plan(self, heuristic: str) -> Iterator[Slot]:
+    def plan(self, heuristic: str, startable: list[Job]) -> tuple[list[Slot], bool]:
+        """Return the slots that begin now, and whether a job was planned for later. Only `startable` jobs fit now."""
+        now, runs, postpones = self._view.now, [], False
+        hopeful, booked = startable[:], set()
+        for slot in self._slots(heuristic):
+            if slot.start == now:
+                runs.append(slot)
+            else:
+                postpones = True
+            booked.add(slot.job)
+            if postpones:
+                # Later starts bind nobody, so the rest of the plan matters only while a job can start now.
+                while hopeful and (hopeful[-1] in booked or not self._could_start(hopeful[-1])):
+                    hopeful.pop()
+                if not hopeful:
+                    break
+        return runs, postpones
+
+    def _slots(self, heuristic: str) -> Iterator[Slot]:
         """Yield each job's slot as it is booked. A job that the nodes in service cannot hold is left out."""
         if heuristic == "min_min":
             return self._min_min()
@@ -38,9 +56,9 @@ class Planner:
             return self._at_random()
         return self._by_highest_score(sufferage=heuristic == "sufferage")
 
-    def could_start(self, job: Job) -> bool:
+    def _could_start(self, job: Job) -> bool:
         """Return whether the job still fits now. Once it does not, no later booking can make it fit."""
-        return self._profile.fits(job, duration=self._shortest(job))
+        return self._profile.fits(job, duration=self._shortest(job)) if self._by_node else self._profile.fits(job)
 
     def _shortest(self, job: Job) -> float:
         return self._options[job][0][0] if self._by_node else job.estimate
@@ -63,7 +81,7 @@ class Planner:
     def _best(self, job: Job, avoiding: Slot | None = None) -> Slot | None:
         """Return the slot in which the job would end first, or None if it has none."""
         if not self._by_node:
-            return self._profile.earliest(job, avoiding=avoiding)
+            return self._profile.earliest(job) if avoiding is None else self._profile.earliest(job, avoiding=avoiding)
         best = None
         for duration, nodes in self._options[job]:
             if best and self._view.now + duration - TICK > best.end:

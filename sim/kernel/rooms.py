@@ -1,4 +1,4 @@
-# cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+# cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True, nonecheck=False
 # distutils: extra_compile_args = -O2
 """What is free on each node, as bit masks of cores with memory and GPUs, and the search for room there and ahead.
 

@@ -1,6 +1,8 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from sim.kernel.ticks cimport nearest_tick
+
 cdef bint COMPILED
 cdef double INF
 
@@ -23,6 +25,7 @@ cdef class Steps:
     cpdef Py_ssize_t index(self, double time, Py_ssize_t low, Py_ssize_t high) except -1
     cpdef Py_ssize_t step_at(self, double time) except -1
     cpdef int64_t free_at(self, double time) except? -1
+    @cython.locals(least=int64_t)
     cpdef int64_t least(self, Py_ssize_t low, Py_ssize_t high) except? -1
     cpdef bint fits(self, long long cores, double length) except -1
     cpdef Py_ssize_t first(self, long long cores, double length, Py_ssize_t at, Py_ssize_t stop, Py_ssize_t before) except -1

@@ -1,4 +1,4 @@
-# cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+# cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True, nonecheck=False
 # distutils: extra_compile_args = -O2
 """The free cores over time as a step function, with the searches and whole passes that planning makes on it."""
 
@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
+from sim.kernel.ticks import nearest_tick
+
 COMPILED = not __file__.endswith(".py")
 """Compiled loops over C arrays are fastest. Uncompiled, lists and the built-in functions on them are."""
 INF = float("inf")
@@ -16,7 +18,7 @@ INF = float("inf")
 def end_of(start: float, length: float) -> float:
     """Return when a slot ends, on a whole microsecond. Even one of no length has its cores for an instant."""
     end = start + (length if length else 1e-6)
-    return end if end // 1.0 == end else round(end, 6)
+    return end if end // 1.0 == end else nearest_tick(end)
 
 
 def _numbers(kind: str, count: int) -> Any:

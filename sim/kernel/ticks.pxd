@@ -1,1 +1,6 @@
+cimport cython
+
 cpdef snap(time)
+
+@cython.locals(scaled=double, whole=double)
+cpdef double nearest_tick(double time) except? -1

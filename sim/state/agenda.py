@@ -35,8 +35,7 @@ class Agenda:
 
     def at(self, time: float, phase: int, action: Callable[[Any], object], subject: object = None) -> None:
         """Have `action(subject)` called at `time`, after the earlier phases and the events booked before it."""
-        if not time.is_integer():
-            time = round(time, 6)
+        time = snap(time)
         self._entries += 1
         entry = (phase, self._entries, action, subject)
         if time == self.now:
