@@ -47,3 +47,16 @@ def troubled_scenario(seed):
     for extra in ({"leases": "2/5"}, {"crash_probability": 0.2}, {"checkpoint_interval": 4}, {"overrun": "run"}):
         scenario |= extra if random.random() < 0.3 else {}
     return scenario
+
+
+def spread_scenario(seed):
+    """A troubled scenario in which most jobs given in cores have a `node_count`. Every third has equal nodes."""
+    random, scenario = Random(f"spread {seed}"), troubled_scenario(seed)
+    nodes = scenario["cluster"]
+    if seed % 3 == 2:
+        scenario["cluster"] = [nodes[0] | {"name": node["name"]} for node in nodes]
+    for job in scenario["workload"]:
+        if "cores" in job and random.random() < 0.7:
+            most = len(job["allowed_nodes"].split()) if "allowed_nodes" in job else len(nodes)
+            job["node_count"] = random.randint(1, min(job["cores"], most))
+    return scenario

@@ -62,7 +62,7 @@ def clusters(draw):
 
 
 @st.composite
-def workloads(draw, plain=False):
+def workloads(draw, plain=False, spread=False):
     step = draw(st.sampled_from([1, 1, 0.1]))
     rich = not plain and draw(st.booleans())
     grouped = not plain and draw(st.booleans())
@@ -82,6 +82,8 @@ def workloads(draw, plain=False):
             row["sockets"] = draw(st.integers(1, 3))
         else:
             row["cores"] = draw(st.integers(1, 5))
+            if spread:
+                row["node_count"] = draw(maybe(st.integers(1, min(row["cores"], 3))))
         if rich:
             row["memory"] = draw(maybe(st.integers(1, 12)))
             row["gpus"] = draw(st.sampled_from([0, 0, 1, 2]))

@@ -8,6 +8,7 @@ from operator import or_
 from typing import NamedTuple
 
 from policies.estimation.planner import PlannerError
+from policies.spread import first_nodes_for
 from sim.api.view import View
 from sim.cluster.nodes import NO_NODES, Nodes
 from sim.model.job import Job
@@ -57,6 +58,8 @@ class NodePlanner:
         view = self._view
         usable = view.eligible(job) & up
         kinds = list(filter(None, [kind & usable for kind in view.kinds]))
+        if job.node_count:
+            return _Choices(usable, {part: view.estimate(job, next(iter(part))) for part in kinds}, job.node_count)
         roomy = [part for part in kinds if self._suffice(job, [next(iter(part))])]
         durations = {part: view.estimate(job, next(iter(part))) for part in roomy or kinds}
         count = None
@@ -133,7 +136,9 @@ class NodePlanner:
         count = count or self._count(job, ranked)
         if count > len(ranked):
             return None
-        nodes = ranked[:count]
+        nodes = first_nodes_for(self._view, job, ranked) if job.node_count else ranked[:count]
+        if not nodes:
+            return None
         start = max([*map(self._free_time.__getitem__, nodes), *map(self._ends.__getitem__, self._parents[job])])
         duration = max(time for kind, time in durations.items() if any(node in kind for node in nodes))
         return Planned(job, nodes, start, round(start + duration, 6))

@@ -46,7 +46,7 @@ class Backlog:
         gpus = self._has_gpus and task.gpus
         eligible = self._view.eligible(task)
         ranks = (task.threads, task.processes) if task.nodes else None
-        key = (task.cores, task.nodes, task.sockets, memory, gpus, ranks, eligible)
+        key = (task.cores, task.nodes, task.sockets, task.node_count, memory, gpus, ranks, eligible)
         shape = self._shapes.get(key)
         if shape is None:
             needs_more = task.nodes or task.sockets or memory or gpus

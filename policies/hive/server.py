@@ -92,7 +92,7 @@ class Hive(HiveOptions):
     # What the engine asks
 
     def split_into_parts(self, job: Job, nodes: Sequence[Node]) -> int:
-        """Return the fewest tasks that each fit one worker, or 1 if the job is not to be split or cannot be."""
+        """Return the number of tasks, which each fit one worker, or 1 if the job is not to be split or cannot be."""
         if not self.split:
             return 1
         tasks = tasks_needed(job, nodes)

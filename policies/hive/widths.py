@@ -8,7 +8,10 @@ from sim.model.job import Job
 
 
 def tasks_needed(job: Job, workers: Sequence[Node]) -> float:
-    """Return the fewest equal tasks that fit one of these workers, or infinity if even one core's share fits none."""
+    """Return the fewest equal tasks that fit one of these workers, or infinity if even one core's share fits none.
+
+    A job with a `node_count` makes exactly that many, or infinity if they would be too large.
+    """
     if job.nodes:
         return job.nodes
     most = job.sockets or job.cores
@@ -18,6 +21,8 @@ def tasks_needed(job: Job, workers: Sequence[Node]) -> float:
         tasks = _tasks_on(worker, job, counts_gpus)
         if tasks <= most:
             fewest = min(fewest, tasks)
+    if job.node_count:
+        return job.node_count if fewest <= job.node_count else inf
     return fewest
 
 

@@ -173,5 +173,5 @@ class Queued:
     def _only_counts_matter(self, head: HpcJob, pools: list[Nodes]) -> bool:
         """Return whether the head can start as soon as enough cores are free, wherever they are."""
         task, allocation = head.next_task, self._allocation
-        is_plain = not (task.memory or task.gpus) and pools == [allocation.all_nodes]
+        is_plain = not (task.memory or task.gpus or task.node_count) and pools == [allocation.all_nodes]
         return is_plain and allocation.all_in_cores and allocation.all_in_service

@@ -62,7 +62,7 @@ class Checks:
         if job.nodes:
             if not view.fits(job):
                 return codes.NO_NODES
-        elif mode.balances_load:
+        elif mode.balances_load and is_timeshared(job):
             among = self._timeshared_node(job, mode)
             if not among:
                 return codes.NO_AVAILABLE_NODE
@@ -142,6 +142,11 @@ class Checks:
             if round(self._tokens_out[name] + count, 9) > self._pools.get(name, 0):
                 return codes.TOKEN_LIMIT
         return None
+
+
+def is_timeshared(job: Job) -> bool:
+    """Return whether load balancing places the job, which it does unless the job asks for whole or several nodes."""
+    return not job.nodes and job.node_count in (None, 1)
 
 
 def tokens_of(job: Job) -> tuple[str, float] | None:

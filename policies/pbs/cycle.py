@@ -12,7 +12,7 @@ from typing import Any
 from policies.extension import is_extended
 from policies.pbs import codes
 from policies.pbs.calendars import DedicatedTime, prime_time
-from policies.pbs.checks import Checks
+from policies.pbs.checks import Checks, is_timeshared
 from policies.pbs.fair_share import FairShare
 from policies.pbs.limits import QueueOptions
 from policies.pbs.options import PbsOptions, mode_in
@@ -119,7 +119,7 @@ class Pbs(PbsOptions):
     def on_submit(self, view: View, job: Job) -> None:
         """Reject a job that load balancing could never place, or else add its user to the tree of shares."""
         always_balances = self.__prime.balances_load and self.__non_prime.balances_load
-        if always_balances and not job.nodes and self.__checks.fits_no_single_node(job):
+        if always_balances and is_timeshared(job) and self.__checks.fits_no_single_node(job):
             view.reject(job, Reason("too_wide", _NEVER))
         elif self.__shares and self.__shares.meet(job.user):
             for queue in self.__defined:

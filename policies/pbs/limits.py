@@ -39,7 +39,7 @@ _SHORTAGES = (codes.NO_MEMORY, codes.NO_CPUS, codes.NO_NODECT)
 
 
 def _request(job: Job) -> tuple[int, int, int]:
-    return job.memory or 0, job.cores, job.nodes or 0
+    return job.memory or 0, job.cores, job.nodes or job.node_count or 0
 
 
 class Account:

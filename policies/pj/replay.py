@@ -47,10 +47,13 @@ def requests(run: Run) -> dict[Any, Request]:
     """Return each job's request, by its id. A job given in cores has one process on each node."""
     largest = max(node.cores for node in run.cluster.nodes)
     taken = dict(zip(run.attempts["job_id"], (len(members(nodes)) for nodes in run.attempts["nodes"]), strict=True))
-    jobs = run.jobs.reindex(columns=["job_id", "user", "cores", "nodes", "processes", "threads"]).astype(object)
+    jobs = run.jobs.reindex(columns=["job_id", "user", "cores", "nodes", "node_count", "processes", "threads"])
+    # A result saved by an earlier version may have anything under this heading.
+    jobs["node_count"] = pd.to_numeric(jobs["node_count"], errors="coerce")
+    rows = jobs.astype(object).where(jobs.notna(), None).itertuples(index=False)
     found = {}
-    for job_id, user, cores, nodes, processes, threads in jobs.where(jobs.notna(), None).itertuples(index=False):
-        asked = nodes or taken.get(job_id) or -(-cores // largest)
+    for job_id, user, cores, nodes, node_count, processes, threads in rows:
+        asked = nodes or taken.get(job_id) or int(node_count or 0) or -(-cores // largest)
         count = min(asked, processes or asked) if nodes else asked
         found[job_id] = Request(user or "nobody", asked, count, processes or count, threads or 0)
     return found

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from policies.extension import BuiltIn, is_extended
 from policies.pj.ranks import counted, cpus_by_rank
+from policies.spread import first_nodes_for
 from policies.traits import built_in
 from sim.api.view import View
 from sim.cluster.cluster import Node
@@ -43,6 +44,8 @@ class ParallelJava(BuiltIn):
         self.__head: Job | None = None
         self.__head_is_plain = False
         """Whether any nodes will do for the head, so that they can be counted and need not be visited."""
+        self.__head_cores = 0
+        """The cores that such a head must gather."""
         self.__explained = False
         self.__reserved: list[int] = []
         """The head's nodes in rank order."""
@@ -145,6 +148,7 @@ class ParallelJava(BuiltIn):
         needs_extras = self.__extras and (job.memory or job.gpus)
         if self.__node_size and not job.processes and not needs_extras:
             self.__head_is_plain = view.any_node_will_do or view.eligible(job) == self.__all_nodes
+            self.__head_cores = (job.node_count or 0) * self.__node_size or job.cores
         else:
             self.__head_is_plain = False
 
@@ -154,6 +158,8 @@ class ParallelJava(BuiltIn):
         if job.nodes:
             need = share(job.processes or job.nodes, job.nodes, 0) * (job.threads or 1)
             short = sum(len(kind & left) for kind, node in self.__samples.items() if node.cores >= need) < job.nodes
+        elif job.node_count:
+            short = not first_nodes_for(view, job, left)
         else:
             short = view.count_cores(left) < job.cores
         if short:
@@ -163,8 +169,8 @@ class ParallelJava(BuiltIn):
     def __assign(self, view: View, job: Job, free: int) -> bool:
         """Visit the idle nodes once from the cursor, and return whether the job started. If not, it holds them."""
         if not self.__head_is_plain:
-            return self.__assign_node_by_node(view, job)
-        missing = job.cores - self.__reserved_cores
+            return self.__assign_exactly(view, job) if job.node_count else self.__assign_node_by_node(view, job)
+        missing = self.__head_cores - self.__reserved_cores
         if free < missing:
             view.hold(job, view.idle_nodes)
             self.__reserved_cores += free
@@ -186,14 +192,39 @@ class ParallelJava(BuiltIn):
             self.__reserved_cores += node.cores
             enough = len(self.__reserved) == job.nodes if job.nodes else self.__reserved_cores >= job.cores
             if enough and view.fits(job, whole_nodes=self.__reserved):
-                view.start(job, whole_nodes=self.__reserved)
-                self.__cursor = number + 1
-                if job.processes:
-                    view.annotate(job, "ranks", _ranks(job, [self.__nodes[each] for each in self.__reserved]))
+                self.__start_on_reserved(view, job)
                 return True
         if len(self.__reserved) > known:
             view.hold(job, self.__reserved[known:])
         return False
+
+    def __assign_exactly(self, view: View, job: Job) -> bool:
+        """Do as `__assign` does, for a job with a `node_count` that not all nodes would serve equally."""
+        eligible, passed = view.eligible(job), Nodes(range(self.__cursor))
+        idle = view.idle_nodes & eligible
+        at_hand = [*self.__reserved, *(idle - passed), *(idle & passed)]
+        others = eligible - Nodes(at_hand)
+        chosen = first_nodes_for(view, job, at_hand)
+        can_start = bool(chosen)
+        if not can_start:
+            # It reserves only nodes that the busy ones can make up to enough.
+            chosen = [node for node in first_nodes_for(view, job, chain(at_hand, others)) if node not in others]
+        if chosen[: len(self.__reserved)] != self.__reserved:
+            self.__make_head(view, job)
+        new = chosen[len(self.__reserved) :]
+        self.__reserved += new
+        if can_start:
+            self.__start_on_reserved(view, job)
+        elif new:
+            view.hold(job, new)
+        return can_start
+
+    def __start_on_reserved(self, view: View, job: Job) -> None:
+        """Start the head on its reserved nodes, and move the cursor past the last of them."""
+        view.start(job, whole_nodes=self.__reserved)
+        self.__cursor = self.__reserved[-1] + 1
+        if job.processes:
+            view.annotate(job, "ranks", _ranks(job, [self.__nodes[each] for each in self.__reserved]))
 
     def __is_of_use(self, node: Node, job: Job) -> bool:
         """Return whether the node gives the head something that its reserved nodes still lack."""
@@ -212,7 +243,7 @@ class ParallelJava(BuiltIn):
 
     def __refusal(self, job: Job) -> str:
         """Return the original's message for a job that the cluster cannot hold."""
-        count = job.nodes or -(-job.cores // max(node.cores for node in self.__samples.values()))
+        count = job.nodes or job.node_count or -(-job.cores // max(node.cores for node in self.__samples.values()))
         nodes, processes = counted(count, "node"), counted(job.processes or count, "process", "es")
         if not job.threads:
             return f"Too few resources available to assign {nodes} and {processes}"

@@ -58,7 +58,7 @@ class Priorities:
     def add(self, job: Job, now: float) -> None:
         """Add a waiting job, and keep the part of its priority that does not change with time."""
         options, partition = self._options, self._options.partitions.get(job.queue or "", _USUAL)
-        size = ((job.nodes or 1) / self._nodes + job.cores / self._cores) / 2
+        size = ((job.nodes or job.node_count or 1) / self._nodes + job.cores / self._cores) / 2
         fixed = options.weight_size * (1 - size if options.favor_small else size) + job.priority
         fixed += options.weight_partition * partition.factor / self._most_factor
         fixed += options.weight_qos * options.qos.get(str(job.extra.get("qos")), 0) / self._most_qos

@@ -1,6 +1,7 @@
 """Checks what a user's SimPy process gives a run: single jobs, outages and actions."""
 
 from collections.abc import Iterable, Mapping
+from math import ceil
 from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
@@ -13,6 +14,7 @@ from sim.base.units import parse_duration
 from sim.model.job import ESTIMATE_PREFIX, RUNTIME_PREFIX, Job
 from sim.model.rules import ACTIONS, SYNONYMS
 from workloads.schema.columns import JOBS, MAX_COUNT, NODE_LISTS, PRIORITIES, SWITCHES
+from workloads.schema.jobs import UNUSED_NODE_COUNT
 from workloads.tabular.headings import Headings
 
 
@@ -42,7 +44,8 @@ _COLUMN_TYPES: dict[tuple[str, ...], tuple[Any, str]] = {
     SWITCHES: (bool, "boolean"),
 }
 """For each group of columns, the type of one value and the type of the column in a result."""
-_DTYPES = {name: dtype for names, (_, dtype) in _COLUMN_TYPES.items() for name in names}
+_DTYPES = {name: dtype for names, (_, dtype) in _COLUMN_TYPES.items() for name in names} | {"node_count": "Int64"}
+_ASKED_NODE_COUNT = "node_count_asked"
 _ONLY_IN_TABLES = {
     "submit": "a submitted job arrives now; yield env.timeout(...) first, or give not_before",
     "child_of": "children can be given only in the workload; have the process wait for their parent instead",
@@ -98,7 +101,22 @@ def checked_job(columns: Mapping[str, Any]) -> dict[str, Any]:
         if "processes" not in cells:
             raise InputError("submit: the job has no size; give cores or nodes")
         cells["nodes"] = cells["processes"]
+    if "node_count" in cells:
+        cells |= _node_count_cells(cells.pop("node_count"), cells)
     return cells
+
+
+def _node_count_cells(asked: Any, cells: dict[str, Any]) -> dict[str, Any]:
+    """Return the job's `node_count` as a table would have it and, if that differs, what was asked for."""
+    try:
+        count = ceil(float(asked))
+    except (TypeError, ValueError, OverflowError):
+        count = 0
+    if not 1 <= count <= MAX_COUNT:
+        return {_ASKED_NODE_COUNT: asked}
+    if "cores" in cells and "nodes" not in cells:
+        count = min(count, cells["cores"])
+    return {"node_count": count} | ({} if count == float(asked) else {_ASKED_NODE_COUNT: asked})
 
 
 def _further_cell(name: str, value: Any) -> Any:
@@ -141,10 +159,20 @@ def with_submitted(jobs: pd.DataFrame, submitted: list[dict[str, Any]]) -> pd.Da
 
 
 def misnamed_columns(submitted: list[dict[str, Any]]) -> list[str]:
-    """Return a warning for each further column of the submitted jobs that looks like one of ours."""
+    """Return a warning for each further column of the submitted jobs that looks like one of ours.
+
+    A `node_count` that was changed or is not used has a warning too.
+    """
     headings, warnings = Headings(JOBS), []
+    if any("node_count" in cells and ("nodes" in cells or "cores" not in cells) for cells in submitted):
+        warnings.append(f"submit: {UNUSED_NODE_COUNT}")
     for name in dict.fromkeys(name for cells in submitted for name in cells if name not in JOBS.columns):
         ours = None if name.startswith(JOBS.prefixes) else headings.meant_by(name) or headings.resembled_by(name)
-        if ours:
+        if name == _ASKED_NODE_COUNT:
+            warnings.append(
+                "submit: a node_count that was not a whole number from 1 to the job's cores was rounded up, "
+                f"lowered to them or left out; see the column {name}"
+            )
+        elif ours:
             warnings.append(f"submit: {name} only passes through; if it should count, call it {ours}")
     return warnings

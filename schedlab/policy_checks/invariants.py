@@ -1,7 +1,7 @@
 """What must hold of any result, checked from its tables alone. It is meant for small runs."""
 
 from collections import Counter, defaultdict
-from math import inf, isclose
+from math import ceil, floor, inf, isclose
 
 import numpy as np
 import pandas as pd
@@ -65,6 +65,10 @@ def _check_place(attempt: Row, result: Result) -> None:
     require(sorted(attempt["by_node"]) == attempt["used"], wrong)
     if pd.notna(job.get("nodes")):
         require(attempt["allocated"] == sum(node.cores for node in used), wrong)
+    elif pd.notna(job.get("node_count")) and pd.isna(job.get("sockets")):
+        # The parts of a split job share out its nodes, and a part that gets none may use any number.
+        share = job["node_count"] / job.get("split_into", 1)
+        require(share < 1 or floor(share) <= len(used) <= ceil(share), wrong)
     for column, wanted in (("allowed_nodes", True), ("excluded_nodes", False)):
         if pd.notna(job.get(column)):
             listed = set(job[column].split())

@@ -50,6 +50,11 @@ class Job(_Request):
 
     __slots__ = ()
 
+    @property
+    def node_count(self) -> int | None:
+        """The exact number of nodes that its cores must be on, or None if any number will do."""
+        return None if self.nodes or self.sockets else self.extra.get("node_count") or None
+
     def __setattr__(self, name: str, value: object) -> NoReturn:
         """Refuse to be changed."""
         raise AttributeError(f"a job cannot be changed; keep {name!r} in a dict of your own, keyed by job")

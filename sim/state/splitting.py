@@ -21,7 +21,7 @@ MAX_PARTS = 5_000_000
 Counts = NDArray[np.int64]
 
 
-_SHARED_OUT = ("cores", "nodes", "sockets", "processes", "memory", "gpus")
+_SHARED_OUT = ("cores", "nodes", "sockets", "node_count", "processes", "memory", "gpus")
 
 
 class Splitter:

@@ -7,7 +7,7 @@ import pytest
 
 import schedlab as sl
 from policies.registry import POLICIES
-from tests.scenarios import seeds, troubled_scenario, variant
+from tests.scenarios import seeds, spread_scenario, troubled_scenario, variant
 
 LATE = 10**7
 """After every job has ended, and after every limit that a plan may count on."""
@@ -54,6 +54,10 @@ def late_job_on_one_node(scenario):
 
 def late_job_in_nodes(scenario):
     return with_job(scenario, nodes=1)
+
+
+def late_job_on_two_nodes(scenario):
+    return with_job(scenario, cores=2, node_count=2)
 
 
 def late_workflow(scenario):
@@ -124,14 +128,16 @@ def in_pieces(policy, scenario):
 ALWAYS = [
     *(late_job_with_memory, late_job_on_one_node, late_job_in_nodes, late_workflow, job_that_is_too_large),
     *(late_maintenance, late_failure, every_node_allowed, shifted, renamed, newest_first),
+    late_job_on_two_nodes,
 ]
 ON_PLAIN_NODES = [resources_that_no_job_asks_for, resources_that_never_run_short]
 KINDS = {"cores": plain_scenario, "nodes": lambda seed: plain_scenario(seed, "nodes"), "troubled": troubled_scenario}
+KINDS["spread"] = spread_scenario
 
 
 def changes(policy, kind):
     """`estimation` plans and learns by kind of node, so one node that differs is of account to it."""
-    if kind == "troubled":
+    if kind in ("troubled", "spread"):
         return ALWAYS
     return ALWAYS + ON_PLAIN_NODES + [resources_on_one_node] * (policy != "estimation")
 

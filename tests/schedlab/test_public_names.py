@@ -14,8 +14,8 @@ MEMBERS = {
     "Estimator": "correct_estimate estimate observe",
     "Failures": "groups kind mtbf repair repair_distribution repair_sigma shape",
     "InputError": "",
-    "Job": """cores estimate extra gpus group job_id limit memory nodes priority processes queue queued_at row sockets
-        submit threads user walltime workflow""",
+    "Job": """cores estimate extra gpus group job_id limit memory node_count nodes priority processes queue queued_at
+        row sockets submit threads user walltime workflow""",
     "Leases": "expire expire_jobs expire_transfers on rejoin renew sweep",
     "Node": "cores gpus groups kind memory name packages sockets speed",
     "Nodes": "ranges take",

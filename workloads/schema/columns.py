@@ -26,6 +26,7 @@ JOBS = Schema(
         "cores": "cpus ncpus num_cores num_cpus procs processors",
         "nodes": "nnodes num_nodes",
         "sockets": "",
+        "node_count": "",
         "walltime": "time_limit limit requested_time",
         "processes": "",
         "threads": "",
@@ -73,6 +74,8 @@ def known_column(table: Table, column: str) -> Any:
         return if_known(seconds, least=1e-6)
     if column in ("cput", "work", "startup", "download_time", "upload_time", "spawn_at"):
         return if_known(table.durations(column), least=0)
+    if column == "node_count":
+        return _node_counts(table)
     if column == "memory":
         return _counts(table, column, table.sizes(column).round(), most=2**62)
     return _counts(table, column, table.numbers(column), most=MAX_COUNT)
@@ -91,6 +94,14 @@ def _counts(table: Table, column: str, values: Floats, most: int) -> Any:
     table.report.add(table.lines[(whole > values) & (values > 0)], "changed", f"{column} rounded up", is_fault=False)
     missing = np.isnan(if_known(whole, least=0 if column in ("gpus", "threads") else 1))
     return pd.arrays.IntegerArray(np.where(missing, 0, whole).astype(np.int64), missing)
+
+
+def _node_counts(table: Table) -> Any:
+    """Read the counts, and report other text as left out. Logs have ranges such as `2-4` under this heading."""
+    values = table.numbers("node_count", lambda _: -np.inf)
+    is_unreadable = np.isinf(values) | (values > MAX_COUNT)
+    table.report.add(table.lines[is_unreadable], "changed", "node_count left out, as it is not a number of nodes")
+    return _counts(table, "node_count", np.where(is_unreadable, np.nan, values), most=MAX_COUNT)
 
 
 def _priorities(table: Table) -> Floats:

@@ -16,6 +16,7 @@ from workloads.tabular.headings import LONGEST_HEADING, Headings, normalized
 from workloads.tabular.table import Floats, Table
 
 _SIZES = ("cores", "nodes", "sockets", "processes")
+UNUSED_NODE_COUNT = "node_count is not used for jobs given in whole nodes or sockets; to share nodes, give only cores"
 
 
 def check_jobs(table: Table) -> tuple[pd.DataFrame, pd.Timestamp | None]:
@@ -49,6 +50,8 @@ def _standard_columns(table: Table, clock: Clock) -> dict[str, Any]:
             jobs[column] = known_column(table, column)
     if "processes" in jobs:
         _one_node_per_process(jobs, len(table))
+    if "node_count" in jobs:
+        _check_node_counts(table, jobs)
     return jobs
 
 
@@ -105,6 +108,18 @@ def _one_node_per_process(jobs: dict[str, Any], rows: int) -> None:
     sized = nodes.notna() | pd.notna(jobs.get("cores", nothing)) | pd.notna(jobs.get("sockets", nothing))
     if not sized.all():
         jobs["nodes"] = nodes.where(sized, pd.Series(jobs["processes"]))
+
+
+def _check_node_counts(table: Table, jobs: dict[str, Any]) -> None:
+    """Lower each `node_count` to the job's cores, and warn of those of jobs that are not given in cores."""
+    nothing = pd.array([None] * len(table), dtype="Int64")
+    counts, cores, nodes = (pd.Series(jobs.get(name, nothing)) for name in ("node_count", "cores", "nodes"))
+    is_in_cores = cores.notna() & nodes.isna()
+    if (counts.notna() & ~is_in_cores).any():
+        table.report.warn(UNUSED_NODE_COUNT)
+    is_too_many = (is_in_cores & (counts > cores)).to_numpy(dtype=bool, na_value=False)
+    table.report.add(table.lines[is_too_many], "changed", "node_count lowered to cores, as each node needs a core")
+    jobs["node_count"] = counts.mask(is_too_many, cores)
 
 
 def _ids(table: Table) -> "pd.Series[Any]":

@@ -6,13 +6,16 @@ import schedlab as sl
 from policies.registry import POLICIES
 from schedlab.policy_checks import invariants
 from sim.cluster import placement
-from tests.scenarios import seeds, troubled_scenario, variant
+from tests.scenarios import seeds, spread_scenario, troubled_scenario, variant
 from tests.support import cluster, jobs, starts
 
 
-@pytest.mark.parametrize("seed", seeds(60))
-def test_contended_scenarios(seed):
-    scenario = troubled_scenario(seed)
+@pytest.mark.parametrize(
+    ("make", "seed"),
+    [*((troubled_scenario, seed) for seed in seeds(60)), *((spread_scenario, seed) for seed in seeds(18))],
+)
+def test_contended_scenarios(make, seed):
+    scenario = make(seed)
     scenario["workload"] = sl.read_workload(scenario["workload"])
     scenario["cluster"] = sl.Cluster(sl.Node(**node) for node in scenario["cluster"])
     for policy in (variant(name, seed) for name in POLICIES):
