@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from math import inf
 
 from sim.api.view import View
 from sim.base.sorted_list import SortedList
@@ -39,9 +40,13 @@ class Backlog:
         self._last_stamp = 0
         """Stamps are counted and are not times, so that those of one instant have an order too."""
         self._created: dict[Hashable, tuple[float, int]] = {}
+        self.latest: tuple[Job, Shape] | None = None
+        """The last answer of `shape_of`, which is asked three times for each task that arrives."""
 
     def shape_of(self, task: Job) -> Shape:
         """Return the task's shape, in which resources that the cluster does not declare play no part."""
+        if self.latest and self.latest[0] is task:
+            return self.latest[1]
         memory = self._has_memory and task.memory
         gpus = self._has_gpus and task.gpus
         eligible = self._view.eligible(task)
@@ -51,6 +56,7 @@ class Backlog:
         if shape is None:
             needs_more = task.nodes or task.sockets or memory or gpus
             shape = self._shapes[key] = Shape(task, only_cores=not needs_more and eligible == self._all)
+        self.latest = (task, shape)
         return shape
 
     def add(self, task: Job, shape: Shape) -> bool:
@@ -60,9 +66,10 @@ class Backlog:
             self._stamps[task.user] = self._last_stamp
         created = self._created.setdefault(task.workflow or (task.job_id,), (task.submit, task.row))
         key = (-task.priority, task.user)
-        if key not in shape.lanes:
-            shape.lanes[key] = SortedList()
-        shape.lanes[key].add(task, (created, task.submit, task.row))
+        lane = shape.lanes.get(key)
+        if lane is None:
+            lane = shape.lanes[key] = SortedList()
+        lane.add(task, (created, task.submit, task.row))
         self._places[task] = (shape, key)
         is_new = shape not in self.waiting
         self.waiting[shape] = None
@@ -71,8 +78,9 @@ class Backlog:
     def remove(self, task: Job) -> None:
         """Remove a task, and its shape from `waiting` if it was the last."""
         shape, key = self._places.pop(task)
-        shape.lanes[key].remove(task)
-        if not shape.lanes[key].front:
+        lane = shape.lanes[key]
+        lane.remove(task)
+        if not lane.front:
             del shape.lanes[key]
             if not shape.lanes:
                 del self.waiting[shape]
@@ -85,21 +93,29 @@ class Backlog:
 
     def has_task_for(self, worker: int) -> bool:
         """Return whether any waiting task fits the worker now."""
-        return any(self.fits(shape, worker) for shape in self.waiting)
+        if self._free[worker]:
+            for shape in self.waiting:
+                if self.fits(shape, worker):
+                    return True
+        return False
 
-    def take_turn(self, worker: int) -> Job | None:
-        """Return the worker's next task, chosen by priority and then by its owner's stamp, and renew that stamp."""
-        best, stamps = None, self._stamps
+    def take_turn(self, worker: int) -> tuple[Job, Shape] | None:
+        """Return the worker's next task and its shape, by priority and then by the owner's stamp, which is renewed."""
+        stamps = self._stamps
+        best, best_priority, best_stamp = None, inf, 0
         for shape in self.waiting:
-            if self.fits(shape, worker):
-                priority, stamp, lane = min([(key[0], stamps[key[1]], lane) for key, lane in shape.lanes.items()])
-                task = lane.front[0]
-                rank = (priority, stamp, lane.keys[task], task)
-                if best is None or rank < best:
-                    best = rank
+            if not self.fits(shape, worker):
+                continue
+            for (priority, user), lane in shape.lanes.items():
+                if priority > best_priority or (priority == best_priority and stamps[user] > best_stamp):
+                    continue
+                is_tie = priority == best_priority and stamps[user] == best_stamp
+                if best is None or not is_tie or lane.keys[lane.front[0]] < best[0].keys[best[0].front[0]]:
+                    best, best_priority, best_stamp = (lane, shape), priority, stamps[user]
         if best is None:
             return None
-        task = best[-1]
+        lane, shape = best
+        task = lane.front[0]
         self._last_stamp += 1
         stamps[task.user] = self._last_stamp
-        return task
+        return task, shape

@@ -29,7 +29,8 @@ class Heartbeats:
 
     def restart(self, worker: int, now: int) -> None:
         """Count the worker's interval from `now`, and ignore the worker until `listen` is called again."""
-        self.ignore(worker)
+        if worker in self.listened_to:
+            self.ignore(worker)
         self._phases[worker] = now % self._intervals[worker]
 
     def first(self, earliest: int) -> tuple[int, int] | None:
@@ -48,6 +49,8 @@ class Heartbeats:
         workers = []
         for interval, ring in self._rings.items():
             phase = now % interval
-            first, last = bisect_left(ring, (phase, -1)), bisect_left(ring, (phase + 1, -1))
-            workers += [worker for _, worker in ring[first:last]]
+            place = bisect_left(ring, (phase, -1))
+            while place < len(ring) and ring[place][0] == phase:
+                workers.append(ring[place][1])
+                place += 1
         return workers

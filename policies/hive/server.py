@@ -55,7 +55,8 @@ class Hive(HiveOptions):
         self.__intervals = [each.heartbeat_interval or self.heartbeat_interval for each in own]
         self.__beats = Heartbeats(list(map(ticks, self.__intervals)), [ticks(each.first_beat) for each in own])
         self.__workers = [Nodes([number]) for number in range(len(nodes))]
-        self.__free = [node.cores for node in nodes]
+        self.__sizes = [node.cores for node in nodes]
+        self.__free = self.__sizes[:]
         self.__backlog = Backlog(view, self.__workers, self.__free)
         self.__tasks: list[dict[Job, int]] = [{} for _ in nodes]
         """Each worker's running tasks, with their cores."""
@@ -71,6 +72,8 @@ class Hive(HiveOptions):
         """The workers with a schedule of their own, which their first beat tells to the engine."""
         self.__checkpoints: deque[tuple[int, Job, int]] = deque()
         """The tick at which each checkpoint is due, with its task and the number of the attempt."""
+        self.__checkpoint_after = ticks(self.checkpoint_after or 0)
+        self.__checkpoint_check = ticks(self.checkpoint_check)
         self.__containers: dict[Job, int] = {}
         """The tick at which the janitor completes each container, or -1 while it is not in the queue."""
         self.__fits_a_worker: dict[Shape, bool] = {}
@@ -121,6 +124,9 @@ class Hive(HiveOptions):
     def on_submit(self, view: View, job: Job) -> None:
         """Note a job with children as a container, and reject any other that fits no single worker."""
         shape = self.__backlog.shape_of(job)
+        if self.__is_extended:
+            # A subclass may go on to restrict the job's nodes, and so change its shape.
+            self.__backlog.latest = None
         if shape not in self.__fits_a_worker:
             workers = []
             for kind in view.kinds:
@@ -161,8 +167,9 @@ class Hive(HiveOptions):
         worker = self.__worker_of.pop(job)
         self.__free[worker] += self.__tasks[worker].pop(job)
         self.__commands.pop(job, None)
-        self.__beats.listen(worker)
-        if outcome != "cancelled":
+        if outcome == "cancelled":
+            self.__beats.listen(worker)
+        else:
             self.__beating_now.add(worker)
 
     def on_action(self, view: View, action: Action) -> None:
@@ -194,16 +201,21 @@ class Hive(HiveOptions):
         if self.__checkpoints and self.__checkpoints[0][0] <= now:
             requeued = self.__checkpoint(view, now)
         if not requeued:
-            scheduled = [worker for worker in self.__beats.at(now) if self.__served[worker] != now]
-            for worker in sorted(self.__beating_now.union(scheduled)):
+            for worker in self.__beats.at(now):
+                if self.__served[worker] != now:
+                    self.__beating_now.add(worker)
+            for worker in sorted(self.__beating_now):
                 self.__beat(view, worker, now)
+        # The workers whose beats were put off have free cores to offer.
+        for worker in self.__beating_now:
+            self.__beats.listen(worker)
         self.__explain(view)
-        soonest = min(
-            self.__next_beat(now),
-            self.__next_checkpoint(view),
-            *(due for due in self.__containers.values() if due > 0),
-            inf,
-        )
+        soonest = self.__next_beat(now)
+        if self.__checkpoints and self.__checkpoints[0][0] < soonest:
+            soonest = min(soonest, self.__next_checkpoint(view))
+        for due in self.__containers.values():
+            if 0 < due < soonest:
+                soonest = due
         view.wake_at(soonest / 1e6)
 
     def __beat(self, view: View, worker: int, now: int) -> None:
@@ -211,9 +223,14 @@ class Hive(HiveOptions):
         if view.restart_renewals(worker, every=self.__intervals[worker]):
             self.__beats.restart(worker, now)
             self.__to_greet.discard(worker)
-            self.__answer(view, worker, now)
+            if self.__commands or self.__out:
+                self.__answer(view, worker, now)
+            elif self.__backlog.waiting:
+                self.__dispatch(view, worker, now)
             if self.__free[worker]:
                 self.__beats.listen(worker)
+        else:
+            self.__beats.listen(worker)
         self.__beating_now.discard(worker)
 
     def __answer(self, view: View, worker: int, now: int) -> None:
@@ -230,26 +247,33 @@ class Hive(HiveOptions):
                 elif in_downtime:
                     view.stop(task, "requeue", keep_progress=True, reason=DOWNTIME)
         if not in_downtime:
-            chosen = self.__backlog.take_turn(worker)
-            if chosen:
-                self.__dispatch(view, chosen, worker, now)
+            self.__dispatch(view, worker, now)
         # An abort causes no beat, so its cores are first reported at the next one.
         for command in aborts:
             view.apply(command)
 
-    def __dispatch(self, view: View, task: Job, worker: int, now: int) -> None:
-        """Start the task on the worker, and note when its checkpoint is due."""
-        free = view.free_cores
+    def __dispatch(self, view: View, worker: int, now: int) -> None:
+        """Start the worker's next task, if one fits, and note when its checkpoint is due."""
+        chosen = self.__backlog.take_turn(worker)
+        if not chosen:
+            return
+        task, shape = chosen
         # This comes first, as `on_leave` tells by it that the start is not a subclass's.
         self.__worker_of[task] = worker
-        view.start(task, among=self.__workers[worker])
-        cores = free - view.free_cores
+        cores = task.cores
+        if shape.only_cores and cores == self.__sizes[worker] and not self.__is_extended:
+            # A task that fills its worker needs no search for cores.
+            view.start(task, whole_nodes=self.__workers[worker])
+        else:
+            free = view.free_cores
+            view.start(task, among=self.__workers[worker])
+            cores = free - view.free_cores
         self.__tasks[worker][task] = cores
         self.__free[worker] -= cores
         self.__served[worker] = now
         if self.checkpoint_after:
-            check = ticks(self.checkpoint_check)
-            due = ((now + ticks(self.checkpoint_after)) // check + 1) * check
+            check = self.__checkpoint_check
+            due = ((now + self.__checkpoint_after) // check + 1) * check
             self.__checkpoints.append((due, task, view.attempts(task)))
 
     def __next_beat(self, now: int) -> float:
@@ -294,7 +318,7 @@ class Hive(HiveOptions):
             _, task, attempt = self.__checkpoints.popleft()
             worker = self.__worker_of[task]
             if not view.restart_renewals(worker, every=self.__intervals[worker]):
-                put_off.append((now + ticks(self.checkpoint_check), task, attempt))
+                put_off.append((now + self.__checkpoint_check, task, attempt))
                 continue
             command = self.__commands.get(task)
             if command:

@@ -19,6 +19,10 @@ class Allocation:
         """Start with no job."""
         self._view = view
         self.all_nodes = Nodes(range(len(view.cluster.nodes)))
+        self.jobs: dict[Job | str, HpcJob] = {}
+        """The jobs, by the name of their workflow or else by their one task."""
+        self.in_engine_order = True
+        """Whether every job has kept the place that its priority and submission gave it, as in the engine's queue."""
         self.wanting: SortedList[HpcJob] = SortedList()
         """The jobs with waiting tasks, running or not, in queue order."""
         self.started: dict[HpcJob, None] = {}
@@ -26,7 +30,7 @@ class Allocation:
         self.unsettled: dict[HpcJob, None] = {}
         """Running workflows that may have idle units."""
         self.all_in_cores = True
-        """Whether every task so far has been given in cores."""
+        """Whether every task so far has been given in cores, on any number of nodes."""
         self.all_in_service = True
         self.has_workflows = False
         self.deadlines = Releases()
@@ -77,7 +81,12 @@ class Allocation:
         view, task = self._view, job.next_task
         if task.cores > view.free_cores:
             return False
-        if not job.name and view.only_counts_matter and not blocked and self.runs_anywhere(job, task):
+        if (
+            not job.name
+            and view.only_counts_matter
+            and (blocked is NO_NODES or not blocked)
+            and self.runs_anywhere(job, task)
+        ):
             self._admit(job, None)
             self._launch(job, task, self.all_nodes, grow=False)
             return True
@@ -103,7 +112,7 @@ class Allocation:
 
     def _admit(self, job: HpcJob, pool: Nodes | None) -> None:
         """Count the job as running, and note when its limit ends."""
-        limit = self.limit(job)
+        limit = self.limit(job) if job.name else job.sample.limit
         job.deadline = None if limit is None else snap(self._view.now + limit)
         job.pool = pool
         self.started[job] = None
@@ -131,7 +140,7 @@ class Allocation:
         """Start waiting tasks in order, until they use `most` units or the next does not fit."""
         allowed = job.pool or self.all_nodes
         among = allowed - blocked if blocked else allowed
-        while job.waiting.front:
+        while job.waiting_units:
             task = job.next_task
             if job.units + job.need(task) > most:
                 return

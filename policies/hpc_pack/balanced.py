@@ -86,7 +86,7 @@ class Balanced:
     def _rebalance(self, blocked: Nodes) -> None:
         """Bring the running jobs that have waiting tasks up to their targets, and hand out what is left over."""
         allocation, preemption = self._allocation, self._preemption
-        growing = [job for job in allocation.started if job.waiting.front]
+        growing = [job for job in allocation.started if job.waiting_units]
         if not growing:
             return
         growing.sort(key=lambda job: job.key)
@@ -95,7 +95,7 @@ class Balanced:
             allocation.fill(job, targets[job], blocked)
         self._preempt_for(growing, targets, blocked)
         for job in growing:
-            if job.waiting.front and preemption.is_pending(job):
+            if job.waiting_units and preemption.is_pending(job):
                 blocked |= allocation.pools(job, job.next_task)[0]
         # Shares leave units over where tasks are large, or jobs are confined to some nodes.
         for job in growing:
@@ -105,7 +105,7 @@ class Balanced:
     def _preempt_for(self, growing: list[HpcJob], targets: dict[HpcJob, int], blocked: Nodes) -> None:
         """Take units from the jobs above their targets, for the growing jobs that are below theirs."""
         for job in growing:
-            if job.waiting.front and job.units < targets[job]:
+            if job.waiting_units and job.units < targets[job]:
                 pool = self._allocation.pools(job, job.next_task)[0] - blocked
                 self._preemption.grow(job, targets[job], pool, self._victims(pool, targets), blocked)
 
@@ -134,7 +134,7 @@ class Balanced:
         floors, spare = {}, {}
         for job in jobs:
             most = min(job.maximum if job.grows else job.minimum, job.units + job.waiting_units)
-            if job.waiting.front:
+            if job.waiting_units:
                 most = min(most, allocation.total(job.unit, allocation.pools(job, job.next_task)[0] & up))
             untouchable = 0 if job.can_preempt and job.shrinks else job.units
             floors[job] = int(max(min(job.minimum, most), untouchable))
@@ -165,4 +165,4 @@ def _is_elastic(job: HpcJob) -> bool:
 
 
 def _has_ended(job: HpcJob) -> bool:
-    return not job.running and not job.waiting.front
+    return not job.running and not job.waiting_units

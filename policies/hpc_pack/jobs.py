@@ -19,26 +19,31 @@ class HpcJob:
     """A job's bounds, its place in the queue, and its waiting and running tasks."""
 
     __slots__ = (
-        "can_preempt", "deadline", "grows", "maximum", "minimum", "name", "pool", "priority", "requeued_at", "requeues",
-        "running", "sample", "shrinks", "since", "unit", "units", "waiting", "waiting_units",
+        "_waiting", "can_preempt", "deadline", "grows", "maximum", "minimum", "name", "next_task", "pool", "priority",
+        "requeued_at", "requeues", "running", "sample", "shrinks", "since", "unit", "units", "waiting_units",
     )  # fmt: skip
 
     def __init__(self, view: View, task: Job, grows: bool, shrinks: bool) -> None:
         """Make the job that `task` belongs to. `grows` and `shrinks` say what the cluster's settings allow."""
         self.name = task.workflow
         self.sample = task
+        self.next_task = task
+        """The first of the waiting tasks, while there are any."""
         self.unit = _unit_of(task)
         self.priority = task.priority
         self.since = (task.submit, task.submit, task.row)
         """The time from which its place counts, and then its submission and row for ties."""
-        self.minimum = self.need(task)
+        self.minimum = task.nodes or task.sockets or task.cores
         self.maximum: float = self.minimum
         self.grows, self.shrinks = grows, shrinks
         self.can_preempt: bool = task.extra.get("can_preempt", True)
+        self._waiting: SortedList[Job] | None = None
+        """The waiting tasks of a workflow. A job of one task needs no list."""
         if self.name:
+            self._waiting = SortedList()
             self._read_workflow(view, self.name, [task, *view.tasks(self.name)])
-        self.waiting: SortedList[Job] = SortedList()
         self.waiting_units = 0
+        """The units that the waiting tasks need, which is 0 only if none waits."""
         self.running: dict[Job, None] = {}
         """The running tasks, in the order in which they started."""
         self.units = 0
@@ -67,6 +72,25 @@ class HpcJob:
             if not task.extra.get("can_preempt", True):
                 self.can_preempt = False
 
+    def add(self, task: Job) -> None:
+        """Add a waiting task."""
+        if self._waiting is None:
+            self.waiting_units = self.minimum
+            return
+        self._waiting.add(task, (task.submit, task.row))
+        self.waiting_units += self.need(task)
+        self.next_task = self._waiting.front[0]
+
+    def remove(self, task: Job) -> None:
+        """Remove a task that no longer waits."""
+        if self._waiting is None:
+            self.waiting_units = 0
+            return
+        self._waiting.remove(task)
+        self.waiting_units -= self.need(task)
+        if self._waiting.front:
+            self.next_task = self._waiting.front[0]
+
     def need(self, task: Job) -> int:
         """Return the task's size in the job's unit."""
         return task.cores if self.unit == "cores" else getattr(task, self.unit) or 1
@@ -75,11 +99,6 @@ class HpcJob:
     def key(self) -> tuple[float, tuple[float, float, int]]:
         """The key that sorts the queue: the highest priority first, and then the oldest job."""
         return -self.priority, self.since
-
-    @property
-    def next_task(self) -> Job:
-        """The first of the waiting tasks."""
-        return self.waiting.front[0]
 
     @property
     def to_start(self) -> int:
@@ -91,7 +110,7 @@ class HpcJob:
         if units >= self.waiting_units:
             return self.waiting_units
         total = 0
-        for task in self.waiting.in_place():
+        for task in self._waiting.in_place() if self._waiting else ():
             need = self.need(task)
             if total + need > units:
                 break

@@ -45,12 +45,13 @@ class HpcPack(HpcPackOptions):
         is_balanced = self.mode == "balanced"
         immediate = self.preemption == "immediate" or (is_balanced and self.preemption == "by_mode")
         self.__allocation = allocation = Allocation(view)
+        allocation.in_engine_order = not self.__is_extended
         self.__preemption = preemption = Preemption(view, allocation, immediate, self.grace_period)
         self.__queued = Queued(view, self, allocation, preemption)
         self.__balanced = Balanced(view, self, allocation, preemption)
         self.__pass = self.__balanced.run if is_balanced else self.__queued.run
         self.__switches = (self.grow or is_balanced, self.shrink or is_balanced)
-        self.__jobs: dict[Job | str, HpcJob] = {}
+        self.__jobs = allocation.jobs
         self.__lone_task: Job | None = None
         """A task that stands for the cohort of all tasks without a workflow."""
         self.__explained: dict[HpcJob, Job] = {}
@@ -58,10 +59,11 @@ class HpcPack(HpcPackOptions):
     def __job_of(self, view: View, task: Job) -> HpcJob:
         """Return the HPC Pack job that the task belongs to, which is made when its first task is met."""
         key = task.workflow or task
-        if key not in self.__jobs:
+        job = self.__jobs.get(key)
+        if job is None:
             job = self.__jobs[key] = HpcJob(view, task, *self.__switches)
             self.__queued.priorities.add(job.priority)
-        return self.__jobs[key]
+        return job
 
     # Hooks
 
@@ -93,16 +95,17 @@ class HpcPack(HpcPackOptions):
     def on_queue(self, view: View, job: Job) -> None:
         """Add the task to the waiting tasks of its HPC Pack job, and put that job in the queue."""
         hpc_job, allocation = self.__job_of(view, job), self.__allocation
-        if not hpc_job.waiting.front:
+        if not hpc_job.waiting_units:
             allocation.wanting.add(hpc_job, hpc_job.key)
             if hpc_job.name:
                 allocation.has_workflows = True
                 view.explain_rest(reasons.QUEUE_ORDER, like=job)
             else:
                 self.__lone_task = job
-        hpc_job.waiting.add(job, (job.submit, job.row))
-        hpc_job.waiting_units += hpc_job.need(job)
-        if job.nodes or job.sockets:
+        hpc_job.add(job)
+        if job.queued_at != job.submit:
+            allocation.in_engine_order = False
+        if job.nodes or job.sockets or job.node_count:
             allocation.all_in_cores = False
         if hpc_job in allocation.started:
             allocation.unsettled[hpc_job] = None
@@ -114,9 +117,8 @@ class HpcPack(HpcPackOptions):
         hpc_job = self.__jobs[job.workflow or job]
         if self.__is_extended and job not in hpc_job.running and view.attempt(job):
             raise start_error(self, view, job)
-        hpc_job.waiting.remove(job)
-        hpc_job.waiting_units -= hpc_job.need(job)
-        if not hpc_job.waiting.front:
+        hpc_job.remove(job)
+        if not hpc_job.waiting_units:
             self.__allocation.wanting.remove(hpc_job)
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
@@ -148,6 +150,8 @@ class HpcPack(HpcPackOptions):
         """Cancel a running task after the grace period. Apply any other action now, and move its job in the queue."""
         task, job = action.job, self.__job_of(view, action.job)
         self.__balanced.is_due = True
+        if action.name in ("priority", "requeue"):
+            self.__allocation.in_engine_order = False
         if action.name == "cancel" and task in job.running:
             reason = reasons.USER_CANCEL._replace(message=action.message or reasons.USER_CANCEL.message)
             self.__preemption.signal(task, "cancel", reason)
@@ -157,7 +161,7 @@ class HpcPack(HpcPackOptions):
             self.__queued.priorities.add(job.priority)
         elif action.name == "requeue" and (action.whole_workflow or not job.name):
             self.__requeue(view, job, task)
-        if job.waiting.front:
+        if job.waiting_units:
             self.__allocation.wanting.remove(job)
             self.__allocation.wanting.add(job, job.key)
         view.apply(action)
@@ -166,7 +170,7 @@ class HpcPack(HpcPackOptions):
 
     def __requeue(self, view: View, job: HpcJob, task: Job) -> None:
         """Send a job that is running or has ended to the back. A workflow's requeue comes once for each task."""
-        if job.requeued_at != view.now and (job in self.__allocation.started or not job.waiting.front):
+        if job.requeued_at != view.now and (job in self.__allocation.started or not job.waiting_units):
             job.requeued_at, job.since = view.now, (view.now, *job.since[1:])
             job.requeues += 1
         if job.requeues:
@@ -177,20 +181,20 @@ class HpcPack(HpcPackOptions):
     def decide(self, view: View) -> None:
         """Make one pass of the chosen mode, and explain the waits."""
         short = self.__pass()
-        if view.queue:
+        if self.__allocation.wanting.front:
             self.__explain(view, short)
 
     def __explain(self, view: View, short: list[HpcJob]) -> None:
         """Give their own reasons to the jobs that are `short` or growing. All others wait for those ahead of them."""
         if not self.__allocation.has_workflows:
             for job in short:
-                if job.waiting.front:
+                if job.waiting_units:
                     view.explain(job.sample, self.__reason(view, job))
             view.explain_rest(reasons.QUEUE_ORDER)
             return
         before, self.__explained = self.__explained, {}
         wanting, started = self.__allocation.wanting.keys, self.__allocation.started
-        growing = [job for job in started if job.waiting.front]
+        growing = [job for job in started if job.waiting_units]
         for job in short + growing:
             if job not in wanting:
                 continue
@@ -208,7 +212,9 @@ class HpcPack(HpcPackOptions):
     def __reason(self, view: View, job: HpcJob) -> Reason:
         """Return why the job's next task waits."""
         task, is_running = job.next_task, job in self.__allocation.started
-        if self.__preemption.is_pending(job):
+        if not (job.name or self.__preemption.marks or self.__is_extended) and task.cores > view.free_cores:
+            return view.shortage(task)
+        if self.__preemption.marks and self.__preemption.is_pending(job):
             return PREEMPTING
         if is_running and (not job.grows or job.units + job.need(task) > job.maximum):
             return AT_MAXIMUM

@@ -35,14 +35,21 @@ class Checks:
         self._tokens_out: dict[str, float] = defaultdict(float)
         self._max_load = inf if options.max_load is None else options.max_load
         self._last_node = 0
-        self.unlimited = not self.server.limits_anything and not self._memory
+        all_limits = [limits, *options.queues.values()]
+        self.unlimited = not self._memory and not any(each.limits_anything() for each in all_limits)
         """Whether no count or resource is limited, other than by the cores that are free."""
+        self.keeps_accounts = not self.unlimited or bool(self._pools)
+        """Whether `charge` has anything to count."""
+        self.limits_counts = any(each.limits_counts() for each in all_limits)
+        """Whether running jobs are counted against a limit, so that one start can change another job's code."""
+        self.has_early_checks = self.limits_counts or bool(options.dedicated_time)
+        """Whether `early_refusal` can refuse any job."""
         self.boundary = inf
         """The next edge of dedicated time."""
 
     def early_refusal(self, job: Job) -> Reason | None:
         """Return the code of the first failed check of those before starvation, which a whole cohort shares."""
-        if not self.unlimited:
+        if self.limits_counts:
             refusal = self.server.count_refusal(job) or self._queues[job.queue].account.count_refusal(job)
             if refusal:
                 return refusal
@@ -53,7 +60,7 @@ class Checks:
     def try_to_start(self, job: Job, mode: Mode, starving: Job | None) -> Reason | None:
         """Start the job, or return the code of the first check that it fails."""
         view = self._view
-        refusal = self.early_refusal(job)
+        refusal = self.early_refusal(job) if self.has_early_checks else None
         if refusal:
             return refusal
         if starving and job is not starving:
@@ -62,7 +69,7 @@ class Checks:
         if job.nodes:
             if not view.fits(job):
                 return codes.NO_NODES
-        elif mode.balances_load and is_timeshared(job):
+        elif (mode.load_balancing or mode.load_balancing_rr) and is_timeshared(job):
             among = self._timeshared_node(job, mode)
             if not among:
                 return codes.NO_AVAILABLE_NODE
@@ -74,7 +81,8 @@ class Checks:
         view.start(job, among=among)
         if among and mode.load_balancing_rr:
             self._last_node = among[0]
-        self.charge(job, +1)
+        if self.keeps_accounts:
+            self.charge(job, +1)
         return None
 
     def charge(self, job: Job, sign: int) -> None:

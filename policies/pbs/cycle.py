@@ -6,7 +6,6 @@ from datetime import datetime
 from heapq import merge
 from itertools import chain, takewhile
 from math import inf
-from operator import attrgetter
 from typing import Any
 
 from policies.extension import is_extended
@@ -17,12 +16,13 @@ from policies.pbs.fair_share import FairShare
 from policies.pbs.limits import QueueOptions
 from policies.pbs.options import PbsOptions, mode_in
 from policies.pbs.queues import PbsQueue, age
+from policies.pbs.sizes import Room
 from policies.pbs.sorts import cput
 from policies.traits import built_in
 from sim.api.view import View
 from sim.base.dates import time_at
 from sim.base.errors import InputError
-from sim.kernel.ticks import TICK, ticks
+from sim.kernel.ticks import TICK, snap, ticks
 from sim.model import reasons
 from sim.model.job import Job
 from sim.model.reasons import Reason
@@ -31,7 +31,6 @@ DEFAULT_QUEUE = "default"
 """The queue of jobs that name none."""
 
 _NEVER = "Job could never run"
-_BY_SORT = attrgetter("by_sort")
 
 
 @built_in(
@@ -95,7 +94,6 @@ class Pbs(PbsOptions):
         queue = self.__queues[name] = PbsQueue(options, name in self.ignore_queue, dedicated, sorts, self.__shares)
         if name == DEFAULT_QUEUE:
             self.__queues[None] = queue
-        self.__checks.unlimited &= not queue.account.limits_anything
         self.__defined.append(queue)
         self.__order_queues()
 
@@ -108,13 +106,15 @@ class Pbs(PbsOptions):
     # Hooks
 
     def cohort(self, job: Job) -> Hashable:
-        """Return a key for the jobs that the early checks treat alike, and define the job's queue if it is new."""
+        """Return a key for the jobs that can be refused together, and define the job's queue if it is new."""
         if job.queue not in self.__queues:
             self.__define(job.queue or DEFAULT_QUEUE, QueueOptions())
         queue = self.__queues[job.queue]
         by_people = self.__checks.server.limits_people or queue.account.limits_people
         key = (queue, job.user, job.group) if by_people else queue
-        return (key, job.limit) if self.__dedicated else key
+        if self.__dedicated or job.nodes:
+            return key, self.__dedicated and job.limit, bool(job.nodes)
+        return key
 
     def on_submit(self, view: View, job: Job) -> None:
         """Reject a job that load balancing could never place, or else add its user to the tree of shares."""
@@ -129,14 +129,16 @@ class Pbs(PbsOptions):
         """Add the job to its PBS queue."""
         self.__whole_node_jobs += bool(job.nodes)
         queue = self.__queues[job.queue]
-        queue.add(job, self.cohort(job))
-        if queue.by_age.front[0] is job:
+        cohort = self.cohort(job)
+        is_new_cohort = cohort not in queue.cohorts
+        queue.add(job, cohort)
+        if is_new_cohort or queue.by_age.front[0] is job:
             self.__idle_below = 0
 
     def on_leave(self, view: View, job: Job) -> None:
         """Take the job from its PBS queue. If a subclass has started it, count it against the limits and shares."""
         self.__whole_node_jobs -= bool(job.nodes)
-        self.__queues[job.queue].remove(job, self.cohort(job))
+        self.__queues[job.queue].remove(job)
         self.__idle_below = 0
         if self.__is_extended and not self.__in_cycle and view.attempt(job):
             self.__checks.charge(job, +1)
@@ -145,7 +147,8 @@ class Pbs(PbsOptions):
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
         """Stop counting the job against the limits and its user's share."""
-        self.__checks.charge(job, -1)
+        if self.__checks.keeps_accounts:
+            self.__checks.charge(job, -1)
         if self.__shares:
             self.__shares.count_cores(job.user, view.now, -job.cores)
 
@@ -164,17 +167,20 @@ class Pbs(PbsOptions):
         if not queued:
             view.wake_at(None)
             return
-        self.__read_calendars(view)
+        if self.__dedicated or self.__mode_ends < inf:
+            self.__read_calendars(view)
         mode = self.__mode
-        waiting = [queue for queue in self.__in_order if queue.cohorts]
-        starving = self.__starving_job(view, waiting)
-        open_queues = []
-        for queue in waiting:
+        waiting, open_queues = [], []
+        for queue in self.__in_order:
+            if not queue.cohorts:
+                continue
+            waiting.append(queue)
             refusal = queue.refusal(self.__in_window)
             if refusal:
                 self.__explain_queue(view, queue, refusal)
             else:
                 open_queues.append(queue)
+        starving = self.__starving_job(view, waiting) if mode.help_starving_jobs else None
         if self.__shares:
             self.__shares.provisional.clear()
         self.__in_cycle = True
@@ -185,7 +191,8 @@ class Pbs(PbsOptions):
         else:
             self.__open_cycle(view, open_queues, starving)
         self.__in_cycle = False
-        next_cycle = self.__next_cycle(view, waiting, started=len(view.queue) < queued)
+        left = len(view.queue)
+        next_cycle = self.__next_cycle(view, waiting, starving, started=left < queued) if left else inf
         view.wake_at(next_cycle)
         if next_cycle < inf:
             self.__idle_below = 0
@@ -203,32 +210,36 @@ class Pbs(PbsOptions):
 
     def __starving_job(self, view: View, waiting: list[PbsQueue]) -> Job | None:
         """Return the job that has waited longest, if it starves."""
-        if not self.__mode.help_starving_jobs:
-            return None
-        oldest = min([queue.by_age.front[0] for queue in waiting if not queue.dedicated], key=age, default=None)
+        oldest = None
+        for queue in waiting:
+            first = queue.by_age.front[0]
+            if not queue.dedicated and (oldest is None or age(first) < age(oldest)):
+                oldest = first
         return oldest if oldest and self.__starves(oldest, view.now) else None
 
     def __starves(self, job: Job, now: float) -> bool:
         """Return whether the job has waited for more than `max_starve`, and is to be helped."""
-        is_old = round(now - job.queued_at, 6) > self.max_starve
+        is_old = snap(now - job.queued_at) > self.max_starve
         return is_old and self.__mode.help_starving_jobs and not self.__queues[job.queue].dedicated
 
-    def __next_cycle(self, view: View, waiting: list[PbsQueue], started: bool) -> float:
+    def __next_cycle(self, view: View, waiting: list[PbsQueue], starving: Job | None, started: bool) -> float:
         """Return the time of the first timed cycle that could differ from this one. Those before it are skipped."""
         now, period, mode = view.now, self.scheduler_iteration, self.__mode
         if started or (mode.strict_fifo and mode.fair_share):
-            return round(now + period, 6) if view.queue else inf
+            return snap(now + period)
         same_through = self.__mode_ends - TICK
         if self.__checks.boundary < inf:
             same_through = min(same_through, self.__dedicated_time_same_through(now, waiting))
         for queue in waiting:
             oldest = queue.by_age.front[0]
-            if mode.help_starving_jobs and not queue.dedicated and not self.__starves(oldest, now):
+            if oldest is starving or queue.dedicated:
+                continue
+            if mode.help_starving_jobs and not (starving and self.__starves(oldest, now)):
                 same_through = min(same_through, oldest.queued_at + self.max_starve)
         if same_through == inf:
             return inf
         skipped = max(ticks(same_through) - ticks(now), 0) // ticks(period)
-        return round(now + period * (skipped + 1), 6)
+        return snap(now + period * (skipped + 1))
 
     def __dedicated_time_same_through(self, now: float, waiting: list[PbsQueue]) -> float:
         """Return the last moment before a window opens or closes, or a waiting job would come to cross its edge."""
@@ -241,30 +252,31 @@ class Pbs(PbsOptions):
         return same_through
 
     def __open_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
-        """Run a cycle in which every job may start. It is left out if only cores count and no job has enough."""
-        free = view.free_cores
-        only_cpus = self.__checks.unlimited and not self.__mode.balances_load
-        may_stop = only_cpus and not self.__whole_node_jobs
-        if not may_stop or (free and view.queue.fewest_cores <= free):
-            if self.__mode.fair_share:
+        """Run a cycle in which every job may start. Jobs whose size alone decides their code are refused by cohort."""
+        checks, mode = self.__checks, self.__mode
+        by_cores = checks.unlimited and not mode.balances_load
+        by_nodes = bool(self.__whole_node_jobs) and not (checks.limits_counts or starving)
+        # In a round robin, even a job that cannot start uses up its queue's turn.
+        offers_all = mode.fair_share or (mode.round_robin and len(queues) > 1)
+        room = Room(view, by_cores, by_nodes, minds_narrowest=offers_all)
+        if not room.is_used_up:
+            if mode.fair_share:
                 offers = self.__by_share(view, queues)
             else:
-                offers = self.__offers(view, list(map(_BY_SORT, queues)))
-            self.__try_each(view, offers, starving, free, only_cpus)
-        self.__refuse_rest(view, queues, codes.NO_CPUS)
+                offers = self.__offers(view, [queue.by_sort if offers_all else queue.within(room) for queue in queues])
+            self.__try_each(view, offers, starving, room)
+        self.__refuse_rest(view, queues, codes.NO_CPUS, codes.NO_NODES)
 
-    def __try_each(self, view: View, offers: Iterable[Job], starving: Job | None, free: int, only_cpus: bool) -> None:
-        """Try the jobs in turn. With `only_cpus`, those given in more cores than are `free` need no checks."""
-        may_stop = only_cpus and not self.__whole_node_jobs
-        for job in offers:
-            if only_cpus and job.cores > free and not job.nodes:
-                continue
+    def __try_each(self, view: View, offers: Iterable[Job], starving: Job | None, room: Room) -> None:
+        """Try in turn the jobs that the room admits."""
+        for job in filter(room.admits, offers):
             refusal = self.__try_to_start(view, job, starving)
             if refusal:
                 view.explain(job, refusal)
-            free = view.free_cores
-            if may_stop and (not free or view.queue.fewest_cores > free):
-                return
+            else:
+                room.measure()
+                if room.is_used_up:
+                    return
 
     def __strict_cycle(self, view: View, queues: list[PbsQueue], starving: Job | None) -> None:
         """Run a cycle in which the first job that cannot start blocks the rest of its queue."""
@@ -301,13 +313,14 @@ class Pbs(PbsOptions):
                 view.explain(first, self.__checks.early_refusal(first) or codes.JOB_STARVING)
         if mode.round_robin or not mode.by_queue:
             ahead = []
-        self.__refuse_rest(view, ahead, codes.JOB_STARVING)
+        if ahead:
+            self.__refuse_rest(view, ahead, codes.JOB_STARVING, codes.JOB_STARVING)
         refusal = self.__try_to_start(view, starving, starving) if own in queues else None
         if refusal:
             view.explain(starving, refusal)
             if refusal is codes.NO_CPUS and self.__checks.unlimited and not self.__dedicated and not mode.round_robin:
                 self.__idle_below = starving.cores
-        self.__refuse_rest(view, queues[len(ahead) :], codes.JOB_STARVING)
+        self.__refuse_rest(view, queues[len(ahead) :], codes.JOB_STARVING, codes.JOB_STARVING)
 
     def __try_to_start(self, view: View, job: Job, starving: Job | None) -> Reason | None:
         """Start the job and charge its user's share, or return the code of the first check that it fails."""
@@ -317,11 +330,13 @@ class Pbs(PbsOptions):
             self.__shares.provisional[job.user] = self.__shares.provisional.get(job.user, 0) + (cput(job) or 0)
         return refusal
 
-    def __refuse_rest(self, view: View, queues: list[PbsQueue], otherwise: Reason) -> None:
-        """Give each cohort in the queues the code of its first failed early check, or else `otherwise`."""
+    def __refuse_rest(self, view: View, queues: list[PbsQueue], in_cores: Reason, in_nodes: Reason) -> None:
+        """Give each cohort in the queues the code of its first failed early check, or else the one for its unit."""
+        checks = self.__checks
         for queue in queues:
             for job, _ in queue.cohorts.values():
-                view.explain_rest(self.__checks.early_refusal(job) or otherwise, like=job)
+                refusal = checks.early_refusal(job) if checks.has_early_checks else None
+                view.explain_rest(refusal or (in_nodes if job.nodes else in_cores), like=job)
 
     def __explain_queue(self, view: View, queue: PbsQueue, reason: Reason) -> None:
         """Give the reason to every job in the queue that has no reason of its own from this cycle."""

@@ -26,6 +26,15 @@ class Limits(Options):
     resources_available: Resources = Resources()
     resources_max: Resources = Resources()
 
+    def limits_counts(self) -> bool:
+        """Return whether any number of running jobs is limited."""
+        return (self.max_running, self.max_user_run, self.max_group_run) != (None, None, None)
+
+    def limits_anything(self) -> bool:
+        """Return whether any number of running jobs or any resource is limited."""
+        amounts = (*self.resources_available, *self.resources_max)
+        return self.limits_counts() or any(amount is not None for _, amount in amounts)
+
 
 class QueueOptions(Limits):
     """The limits and other attributes of one queue."""
@@ -52,7 +61,6 @@ class Account:
         self._available = tuple(amount for _, amount in limits.resources_available)
         self._per_job = tuple(amount for _, amount in limits.resources_max)
         self.limits_people = self._counts[1:] != (None, None)
-        self.limits_anything = any(limit is not None for limit in self._counts + self._available + self._per_job)
         self._running: Counter[tuple[int, str | None]] = Counter()
         self._assigned = [0, 0, 0]
 
