@@ -4,9 +4,7 @@ from sim.state.records cimport Attempt, JobRecord
 
 @cython.final
 cdef class Archive:
-    cdef object _layout, _wait_changes
-    cdef list _wait_causes
-    cdef public object attempts, attempt_texts, jobs, job_reasons, wait_history
+    cdef dict __dict__
 
     @cython.locals(attempt=Attempt)
     cpdef add_attempts(self, list ended)
