@@ -26,13 +26,17 @@ class Conservative(BuiltIn):
         self.__must_replan = False
         """Whether the plan counts on resources that may be gone."""
         self.__promised: set[Job] = set()
+        self.__starting: Job | None = None
 
     def on_leave(self, view: View, job: Job) -> None:
         """Drop the job's slot, which leaves a gap in the plan unless the job has started."""
-        if self.__plan.drop(job) and not view.attempt(job):
+        had_slot = self.__plan.drop(job)
+        if job is self.__starting:
+            return
+        if had_slot and not view.attempt(job):
             self.__has_gaps = True
         elif self.__is_extended and view.attempt(job):
-            # A subclass may have started it on promised cores. After its own starts, `decide` clears the flag.
+            # A subclass may have started it on promised cores.
             self.__must_replan = True
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
@@ -55,7 +59,9 @@ class Conservative(BuiltIn):
         if first <= now:
             for slot in plan.due():
                 if view.fits(slot.job, slot=slot):
+                    self.__starting = slot.job
                     view.start(slot.job, slot=slot)
+            self.__starting = None
             first = plan.first_start()
         if view.queue:
             self.__explain(view)

@@ -79,7 +79,8 @@ class Model(Estimator):
 
     def observe(self, job: Job, node: Node, seconds: float) -> bool:
         """Record the run, and return whether it caused a refit, which every `REFIT_EVERY` runs do."""
-        modelled, fit = self._recent.pop((job, node.name), None) or self._look_up(job, node)
+        modelled, fit = self._recent.get((job, node.name)) or self._look_up(job, node)
+        del self._recent[job, node.name]
         fit.runs += 1
         fit.actual += seconds
         fit.modelled += modelled

@@ -78,10 +78,10 @@ class Estimation(EstimationOptions):
         """Hold a round if a job in the window fits or an urgent one waits, and fall back if its plan is discarded."""
         if not view.queue:
             return
-        window = list(islice(view.queue, self.window))
         free = view.free_cores
         is_urgent = bool(self.__urgent)
-        startable = [job for job in window if job.cores <= free]
+        window = list(islice(view.queue, self.window))
+        startable = [job for job in window if job.cores <= free] if free else []
         if not view.only_counts_matter:
             startable = list(filter(view.fits, startable))
         if startable or is_urgent:
@@ -228,10 +228,15 @@ class Estimation(EstimationOptions):
     def __explain(self, view: View, passed_over: Reason) -> None:
         """Give every waiting job its reason. `passed_over` is for those that fit, but were not started."""
         crowded = len(view.queue) > self.window
-        if view.only_counts_matter and not (crowded or self.__limits or self.__urgent):
-            view.explain_rest(reasons.NO_CORES, small=passed_over)
-        else:
+        if self.__limits or self.__urgent or not view.only_counts_matter:
             self.__explain_window(view, passed_over, crowded)
+        elif crowded:
+            free, explain, too_wide = view.free_cores, view.explain, reasons.NO_CORES
+            for job in islice(view.queue, self.window):
+                explain(job, too_wide if job.cores > free else passed_over)
+            view.explain_rest(OUTSIDE_WINDOW)
+        else:
+            view.explain_rest(reasons.NO_CORES, small=passed_over)
 
     def __explain_window(self, view: View, passed_over: Reason, crowded: bool) -> None:
         """Explain the jobs in the window one by one. `crowded` says that more jobs wait behind it."""

@@ -28,6 +28,10 @@ class Planner:
         self._jobs = jobs
         self._by_node = by_node
         self._profile = profile
+        self._counts = not by_node and view.only_counts_matter
+        """Whether a job's cores and estimate are all that matters."""
+        self._too_wide = self._too_long = inf
+        """The shape of the last job that did not fit now."""
         self._options = {job: self._options_of(job) for job in jobs} if by_node else {}
 
     def plan(self, heuristic: str, startable: list[Job]) -> tuple[list[Slot], bool]:
@@ -58,7 +62,15 @@ class Planner:
 
     def _could_start(self, job: Job) -> bool:
         """Return whether the job still fits now. Once it does not, no later booking can make it fit."""
-        return self._profile.fits(job, duration=self._shortest(job)) if self._by_node else self._profile.fits(job)
+        if not self._counts:
+            return self._profile.fits(job, duration=self._shortest(job))
+        cores, length = job.cores, job.estimate
+        if cores >= self._too_wide and length >= self._too_long:
+            return False
+        if self._profile.fits(job):
+            return True
+        self._too_wide, self._too_long = cores, length
+        return False
 
     def _shortest(self, job: Job) -> float:
         return self._options[job][0][0] if self._by_node else job.estimate
@@ -126,17 +138,23 @@ class Planner:
 
     def _alike(self) -> tuple[Iterable[int], dict[int, int]]:
         """Return the position of the first job of each shape, and for each job that of the next of its shape."""
-        if self._by_node or not self._view.only_counts_matter:
+        if not self._counts:
             return range(len(self._jobs)), {}
         firsts, followers = [], {}
         lasts: dict[tuple[int, float], int] = {}
+        shape, cores, length = (0, 0.0), 0, 0.0
         for at, job in enumerate(self._jobs):
+            before, length_before = cores, length
+            cores, length = job.cores, job.estimate
+            if cores == before and length == length_before:
+                followers[at - 1] = at
+                continue
+            lasts[shape] = at - 1
             shape = (job.cores, job.estimate)
             if shape in lasts:
                 followers[lasts[shape]] = at
             else:
                 firsts.append(at)
-            lasts[shape] = at
         return firsts, followers
 
     def _by_highest_score(self, sufferage: bool) -> Iterator[Slot]:

@@ -22,7 +22,8 @@ cdef class Promises:
     cdef readonly Steps steps
     cdef readonly list bookings
     cdef dict _shapes
-    cdef Py_ssize_t _passes
+    cdef Py_ssize_t _passes, _at_first
+    cdef double _first
 
     @cython.locals(shape=Shape)
     cpdef add(self, Booking booking, long long cores, double length, Py_ssize_t position)
@@ -30,6 +31,7 @@ cdef class Promises:
     cpdef remove(self, Booking booking)
     @cython.locals(booking=Booking)
     cpdef double first_start(self) except? -1
+    cdef void _note_start(self, double start) noexcept
     @cython.locals(booking=Booking)
     cpdef list starting_at(self, double time)
     @cython.locals(booking=Booking, shape=Shape)

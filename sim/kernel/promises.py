@@ -1,4 +1,5 @@
-# cython: infer_types=True, boundscheck=False, wraparound=False
+# cython: infer_types=True, boundscheck=False, wraparound=False, nonecheck=False
+# distutils: extra_compile_args = -O2
 """Bookings that are kept in a step function from one decision to the next, and moved up in one pass."""
 
 from sim.kernel.steps import Steps, end_of
@@ -40,6 +41,8 @@ class Promises:
         self.bookings: list[Booking] = []
         self._shapes: dict[tuple[int, float], Shape] = {}
         self._passes = 0
+        self._first, self._at_first = INF, 0
+        """The earliest start, and how many bookings have it. If none has, it is to be worked out anew."""
 
     def add(self, booking: Booking, cores: int, length: float, position: int) -> None:
         """Book so many cores for a stretch, at this position in the order."""
@@ -47,6 +50,8 @@ class Promises:
         if shape is None:
             shape = self._shapes[cores, length] = Shape(cores, length)
         booking._shape = shape
+        if self._at_first:
+            self._note_start(booking.start)
         self.bookings.insert(position, booking)
         self.steps.change(booking.start, booking.end, -cores)
 
@@ -57,15 +62,23 @@ class Promises:
         while self.bookings[at] is not booking:
             at += 1
         del self.bookings[at]
+        if self._at_first and booking.start == self._first:
+            self._at_first -= 1
         self.steps.change(booking.start, booking.end, booking._shape.cores)
 
     def first_start(self) -> float:
         """Return the earliest start of any booking, or infinity."""
-        first = INF
-        for booking in self.bookings:
-            if booking.start < first:
-                first = booking.start
-        return first
+        if not self._at_first:
+            self._first = INF
+            for booking in self.bookings:
+                self._note_start(booking.start)
+        return self._first
+
+    def _note_start(self, start: float) -> None:
+        if start < self._first:
+            self._first, self._at_first = start, 1
+        elif start == self._first:
+            self._at_first += 1
 
     def starting_at(self, time: float) -> list[Booking]:
         """Return the bookings that start at this time, in order."""
@@ -73,6 +86,8 @@ class Promises:
         for booking in self.bookings:
             if booking.start == time:
                 found.append(booking)
+                if time == self._first and len(found) == self._at_first:
+                    break
         return found
 
     def compress(self) -> None:
@@ -98,6 +113,8 @@ class Promises:
             if new < start:
                 booking.start, booking.end = new, end_of(new, shape.length)
                 gaps.append(max(booking.end, start))
+                if self._at_first:
+                    self._note_start(new)
 
 
 def _bound(shape: Shape, start: float, gaps: list[float]) -> float:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from math import inf
+from operator import itemgetter
 from typing import Any
 
 
@@ -15,13 +16,17 @@ class Releases:
         """Begin with these pairs of a time and a number of cores."""
         self.times: list[float] = []
         self.cores: list[int] = []
-        self.total = 0
         self.journal: list[Any] | None = None
         """If somebody has put a list here, it gets the time and the cores of each change."""
         self._mark, self._before = -inf, 0
         """The last answer of `when`, and the cores that come back before it; the next answer is seldom far off."""
-        for time, cores in sorted(expected):
-            self.change(time, cores)
+        for time, cores in sorted(expected, key=itemgetter(0)):
+            if self.times and self.times[-1] == time:
+                self.cores[-1] += cores
+            else:
+                self.times.append(time)
+                self.cores.append(cores)
+        self.total = sum(self.cores)
 
     def change(self, time: float, cores: int) -> None:
         """Add to the cores that come back at a time. A negative number takes them off."""

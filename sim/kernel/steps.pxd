@@ -22,6 +22,8 @@ cdef class Steps:
     cdef readonly Py_ssize_t size
     cdef dict _not_before
 
+    @cython.locals(rise=int64_t)
+    cdef _fill(self, int64_t free, list times, list cores, Py_ssize_t offset)
     cpdef Py_ssize_t index(self, double time, Py_ssize_t low, Py_ssize_t high) except -1
     cpdef Py_ssize_t step_at(self, double time) except -1
     cpdef int64_t free_at(self, double time) except? -1
@@ -38,7 +40,7 @@ cdef class Steps:
     cdef _grow(self)
     @cython.locals(new=double)
     cpdef double move_up(self, long long cores, double length, double start, Py_ssize_t at, bint is_overbooked) except? -1
-    @cython.locals(cores=cython.longlong, length=double, last=Alike, alike=Alike, booked=Py_ssize_t, fits=bint)
+    @cython.locals(cores=cython.longlong, length=double, known=double, last=Alike, alike=Alike, booked=Py_ssize_t, fits=bint)
     cpdef list backfill(self, jobs, long long idle, double by)
     @cython.locals(count=cython.longlong)
     cdef double _book_some(self, Alike alike, double by) except? -1

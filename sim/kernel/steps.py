@@ -6,13 +6,15 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
+from math import inf
 from typing import Any
 
 from sim.kernel.ticks import nearest_tick
 
 COMPILED = not __file__.endswith(".py")
 """Compiled loops over C arrays are fastest. Uncompiled, lists and the built-in functions on them are."""
-INF = float("inf")
+INF = inf
+_NEVER_SOUGHT = -inf
 
 
 def end_of(start: float, length: float) -> float:
@@ -37,16 +39,19 @@ class Steps:
         self.times[0] = now
         free += sum(cores[:overdue])
         if COMPILED:
-            self.free[0] = free
-            for at in range(1, self.size):
-                self.times[at] = times[overdue + at - 1]
-                self.free[at] = cores[overdue + at - 1]
-                self.free[at] += self.free[at - 1]
+            self._fill(free, times, cores, overdue - 1)
         else:
             self.times[1 : self.size] = times[overdue:]
             self.free[: self.size] = accumulate(cores[overdue:], initial=free)
         self._not_before: dict[tuple[int, float], float] = {}
         """By cores and length: what earlier searches have ruled out, which holds until cores are given back."""
+
+    def _fill(self, free: int, times: list[float], cores: list[int], offset: int) -> None:
+        self.free[0] = free
+        for at in range(1, self.size):
+            rise = cores[offset + at]
+            free += rise
+            self.times[at], self.free[at] = times[offset + at], free
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Let it be copied, which C arrays would not."""
@@ -113,7 +118,7 @@ class Steps:
     def earliest(self, cores: int, length: float, by: float) -> float:
         """Return the first time, up to `by`, from which so many cores are free for so long; or else infinity."""
         shape = (cores, length)
-        bound = self._not_before.get(shape, -INF)
+        bound = self._not_before.get(shape, _NEVER_SOUGHT)
         if bound > by:
             return INF
         stop = self.size if by == INF else self.step_at(by) + 1
@@ -158,6 +163,8 @@ class Steps:
         if COMPILED:
             for step in range(self.size, at, -1):
                 self.times[step] = self.times[step - 1]
+            # The compiler makes one move of each loop.
+            for step in range(self.size, at, -1):
                 self.free[step] = self.free[step - 1]
         else:
             self.times[at + 1 : self.size + 1] = self.times[at : self.size]
@@ -173,6 +180,7 @@ class Steps:
         if COMPILED:
             for step in range(low, self.size):
                 self.times[step] = self.times[step + gone]
+            for step in range(low, self.size):
                 self.free[step] = self.free[step + gone]
         else:
             self.times[low : self.size] = self.times[high : self.size + gone]
@@ -226,7 +234,8 @@ class Steps:
                 # The one before it did not fit either.
                 last.count += 1
                 continue
-            fits = cores <= idle and length < too_long.get(cores, INF) and self.fits(cores, length)
+            known = too_long.get(cores, inf) if cores <= idle else -INF
+            fits = length < known and self.fits(cores, length)
             while fits and booked < len(unbooked):
                 alike = unbooked[booked]
                 if self._book_some(alike, by) < end_of(now, length):
@@ -241,7 +250,7 @@ class Steps:
                 if not idle:
                     break
             else:
-                if cores <= idle and length < too_long.get(cores, INF):
+                if length < known:
                     too_long[cores] = length
                 last = Alike(cores, length)
                 unbooked.append(last)

@@ -4,12 +4,14 @@ from sim.kernel.rooms cimport Claim
 from sim.kernel.steps cimport Steps, end_of
 from sim.planning.node_plan cimport NodePlan
 from sim.planning.slot cimport Slot
+from sim.state.run_state cimport RunState
 
 cdef double INF
 
 
 cdef class Profile:
-    cdef object _state, _start_job, _all_modest
+    cdef RunState _state
+    cdef object _start_job, _all_modest
     cdef double _now, _next_maintenance
     cdef bint _is_pinned_on_request, _counts_all, _has_nodes, _in_whole_nodes, _may_be_overbooked
     cdef dict _counted
@@ -27,7 +29,9 @@ cdef class Profile:
     cpdef _pin(self, Slot slot)
     cdef Slot _attach(self, Slot slot, Claim claim, demand)
     cdef Slot _counted_slot(self, job, double start, double end)
+    @cython.locals(steps=Steps, start=double)
     cdef Slot _earliest(self, job, double length, among, Slot avoiding, double by)
+    @cython.locals(steps=Steps)
     cdef bint _fits(self, job, double length) except -1
     @cython.locals(slot=Slot)
     cdef Slot _reserve(self, what, double by)

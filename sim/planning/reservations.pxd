@@ -5,13 +5,15 @@ from sim.kernel.releases cimport Releases
 from sim.kernel.steps cimport Steps, end_of
 from sim.planning.profile cimport Profile
 from sim.planning.slot cimport Slot
+from sim.state.run_state cimport RunState
 
 cdef double INF
 
 
 @cython.final
 cdef class Reservations:
-    cdef object _state, _start_job
+    cdef RunState _state
+    cdef object _start_job
     cdef dict _slots
     cdef Promises _promises
     cdef Releases _releases

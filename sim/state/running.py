@@ -86,8 +86,12 @@ class RunningAttempts:
     def releases(self) -> Releases:
         """Return how many cores are expected back at each time."""
         if self._releases is None:
-            returns = [(attempt.expected_end, ranges.size(self.returning(attempt))) for attempt in self.attempts]
-            self._releases = Releases([(time, cores) for time, cores in returns if cores])
+            returns, all_return = [], not (self._pool.withdrawn or self._pool.holds)
+            for attempt in self.attempts:
+                cores = attempt.count if all_return else ranges.size(self.returning(attempt))
+                if cores:
+                    returns.append((attempt.expected_end, cores))
+            self._releases = Releases(returns)
         return self._releases
 
     def returns(self) -> Claims:
