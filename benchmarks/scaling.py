@@ -4,7 +4,6 @@ import argparse
 import time
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ POLICIES = ["fcfs", "pj", "easy", "easy++", "pbs", "hpc-pack", "slurm", "conserv
 AT_ONCE = ["fcfs", "pj", "easy", "pbs"]
 BY_NODE = ["fcfs", "easy", "pbs", "slurm", "conservative"]
 PARTS = ["cores", "by-node", "in-nodes", "decision"]
-SHORTEST_FIRST = f"{Path(__file__).resolve().parents[1] / 'examples/shortest_first.py'}:shortest_first"
 
 GIB = 2**30
 MIXED_NODES = pd.DataFrame(
@@ -49,13 +47,13 @@ def in_cores(
         print(line, flush=True)
 
 
-def shared_node_jobs(count: int) -> pd.DataFrame:
-    """Return jobs with memory and GPUs that ask for 85% of the cores of `MIXED_NODES`, and are always the same."""
+def shared_node_jobs(count: int, load: float) -> pd.DataFrame:
+    """Return jobs with memory and GPUs that ask for this share of the cores of `MIXED_NODES`, and are always the same."""
     random = np.random.default_rng(0)
     gpus = random.choice([0, 1, 2, 4], count, p=[0.9, 0.06, 0.03, 0.01])
     cores = np.where(gpus > 0, 8 * gpus, random.choice([1, 4, 8, 16, 32, 64, 128], count))
     runtime = random.integers(60, 7200, count)
-    span = (cores * runtime).sum() / (0.85 * (MIXED_NODES["count"] * MIXED_NODES["cores"]).sum())
+    span = (cores * runtime).sum() / (load * (MIXED_NODES["count"] * MIXED_NODES["cores"]).sum())
     return pd.DataFrame(
         {
             "submit": np.sort(random.uniform(0, span, count)).round(),
@@ -84,11 +82,17 @@ def ten_times(
         print(f"{policy:<16}{few:>16.2f}{many / few:>12.1f}{waits['few']:>11,.0f}{waits['many']:>11,.0f}", flush=True)
 
 
+def shortest_first(view: sl.View) -> None:
+    """Start the shortest job that fits, as in the README."""
+    while job := view.first_fitting(shortest=True):
+        view.start(job)
+
+
 def decision_seconds(queue: int) -> float:
     """Return the CPU time of a decision of `shortest_first`, with its events, while so many jobs wait."""
     runtime = np.random.default_rng(0).integers(60, 7200, queue + _DECISIONS)
     jobs = pd.DataFrame({"submit": 0, "runtime": runtime, "walltime": runtime, "cores": 1})
-    simulation = sl.Simulation(jobs, SHORTEST_FIRST, "1x1")
+    simulation = sl.Simulation(jobs, shortest_first, "1x1")
     # The first decision takes in the whole queue. Each later one starts one job.
     simulation.step()
     start = time.process_time()
@@ -116,6 +120,7 @@ def main() -> None:
     parser.add_argument(
         "--by-node", type=int, default=5000, metavar="JOBS", help="at most so many with memory and GPUs"
     )
+    parser.add_argument("--load", type=float, default=0.7, help="of the jobs with memory and GPUs")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", sl.ResultWarning)
@@ -127,7 +132,7 @@ def main() -> None:
     if "cores" in parts:
         in_cores(workload, cluster, policies, arguments.at_once, repeats)
     if "by-node" in parts:
-        jobs = shared_node_jobs(min(arguments.by_node, len(workload.jobs)))
+        jobs = shared_node_jobs(min(arguments.by_node, len(workload.jobs)), arguments.load)
         ten_times("by node", jobs, MIXED_NODES, policies or BY_NODE, repeats)
     if "in-nodes" in parts:
         # Each core of the trace becomes a whole node, which keeps the load.
