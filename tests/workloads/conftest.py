@@ -10,3 +10,12 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(name, content):
+        (tmp_path / name).write_text(content, encoding="utf-8", newline="")
+        return tmp_path / name
+
+    return write

@@ -1,53 +1,19 @@
 import gzip
 import json
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import schedlab as sl
 from sim.base import text
-from tests import strategies
 from tests.support import column, jobs
+from tests.workloads.readers.test_json_workloads import BATSIM, WFFORMAT
+from tests.workloads.readers.test_pbs_log import PBS
+from tests.workloads.readers.test_sacct import SACCT
+from tests.workloads.support import rows
 from workloads.site.host_lists import hosts
-from workloads.writers import write_workload
 
-SACCT = """JobID|JobName|User|Partition|Submit|Eligible|Start|End|Elapsed|Timelimit|NCPUS|AllocTRES|State
-7|a|b|ann|p|2024-03-01T10:00:00|2024-03-01T10:00:05|2024-03-01T10:01:00|2024-03-02T10:01:30|1-00:00:30|UNLIMITED|1.50K|mem=2G,gres/gpu=2|COMPLETED
-7.batch|batch|||2024-03-01T10:01:00|2024-03-01T10:01:00|2024-03-01T10:01:00|2024-03-02T10:01:30|1-00:00:30||4||COMPLETED
-8_[1-2%1]|two
-lines|bob|q|2024-03-01T10:00:10|Unknown|2024-03-01T10:00:20|2024-03-01T10:05:20|05:00|10:00|2||CANCELLED by 5
-9|c|bob|q|2024-03-01T10:00:10|Unknown|None|2024-03-01T10:00:20|00:00:00|Partition_Limit|2||CANCELLED+
-7|again|ann|p|2024-03-05T10:00:00|Unknown|2024-03-05T10:00:00|2024-03-05T10:00:01|00:00:01|01:00:00|1||FAILED
-10|d|bob|q|2024-03-05T10:00:00|Unknown|2024-03-05T10:00:00|Unknown|00:10:00|01:00:00|1||RUNNING
-"""
-PBS = """03/01/2024 10:00:00;Q;1.s;queue=q
-03/01/2024 10:09:00;E;2.s;user=bob ctime=1000020 etime=0 start=1000030 end=1000090 exec_host=a/0-3+b/1 Exit_status=271 jobname="x;y z"
-03/01/2024 10:09:00;e;3.s;ctime=1 start=2 end=3 exec_host=a/0
-03/01/2024 10:09:00;E;4[].s;ctime=1 start=2 end=3 exec_host=a/0
-03/02/2024 00:00:01;E;1.s;user=ann ctime=1000000 etime=1000005 start=1000010 end=1000110 exec_host=a/0*0 exec_vnode=(a:ncpus=2)+(b:ncpus=6) Resource_List.walltime=30:00:00 Resource_List.mem=2gb Exit_status=0
-"""
-BATSIM = json.dumps(
-    {
-        "nb_res": 4,
-        "jobs": [{"id": name, "subtime": 0.5, "res": 2, "profile": name, "walltime": -1} for name in "dsf"],
-        "profiles": {
-            "d": {"type": "delay", "delay": 3},
-            "s": {"type": "composed", "seq": ["d", "d"], "repeat": 5},
-            "f": {"type": "parallel"},
-        },
-    }
-)
-WFFORMAT = json.dumps(
-    {
-        "name": "w",
-        "workflow": {
-            "specification": {"tasks": [{"id": "a", "children": ["b"]}, {"id": "b"}, {"id": "c", "parents": ["b"]}]},
-            "execution": {"tasks": [{"id": name, "runtimeInSeconds": 2, "coreCount": 1.5} for name in "abc"]},
-        },
-    }
-)
 SLURM_CONF = """SchedulerParameters=bf_interval=10,bf_window=60,bf_continue
 PriorityWeightAge=7 # of little weight
 PriorityMaxAge=1-12
@@ -66,100 +32,6 @@ FAULTS = {
     "alea.failures": "1000\tc\t86400\t10\t\n44200\tc\t129600\t9 11\n",
 }  # fmt: skip
 WORKLOADS = {"sacct.txt": SACCT, "20240301": PBS, "b.json": BATSIM, "w.json": WFFORMAT}
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(name, content):
-        (tmp_path / name).write_text(content, encoding="utf-8", newline="")
-        return tmp_path / name
-
-    return write
-
-
-def rows(workload, columns):
-    table = workload.jobs[columns.split()].astype(object)
-    return table.where(table.notna(), None).to_numpy().tolist()
-
-
-def test_sacct(file):
-    workload = sl.read_workload(file("sacct.txt", SACCT), strict=True)
-    assert rows(
-        workload, "job_id submit runtime cores walltime memory gpus user not_before recorded_start recorded_state"
-    ) == [
-        ["7", 0, 86_430, 1536, None, 2**31, 2, "ann", 5, 60, "completed"],
-        ["8_1", 10, 300, 2, 600, None, None, "bob", None, 20, "cancelled"],
-        ["8_2", 10, 300, 2, 600, None, None, "bob", None, 20, "cancelled"],
-        ["7#2", 345_600, 1, 1, 3600, None, None, "ann", None, 345_600, "failed"],
-    ]
-    assert (workload.report.read, list(workload.report.rows["line"]), str(workload.origin)) == (
-        6,
-        [3, 6, 8],
-        "2024-03-01 10:00:00+00:00",
-    )
-
-
-def test_sacct_as_it_is_saved(file):
-    plain = SACCT.replace("a|b", "ab").replace("two\n", "")
-    expected, (header, body) = sl.read_workload(file("a.txt", plain)).jobs, plain.split("\n", 1)
-    resaved = pd.read_csv(file("a.txt", plain), sep="|", dtype=str, keep_default_na=False)
-    for name, content, columns in [
-        ("p.txt", "Our jobs\n\n" + plain.replace("\n", "|\r\n\r\n"), None),
-        ("n.out", body, header.lower().split("|")),
-        ("np.out", body.replace("\n", "|\n"), header.split("|")),
-        ("quoted.txt", resaved.to_csv(index=False, sep="|", quoting=1), None),
-        ("words.txt", plain.replace("JobID", "Job ID"), None),
-        ("comma.csv", "\ufeff" + resaved.to_csv(index=False), None),
-        (
-            "semicolon.csv",
-            resaved.to_csv(index=False, sep=";")
-            .replace("2024-03-01T", "01.03.2024 ")
-            .replace("2024-03-02T", "02.03.2024 "),
-            None,
-        ),
-    ]:
-        pd.testing.assert_frame_equal(sl.read_workload(file(name, content), columns=columns).jobs, expected)
-    with pytest.raises(sl.InputError, match=r"line 2, submit: .*a spreadsheet may have changed it"):
-        sl.read_workload(file("days.txt", "JobID|Submit|Elapsed|NCPUS|State\n1|45352.375|00:01:00|1|COMPLETED"))
-    with pytest.raises(sl.InputError, match="no header; list sacct's fields"):
-        sl.read_workload(file("n.out", body))
-    with pytest.raises(sl.InputError, match="cannot be replayed without NCPUS; export with: TZ=UTC sacct"):
-        sl.read_workload(file("a.txt", plain.replace("NCPUS|AllocTRES", "ReqCPUS|ReqTRES")))
-
-
-def test_strict_stops_at_the_first_bad_row(file):
-    path = file("sacct.txt", SACCT + "11|cut short\n" + SACCT.splitlines()[6])
-    assert list(sl.read_workload(path).report.rows["line"])[-2:] == [9, 10]
-    with pytest.raises(sl.InputError, match="line 9: its fields cannot be matched"):
-        sl.read_workload(path, strict=True)
-    with pytest.raises(sl.InputError, match="row 2: no run time"):
-        sl.run(jobs("submit cores runtime", A=(0, 1, 1), B=(0, 1, -1)), cluster="1x1", strict=True)
-
-
-def test_pbs_as_a_file_or_a_folder_in_any_order(file, tmp_path):
-    (tmp_path / "days").mkdir()
-    *first, last = PBS.splitlines(keepends=True)
-    file("days/b", "".join(first))
-    file("days/a", last)
-    for source in (file("20240301", PBS), tmp_path / "days"):
-        workload = sl.read_workload(source, strict=True)
-        assert rows(
-            workload, "job_id submit runtime cores walltime memory not_before recorded_start recorded_state"
-        ) == [
-            ["1.s", 1_000_000, 100, 8, 108_000, 2**31, 1_000_005, 1_000_010, "completed"],
-            ["2.s", 1_000_020, 60, 5, None, None, None, 1_000_030, "failed"],
-        ]
-        assert (workload.report.read, workload.report.used) == (5, 2)
-
-
-def test_batsim_and_wfformat(file):
-    result = sl.run(file("b.json", BATSIM), "fcfs")
-    assert (column(result, "runtime"), column(result, "walltime"), result.cluster.cores) == ([3, 30], [None] * 2, 4)
-    assert rows(sl.read_workload(file("w.json", WFFORMAT)), "cores after") == [[2, None], [2, "a"], [2, "b"]]
-    with pytest.raises(sl.InputError, match="contains itself"):
-        sl.read_workload(file("b.json", BATSIM.replace('["d", "d"]', '["s"]')))
-    with pytest.raises(sl.InputError, match="no execution"):
-        sl.read_workload(file("w.json", WFFORMAT.replace("execution", "other")))
 
 
 def test_a_mapping_with_units_and_formulas(file):
@@ -259,35 +131,3 @@ def test_the_size_limit_holds_after_unpacking(tmp_path, monkeypatch, name):
     monkeypatch.setattr(text, "MAX_BYTES", 100)
     with pytest.raises(sl.InputError, match="over the limit"):
         sl.read_workload(path)
-
-
-@pytest.mark.parametrize("format", ["csv", "parquet", "swf", "batsim"])
-@given(data=st.data())
-def test_round_trips(tmp_path_factory, format, data):
-    is_whole = format in ("csv", "parquet")
-    workload = sl.read_workload(data.draw(strategies.workloads(plain=not is_whole)))
-    (path := tmp_path_factory.mktemp("out") / "file").write_bytes(write_workload(workload, format, None)[0])
-    again = sl.read_workload(path, format=format, strict=True).jobs.sort_values("job_id", ignore_index=True)
-    names = list(workload.jobs) if is_whole else ["job_id", "submit", "runtime", "cores", "walltime"]
-    pd.testing.assert_frame_equal(again.reindex(columns=names), workload.jobs[names], check_exact=False, atol=1e-6)
-
-
-def test_convert_export_and_fidelity(cli, file):
-    file("20240301", PBS)
-    status, _, errors = cli("convert", "20240301", "a.swf", "--cluster", "4x2")
-    assert (status, "user is renumbered" in errors, "no place for not_before" in errors) == (0, True, True)
-    assert "exists" in cli("convert", "20240301", "a.swf")[2]
-    assert "simulated  recorded" in cli("run", "a.swf", "--out", "out")[1]
-    summary = sl.load("out").summary
-    names = ("mean_wait", "recorded_mean_wait", "mean_wait_error", "utilization", "recorded_utilization")
-    assert [summary[name] for name in names] == [40, 10, 40, 1100 / 1280, 1100 / 880]
-    file("b.swf", cli("export", "out", "--format", "swf")[1])
-    assert rows(sl.read_workload("b.swf"), "recorded_start runtime recorded_status") == [
-        [1_000_000, 100, 1],
-        [1_000_100, 60, 1],
-    ]
-    drawn = pd.read_csv(file("e.csv", cli("export", "out", "--format", "evalys")[1]))
-    assert drawn[["waiting_time", "execution_time", "finish_time", "allocated_resources"]].to_numpy().tolist() == [
-        [0, 100, 1_000_100, "0-7"],
-        [80, 60, 1_000_160, "0-4"],
-    ]
