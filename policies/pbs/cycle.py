@@ -15,7 +15,7 @@ from policies.pbs.checks import Checks, is_timeshared
 from policies.pbs.fair_share import FairShare
 from policies.pbs.limits import QueueOptions
 from policies.pbs.options import PbsOptions, mode_in
-from policies.pbs.queues import PbsQueue, age
+from policies.pbs.queues import PbsQueue
 from policies.pbs.sizes import Room
 from policies.pbs.sorts import cput
 from policies.traits import built_in
@@ -91,16 +91,17 @@ class Pbs(PbsOptions):
         """Add a queue, either from the option `queues` or because a job names it."""
         dedicated = bool(self.dedicated_time) and name.startswith(self.dedicated_prefix)
         sorts = (self.__mode.sorts, self.__prime.sorts, self.__non_prime.sorts)
-        queue = self.__queues[name] = PbsQueue(options, name in self.ignore_queue, dedicated, sorts, self.__shares)
+        ignored = name in self.ignore_queue
+        queue = self.__queues[name] = PbsQueue(len(self.__defined), options, ignored, dedicated, sorts, self.__shares)
         if name == DEFAULT_QUEUE:
             self.__queues[None] = queue
         self.__defined.append(queue)
         self.__order_queues()
 
     def __order_queues(self) -> None:
-        """Put the queues in order of definition or, with `sort_queues`, of priority."""
+        """Put the queues in order of definition or, if they are taken one by one with `sort_queues`, of priority."""
         self.__in_order = list(self.__defined)
-        if self.__mode.sort_queues:
+        if self.__mode.sort_queues and not self.__mode.has_one_list:
             self.__in_order.sort(key=lambda queue: -queue.priority)
 
     # Hooks
@@ -213,9 +214,13 @@ class Pbs(PbsOptions):
         oldest = None
         for queue in waiting:
             first = queue.by_age.front[0]
-            if not queue.dedicated and (oldest is None or age(first) < age(oldest)):
+            if not queue.dedicated and (oldest is None or self.__starving_key(first) < self.__starving_key(oldest)):
                 oldest = first
         return oldest if oldest and self.__starves(oldest, view.now) else None
+
+    def __starving_key(self, job: Job) -> tuple[float, ...]:
+        """Return the key that puts the longest wait first and, of equal waits, that in the queue defined first."""
+        return job.queued_at, self.__queues[job.queue].number, job.submit, job.row
 
     def __starves(self, job: Job, now: float) -> bool:
         """Return whether the job has waited for more than `max_starve`, and is to be helped."""
@@ -311,7 +316,7 @@ class Pbs(PbsOptions):
             for queue in ahead:
                 first = next(self.__heads(view, queue, set()))
                 view.explain(first, self.__checks.early_refusal(first) or codes.JOB_STARVING)
-        if mode.round_robin or not mode.by_queue:
+        if ahead and (mode.round_robin or mode.merges_queues):
             ahead = []
         if ahead:
             self.__refuse_rest(view, ahead, codes.JOB_STARVING, codes.JOB_STARVING)
@@ -347,14 +352,14 @@ class Pbs(PbsOptions):
 
     def __offers(self, view: View, lists: list[Any]) -> Iterable[Job]:
         """Return the jobs of the queues' lists in the order of offers: by queue, in turn, or merged by their sorts."""
-        if len(lists) == 1 or (self.__mode.by_queue and not self.__mode.round_robin):
+        if len(lists) == 1 or not (self.__mode.round_robin or self.__mode.merges_queues):
             return chain.from_iterable(lists)
         if self.__mode.round_robin:
             return _in_turn(lists)
 
         def rank(job: Job) -> tuple[Any, ...]:
             if self.__starves(job, view.now):
-                return (0, *age(job))
+                return (0, *self.__starving_key(job))
             return (1, *self.__queues[job.queue].by_sort.keys[job])
 
         return merge(*lists, key=rank)
@@ -366,9 +371,9 @@ class Pbs(PbsOptions):
         for queue in queues:
             starving = dict.fromkeys(takewhile(lambda job: self.__starves(job, view.now), queue.by_age))
             lists.append([*starving, *(job for job in queue.by_sort if job not in starving)])
-        if self.__mode.by_queue or self.__mode.round_robin:
-            return self.__offers(view, [self.__shares.offers(jobs, view.now) for jobs in lists])
-        return self.__shares.offers(self.__offers(view, lists), view.now)
+        if self.__mode.has_one_list:
+            return self.__shares.offers(self.__offers(view, lists), view.now)
+        return self.__offers(view, [self.__shares.offers(jobs, view.now) for jobs in lists])
 
 
 def _origin(view: View, option: str) -> datetime:

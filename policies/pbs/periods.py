@@ -40,3 +40,13 @@ class Mode(NamedTuple):
     def balances_load(self) -> bool:
         """Whether jobs given in cores are put on a single node, by either kind of load balancing."""
         return self.load_balancing or self.load_balancing_rr
+
+    @property
+    def has_one_list(self) -> bool:
+        """Whether the jobs of all queues form one list, in which a queue's priority means nothing."""
+        return not (self.by_queue or self.round_robin)
+
+    @property
+    def merges_queues(self) -> bool:
+        """Whether a sort mixes the jobs of different queues. Without one, the list has one queue after another."""
+        return bool(self.sorts) and self.has_one_list

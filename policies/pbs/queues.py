@@ -29,6 +29,7 @@ class PbsQueue:
 
     def __init__(
         self,
+        number: int,
         options: QueueOptions,
         ignored: bool,
         dedicated: bool,
@@ -36,6 +37,8 @@ class PbsQueue:
         shares: FairShare | None,
     ) -> None:
         """Start with no job. `sorts` are those of all periods, the present one first."""
+        self.number = number
+        """Its place in the order of definition."""
         self.priority = options.priority
         self.dedicated = dedicated
         self.account = Account(options, (codes.QUEUE_JOB_LIMIT, codes.QUEUE_USER_LIMIT, codes.QUEUE_GROUP_LIMIT))

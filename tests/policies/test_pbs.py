@@ -1,5 +1,6 @@
 from collections import defaultdict
 from fractions import Fraction
+from operator import itemgetter
 
 import pandas as pd
 import pytest
@@ -112,9 +113,8 @@ def test_offer_order(options, order):
 
 def offers(lists, options, rank):
     """`rank` is None without fair share, and may change between offers."""
-    if not options["round_robin"] and not options["by_queue"]:
-        lists = [lists[2]]
-    lists = [list(rest) for rest in lists[:2]]
+    by_priority = lists[1::-1] if options["sort_queues"] else lists[:2]
+    lists = [list(rest) for rest in (by_priority if options["round_robin"] or options["by_queue"] else lists[2:])]
     while any(lists):
         for rest in lists if options["round_robin"] else [next(filter(None, lists))]:
             if rest:
@@ -125,7 +125,8 @@ def offers(lists, options, rank):
 def plain_pbs(rows, cores, given):
     """The cycle as documented: every job is visited, and no timed cycle is skipped. Gives starts and waits.
 
-    Prime time is the first minute. Queue b is dedicated if there is a window. User u has 3 shares, and v has 1.
+    Prime time is the first minute. Queue b is defined second, has the higher priority, and is dedicated if there is a
+    window. User u has 3 shares, and v has 1.
     """
     start, code, waits, cycle, usage = {}, {}, defaultdict(int), 0, {"u": 1, "v": 1}
     first, (opens, closes) = min(job["submit"] for job in rows), (given["dedicated_time"] or [(0, 0)])[0]
@@ -142,8 +143,10 @@ def plain_pbs(rows, cores, given):
             cycle, blocked, charged, inside = now, set(), dict(usage), opens < now < closes
             dedicated = [job for job in queued if closes and job["queue"] == "b"]
             old = [job for job in queued if now - job["submit"] > options["max_starve"] and job not in dedicated]
-            starving = old if options["help_starving_jobs"] else []
-            if options["sort_by"] != "no_sort":
+            starving = sorted(old, key=itemgetter("submit", "queue")) if options["help_starving_jobs"] else []
+            if options["sort_by"] == "no_sort":
+                queued.sort(key=itemgetter("queue"))
+            else:
                 queued = starving + sorted((job for job in queued if job not in starving), key=lambda job: job["cput"])
             code |= {job["job_id"]: 1012 for job in queued if (job in dedicated) != inside}
             offered = [job for job in queued if (job in dedicated) == inside]
@@ -180,7 +183,7 @@ def plain_pbs(rows, cores, given):
 
 HORIZON = 400
 JOB = {
-    "submit": st.integers(30, 55),
+    "submit": st.integers(30, 55) | st.just(40),
     "runtime": st.integers(1, 25),
     "walltime": st.sampled_from([25, 32]),
     "cores": st.integers(1, 4),
@@ -190,6 +193,7 @@ JOB = {
 }
 BY_PERIOD = {
     **dict.fromkeys(["strict_fifo", "help_starving_jobs", "round_robin", "by_queue", "fair_share"], st.booleans()),
+    "sort_queues": st.booleans(),
     "sort_by": st.sampled_from(["no_sort", "shortest_job_first"]),
 }
 OPTIONS = {
@@ -209,7 +213,7 @@ def test_shortcuts_change_no_start_and_no_reason(rows, options):
     rows = [row | {"job_id": number} for number, row in enumerate(rows)]
     expected = plain_pbs(rows, 4, options)
     site = {
-        "queues": {"a": {}, "b": {"max_running": options.pop("b")}},
+        "queues": {"a": {}, "b": {"max_running": options.pop("b"), "priority": 1}},
         "holidays": {"weekday": "0000 0001"},
         "dedicated_prefix": "b",
         "resource_group": [{"name": "u", "shares": 3}, {"name": "v", "shares": 1}],
