@@ -20,6 +20,7 @@ FIELDS = (
     *("used memory", "requested processors", "requested time", "requested memory", "status", "user"),
     *("group", "executable", "queue", "partition", "preceding job", "think time"),
 )
+_COMMENT_MARKS = ";#"
 _PIECE_STATUSES = (2, 3, 4)
 _ROWS_AT_ONCE = 20_000
 """While it parses, pandas takes ten times the size of the text."""
@@ -29,11 +30,23 @@ _HEADER_ENTRY = re.compile(r";\s*(\w+)\s*:\s*(.*)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 
 
+def is_swf(file: InputFile) -> bool:
+    """Return whether the first line that is no comment opens with a number for each of the format's fields."""
+    lines = map(str.strip, file.opening.split("\n"))
+    first = next((line for line in lines if line and line[0] not in _COMMENT_MARKS), "")
+    cells = first.split()[: len(FIELDS)]
+    return len(cells) == len(FIELDS) and all(map(_is_number, cells))
+
+
+def _is_number(cell: str) -> bool:
+    return len(cell) <= 18 and _NUMBER.fullmatch(cell) is not None
+
+
 def parse_swf(file: InputFile) -> ParsedFile:
     """Return the jobs, and the header's entries by lower-case key."""
     source = file.source
     lines = list(map(str.strip, file.text.split("\n")))
-    numbers = [number for number, line in enumerate(lines, 1) if line and line[0] not in ";#"]
+    numbers = [number for number, line in enumerate(lines, 1) if line and line[0] not in _COMMENT_MARKS]
     if not numbers:
         raise InputError(f"{source}: the file has no jobs; give a trace with one job per line")
     header: dict[str, str] = {}
@@ -88,7 +101,7 @@ def _first_fault(rows: list[str], numbers: list[int], source: str, width: int) -
                 "correct the line, or make it a comment with a leading ;"
             )
         for field, cell in zip(FIELDS, cells, strict=False):
-            if not _NUMBER.fullmatch(cell) or len(cell) > 18:
+            if not _is_number(cell):
                 return InputError(
                     f"{source}, line {number}, {field}: {cell[:80]!r} is not a number; write -1 if it is unknown"
                 )

@@ -6,6 +6,8 @@ import pytest
 
 import schedlab as sl
 from sim.base import text
+from workloads.readers.input_file import InputFile
+from workloads.readers.swf import is_swf
 
 
 def line(job, submit=0, run=10, allocated=2, requested=-1, limit=-1, memory=-1, status=1, wait=-1):
@@ -127,3 +129,20 @@ def test_whole_numbers_and_fractions_may_come_in_different_parts_of_a_trace(trac
     jobs = sl.read_workload(trace(line(1), line(2), line(3, run=2.5), line(4), line(2**62, run=7))).jobs
     assert jobs["runtime"].tolist() == [10, 10, 2.5, 10, 7]
     assert jobs["job_id"].astype(str).tolist() == ["1", "2", "3", "4", str(2**62)]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (line(1), True),
+        ("; Version: 2.2\n\n# by hand\n  " + line(1, run=2.5).replace(" ", "\t"), True),
+        (line(1).strip() + " node7 x\n", True),
+        ("; Version: 2.2\n", False),
+        ("1 0 5 100 4\n", False),
+        (line("a"), False),
+        (line(1).replace(" ", ","), False),
+        ("id submit runtime cores\n" + line(1), False),
+    ],
+)
+def test_a_trace_is_known_by_its_content(tmp_path, content, expected):
+    assert is_swf(InputFile(tmp_path / "t.txt", [content], None)) is expected
