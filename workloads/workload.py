@@ -17,6 +17,7 @@ from sim.base.errors import InputError
 from sim.base.html import as_html
 from workloads.readers.formats import FORMATS, read_file
 from workloads.readers.input_file import Columns
+from workloads.schema import node_counts as counts
 from workloads.schema.columns import JOBS
 from workloads.schema.jobs import check_jobs
 from workloads.schema.workflows import read_workflows, with_defaults
@@ -48,6 +49,8 @@ class Workload:
         self._copy_shifts: NDArray[np.float64] | None = None
         """If the jobs are copies, how much later each is than the job with its `original_id`."""
         self._as_read = jobs.copy()
+        self._with_every_count: pd.DataFrame | None = None
+        """The jobs as they were before `node_counts` took any count away."""
         self._set_workflows(None)
         self._sha256 = sha256 or _hash_of(jobs)
 
@@ -69,7 +72,17 @@ class Workload:
         derived.jobs = derived._as_read = jobs
         derived.workflows = derived._workflows_as_read = workflows
         derived._checked = with_defaults(jobs, workflows)
+        derived._with_every_count = None
         return derived
+
+    def _with_node_counts(self, choice: str) -> "Workload":
+        """Return the workload with the node counts that `choice` keeps, whatever was chosen before."""
+        whole = self._as_read if self._with_every_count is None else self._with_every_count
+        jobs, warnings = counts.apply(whole, choice)
+        chosen = copy(self)
+        chosen.jobs, chosen._as_read, chosen._with_every_count = jobs.copy(), jobs, whole
+        chosen._checked = with_defaults(jobs, self.workflows)
+        return chosen._with_warnings(warnings)
 
     def _without_copies(self) -> "Workload":
         """Return the workload for a run, which has no use for the second copy by which edits are noticed."""
@@ -124,13 +137,15 @@ def read_workload(
     strict: bool = False,
     seed: int = 0,
     workflows: "str | PathLike[str] | pd.DataFrame | None" = None,
+    node_counts: str | None = None,
 ) -> Workload:
     """Read a trace or log (plain, .gz, .bz2 or .xz), check a DataFrame, or generate jobs from `seed`.
 
     The generators are `"demo"`, `"bags"` and `"workflows"`; the last two take options, as in `"bags:tasks=200"`.
     `format` is for a file whose name does not tell. `columns` maps our column names to the table's own,
     or lists the fields of a headerless sacct export. `strict` refuses a file with a bad row instead of skipping it.
-    `workflows` is a table of what belongs to each group of tasks.
+    `workflows` is a table of what belongs to each group of tasks. `node_counts` says which of a log's jobs keep
+    their number of nodes: all (`"allocated"`), those that asked for several (`"requested"`), or none (`"ignore"`).
     """
     if not isinstance(format, str | None):
         raise InputError(f"format: {format!r} is not a name; choose from {', '.join(FORMATS)}")
@@ -144,6 +159,8 @@ def read_workload(
     workload = workload._with_warnings([f"{name} has no effect on this kind of workload" for name in unused])
     if strict and workload._first_fault:
         raise InputError(f"{workload._first_fault}; correct it, or leave out strict")
+    if node_counts is not None:
+        workload = workload._with_node_counts(node_counts)
     return workload if workflows is None else workload._with_workflows(workflows)
 
 

@@ -10,7 +10,7 @@ import typer
 Command = Callable[..., None]
 
 _LISTED_FIRST = """
-    cluster format columns strict cluster_columns outage_columns workflows origin seed
+    cluster format columns strict node_counts cluster_columns outage_columns workflows origin seed
     filter window replicate replicate_window shake load limit_factor limit_accuracy warm_up cool_down
     overrun max_walltime queue_max_walltime grace startup start_timeout max_wait horizon stall
     mtbf repair failures outages
@@ -30,7 +30,8 @@ def reading_flags() -> list[str]:
     """Return the names of the settings that matter to a command that only reads a workload."""
     from workloads.transforms.options import Transforms
 
-    return ["cluster", "cluster_columns", "format", "columns", "strict", "seed", *Transforms.model_fields]
+    names = ["cluster", "cluster_columns", "format", "columns", "strict", "node_counts", "seed"]
+    return [*names, *Transforms.model_fields]
 
 
 def with_flags(command: Command, names: Iterable[str]) -> Command:

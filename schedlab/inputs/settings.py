@@ -101,7 +101,7 @@ class Settings(Transforms):
     format: str | None = Field(
         default=None,
         title="NAME",
-        description="swf, csv, parquet, sacct, pbs, batsim or wfformat, if the file does not tell.",
+        description="The kind of file, such as swf, csv, sacct or pbs, if the file does not tell.",
     )
     columns: Annotated[dict[str, str] | tuple[str, ...] | None, BeforeValidator(_columns)] = Field(
         default=None,
@@ -109,6 +109,11 @@ class Settings(Transforms):
         description="The workload's own names for our columns; or the fields of a headerless sacct.",
     )
     strict: bool = Field(default=False, description="Stop at the first bad row, instead of skipping it.")
+    node_counts: Annotated[Literal["allocated", "requested", "ignore"] | None, AnyCase] = Field(
+        default=None,
+        title="allocated|requested|ignore",
+        description="Which of a log's jobs keep their number of nodes (allocated).",
+    )
     workflows: Any = Field(
         default=None, title="FILE", description="A CSV of workflow and its minimum, maximum, limit and so on."
     )
@@ -204,6 +209,7 @@ class Settings(Transforms):
             strict=self.strict,
             seed=self.seed,
             workflows=self.workflows,
+            node_counts=self.node_counts,
         )
 
     def transformed(self, workload: "Workload", cluster: "Cluster | None", seed: int) -> "tuple[Workload, list[str]]":

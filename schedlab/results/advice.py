@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sim.cluster.cluster import Cluster
 from sim.results.metrics import is_one_of
+from workloads.load import can_run
+from workloads.schema.node_counts import REQUESTED
 
 FEW_WAIT = 0.01
 MUCH_TIMED_OUT = 0.05
@@ -35,6 +38,25 @@ def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str
                 f"{summary[state]:,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}"
             )
     return warnings
+
+
+def warnings_about_node_counts(asked: pd.DataFrame, jobs: pd.DataFrame, cluster: Cluster) -> list[str]:
+    """Return a warning if a log's jobs were rejected that would fit on another number of nodes.
+
+    `asked` is the workload's table, and `jobs` the result's.
+    """
+    if "node_count" not in asked or REQUESTED not in asked:
+        return []
+    rejected = asked[is_one_of(jobs["state"], "rejected")].drop(columns="after", errors="ignore")
+    if rejected.empty:
+        return []
+    is_kept_out = can_run(rejected.drop(columns="node_count"), cluster) & ~can_run(rejected, cluster)
+    if not is_kept_out.any():
+        return []
+    return [
+        f"{is_kept_out.sum():,} of {len(jobs):,} jobs were rejected because they do not fit on the number of nodes "
+        'that the log gives them; set node_counts="ignore" to let them use any number'
+    ]
 
 
 def shared_remarks(runs: Mapping[str, Any], kind: str) -> Iterator[tuple[list[str], str]]:

@@ -53,6 +53,7 @@ def build_result(
     if clashes:
         raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
     del attempts["row"]
+    warnings = warnings + advice.warnings_about_node_counts(state.jobs.workload, jobs, state.layout.cluster)
     return Result(
         summary=summary | to_jsonable_python(state.counters, fallback=float),
         jobs=jobs,

@@ -47,7 +47,7 @@ ARGUMENTS = {
     "compare": "workload policies cluster seeds workers progress settings",
     "load": "folder",
     "load_sweep": "folder",
-    "read_workload": "source format columns strict seed workflows",
+    "read_workload": "source format columns strict seed workflows node_counts",
     "report": "results file overwrite",
     "run": "workload policy cluster progress settings",
     "sweep": "workload policy cluster grid cases seeds out workers dask progress settings",

@@ -15,7 +15,7 @@ from workloads.readers.parquet import parse_parquet
 from workloads.readers.parsed_file import ParsedFile
 from workloads.readers.pbs import is_pbs, parse_pbs
 from workloads.readers.sacct import has_all_columns, is_sacct, parse_sacct
-from workloads.readers.swf import parse_swf
+from workloads.readers.swf import is_swf, parse_swf
 from workloads.readers.wfformat import parse_wfformat
 from workloads.schema.columns import JOBS
 from workloads.tabular.delimited import parse_delimited
@@ -34,6 +34,8 @@ class Reader(NamedTuple):
     """A log's numbers are ASCII and its names may be in any old encoding, so bad bytes are replaced, not refused."""
     columns: Literal["fixed", "mapping", "list"] = "fixed"
     """What the user may give as `columns`."""
+    folders: bool = False
+    """Whether it reads a folder of rotated logs, as `InputFile.texts`."""
 
 
 def _parse_csv(file: InputFile) -> ParsedFile:
@@ -54,11 +56,11 @@ def _parse_any_json(content: Any, source: str) -> ParsedFile:
 
 
 READERS = (
-    Reader("swf", (".swf",), None, parse_swf),
+    Reader("swf", (".swf",), is_swf, parse_swf),
     Reader("csv", (".csv", ".tsv"), None, _parse_csv, content="text", columns="mapping"),
     Reader("parquet", (".parquet",), None, parse_parquet, content="binary", columns="mapping"),
     Reader("sacct", (), is_sacct, parse_sacct, columns="list"),
-    Reader("pbs", (), is_pbs, parse_pbs),
+    Reader("pbs", (), is_pbs, parse_pbs, folders=True),
     Reader("batsim", (), None, partial(_from_json, parse_batsim), content="text"),
     Reader("wfformat", (), None, partial(_from_json, parse_wfformat), content="text"),
 )
@@ -82,27 +84,30 @@ def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[ParsedF
         paths = _files_at(path, reader)
     if isinstance(columns, str):
         columns = [name for name in columns.split(",") if name]
-    file = InputFile(path, _read_texts(path, paths, reader), columns)
-    if reader is None or not stated:
+    names = [each.name for each in paths] if paths != [path] else []
+    file = InputFile(path, _read_texts(path, paths, reader), columns, names)
+    if reader is None and paths != [path]:
+        reader = _reader_of_folder(file)
+    elif reader is None or not stated:
         reader = _reader_by_content(file, reader)
     _check_columns(file, reader)
     return reader.parse(file), _sha256(paths)
 
 
 def _reader_by_path(path: Path) -> Reader | None:
-    """Return the reader for the path's ending, which may come before .gz or the like. A folder holds PBS's logs."""
+    """Return the reader for the path's ending, which may come before .gz or the like."""
     if path.is_dir():
-        return _BY_NAME["pbs"]
+        return None
     if path.suffix.lower() in OPENERS:
         path = path.with_suffix("")
     return _BY_ENDING.get(path.suffix.lower())
 
 
 def _files_at(path: Path, reader: Reader | None) -> list[Path]:
-    """Return the files to read, which are several only for a folder of PBS's daily logs."""
+    """Return the files to read, which are several only for a folder of rotated logs."""
     if not path.exists() and reader is None:
         raise InputError(f"{path}: no such file; check the name and the folder, or try the workload demo")
-    if path.is_dir() and reader is _BY_NAME["pbs"]:
+    if path.is_dir() and (reader is None or reader.folders):
         return sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
     return [path]
 
@@ -112,12 +117,26 @@ def _read_texts(path: Path, paths: list[Path], reader: Reader | None) -> list[st
     if content == "binary":
         return []
     errors = "replace" if content == "log" else "strict"
-    texts = []
+    texts, size = [], 0
     for each in paths:
         texts.append(read_text(each, errors))
-        if sum(map(len, texts)) > MAX_BYTES:
+        size += len(texts[-1])
+        if size > MAX_BYTES:
             raise InputError(f"{path}: over the limit of {MAX_BYTES // 2**20:,} MiB of text; give fewer days")
     return texts
+
+
+def _reader_of_folder(folder: InputFile) -> Reader:
+    """Return the reader that recognises the first file that any does."""
+    readers = [reader for reader in READERS if reader.folders]
+    for text in folder.texts:
+        for reader in reversed(readers):
+            if reader.recognise and reader.recognise(folder._replace(texts=[text])):
+                return reader
+    if folder.lists_fields:
+        return _BY_NAME["sacct"]
+    kinds = ", ".join(reader.name for reader in readers)
+    raise InputError(f"{folder.source}: no file in the folder is a log of {kinds}; name one file, or set format")
 
 
 def _reader_by_content(file: InputFile, by_path: Reader | None) -> Reader:

@@ -16,6 +16,8 @@ class InputFile(NamedTuple):
     texts: list[str]
     """The text of each file. A folder has several, and a binary format has none."""
     columns: Columns
+    names: Sequence[str] = ()
+    """For a folder, the name of each file."""
 
     @property
     def source(self) -> str:

@@ -1,4 +1,12 @@
-"""Holds what a reader returns, and collects its rows."""
+"""Holds what a reader returns, and collects the rows of a small file. `log_table.py` does that for long logs.
+
+A log's reader gives node counts in two columns, and knows nothing of the setting `node_counts`:
+
+- `node_count` is the number of nodes that the job had, beside its `cores`. It is empty where the log does not tell.
+- `recorded_nodes_requested` is the least number of nodes that the job asked for, or is empty. Under "requested", a
+  job keeps its `node_count` only if this is above 1. A reader may leave the column out, and `log_table.finished`
+  then adds an empty one, since that tells a log's counts from a table's own.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple

@@ -132,7 +132,7 @@ def _ids(table: Table) -> "pd.Series[Any]":
         if ids.isna().any():
             raise table.error(int(ids.isna().argmax()), "job_id", "empty; give every job an id")
         if ids.str.fullmatch(r"(?:0|[1-9][0-9]{0,17})(?:[.,]0)?").all():
-            ids = ids.str.replace(r"[.,]0$", "", regex=True).astype(np.int64)
+            ids = ids.str.replace(r"[.,]0$", "", regex=True).astype("int64[pyarrow]").astype(np.int64)
     table.refuse(ids.duplicated().to_numpy(), "job_id", "is already used by an earlier row; make the ids unique")
     return ids
 

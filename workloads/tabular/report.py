@@ -1,12 +1,23 @@
 """Records what a reader did with each row."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
-from math import inf
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+Files = tuple[tuple[int, str], ...]
+"""The first line and the name of each file of a folder, whose lines are numbered on from one file to the next."""
+
+
+def place_of(line: int, files: Files, unit: str = "line") -> str:
+    """Return how a message names a line. In a folder, that is by its file and its number there."""
+    if not files:
+        return f"{unit} {line}"
+    first, name = files[bisect_right(files, line, key=lambda file: file[0]) - 1]
+    return f"{unit} {line - first + 1} of {name}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +33,8 @@ class Report:
     notes: tuple[str, ...] = ()
     """What concerns the file as a whole."""
     _warnings: tuple[str, ...] = ()
+    _files: Files = ()
+    _unit: str = "line"
 
     @property
     def skipped(self) -> int:
@@ -43,10 +56,11 @@ class Report:
         if self.rows.empty:
             return list(self._warnings)
         lines = self.rows.groupby(["action", "reason"], sort=False)["line"].agg(["size", "min"])
-        return [
-            f"{count:,} {'row' if count == 1 else 'rows'} {action}: {reason} (first at line {first})"
-            for action, reason, count, first in lines.reset_index().itertuples(index=False)
-        ] + list(self._warnings)
+        findings = []
+        for action, reason, count, first in lines.reset_index().itertuples(index=False):
+            place = place_of(first, self._files, self._unit)
+            findings.append(f"{count:,} {'row' if count == 1 else 'rows'} {action}: {reason} (first at {place})")
+        return [*findings, *self._warnings]
 
     def __repr__(self) -> str:
         """Show the totals, then the findings and the notes."""
@@ -57,12 +71,14 @@ class Report:
 class ReportBuilder:
     """Collects what happens to a table's rows while they are read."""
 
-    def __init__(self, read: int) -> None:
-        """Start an empty report on `read` rows."""
+    def __init__(self, read: int, files: Files = (), unit: str = "line") -> None:
+        """Start an empty report on `read` rows. `unit` is the word by which its findings name a row."""
         self.read = read
+        self.files = files
+        self._unit = unit
         self.notes: list[str] = []
         self._warnings: dict[str, None] = {}
-        self.first_fault: tuple[float, str] | None = None
+        self.first_fault: tuple[int, str] | None = None
         self._entries: list[tuple[NDArray[Any], str, str]] = [(np.empty(0, np.int64), "", "")]
 
     def add(self, lines: Any, action: str, reason: str, is_fault: bool = True) -> None:
@@ -73,7 +89,8 @@ class ReportBuilder:
         """
         if len(lines):
             if is_fault:
-                self.first_fault = min(self.first_fault or (inf, ""), (int(np.min(lines)), reason))
+                fault = (int(np.min(lines)), reason)
+                self.first_fault = min(self.first_fault or fault, fault)
             self._entries.append((np.asarray(lines, dtype=np.int64), action, reason))
 
     def warn(self, *warnings: str) -> None:
@@ -86,9 +103,11 @@ class ReportBuilder:
             [pd.DataFrame({"line": lines, "action": action, "reason": why}) for lines, action, why in self._entries]
         )
         skipped = rows["action"] == "skipped"
-        rows = rows[skipped | ~rows["line"].isin(rows["line"][skipped])]
+        # The tasks of an array can share a line.
+        is_first_skip = skipped & ~rows["line"].where(skipped).duplicated()
+        rows = rows[is_first_skip | ~rows["line"].isin(rows["line"][skipped])]
         rows = rows.sort_values("line", kind="stable", ignore_index=True)
-        return Report(self.read, rows, tuple(dict.fromkeys(self.notes)), tuple(self._warnings))
+        return Report(self.read, rows, tuple(dict.fromkeys(self.notes)), tuple(self._warnings), self.files, self._unit)
 
 
 def note_on_titles(count: int) -> str:

@@ -15,7 +15,7 @@ from sim.base.units import NO_LIMIT, parse_duration, parse_size
 from workloads.tabular.cells import EMPTY, ambiguity_message, doubtful_point, parse_cell, parse_switch, refuse_word
 from workloads.tabular.dates import DateError, looks_like_date, parse_dates
 from workloads.tabular.headings import Schema
-from workloads.tabular.report import ReportBuilder
+from workloads.tabular.report import ReportBuilder, place_of
 
 MAX_ROWS = 10_000_000
 
@@ -64,7 +64,7 @@ class Table:
     def first_fault(self) -> str | None:
         """Return the place and the reason of the first faulty row, at which `strict` stops."""
         fault = self.report.first_fault
-        return fault and f"{self.source}, {self._unit} {fault[0]}: {fault[1]}"
+        return fault and f"{self.source}, {place_of(fault[0], self.report.files, self._unit)}: {fault[1]}"
 
     def __len__(self) -> int:
         """Count the rows that have not been skipped."""
@@ -76,7 +76,7 @@ class Table:
 
     def where(self, position: int) -> str:
         """Return the source and the line of the row at `position`, for a message."""
-        return f"{self.source}, {self._unit} {self.lines[position]}"
+        return f"{self.source}, {place_of(self.lines[position], self.report.files, self._unit)}"
 
     def error(self, position: int, column: str, what: str) -> InputError:
         """Return an error that names the cell's source, line and column before `what`."""
@@ -92,7 +92,11 @@ class Table:
         """Remove the `unusable` rows, and report them with the reason."""
         if unusable.any():
             self.report.add(self.lines[unusable], "skipped", reason, is_fault)
-            self.cells, self.lines = self.cells[~unusable].reset_index(drop=True), self.lines[~unusable]
+            self.take(np.flatnonzero(~unusable))
+
+    def take(self, positions: NDArray[Any]) -> None:
+        """Keep the rows at these positions, in this order. Nothing is reported."""
+        self.cells, self.lines = self.cells.take(positions).reset_index(drop=True), self.lines[positions]
 
     def findings(self, schema: Schema) -> list[str]:
         """Return a sentence on each kind of row skipped or changed, and on each column that is not used."""
@@ -183,6 +187,9 @@ class Table:
     def texts(self, column: str) -> "pd.Series[str]":
         """Return the column as stripped text, with whole numbers written without a point and empty cells missing."""
         cells = self.cells[column] if column in self else pd.Series([None] * len(self), dtype=object)
+        if isinstance(cells.dtype, pd.StringDtype):
+            stripped = cells.astype("string").str.strip()
+            return stripped.mask(stripped == "").rename(None)
         codes, distinct = _factorized(cells)
         words = [f"{value:.0f}" if isinstance(value, float) and value % 1 == 0 else value for value in distinct]
         choices = pd.Series([*(str(word).strip() or None for word in words), None], dtype="string")
@@ -206,13 +213,26 @@ class Table:
         codes, distinct = _factorized(cells)
         if self.from_spreadsheet and (doubtful := doubtful_point(list(distinct), self.points_may_group)):
             raise self.error(int((cells == doubtful).argmax()), column, ambiguity_message(doubtful))
-        values: Floats = np.full(len(distinct) + 1, np.nan)
-        for code, cell in enumerate(distinct):
+        return self._by_row(column, codes, distinct, lambda cell: parse_cell(cell, parse, scale), float)
+
+    def each(self, column: str, parse: Callable[[Any], Any], dtype: Any = float) -> NDArray[Any]:
+        """Return `parse` of every cell, calling it once for each distinct value. A missing cell gives NaN or None.
+
+        A `ValueError` from `parse` becomes an error that names the line and the column.
+        """
+        cells = self.cells[column] if column in self else pd.Series(np.full(len(self), np.nan))
+        return self._by_row(column, *_factorized(cells), parse, dtype)
+
+    def _by_row(
+        self, column: str, codes: NDArray[Any], distinct: Any, parse: Callable[[Any], Any], dtype: Any
+    ) -> NDArray[Any]:
+        values = np.full(len(distinct) + 1, None).astype(dtype)
+        for code, cell in enumerate(distinct.tolist()):
             try:
-                values[code] = parse_cell(cell, parse, scale)
-            except ValueError as error:
+                values[code] = parse(cell)
+            except (ValueError, OverflowError) as error:
                 raise self.error(int((codes == code).argmax()), column, str(error)) from None
-        by_row: Floats = values[codes]
+        by_row: NDArray[Any] = values[codes]
         return by_row
 
 
