@@ -10,6 +10,7 @@ from policies.estimation.options import EstimationOptions
 from policies.estimation.permissions import Permissions, resources_of
 from policies.estimation.planner import Planner, PlannerError
 from policies.estimation.slots import free_slots, limits_by_node
+from policies.estimation.window import explain_by_width, no_wider
 from policies.traits import built_in
 from sim.api.view import View
 from sim.cluster.nodes import Nodes
@@ -78,10 +79,9 @@ class Estimation(EstimationOptions):
         """Hold a round if a job in the window fits or an urgent one waits, and fall back if its plan is discarded."""
         if not view.queue:
             return
-        free = view.free_cores
         is_urgent = bool(self.__urgent)
         window = list(islice(view.queue, self.window))
-        startable = [job for job in window if job.cores <= free] if free else []
+        startable = no_wider(window, view.free_cores)
         if not view.only_counts_matter:
             startable = list(filter(view.fits, startable))
         if startable or is_urgent:
@@ -231,9 +231,7 @@ class Estimation(EstimationOptions):
         if self.__limits or self.__urgent or not view.only_counts_matter:
             self.__explain_window(view, passed_over, crowded)
         elif crowded:
-            free, explain, too_wide = view.free_cores, view.explain, reasons.NO_CORES
-            for job in islice(view.queue, self.window):
-                explain(job, too_wide if job.cores > free else passed_over)
+            explain_by_width(view, list(islice(view.queue, self.window)), passed_over)
             view.explain_rest(OUTSIDE_WINDOW)
         else:
             view.explain_rest(reasons.NO_CORES, small=passed_over)

@@ -13,7 +13,8 @@ from sim.base.random_streams import stream
 from sim.cluster.cluster import Cluster
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
-from sim.cluster.placement import Placement, Usage, charge, has_room, place, suffices
+from sim.cluster.placement import Placement, place, suffices
+from sim.cluster.usage import Usage, charge, has_room
 from sim.execution.estimates import Estimates
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds

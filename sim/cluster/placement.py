@@ -9,14 +9,13 @@ from typing import NamedTuple
 from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
 from sim.cluster.preferences import fastest_first, fullest_first
+from sim.cluster.usage import Usage, charge, has_room
 from sim.kernel import ranges
 from sim.kernel.chooser import Chooser
 from sim.kernel.ranges import Bounds
 from sim.kernel.rooms import Extras
 
 Span = tuple[int, int]
-Usage = dict[int, tuple[int, int]]
-"""Node -> (memory, GPUs) in use."""
 
 
 class Placement(NamedTuple):
@@ -100,26 +99,6 @@ def _have_extras(layout: Layout, demand: Demand, nodes: Bounds) -> bool:
     chosen = [node for low, high in ranges.pairs(nodes) for node in layout.nodes[low:high]]
     memory = sum(demand.memory if node.memory is None else node.memory for node in chosen)
     return memory >= demand.memory and sum(node.gpus or 0 for node in chosen) >= demand.gpus
-
-
-def has_room(layout: Layout, extras: Extras, used: Usage) -> bool:
-    """Return whether the nodes can lend these memory and GPUs besides those in use. A node may be listed twice."""
-    after: Usage = {}
-    for number, memory, gpus in extras:
-        if memory < 0 or gpus < 0:
-            return False
-        node, (memory_used, gpus_used) = layout.nodes[number], after.get(number) or used.get(number, (0, 0))
-        if gpus_used + gpus > (node.gpus or 0) or (node.memory is not None and memory_used + memory > node.memory):
-            return False
-        after[number] = (memory_used + memory, gpus_used + gpus)
-    return True
-
-
-def charge(used: Usage, extras: Extras, sign: int) -> None:
-    """Add memory and GPUs to those in use or, with a `sign` of -1, take them off."""
-    for node, memory, gpus in extras:
-        old_memory, old_gpus = used.get(node, (0, 0))
-        used[node] = (old_memory + sign * memory, old_gpus + sign * gpus)
 
 
 def _take(spans: Iterable[Span], count: int) -> Bounds | None:

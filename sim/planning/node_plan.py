@@ -7,7 +7,8 @@ from math import nextafter
 
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
-from sim.cluster.placement import Placement, Usage, charge, place, split_by_preference
+from sim.cluster.placement import Placement, place, split_by_preference
+from sim.cluster.usage import Usage, charge
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.kernel.rooms import Claim, Claims, Finder, Outlook

@@ -1,5 +1,6 @@
 cimport cython
 
+from sim.cluster.usage cimport charge, has_room
 from sim.kernel cimport ranges
 from sim.kernel.rooms cimport Finder
 from sim.state.agenda cimport Agenda

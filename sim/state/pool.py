@@ -2,7 +2,8 @@
 
 from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
-from sim.cluster.placement import Placement, Usage, charge, has_room, place, split_by_preference
+from sim.cluster.placement import Placement, place, split_by_preference
+from sim.cluster.usage import Usage, charge, has_room
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
 from sim.kernel.rooms import Extras, Finder, Machine, Rooms
