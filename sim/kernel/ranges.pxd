@@ -1,5 +1,12 @@
 cimport cython
+from libc.stdint cimport int64_t
 
+cdef bint COMPILED
+
+@cython.locals(high=Py_ssize_t, middle=Py_ssize_t, number=int64_t)
+cpdef Py_ssize_t count_up_to(list numbers, int64_t limit, Py_ssize_t low) except -1
+
+@cython.locals(at=Py_ssize_t, low=int64_t, high=int64_t, total=int64_t)
 cpdef size(list bounds)
 
 @cython.locals(at=Py_ssize_t, end=Py_ssize_t)

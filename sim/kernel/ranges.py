@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -O2
 """Sets of integers as sorted bounds: [0, 4, 7, 8] is {0, 1, 2, 3, 7}.
 
 Cost follows the number of ranges, never the number of members. Adjacent ranges are always merged.
@@ -7,6 +8,20 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
 Bounds = list[int]
+COMPILED = not __file__.endswith(".py")
+
+
+def count_up_to(numbers: list[int], limit: int, low: int) -> int:
+    """Return what `bisect_right` does. Compiled, this is quicker, as it compares C integers."""
+    high = len(numbers)
+    while low < high:
+        middle = (low + high) >> 1
+        number = numbers[middle]
+        if number <= limit:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 def pairs(bounds: Bounds) -> Iterator[tuple[int, int]]:
@@ -19,7 +34,13 @@ def size(bounds: Bounds) -> int:
     """Return the number of members."""
     if len(bounds) == 2:
         return bounds[1] - bounds[0]
-    return sum(bounds[1::2]) - sum(bounds[::2])
+    if not COMPILED:
+        return sum(bounds[1::2]) - sum(bounds[::2])
+    total = 0
+    for at in range(0, len(bounds), 2):
+        low, high = bounds[at], bounds[at + 1]
+        total += high - low
+    return total
 
 
 def contains(bounds: Bounds, member: int) -> bool:
@@ -31,8 +52,9 @@ def covers(bounds: Bounds, part: Bounds) -> bool:
     """Return whether every member of `part` is a member of `bounds`."""
     if part == bounds:
         return True
+    end = 0
     for at in range(0, len(part), 2):
-        end = bisect_right(bounds, part[at])
+        end = count_up_to(bounds, part[at], end) if COMPILED else bisect_right(bounds, part[at])
         if not end % 2 or bounds[end] < part[at + 1]:
             return False
     return True
@@ -56,7 +78,7 @@ def toggle(bounds: Bounds, other: Bounds) -> None:
         bounds += other
         return
     for edge in other:
-        at = bisect_right(bounds, edge)
+        at = count_up_to(bounds, edge, 0) if COMPILED else bisect_right(bounds, edge)
         if at and bounds[at - 1] == edge:
             del bounds[at - 1]
         else:

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
 from sim.kernel.chooser cimport Chooser
+from sim.kernel.ranges cimport count_up_to
 from sim.kernel.steps cimport end_of
 
 ctypedef uint64_t Word
@@ -16,6 +17,7 @@ cdef Count _ones(Word mask) noexcept
 
 @cython.final
 @cython.no_gc
+@cython.freelist(64)
 cdef class Part:
     cdef Py_ssize_t node, word
     cdef Word mask

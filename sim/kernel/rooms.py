@@ -10,7 +10,7 @@ from bisect import bisect_right
 from typing import Any
 
 from sim.kernel.chooser import Chooser, Offer
-from sim.kernel.ranges import Bounds, merge
+from sim.kernel.ranges import Bounds, count_up_to, merge
 from sim.kernel.steps import end_of
 
 COMPILED = not __file__.endswith(".py")
@@ -69,9 +69,10 @@ class Machine:
         parts: list[Part] = []
         by_node: dict[int, Part] = {}
         part: Part | None = None
+        node = 0
         for at in range(0, len(cores), 2):
             low, high = cores[at], cores[at + 1]
-            node = bisect_right(self.offsets, low) - 1
+            node = (count_up_to(self.offsets, low, node) if COMPILED else bisect_right(self.offsets, low)) - 1
             offset = self.offsets[node]
             while low < high:
                 if low == offset + self.sizes[node]:
