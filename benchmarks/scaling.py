@@ -48,7 +48,7 @@ def in_cores(
 
 
 def shared_node_jobs(count: int, load: float) -> pd.DataFrame:
-    """Return jobs with memory and GPUs that ask for this share of the cores of `MIXED_NODES`, and are always the same."""
+    """Return jobs with memory and GPUs that ask for this share of the cores of `MIXED_NODES`, always the same."""
     random = np.random.default_rng(0)
     gpus = random.choice([0, 1, 2, 4], count, p=[0.9, 0.06, 0.03, 0.01])
     cores = np.where(gpus > 0, 8 * gpus, random.choice([1, 4, 8, 16, 32, 64, 128], count))
