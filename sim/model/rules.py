@@ -34,6 +34,19 @@ class Outage(NamedTuple):
     nodes: Bounds
 
 
+class AdvanceReservation(NamedTuple):
+    """Some nodes that are kept, from `start` until `end`, for the jobs that give this name as their `reservation`.
+
+    One that recurs is several with the same name.
+    """
+
+    start: float
+    end: float
+    name: str
+    nodes: Bounds
+    is_maintenance: bool = False
+
+
 class PlannedAction(NamedTuple):
     """What a user will ask of a job or a workflow, and when."""
 
@@ -90,3 +103,5 @@ class Rules:
     checkpoint_interval: float | Literal["young", "daly"] | None
     checkpoint_cost: float
     restart_cost: float
+
+    reservations: tuple[AdvanceReservation, ...] = ()
