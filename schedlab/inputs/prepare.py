@@ -63,6 +63,7 @@ class PreparedRun:
         rules = applied.rules(
             outages=self._outages,
             actions=self._actions,
+            reservations=(),
             origin=self._origin.date,
             workflows=workflow_rules(self.workload.workflows),
             draws_by_row=applied.replicate in ("shake", "weeks"),
