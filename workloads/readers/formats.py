@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple
 from sim.base.errors import InputError, suggest
 from sim.base.text import MAX_BYTES, OPENERS, read_text, reading
 from workloads.readers.batsim import parse_batsim
+from workloads.readers.gridengine import is_gridengine, parse_gridengine
 from workloads.readers.input_file import Columns, InputFile
 from workloads.readers.json_values import parse_json
+from workloads.readers.lsf import is_lsf, parse_lsf
 from workloads.readers.parquet import parse_parquet
 from workloads.readers.parsed_file import ParsedFile
 from workloads.readers.pbs import is_pbs, parse_pbs
@@ -61,6 +63,8 @@ READERS = (
     Reader("parquet", (".parquet",), None, parse_parquet, content="binary", columns="mapping"),
     Reader("sacct", (), is_sacct, parse_sacct, columns="list"),
     Reader("pbs", (), is_pbs, parse_pbs, folders=True),
+    Reader("lsf", (), is_lsf, parse_lsf, folders=True),
+    Reader("gridengine", (), is_gridengine, parse_gridengine, folders=True),
     Reader("batsim", (), None, partial(_from_json, parse_batsim), content="text"),
     Reader("wfformat", (), None, partial(_from_json, parse_wfformat), content="text"),
 )

@@ -1,19 +1,32 @@
 """Reads the accounting logs of Torque, PBS Pro and OpenPBS."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from sim.base.errors import InputError
-from sim.base.units import parse_size
+from sim.base.units import parse_duration
+from workloads.readers.attempts import NEVER_STARTED, as_jobs, named_states, run_times, whole_nodes
 from workloads.readers.input_file import InputFile
-from workloads.readers.parsed_file import ParsedFile, Rows
+from workloads.readers.log_table import as_arrow, as_mask, plain_numbers
+from workloads.readers.parsed_file import ParsedFile
+from workloads.readers.pbs_records import STAMP, ended_attempts
+from workloads.readers.pbs_sizes import SIZE_KEYS, is_exclusive, sizes, whole_numbers
+from workloads.tabular.cells import parse_cell
+from workloads.tabular.table import Floats, Mask, Table
 
-_RECORD = re.compile(r"^\s*\d\d?/\d\d?/\d{4} \d\d?:\d\d:\d\d;(\w);([^;]*);(.*)", re.MULTILINE)
-_PAIR = re.compile(r"""(?<!\S)([\w.]+)=("[^"]*"|'[^']*'|\S*)""")
-_SLOTS = re.compile(r"/([\d,-]+)(?:\*(\d+))?$")
+_RECORD = re.compile(rf"^{STAMP}\w;[^;\n]*;", re.MULTILINE)
+
+_NAMES = ("user", "group", "queue", "account")
+_MOMENTS = ("ctime", "qtime", "etime", "start", "end")
+_DURATIONS = ("Resource_List.walltime", "Resource_List.cput", "resources_used.walltime")
+_KEYS = (*_NAMES, *_MOMENTS, *_DURATIONS, *SIZE_KEYS, "Exit_status", "run_count")
+
+_OPENPBS_TIMEOUT = -29
+_TORQUE_TIMEOUT = -11
+"""In OpenPBS, this is a rerun."""
+_SIGNALLED = 256
 
 
 def is_pbs(file: InputFile) -> bool:
@@ -22,132 +35,73 @@ def is_pbs(file: InputFile) -> bool:
 
 
 def parse_pbs(file: InputFile) -> ParsedFile:
-    """Return a job for each E record. Lines are numbered on through the files of a folder."""
-    rows = Rows(file.source)
-    ended = []
-    for number, name, message in _end_records(file.texts, rows):
-        pairs = {key: value.strip("\"'") for key, value in _PAIR.findall(message)}
-        try:
-            job = _job(pairs)
-        except (ValueError, OverflowError) as error:
-            raise InputError(f"{file.source}, line {number}: {error}") from None
-        ended.append((job["submit"] or 0, name, number, job))
-    # By submission, so that the order of the files changes nothing.
-    for submit, name, number, job in sorted(ended, key=lambda each: each[:3]):
-        job_id = rows.unique_id(name, submit)
-        if job_id:
-            rows.keep(number, {"job_id": job_id} | job)
-        else:
-            rows.skip(number, "a repeat of an earlier end of the job", is_fault=True)
-    table = rows.table(["job_id", "submit", "runtime", "cores"])
-    table.zones["submit"] = "UTC"
-    return ParsedFile(table, origin=pd.Timestamp(0, tz="UTC"))
-
-
-def _end_records(texts: Iterable[str], rows: Rows) -> Iterator[tuple[int, str, str]]:
-    """Yield the line number, the job's name and the message of each job's end, and report the other lines."""
-    lines = (line for text in texts for line in text.removesuffix("\n").split("\n"))
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        record = _RECORD.match(line)
-        if not record:
-            rows.skip(number, "not an accounting record", is_fault=True)
-            continue
-        kind, name, message = record.groups()
-        if kind != "E":
-            rows.skip(number, "a record of something other than a job's end", is_fault=False)
-        elif "[]" in name.partition(".")[0]:
-            rows.skip(number, "the parent of an array", is_fault=False)
-        else:
-            yield number, name.strip(), message
-
-
-def _job(pairs: dict[str, str]) -> dict[str, Any]:
-    created, queued, eligible, start, end = (_whole(pairs, key) for key in ("ctime", "qtime", "etime", "start", "end"))
-    submit = created or queued
-    was_held = submit and eligible and eligible > submit
-    status = pairs.get("Exit_status")
-    return {
-        "submit": submit,
-        "runtime": end - start if start and end else None,
-        "cores": _cores(pairs),
-        "walltime": _walltime(pairs.get("Resource_List.walltime")),
-        "memory": _memory(pairs.get("Resource_List.mem")),
-        "gpus": _whole(pairs, "Resource_List.ngpus"),
-        **{name: pairs.get(name) for name in ("user", "group", "queue", "account")},
-        "not_before": eligible if was_held else None,
+    """Return a job for each E record, and for each R record that gives the times of an earlier attempt."""
+    table = ended_attempts(file, _KEYS)
+    _skip_records_without_work(table)
+    # PBS writes 0 for a time that it does not know.
+    created, queued, eligible, start, end = (_if_positive(whole_numbers(table, key)) for key in _MOMENTS)
+    limits = table.each("Resource_List.walltime", _seconds)
+    counted = _counted_times(table)
+    statuses = plain_numbers(as_arrow(table.cells["Exit_status"]))
+    reached_limit = (np.where(counted > 0, counted, end - start) >= limits) & (limits > 0)
+    size = sizes(table)
+    jobs = {
+        "job_id": table.cells["job_id"],
+        "submit": np.where(np.isnan(created), queued, created),
+        "runtime": run_times(table, end - start, counted, limits),
+        "walltime": limits,
+        "cput": table.each("Resource_List.cput", _seconds),
+        **size,
+        **{name: table.cells[name] for name in _NAMES},
+        "not_before": eligible,
         "recorded_start": start,
         "recorded_end": end,
-        "recorded_state": _state(status),
-        "recorded_exit_status": status,
+        "recorded_state": _states(table, statuses, reached_limit),
+        "recorded_exit_status": pd.Series(statuses.round()).where(abs(statuses) < 2**32).astype("Int64"),
     }
+    exclusive = is_exclusive(table)
+    table.cells = pd.DataFrame(jobs)
+    whole_nodes(table, exclusive)
+    return as_jobs(table)
 
 
-def _walltime(limit: str | None) -> str | None:
-    """Return the limit with its hours, since PBS means minutes and seconds by 10:30."""
-    if limit and limit.count(":") == 1:
-        return f"0:{limit}"
-    return limit
+def _skip_records_without_work(table: Table) -> None:
+    is_parent = as_mask(pc.match_substring_regex(as_arrow(table.cells["job_id"]), r"^[^.]*\[\]"))
+    table.skip(is_parent, "the parent of an array", is_fault=False)
+    table.skip(as_mask(table.cells["start"] == "0"), NEVER_STARTED, is_fault=False)
+    has_no_times = as_mask(table.cells["kind"] == "R") & as_mask(table.cells["end"].isna())
+    table.skip(has_no_times, "a rerun with no times, so the earlier attempt's work is left out", is_fault=False)
 
 
-def _memory(text: str | None) -> float | str | None:
-    """Return the bytes, or the text if it is empty. A size that ends in w counts words of 8 bytes."""
-    if not text:
-        return text
-    if text.endswith("w"):
-        return parse_size(text.removesuffix("w")) * 8
-    return parse_size(text)
+def _if_positive(values: Floats) -> Floats:
+    return np.where(values > 0, values, np.nan)
 
 
-def _state(exit_status: str | None) -> str | None:
-    if not exit_status:
-        return exit_status
-    return "completed" if exit_status == "0" else "failed"
+def _seconds(text: str) -> float:
+    """Return the seconds in [[hours:]minutes:]seconds, where minutes and seconds may pass 59."""
+    if not re.fullmatch(r"([0-9]{1,12}:){1,2}[0-9]{1,12}(\.[0-9]{1,6})?", text):
+        return parse_cell(text, parse_duration, 1)
+    return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))
 
 
-def _whole(pairs: dict[str, str], key: str) -> int | None:
-    """Return the value as an integer, or None if it is missing or 0, which PBS writes for an unknown time."""
-    text = pairs.get(key, "")
-    if not re.fullmatch(r"[0-9]{0,15}", text):
-        raise ValueError(f"{key}: {text[:80]!r} is not a whole number; correct it")
-    return int(text or 0) or None
+def _counted_times(table: Table) -> Floats:
+    """Return the seconds that each job used of its limit. A value that is cut short, such as `01:2`, gives NaN."""
+    texts = as_arrow(table.cells["resources_used.walltime"])
+    clock = pc.extract_regex(texts, r"^(?P<h>[0-9]{1,9}):(?P<m>[0-9]{2}):(?P<s>[0-9]{2})$")
+    hours, minutes, seconds = (np.array(pc.cast(part, "float64"), dtype=float) for part in clock.flatten())
+    counted: Floats = (hours * 60 + minutes) * 60 + seconds
+    return counted
 
 
-def _cores(pairs: dict[str, str]) -> float | None:
-    """Return the cores allocated, and only failing that the request, whose ncpus can say 1 for a job on four."""
-    on_vnodes = sum(map(float, re.findall(r"\bncpus=([0-9]+)", pairs.get("exec_vnode", ""))))
-    allocated = on_vnodes or _cores_on_hosts(pairs.get("exec_host", ""))
-    if allocated:
-        return allocated
-    nodes = pairs.get("Resource_List.nodes")
-    if nodes:
-        return _cores_requested(nodes)
-    return _whole(pairs, "Resource_List.ncpus")
-
-
-def _cores_on_hosts(exec_host: str) -> float:
-    """Count the slots in text such as `a/0-3+b/1` or `a/0*4`."""
-    cores = 0.0
-    for host in exec_host.split("+"):
-        slots = _SLOTS.search(host)
-        if not slots:
-            continue
-        listed, count = slots.groups()
-        if count:
-            cores += float(count)
-        else:
-            spans = re.findall(r"(\d+)(?:-(\d+))?", listed)
-            cores += sum(float(high or low) - float(low) + 1 for low, high in spans)
-    return cores
-
-
-def _cores_requested(nodes: str) -> float:
-    """Count the cores in a request such as `2:ppn=4+big`, where a name stands for one node."""
-    cores: float = 0
-    for part in nodes.split("+"):
-        first = part.partition(":")[0]
-        count = float(first) if first.isdecimal() else 1
-        per_node = re.search(r":ppn=([0-9]+)", part)
-        cores += count * float(per_node[1]) if per_node else count
-    return cores
+def _states(table: Table, statuses: Floats, reached_limit: Mask) -> "pd.Series[str]":
+    """Return each attempt's outcome. Older versions have no status of their own for a job killed at its limit."""
+    is_torque = as_mask(table.cells["exec_vnode"].isna() & table.cells["run_count"].isna())
+    was_killed = (statuses < 0) | (statuses > _SIGNALLED)
+    says_timeout = (statuses == _OPENPBS_TIMEOUT) | ((statuses == _TORQUE_TIMEOUT) & is_torque)
+    conditions = {
+        "requeued": as_mask(table.cells["kind"] == "R"),
+        "completed": statuses == 0,
+        "timeout": says_timeout | (was_killed & reached_limit),
+        "failed": ~np.isnan(statuses),
+    }
+    return named_states(conditions)

@@ -36,7 +36,7 @@ EVALYS = {"cores": "requested_number_of_resources", "recorded_start": "starting_
         ("sacct/ubsim_pipe_in_field.txt", None, 7, 1, 112),
         ("sacct/ubsim_multiline.txt", None, 13, 2, 5_529_712),
         ("pbs/torque_20130819.log", None, 714, 234, 16_932_487),
-        ("pbs/pbspro_casper.log", None, 18, 4, 2353),
+        ("pbs/pbspro_casper.log", None, 18, 4 + 1, 2353 + 5),  # with an earlier attempt
         ("pbs/xdmod_mixed.log", None, 9, 9, 7_756_872),
         ("batsim_json/batsim4_hpc_seed1.json", None, 250, 250, 969_575.04),
         ("batsim_json/batsim4_walltime.json", None, 44, 22, 220),
