@@ -75,6 +75,9 @@ def as_jobs(table: Table, ties: Sequence[NDArray[np.int64]] = ()) -> ParsedFile:
     table.take(pc.sort_indices(by_name, [(name, "ascending") for name in by_name.column_names]).to_numpy())
     _delay_later_attempts(table)
     make_ids_unique(table, ("submit", "recorded_start"), "a repeat of an earlier end of the job")
+    for column in ("recorded_start", "recorded_end"):
+        if (table.cells[column] % 1 == 0).all():
+            table.cells[column] = table.cells[column].astype(np.int64)
     table.zones["submit"] = "UTC"
     return ParsedFile(finished(table), origin=UNIX_EPOCH)
 

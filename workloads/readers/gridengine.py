@@ -60,7 +60,7 @@ def parse_gridengine(file: InputFile) -> ParsedFile:
         "recorded_start": start / 1e6,
         "recorded_end": end / 1e6,
         "recorded_state": _states(_numbers(table, "failed"), statuses, limits - runtimes),
-        "recorded_exit_status": pd.Series(statuses).astype("Int64"),
+        "recorded_exit_status": cells["exit_status"],
     }
     table.cells = pd.DataFrame(jobs)
     return as_jobs(table, ties=[numbers, tasks])

@@ -151,8 +151,8 @@ def _states(records: pd.DataFrame) -> "pd.Series[str]":
     return named_states({"completed": is_done, **by_reason, "failed": ~is_done})
 
 
-def _exit_statuses(wait_statuses: Floats) -> "pd.Series[int]":
+def _exit_statuses(wait_statuses: Floats) -> "pd.Series[str]":
     """Return each status as a shell shows it: the exit code, or 128 and the signal."""
     codes, signals = wait_statuses // 256, wait_statuses % 128
     statuses = np.where(signals > 0, 128 + signals, codes)
-    return pd.Series(np.where(wait_statuses >= 0, statuses, np.nan)).astype("Int64")
+    return pd.Series(np.where(wait_statuses >= 0, statuses, np.nan)).astype("Int64").astype("string[pyarrow]")

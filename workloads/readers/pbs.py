@@ -57,7 +57,7 @@ def parse_pbs(file: InputFile) -> ParsedFile:
         "recorded_start": start,
         "recorded_end": end,
         "recorded_state": _states(table, statuses, reached_limit),
-        "recorded_exit_status": pd.Series(statuses.round()).where(abs(statuses) < 2**32).astype("Int64"),
+        "recorded_exit_status": table.cells["Exit_status"],
     }
     exclusive = is_exclusive(table)
     table.cells = pd.DataFrame(jobs)
@@ -89,8 +89,8 @@ def _counted_times(table: Table) -> Floats:
     texts = as_arrow(table.cells["resources_used.walltime"])
     clock = pc.extract_regex(texts, r"^(?P<h>[0-9]{1,9}):(?P<m>[0-9]{2}):(?P<s>[0-9]{2})$")
     hours, minutes, seconds = (np.array(pc.cast(part, "float64"), dtype=float) for part in clock.flatten())
-    counted: Floats = (hours * 60 + minutes) * 60 + seconds
-    return counted
+    in_seconds = pc.if_else(pc.match_substring_regex(texts, "^[0-9]{3,15}$"), texts, None)
+    return np.where(np.isnan(hours), np.array(pc.cast(in_seconds, "float64")), (hours * 60 + minutes) * 60 + seconds)
 
 
 def _states(table: Table, statuses: Floats, reached_limit: Mask) -> "pd.Series[str]":

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Callable
 from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from sim.base.units import parse_size
+from workloads.readers.attempts import warn_of_jobs
 from workloads.readers.log_table import as_arrow, as_column, as_mask, plain_numbers
 from workloads.schema.node_counts import REQUESTED
 from workloads.tabular.table import Floats, Mask, Table
 
-_RESOURCES = "nodes nodect select place naccesspolicy ncpus procs mem pmem ngpus gpus gpu"
+_RESOURCES = "nodes nodect select place naccesspolicy ncpus procs mppwidth mem pmem ngpus gpus gpu"
 SIZE_KEYS = ("exec_host", "exec_vnode", *(f"Resource_List.{name}" for name in _RESOURCES.split()))
 
 _SLOTS = re.compile(r"([0-9,-]+)(?:\*([0-9]+))?")
@@ -48,37 +50,71 @@ class _Parts:
         return np.bincount(keys // max(len(names), 1), minlength=self._length).astype(float)
 
 
+class _Resources(NamedTuple):
+    """Holds what each job was given, and the three ways in which it can have asked for that."""
+
+    hosts: _Parts
+    vnodes: _Parts
+    nodes: _Parts
+    nodect: _Parts
+    chunks: _Parts
+
+
 def sizes(table: Table) -> dict[str, Floats]:
-    """Return our columns of size. The allocation comes before the request, whose ncpus can be 1 for a job on four."""
-    hosts, vnodes = _Parts(table, "exec_host"), _Parts(table, "exec_vnode")
-    nodes, nodect, chunks = (_Parts(table, f"Resource_List.{name}") for name in ("nodes", "nodect", "select"))
-    cores = _first_known(
-        vnodes.total(partial(_amount, "ncpus")),
-        hosts.total(_slots),
-        nodes.total(partial(_amount, "ppn", default=1)),
-        whole_numbers(table, "Resource_List.ncpus"),
-        whole_numbers(table, "Resource_List.procs"),
-        chunks.total(partial(_amount, "ncpus", default=1)),
-    )
+    """Return our columns of size."""
+    requests = (f"Resource_List.{name}" for name in ("nodes", "nodect", "select"))
+    given = _Resources(*(_Parts(table, column) for column in ("exec_host", "exec_vnode", *requests)))
+    cores = _cores(table, given)
     memory = _first_known(
         table.each("Resource_List.mem", _bytes),
-        vnodes.total(partial(_amount, "mem", parse=_bytes)),
-        chunks.total(partial(_amount, "mem", parse=_bytes)),
+        given.vnodes.total(partial(_amount, "mem", _bytes)),
+        given.chunks.total(partial(_amount, "mem", _bytes)),
         table.each("Resource_List.pmem", _bytes) * cores,
     )
+    named_nodes = given.nodes.total(_copies)
+    node_count = _first_known(given.hosts.count_distinct(_host), given.vnodes.count_distinct(_host), named_nodes)
+    # A request counts chunks, and several of those can be on one host.
+    requested = _first_known(given.nodect.total(_copies), named_nodes, given.chunks.total(_copies))
+    counts = {"node_count": node_count, REQUESTED: np.minimum(requested, node_count)}
+    return {"cores": cores, "memory": memory, "gpus": _gpus(table, given), **counts}
+
+
+def _cores(table: Table, given: _Resources) -> Floats:
+    """Return the cores allocated, and only failing that the request, whose ncpus can say 1 for a job on four."""
+    on_vnodes = given.vnodes.total(partial(_amount, "ncpus", _count))
+    ncpus = _number(table, "ncpus")
+    cores = _first_known(
+        on_vnodes,
+        given.hosts.total(_slots),
+        given.nodes.total(partial(_amount, "ppn", _count_if_any, default=1)),
+        ncpus,
+        _number(table, "procs"),
+        given.chunks.total(partial(_amount, "ncpus", _count_if_any, default=1)),
+    )
+    # On a Cray or one large shared machine, exec_host can name a single slot whatever the job's size.
+    asked_for_more = (on_vnodes == 0) & (np.fmax(ncpus, _number(table, "mppwidth")) > cores)
+    warn_of_jobs(
+        table, asked_for_more, "asked for more cores in ncpus or mppwidth than exec_host has, and got the fewer"
+    )
+    return cores
+
+
+def _gpus(table: Table, given: _Resources) -> Floats:
+    per_node = [parts.total(partial(_amount, "gpus?", _count_if_any)) for parts in (given.nodes, given.nodect)]
     gpus = _first_known(
         whole_numbers(table, "Resource_List.ngpus"),
-        vnodes.total(partial(_amount, "ngpus")),
-        chunks.total(partial(_amount, "ngpus")),
-        nodes.total(partial(_amount, "gpus?")),
-        nodect.total(partial(_amount, "gpus?")),
-        *(plain_numbers(as_arrow(table.cells[f"Resource_List.{name}"])) for name in ("gpus", "gpu")),
+        given.vnodes.total(partial(_amount, "ngpus", _count)),
+        given.chunks.total(partial(_amount, "ngpus", _count_if_any)),
+        *per_node,
+        _number(table, "gpus"),
+        _number(table, "gpu"),
     )
-    node_count = _first_known(hosts.count_distinct(_host), vnodes.count_distinct(_host), nodes.total(_copies))
-    # A request counts chunks, and several of those can be on one host.
-    requested = _first_known(nodect.total(_copies), nodes.total(_copies), chunks.total(_copies))
-    requested = np.minimum(requested, node_count)
-    return {"cores": cores, "memory": memory, "gpus": gpus, "node_count": node_count, REQUESTED: requested}
+    warn_of_jobs(table, np.isnan(gpus) & np.isnan(per_node).any(axis=0), "asked for GPUs with no count, and got none")
+    return gpus
+
+
+def _number(table: Table, resource: str) -> Floats:
+    return plain_numbers(as_arrow(table.cells[f"Resource_List.{resource}"]))
 
 
 def is_exclusive(table: Table) -> Mask:
@@ -130,6 +166,11 @@ def _count(text: str) -> float:
     return float(text)
 
 
+def _count_if_any(text: str) -> float:
+    """Return a count in a request, or NaN for a word that a site allows there, as in `ppn=all`."""
+    return _count(text) if text.isdecimal() else np.nan
+
+
 def _copies(part: str) -> float:
     """Return the number that opens a request such as `2:ppn=4`. Without one, it asks for one node or chunk."""
     first = re.split("[:#]", part, maxsplit=1)[0]
@@ -138,7 +179,7 @@ def _copies(part: str) -> float:
     return 1 if part else 0
 
 
-def _amount(name: str, part: str, default: float = 0, parse: Callable[[str], float] = _count) -> float:
+def _amount(name: str, parse: Callable[[str], float], part: str, default: float = 0) -> float:
     """Return how much of a resource a part such as `2:ncpus=4:mem=1gb` has in all."""
     found = re.search(rf"(?:^|:){name}=([^:#)]+)", part)
     return _copies(part) * (parse(found[1]) if found else default)

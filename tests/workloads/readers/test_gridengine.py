@@ -97,7 +97,7 @@ def test_tasks_attempts_and_numbers_that_wrap_around(write):
 )
 def test_outcomes(write, failed, status, category, state):
     line = gridengine(failed=failed, status=status, category=category)
-    assert rows(read(write, line), "recorded_state recorded_exit_status") == [[state, status]]
+    assert rows(read(write, line), "recorded_state recorded_exit_status") == [[state, str(status)]]
 
 
 def test_the_account_is_the_project_where_there_is_none(write):

@@ -75,12 +75,12 @@ def test_arrays_requeues_and_repeats(write):
 @pytest.mark.parametrize(
     ("status", "reason", "wait_status", "outcome"),
     [
-        (192, 0, 0, ["completed", 0]),
-        (32, 0, 127 * 256, ["failed", 127]),
-        (32, 5, 140 * 256, ["timeout", 140]),
-        (32, 14, 9, ["cancelled", 137]),
-        (32, 15, 15, ["cancelled", 143]),
-        (32, 16, 130 * 256, ["out_of_memory", 130]),
+        (192, 0, 0, ["completed", "0"]),
+        (32, 0, 127 * 256, ["failed", "127"]),
+        (32, 5, 140 * 256, ["timeout", "140"]),
+        (32, 14, 9, ["cancelled", "137"]),
+        (32, 15, 15, ["cancelled", "143"]),
+        (32, 16, 130 * 256, ["out_of_memory", "130"]),
     ],
 )
 def test_outcomes(write, status, reason, wait_status, outcome):

@@ -27,6 +27,7 @@ def test_pbs_as_a_file_or_a_folder_in_any_order(file, tmp_path):
             ["2.s", 1_000_020, 60, 5, None, None, None, 1_000_030, "failed"],
         ]
         assert (workload.report.read, workload.report.used) == (5, 2)
+        assert (workload.jobs["recorded_end"].dtype, list(workload.jobs["recorded_exit_status"])) == (int, ["0", "271"])
 
 
 @pytest.fixture
@@ -68,6 +69,16 @@ def test_gpus_and_memory_are_for_the_whole_job(read, pairs, gpus, gib):
     assert rows(read(pbs(f"exec_host=a/0-3+b/0-3 {pairs}")), "gpus memory") == [[gpus, gib * 2**30]]
 
 
+def test_a_request_that_is_not_followed_is_named(read):
+    requests = ["nodes=1:ppn=all:gpu=k80", "mppwidth=512", "ncpus=16", "ncpus=1"]
+    workload = read(*(pbs(f"exec_host=a/0-1 Resource_List.{asks}", id) for id, asks in enumerate(requests)))
+    assert rows(workload, "cores") == [[2]] * 4
+    assert workload.report.findings() == [
+        "2 jobs asked for more cores in ncpus or mppwidth than exec_host has, and got the fewer (first at line 2)",
+        "1 job asked for GPUs with no count, and got none (first at line 1)",
+    ]
+
+
 def test_jobs_keep_their_node_counts(read, tmp_path):
     hosts = {"1.s": "a/0-4", "2.s": "b/0-4", "3.s": "a/5+b/5"}
     workload = read(
@@ -92,6 +103,7 @@ def test_exclusive_jobs_take_whole_nodes(read, asks):
         ("00:30:00", "00:20:00", 1200, "such as suspension"),
         ("02:00:00", "00:20:00", 1200, "such as suspension"),
         ("00:59:58", "00:59:55", 3595, "such as suspension"),
+        ("02:00:00", "1200", 1200, "such as suspension"),
         ("02:00:00", "00:59:55", 3600, None),
         ("02:00:00", "00:00:00", 3600, None),
         ("02:00:00", "00:2", 3600, None),
