@@ -10,6 +10,7 @@ from simpy.events import ProcessGenerator
 
 from policies.base import Policy
 from schedlab.garbage import rare_collections
+from schedlab.inputs.moments import Moment, seconds_at
 from schedlab.inputs.prepare import PreparedRun
 from schedlab.inputs.submission import checked_action, checked_job, checked_outage, misnamed_columns, with_submitted
 from schedlab.results.build import build_result
@@ -18,7 +19,6 @@ from schedlab.warning import ResultWarning
 from sim.api.processes import Processes
 from sim.api.view import View
 from sim.base.errors import InputError
-from sim.base.units import parse_duration
 from sim.model.job import Job
 
 _DECISIONS_PER_UPDATE = 2000
@@ -52,12 +52,9 @@ class Simulation:
         """Advance through the next decision, and return False if the run has ended instead."""
         return self._engine.advance(decisions=1)
 
-    def advance(self, until: float | str) -> None:
-        """Simulate every instant up to and including this time."""
-        try:
-            seconds = parse_duration(until)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"advance: {error}") from None
+    def advance(self, until: Moment) -> None:
+        """Simulate every instant up to and including this time or date."""
+        seconds = seconds_at("advance", until, self._engine.state.rules.origin)
         if isnan(seconds):
             raise InputError(f"advance: {until!r} is not a time; write seconds, or such as 90m")
         self._engine.advance(until=seconds)

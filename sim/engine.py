@@ -33,6 +33,7 @@ from sim.state.job_table import JobTable
 from sim.state.run_state import RunState
 from sim.state.splitting import Splitter
 from sim.workflows.dependencies import Dependencies
+from sim.workflows.long_jobs import handle_long_jobs
 from sim.workflows.task_groups import TaskGroups
 
 
@@ -61,6 +62,7 @@ class Engine:
 
         groups = TaskGroups(state, lifecycle, runner)
         dependencies = Dependencies(state, lifecycle)
+        handle_long_jobs(state, lifecycle, runner, durations)
         arrivals = Arrivals(state, lifecycle)
         service = Service(state, scheduler.avoids_failed_nodes())
         detector = Detector(state, runner, service)

@@ -12,7 +12,7 @@ Command = Callable[..., None]
 _LISTED_FIRST = """
     cluster format columns strict node_counts cluster_columns outage_columns workflows origin seed
     filter window replicate replicate_window shake load limit_factor limit_accuracy warm_up cool_down
-    overrun max_walltime queue_max_walltime grace startup start_timeout max_wait horizon stall
+    overrun max_walltime queue_max_walltime over_max_walltime grace startup start_timeout max_wait horizon stall
     mtbf repair failures outages
 """
 """The order of the flags in the help. The others follow in the order of their fields."""

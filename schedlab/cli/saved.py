@@ -28,13 +28,16 @@ def explain(result: Saved, job: Annotated[str, typer.Argument(metavar="JOB", hel
 
 
 def status(
-    result: Saved, time: Annotated[str, typer.Argument(metavar="TIME", help="On the workload's clock.")]
+    result: Saved,
+    time: Annotated[str, typer.Argument(metavar="TIME", help="A date, or a time on the workload's clock.")],
 ) -> None:
     """Show the nodes and jobs at one moment."""
     from schedlab.cli import show
     from schedlab.results.result import load
+    from sim.results.status import origin_in
 
-    show.status(load(result).status(time))
+    run = load(result)
+    show.status(run.status(time), origin_in(run))
 
 
 def report(

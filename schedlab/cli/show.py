@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from policies.base import Policy, option_fields
@@ -10,6 +11,7 @@ from schedlab.cli.terminal import line, print_table, printable, text
 from schedlab.results.advice import shared_remarks
 from schedlab.results.formatting import HEADLINE, as_typed, format_figure
 from schedlab.results.result import Result
+from sim.base.dates import format_moment
 from sim.base.units import format_duration, format_time
 from sim.cluster.cluster import Cluster
 from sim.model.job import STATES
@@ -177,9 +179,12 @@ def policy(chosen: Policy) -> None:
     text("")
 
 
-def status(moment: Status) -> None:
-    """Print the tables of nodes and jobs at one moment."""
-    for table in (moment.nodes, moment.jobs):
+def status(moment: Status, origin: datetime | None) -> None:
+    """Print the tables of nodes and jobs at one moment. With an origin, times are dates."""
+    jobs = moment.jobs
+    if "since" in jobs and jobs["since"].dtype == float:
+        jobs = jobs.assign(since=[format_moment(origin, time) for time in jobs["since"]])
+    for table in (moment.nodes, jobs):
         cells = (
             table.astype(object)
             .map(lambda cell: format_time(cell) if isinstance(cell, float) else str(cell))

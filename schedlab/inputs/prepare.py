@@ -45,7 +45,7 @@ class PreparedRun:
             take_from_site(self.policy, site.policies)
             self._described = self._described | {"options": describe_options(self.policy)}
         native = self.policy.native_settings() if typed.native else {}
-        self._applied = applied = _with_site_limits(typed, given, site).resolved(native)
+        self._applied = applied = _with_site_limits(typed, given, site).resolved(native).without_dates(as_read)
         self.workload, self._steps = applied.transformed(as_read, site.cluster, applied.seed)
         if len(self.workload.jobs):
             self.span(self.workload.jobs)

@@ -8,13 +8,14 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from sim.base.errors import InputError
 from sim.base.options import (
     AnyCase,
     CountLimit,
     Duration,
+    OrDate,
     Period,
     TimeLimit,
     is_percentage,
@@ -141,11 +142,16 @@ class Settings(Transforms):
     queue_max_walltime: Annotated[dict[str, Period], Pairs] = Field(
         default_factory=dict, title="QUEUE=TIME,..", description="The same, by queue."
     )
+    over_max_walltime: Annotated[Literal["kill", "reject", "split"], AnyCase] = Field(
+        default="kill", title="kill|reject|split", description="What happens to a job that passes those maxima (kill)."
+    )
     grace: Duration = Field(default=0.0, title="TIME", description="How long past its limit a job is killed (0).")
     startup: Duration = Field(default=0.0, title="TIME", description="How long each attempt takes to start up (0).")
     start_timeout: TimeLimit = Field(default=None, title="TIME", description="The longest that starting up may take.")
     max_wait: TimeLimit = Field(default=None, title="TIME", description="The longest that a job stays in the queue.")
-    horizon: TimeLimit = Field(default=None, title="TIME", description="Stop at this time on the workload's clock.")
+    horizon: Annotated[SerializeAsAny[TimeLimit], OrDate] = Field(
+        default=None, title="TIME|DATE", description="Stop at this time on the workload's clock."
+    )
     stall: Period = Field(
         default=30 * 86_400.0, title="TIME", description="Give up after nothing has run for this long (30d)."
     )
@@ -212,11 +218,17 @@ class Settings(Transforms):
             node_counts=self.node_counts,
         )
 
+    def without_dates(self, workload: "Workload") -> "Settings":
+        """Return the settings with the dates among their moments turned into this workload's seconds."""
+        from schedlab.inputs.moments import dates_in_seconds
+
+        return self.model_copy(update=dates_in_seconds(self, workload))
+
     def transformed(self, workload: "Workload", cluster: "Cluster | None", seed: int) -> "tuple[Workload, list[str]]":
         """Return the workload after the transforms, and a note on each step that left jobs out."""
         from workloads.transforms.steps import apply_transforms
 
-        return apply_transforms(self, workload, cluster, seed)
+        return apply_transforms(self.without_dates(workload), workload, cluster, seed)
 
     def resolved(self, native: Mapping[str, Any]) -> "Settings":
         """Return the settings with shorthands spelled out, and with `native` values wherever the user gave none."""

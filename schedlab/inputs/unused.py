@@ -56,6 +56,7 @@ def idle_settings(typed: Settings, applied: Settings, jobs: pd.DataFrame, outage
     can_fail = crashes or goes_silent or bool(applied.start_timeout)
     retries = can_fail and applied.on_failure == "requeue"
     saves_work = applied.checkpoint_interval is not None or has_actions or "spawn_at" in jobs
+    saves_work = saves_work or applied.over_max_walltime == "split"
     starts_slowly = bool(applied.startup) or "startup" in jobs
     has_limits = not np.isnan(numbers(jobs, "walltime")).all() or "workflow" in jobs
     has_maximum = bool(applied.max_walltime or applied.queue_max_walltime)
@@ -69,6 +70,7 @@ def idle_settings(typed: Settings, applied: Settings, jobs: pd.DataFrame, outage
         "restart_cost": (saves_work, "checkpoint_interval is set, or the policy keeps the work of a job that it stops"),
         "leases": (goes_silent, "nodes or clients can fail"),
         "overrun": (has_limits, "jobs have limits"),
+        "over_max_walltime": (has_maximum, "max_walltime or queue_max_walltime is set"),
         "grace": (has_limits or has_maximum, "jobs have limits"),
         "start_timeout": (starts_slowly or goes_silent, "startup is set or nodes can fail"),
         "on_failure": (can_fail, "something can fail"),

@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sim.base.units import format_duration
 from sim.cluster.cluster import Cluster
+from sim.model.columns import maximum_times, numbers
+from sim.model.reasons import MAX_WALLTIME, SPLIT, TOO_LONG, WALLTIME
+from sim.model.rules import Rules
 from sim.results.metrics import is_one_of
+from sim.results.recorded import paired_waits
 from workloads.load import can_run
 from workloads.schema.node_counts import REQUESTED
 
 FEW_WAIT = 0.01
 MUCH_TIMED_OUT = 0.05
+FAR_APART, NOTICEABLE = 2.0, 10.0
+"""A replay is far off if one mean wait is this many times the other, and this many seconds more."""
+FAR_FROM_LOG = "the run is far from its log"
 
 
 def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str, float]) -> list[str]:
@@ -27,9 +35,7 @@ def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str
         )
     work = ledger["useful"] + ledger["timed_out"] + ledger["lost"]
     if ledger["timed_out"] > MUCH_TIMED_OUT * work:
-        warnings.append(
-            f"{ledger['timed_out'] / work:.1%} of the work timed out; set overrun to run to let jobs pass their limits"
-        )
+        warnings.append(f"{ledger['timed_out'] / work:.1%} of the work timed out; {_remedy_for_timeouts(jobs)}")
     for state in ("rejected", "unfinished"):
         if summary[state]:
             first = int(is_one_of(jobs["state"], state).argmax())
@@ -38,6 +44,52 @@ def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str
                 f"{summary[state]:,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}"
             )
     return warnings
+
+
+def _remedy_for_timeouts(jobs: pd.DataFrame) -> str:
+    """Name the setting that would save the jobs, which depends on the limit that ended them."""
+    at_maximum = int(is_one_of(jobs["reason"], MAX_WALLTIME.name).sum())
+    remedies = []
+    if at_maximum:
+        remedies.append(f"set over_max_walltime to split to save the {at_maximum:,} killed at the maximum time")
+    if not at_maximum or is_one_of(jobs["reason"], WALLTIME.name).any():
+        remedies.append("set overrun to run to let jobs pass their limits")
+    return ", and ".join(remedies)
+
+
+def warnings_about_replay(jobs: pd.DataFrame, measured: Any) -> list[str]:
+    """Return a warning if the mean wait is far from that which the log records for the same `measured` jobs."""
+    simulated, recorded = paired_waits(jobs, measured)
+    if np.isnan(recorded).all():
+        return []
+    here, there = float(np.nanmean(simulated)), float(np.nanmean(recorded))
+    if max(here, there) < max(FAR_APART * min(here, there), min(here, there) + NOTICEABLE):
+        return []
+    if here < there:
+        causes = "nodes that were down, reserved or used by jobs outside the log, and limits on users"
+    else:
+        causes = "missing nodes, jobs that shared cores, and another policy or other priorities"
+    return [
+        f"{FAR_FROM_LOG}: the mean wait is {format_duration(here)}, against a recorded {format_duration(there)}; "
+        f"if it should be a replay, the usual causes are {causes}, and a breakdown shows where it is off"
+    ]
+
+
+def notes_about_maxima(jobs: pd.DataFrame, attempts: pd.DataFrame, rules: Rules) -> list[str]:
+    """Return a note that counts the jobs which the maximum times of the queues and the cluster affected."""
+    if not rules.max_walltime and not rules.queue_max_walltime:
+        return []
+    is_rejected = is_one_of(jobs["reason"], TOO_LONG.name)
+    is_over = numbers(jobs, "walltime") > maximum_times(jobs, rules.max_walltime, rules.queue_max_walltime)
+    splits = attempts["job_id"][is_one_of(attempts["reason"], SPLIT.name)]
+    counts = {
+        "cut the limit of {:,}": (is_over & ~is_rejected).sum(),
+        "killed {:,}": is_one_of(jobs["reason"], MAX_WALLTIME.name).sum(),
+        "rejected {:,}": is_rejected.sum(),
+        f"split {{:,}} into {len(splits) + splits.nunique():,} pieces": splits.nunique(),
+    }
+    effects = [words.format(count) for words, count in counts.items() if count]
+    return [f"of {len(jobs):,} jobs, the maximum time {' and '.join(effects)}"] if effects else []
 
 
 def warnings_about_node_counts(asked: pd.DataFrame, jobs: pd.DataFrame, cluster: Cluster) -> list[str]:

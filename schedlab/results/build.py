@@ -54,6 +54,9 @@ def build_result(
         raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
     del attempts["row"]
     warnings = warnings + advice.warnings_about_node_counts(state.jobs.workload, jobs, state.layout.cluster)
+    if not (settings["load"] or settings["replicate"] == "weeks"):
+        warnings += advice.warnings_about_replay(jobs, span.covers(jobs["submit"]).to_numpy() if span else True)
+    notes = notes + advice.notes_about_maxima(jobs, attempts, state.rules)
     return Result(
         summary=summary | to_jsonable_python(state.counters, fallback=float),
         jobs=jobs,

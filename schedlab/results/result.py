@@ -2,7 +2,9 @@
 
 import platform
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,6 +17,7 @@ import simpy
 from policies.base import Policy, option_fields
 from policies.registry import LOGS, POLICIES, STATUS_PAGES
 from schedlab.atomic_files import as_path, file_errors, replacing
+from schedlab.inputs.moments import Moment, seconds_at
 from schedlab.inputs.policy_loader import describe_options
 from schedlab.results import storage
 from schedlab.results.explanation import explain_job
@@ -23,10 +26,11 @@ from schedlab.version import VERSION
 from sim.base.errors import InputError, suggest
 from sim.base.html import as_html
 from sim.base.options import MAX_SECONDS
-from sim.base.units import parse_duration
 from sim.cluster.cluster import Cluster
 from sim.results.breakdown import breakdown
-from sim.results.status import Status, plain_status
+from sim.results.difference import difference, outcomes
+from sim.results.groups import PERIODS, group_keys
+from sim.results.status import Status, origin_in, plain_status
 from sim.results.trimming import Span
 from sim.results.wait_history import WaitHistory
 from sim.results.workflow_table import workflows_table
@@ -64,10 +68,10 @@ class Result:
         """Return a table with one row per workflow, and its makespan."""
         return workflows_table(self.jobs)
 
-    def wait_intervals(self, job_id: int | str | None = None, *, at: float | str | None = None) -> pd.DataFrame:
+    def wait_intervals(self, job_id: int | str | None = None, *, at: Moment | None = None) -> pd.DataFrame:
         """Return the intervals that `waits` adds up: those of one job, or those that cover one moment."""
         row = None if job_id is None else self._row_of(job_id)
-        intervals = self._history.intervals(row, None if at is None else _seconds("at", at))
+        intervals = self._history.intervals(row, None if at is None else seconds_at("at", at, origin_in(self)))
         ids = self.jobs["job_id"].loc[intervals.pop("row").to_numpy()]
         intervals.insert(0, "job_id", ids.reset_index(drop=True))
         return intervals
@@ -76,11 +80,30 @@ class Result:
         """Return one job's history as text: each wait with its reason, and each attempt with its nodes and end."""
         job = self.jobs.loc[self._row_of(job_id)].to_dict()
         attempts = self.attempts[self.attempts["job_id"] == job["job_id"]]
-        return explain_job(job, self.wait_intervals(job_id), attempts, self.cluster)
+        return explain_job(job, self.wait_intervals(job_id), attempts, self.cluster, origin_in(self))
 
-    def breakdown(self, by: str) -> pd.DataFrame:
-        """Return counts, waits and slowdown by `"size"`, or by a column of `jobs` such as `"user"` or `"queue"`."""
-        return breakdown(self.jobs, self._measured, str(by))
+    def breakdown(self, by: str | Sequence[str]) -> pd.DataFrame:
+        """Return counts, waits, slowdown and core-hours for each group of jobs, and the log's waits if it has them.
+
+        `by` is a column of `jobs` such as `"user"`, or `"size"`, `"length"`, `"day"`, `"week"` or `"month"`, or a list.
+        """
+        return breakdown(self.jobs, self.attempts, self._measured, self._groups(by))
+
+    def difference(self, base: "Result", by: str | Sequence[str] | None = None) -> pd.DataFrame:
+        """Return how each group of jobs fares here against `base`, or all jobs in one row. `by` is as in `breakdown`.
+
+        Times are compared over the jobs that ended in the same way in both runs, beside the counts of those `lost`.
+        """
+        if not isinstance(base, Result):
+            raise InputError(f"difference: a {type(base).__name__} is not a result; give one of sl.run or sl.load")
+        own, other = (outcomes(run.jobs, run.attempts, run._measured) for run in (self, base))
+        if by is not None:
+            return difference(own, other, self._groups(by), base._groups(by))
+        own_keys, base_keys = (pd.DataFrame({"all": 0}, run.jobs.index) for run in (self, base))
+        return difference(own, other, own_keys, base_keys).drop(columns="all")
+
+    def _groups(self, by: str | Sequence[str]) -> pd.DataFrame:
+        return group_keys(self.jobs, by, origin_in(self))
 
     @property
     def _measured(self) -> "pd.Series[bool]":
@@ -109,9 +132,9 @@ class Result:
         content = self.breakdown(name.removeprefix("by_")) if name.startswith("by_") else getattr(self, name)
         return pd.DataFrame([content]) if isinstance(content, dict) else content
 
-    def status(self, at: float | str) -> Status:
+    def status(self, at: Moment) -> Status:
         """Return the `nodes` and `jobs` at one moment. Under `pj` and `pbs` they look as in the original system."""
-        return STATUS_PAGES.get(self._built_in_policy, plain_status)(self, _moment(at))
+        return STATUS_PAGES.get(self._built_in_policy, plain_status)(self, _moment(at, origin_in(self)))
 
     def log(self) -> list[str]:
         """Return the lines that the original system would have logged."""
@@ -154,22 +177,16 @@ class Result:
 
 def check_table_name(name: str) -> str:
     """Return the name of a result's table in its usual spelling, and refuse an unknown one."""
-    known = (*storage.TABLES, "workflows", "ledger", "lost_work", "summary", "by_user", "by_queue", "by_size")
+    breakdowns = (f"by_{name}" for name in ("user", "queue", "size", "length", *PERIODS))
+    known = (*storage.TABLES, "workflows", "ledger", "lost_work", "summary", *breakdowns)
     plain = str(name).strip().lower()
     if plain not in known and not re.fullmatch(r"by_\w+", plain):
         raise InputError(f"table: unknown table {name!r}; {suggest(plain, known)}")
     return plain
 
 
-def _seconds(name: str, time: float | str) -> float:
-    try:
-        return parse_duration(time)
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{name}: {error}") from None
-
-
-def _moment(time: float | str) -> float:
-    seconds = _seconds("time", time)
+def _moment(time: Moment, origin: datetime | None) -> float:
+    seconds = seconds_at("time", time, origin)
     if not 0 <= seconds <= 2 * MAX_SECONDS:
         raise InputError(f"time: {time} is not on the workload's clock; give a time from 0 up, within the run")
     return seconds

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator
 
+from sim.base.dates import is_date
 from sim.base.errors import InputError, suggest
 from sim.base.units import NO_LIMIT, parse_duration, parse_size
 
@@ -36,6 +37,8 @@ CountLimit = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(none_
 Size = Annotated[int, Field(ge=0), BeforeValidator(parse_size)]
 Share = Annotated[float, BeforeValidator(lambda value: float(value[:-1]) / 100 if is_percentage(value) else value)]
 """A number, which may be typed as a percentage."""
+OrDate = WrapValidator(lambda value, validate: str(value).strip() if is_date(value) else validate(value))
+"""Lets a moment be a date too, which stays text until the workload's origin is known."""
 AnyCase = BeforeValidator(lower_case)
 Words = BeforeValidator(lambda value: value.replace("+", " ").split() if isinstance(value, str) else value)
 """Lets a list be typed as `a+b`."""

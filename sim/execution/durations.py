@@ -76,13 +76,17 @@ class Durations:
         return checkpoint_interval(rules, rate)
 
     def undisturbed(self, record: JobRecord, runtime: float, timeline: Timeline) -> float:
-        """Return how long the whole job would take as one attempt, up to its limit.
+        """Return how long the whole job would take as one attempt, up to its limit."""
+        return self.undisturbed_within(record, runtime, timeline, record.kill_after)
+
+    def undisturbed_within(self, record: JobRecord, runtime: float, timeline: Timeline, limit: float | None) -> float:
+        """Return how long the whole job would take as one attempt, up to this limit.
 
         Work that earlier attempts saved counts at their pace, and the rest at that of `runtime`.
         """
         whole = replace(timeline, setup=self.startup(record), work=snap(record.kept + runtime * record.remaining))
-        if record.kill_after is not None and whole.own_length > record.kill_after:
-            return snap(whole.overheads.before + record.kill_after)
+        if limit is not None and whole.own_length > limit:
+            return snap(whole.overheads.before + limit)
         return whole.length
 
     def time_needed(self, job: Job, node: Node) -> float:

@@ -1,6 +1,7 @@
 """Reads the columns of a checked workload."""
 
 import struct
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,14 @@ def round_to_ticks(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
     rounded = seconds.copy()
     rounded[fractional] = [round(value, 6) for value in seconds[fractional].tolist()]
     return rounded
+
+
+def maximum_times(table: pd.DataFrame, of_cluster: float | None, by_queue: Mapping[str, float]) -> NDArray[np.float64]:
+    """Return the longest that each job's queue and the cluster let it run, or NaN if they set no maximum."""
+    of_queue = np.full(len(table), np.nan)
+    if by_queue and "queue" in table:
+        of_queue = table["queue"].map(by_queue).to_numpy(dtype=float)
+    return round_to_ticks(np.fmin(of_queue, of_cluster or np.nan))
 
 
 class Coded:

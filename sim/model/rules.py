@@ -80,6 +80,7 @@ class Rules:
     stall: float
     max_walltime: float | None
     queue_max_walltime: Mapping[str, float]
+    over_max_walltime: Literal["kill", "reject", "split"]
     grace: float
     startup: float
     start_timeout: float | None

@@ -4,26 +4,44 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sim.model.columns import numbers
 from sim.results.trimming import Span
 
 
+def recorded_starts(jobs: pd.DataFrame) -> NDArray[np.float64]:
+    """Return when the log says that each job started, or NaN where it does not say so on the workload's clock."""
+    if "recorded_start" not in jobs or not pd.api.types.is_numeric_dtype(jobs["recorded_start"]):
+        return np.full(len(jobs), np.nan)
+    start = numbers(jobs, "recorded_start")
+    return np.where(start >= numbers(jobs, "submit"), start, np.nan)
+
+
+def paired_waits(jobs: pd.DataFrame, measured: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the simulated and the recorded time from each job's submission to its start.
+
+    Both are NaN unless the job is `measured`, and started both here and in the log.
+    """
+    submit = numbers(jobs, "submit")
+    simulated, recorded = numbers(jobs, "start") - submit, recorded_starts(jobs) - submit
+    is_paired = measured & ~np.isnan(simulated + recorded)
+    return np.where(is_paired, simulated, np.nan), np.where(is_paired, recorded, np.nan)
+
+
 def recorded_figures(jobs: pd.DataFrame, span: Span | None, horizon: float | None, cores: int) -> dict[str, Any]:
     """Nothing, unless the log has starts on the workload's clock. The log is cut and trimmed just as the run is."""
-    if "recorded_start" not in jobs or not pd.api.types.is_numeric_dtype(jobs["recorded_start"]):
+    if "recorded_start" not in jobs:
         return {}
-    start, submit, runtime = (numbers(jobs, name) for name in ("recorded_start", "submit", "runtime"))
-    horizon = np.inf if horizon is None else horizon
-    known = start >= submit
-    compared = known & ~np.isnan(simulated := numbers(jobs, "start") - submit)
-    if span:
-        compared &= span.covers(jobs["submit"]).to_numpy()
+    simulated, recorded = paired_waits(jobs, span.covers(jobs["submit"]).to_numpy() if span else True)
+    compared = ~np.isnan(recorded)
     if not compared.any():
         return {}
-    wait = (start - submit)[compared]
+    start, submit, runtime = recorded_starts(jobs), numbers(jobs, "submit"), numbers(jobs, "runtime")
+    horizon = np.inf if horizon is None else horizon
+    wait = recorded[compared]
     median, p95 = np.quantile(wait, [0.5, 0.95]).tolist()
-    span, ran = span or Span(float(submit.min()), None), known & (start < horizon)
+    span, ran = span or Span(float(submit.min()), None), start < horizon
     ends = np.minimum(start + runtime, horizon)[ran]
     work = float(numbers(jobs, "cores")[ran] @ span.seconds_inside(start[ran], ends))
     capacity = cores * (span.end_given(ends) - span.start)

@@ -62,10 +62,15 @@ class Status:
         return "\n\n".join([*tables, "\n".join(self.footer)]).rstrip()
 
 
+def origin_in(run: Run) -> datetime | None:
+    """Return the date of time 0 in this run, if it is known."""
+    origin = run.settings.get("origin")
+    return origin_from(origin) if origin else None
+
+
 def date_in(run: Run, time: float) -> datetime:
     """Return the date of a time in this run."""
-    origin = run.settings.get("origin")
-    return date_at(origin_from(origin) if origin else None, time)
+    return date_at(origin_in(run), time)
 
 
 def _covering(table: pd.DataFrame, time: float) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sim.cluster.demand import Demand, make_demand
 from sim.cluster.layout import Layout
 from sim.kernel.ticks import snap
-from sim.model.columns import Coded, numbers, round_to_ticks
+from sim.model.columns import Coded, maximum_times, numbers, round_to_ticks
 from sim.model.demands import demand_arguments, demands_of
 from sim.model.job import ASSUMED_LIMIT, RUNTIME_PREFIX, make_job, make_jobs
 from sim.model.rules import Rules
@@ -69,9 +69,7 @@ class JobFactory:
         """The rows in order of submission, which ties and draws go by, so that the order of a file is of no account."""
         self._runtime = round_to_ticks(numbers(table, "runtime"))
         self._ids = table["job_id"].to_numpy()
-        queue_maximum = np.full(len(table), np.nan)
-        if rules.queue_max_walltime and "queue" in table:
-            queue_maximum = table["queue"].map(rules.queue_max_walltime).to_numpy(dtype=float)
+        queue_maximum = maximum_times(table, None, rules.queue_max_walltime)
         walltime, limit, estimate, kill_after = _limits(numbers(table, "walltime"), queue_maximum, rules)
         self.has_no_limit = np.isnan(limit)
         self._limits = [Coded(each) for each in (walltime, limit, estimate)]

@@ -26,8 +26,8 @@ MEMBERS = {
     "PolicyError": "",
     "Profile": "cancel earliest fits free_cores move_up reserve reserve_all start",
     "Reason": "code message name",
-    "Result": """attempts breakdown cluster explain holds jobs ledger log lost_work notes outages save settings status
-        summary versions wait_intervals waits warnings workflows""",
+    "Result": """attempts breakdown cluster difference explain holds jobs ledger log lost_work notes outages save
+        settings status summary versions wait_intervals waits warnings workflows""",
     "ResultWarning": "",
     "Running": "cores expected_end job nodes start",
     "Simulation": """advance env fail_nodes finish policy process repair_nodes step submit user_action view when_ended

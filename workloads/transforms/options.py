@@ -7,12 +7,13 @@ A field's `description` is the help of its flag, and its `title` stands for the 
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from sim.base.options import MAX_SECONDS, AnyCase, Duration, Options, Period, Share, none_if_unlimited
+from sim.base.options import MAX_SECONDS, AnyCase, Duration, Options, OrDate, Period, Share, none_if_unlimited
 
 CONDITION = re.compile(r"\s*(\w+)\s*(<=|>=|!=|==|=|<|>)\s*(\S.*?)\s*")
 _Optional = BeforeValidator(none_if_unlimited)
+_End = Annotated[SerializeAsAny[Duration], OrDate]
 
 
 def _ends(value: Any) -> Any:
@@ -43,10 +44,10 @@ class Transforms(Options):
     filter: Annotated[tuple[str, ...], BeforeValidator(_conditions), _Optional] = Field(
         default=(), title="CONDITIONS", description="Keep only some jobs, such as 'cores<=64,queue=short+long'."
     )
-    window: Annotated[tuple[Duration, Duration] | None, BeforeValidator(_ends), _Optional] = Field(
+    window: Annotated[tuple[_End, _End] | None, BeforeValidator(_ends), _Optional] = Field(
         default=None,
         title="FROM..TO",
-        description="Keep the jobs submitted then, counted from the first, such as 30d..60d.",
+        description="Keep the jobs submitted then: between two dates, or such as 30d..60d from the first.",
     )
     replicate: Annotated[Literal["windows", "weeks", "shake"] | None, AnyCase, _Optional] = Field(
         default=None, title="windows|weeks|shake", description="Vary the trace with the seed."
