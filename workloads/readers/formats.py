@@ -16,7 +16,8 @@ from workloads.readers.lsf import is_lsf, parse_lsf
 from workloads.readers.parquet import parse_parquet
 from workloads.readers.parsed_file import ParsedFile
 from workloads.readers.pbs import is_pbs, parse_pbs
-from workloads.readers.sacct import has_all_columns, is_sacct, parse_sacct
+from workloads.readers.sacct.json_form import is_json_of_slurm
+from workloads.readers.sacct.reader import is_sacct, is_sacct_table, parse_sacct
 from workloads.readers.swf import is_swf, parse_swf
 from workloads.readers.wfformat import parse_wfformat
 from workloads.schema.columns import JOBS
@@ -54,14 +55,16 @@ def _parse_any_json(content: Any, source: str) -> ParsedFile:
         return parse_batsim(content, source)
     if isinstance(content, dict) and "workflow" in content:
         return parse_wfformat(content, source)
-    raise InputError(f"{source}: neither a Batsim workload nor a WfFormat workflow; give one of those, or a CSV")
+    raise InputError(
+        f"{source}: neither a Batsim workload, a WfFormat workflow nor sacct's jobs; give one of those, or a CSV"
+    )
 
 
 READERS = (
     Reader("swf", (".swf",), is_swf, parse_swf),
     Reader("csv", (".csv", ".tsv"), None, _parse_csv, content="text", columns="mapping"),
     Reader("parquet", (".parquet",), None, parse_parquet, content="binary", columns="mapping"),
-    Reader("sacct", (), is_sacct, parse_sacct, columns="list"),
+    Reader("sacct", (), is_sacct, parse_sacct, columns="list", folders=True),
     Reader("pbs", (), is_pbs, parse_pbs, folders=True),
     Reader("lsf", (), is_lsf, parse_lsf, folders=True),
     Reader("gridengine", (), is_gridengine, parse_gridengine, folders=True),
@@ -147,6 +150,8 @@ def _reader_by_content(file: InputFile, by_path: Reader | None) -> Reader:
     """Return the reader for a file of no stated format. Its path decides first, but sacct's output is often a .csv."""
     if by_path in (None, _BY_NAME["csv"]) and _is_sacct_export(file):
         return _BY_NAME["sacct"]
+    if by_path is _ANY_JSON and is_json_of_slurm(file.opening):
+        return _BY_NAME["sacct"]
     if by_path:
         return by_path
     for reader in reversed(READERS):
@@ -159,7 +164,7 @@ def _is_sacct_export(file: InputFile) -> bool:
     """Return whether the user lists sacct's fields, or maps nothing in a file that has all that a replay needs."""
     if file.columns:
         return file.lists_fields
-    return has_all_columns(file.text)
+    return is_sacct_table(file)
 
 
 def _check_columns(file: InputFile, reader: Reader) -> None:

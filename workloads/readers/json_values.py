@@ -3,9 +3,24 @@
 import json
 import reprlib
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sim.base.errors import InputError
+
+
+@contextmanager
+def reading_json(source: str) -> Iterator[None]:
+    """Turn the errors of Python's parser into an `InputError`."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{source}: not JSON ({error}); correct it, or export it again") from None
+    except RecursionError:
+        raise InputError(
+            f"{source}: not JSON that can be read, as it is nested too deeply; keep to 100 levels"
+        ) from None
 
 
 def parse_json(text: str, source: str) -> tuple[Any, list[str]]:
@@ -18,10 +33,8 @@ def parse_json(text: str, source: str) -> tuple[Any, list[str]]:
             repeated.update({key: None for key, count in Counter(key for key, _ in pairs).items() if count > 1})
         return entries
 
-    try:
+    with reading_json(source):
         content = json.loads(text, object_pairs_hook=as_object)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{source}: not JSON ({error}); correct it, or export it again") from None
     return content, [f"the key {key[:80]!r} is given twice, and its last value is used" for key in list(repeated)[:10]]
 
 

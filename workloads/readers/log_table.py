@@ -70,7 +70,7 @@ def plain_numbers(texts: Any) -> Floats:
     return np.array(pc.cast(pc.if_else(is_number, texts, None), pa.float64()), dtype=float)
 
 
-def make_ids_unique(table: Table, alike: Sequence[str], reason: str) -> None:
+def make_ids_unique(table: Table, alike: Sequence[str], reason: str, is_fault: bool = True) -> None:
     """Skip each row with the `job_id` and the `alike` columns of an earlier one, and give other reused ids #2, #3...
 
     A line that gave several rows is skipped only if all of them are repeats.
@@ -82,7 +82,7 @@ def make_ids_unique(table: Table, alike: Sequence[str], reason: str) -> None:
     is_repeat[shares_id] = table.cells.loc[shares_id, ["job_id", *alike]].duplicated()
     lines = np.unique(table.lines[is_repeat])
     is_partly_kept = np.isin(lines, table.lines[~is_repeat])
-    table.report.add(lines[~is_partly_kept], "skipped", reason)
+    table.report.add(lines[~is_partly_kept], "skipped", reason, is_fault)
     table.report.add(lines[is_partly_kept], "changed", "tasks that an earlier row has were left out")
     table.take(np.flatnonzero(~is_repeat))
     ids = table.cells["job_id"]

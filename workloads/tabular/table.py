@@ -56,8 +56,12 @@ class Table:
 
     def single_column(self, column: object, name: str) -> "Table":
         """Return a table of only this column, under `name` and with no unit. It shares this table's report."""
+        return self.with_cells(pd.DataFrame({name: self.cells[column]}))
+
+    def with_cells(self, cells: pd.DataFrame) -> "Table":
+        """Return a table of other cells for the same rows, with no units. It shares this table's report."""
         table = copy(self)
-        table.cells, table.units = pd.DataFrame({name: self.cells[column]}), {}
+        table.cells, table.units = cells, {}
         table.zones, table._units_applied = {}, set()
         return table
 
@@ -218,7 +222,8 @@ class Table:
     def each(self, column: str, parse: Callable[[Any], Any], dtype: Any = float) -> NDArray[Any]:
         """Return `parse` of every cell, calling it once for each distinct value. A missing cell gives NaN or None.
 
-        A `ValueError` from `parse` becomes an error that names the line and the column.
+        A `ValueError` from `parse` becomes an error that names the line and the column. With a `dtype` such as
+        `(float, 3)`, `parse` returns that many values, and the result has a column for each.
         """
         cells = self.cells[column] if column in self else pd.Series(np.full(len(self), np.nan))
         return self._by_row(column, *_factorized(cells), parse, dtype)
@@ -226,7 +231,8 @@ class Table:
     def _by_row(
         self, column: str, codes: NDArray[Any], distinct: Any, parse: Callable[[Any], Any], dtype: Any
     ) -> NDArray[Any]:
-        values = np.full(len(distinct) + 1, None).astype(dtype)
+        values = np.empty(len(distinct) + 1, dtype)
+        values[-1] = None
         for code, cell in enumerate(distinct.tolist()):
             try:
                 values[code] = parse(cell)

@@ -30,7 +30,11 @@ EVALYS = {"cores": "requested_number_of_resources", "recorded_start": "starting_
         ("sacct/xdmod_pozidriv.txt", XDMOD, 2500, 2500 - 55, 150_558_608),
         ("sacct/xdmod_four_jobs.txt", XDMOD, 4, 3, 77_855_376),
         ("sacct/xdmod_arrays.txt", XDMOD, 6, 17, 17 * 256 * 259_200),  # of 23 task slots, 6 are repeats
-        ("sacct/aws_steps.txt", AWS, 878, 483, 95_925),
+        ("sacct/aws_steps.txt", AWS, 878, 483 - 96, 95_925),  # in no time, 86 were cancelled and 10 failed with no node
+        ("sacct/csu_fixed_width.txt", None, 8 + 1, 8, 21_285),
+        ("sacct/sarc_21_08.json", None, 1, 1, 345_204),
+        ("sacct/sarc_22_05.json", None, 1, 1, 11_942_688),
+        ("sacct/slurmweb_25_11.json", None, 1, 1, 82),
         ("sacct/aws_array.txt", AWS[:-1], 16 + 3, 8, 2408),
         ("sacct/slurm2sql_steps.txt", None, 5, 1, 25_610),
         ("sacct/ubsim_pipe_in_field.txt", None, 7, 1, 112),
@@ -64,6 +68,7 @@ def test_totals(data, file, columns, read, count, work):
     ("file", "columns", "cause"),
     [
         ("sacct/kabre_no_jobid.txt", None, "without JobID, Elapsed .or Start and End., NCPUS; export with"),
+        ("sacct/sarc_23_02_running.json", None, "1 row skipped: it had not ended"),
         ("sacct/aws_start_none.txt", AWS, "2 rows skipped: it never started"),
         ("sacct/xdmod_unfinished.txt", XDMOD, "it had not ended.*it never started"),
         ("batsim_json/pybatsim_backfill.json", None, "73 rows skipped: its profile is of flops"),

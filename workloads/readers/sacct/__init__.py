@@ -1,0 +1,1 @@
+"""Reads Slurm's accounting, in each form that sacct prints."""

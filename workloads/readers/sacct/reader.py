@@ -1,0 +1,132 @@
+"""Recognises sacct's output, and makes jobs of its records."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from workloads.readers.input_file import InputFile
+from workloads.readers.log_table import as_column, as_mask, finished
+from workloads.readers.parsed_file import ParsedFile
+from workloads.readers.sacct.fields import DATE, KNOWN, first_filled, matches, missing_from, texts
+from workloads.readers.sacct.headers import find_header
+from workloads.readers.sacct.ids import give_own_ids, skip_steps
+from workloads.readers.sacct.json_form import is_json_of_slurm, opens_as_json, records_of_json
+from workloads.readers.sacct.resources import NO_NODES, resources_of
+from workloads.readers.sacct.text import records_of_text
+from workloads.readers.sacct.times import NO_TIME, times_of
+from workloads.schema.columns import JOBS
+from workloads.tabular.headings import Headings
+from workloads.tabular.table import Mask, Table
+
+_NAMES = {
+    "user": ("User", "UID"),
+    "group": ("Group", "GID"),
+    "queue": ("Partition",),
+    "account": ("Account",),
+    "qos": ("QOS",),
+    "reservation": ("Reservation",),
+    "cluster": ("Cluster",),
+}
+_NOT_ENDED = ("running", "suspended", "completing", "configuring", "stopped", "signaling", "stage_out")
+_END_IN_THE_QUEUE = ("cancelled", "deadline", "revoked")
+_STATES = (
+    *("completed", "cancelled", "failed", "timeout", "node_fail", "preempted", "boot_fail", "out_of_memory"),
+    *("pending", "requeued", "resizing", *_END_IN_THE_QUEUE, *_NOT_ENDED),
+)
+
+
+def is_sacct(file: InputFile) -> bool:
+    """Return whether the file is Slurm's JSON, opens with sacct's header, or has its dates between bars."""
+    if is_json_of_slurm(file.opening):
+        return True
+    header = find_header(file.opening)
+    if header and (header.delimiter not in (",", ";", "\t") or not missing_from(header.names)):
+        return True
+    return re.search(rf"\|{DATE}\|", file.opening) is not None
+
+
+def is_sacct_table(file: InputFile) -> bool:
+    """Return whether a file that could be a plain table is an export, with every field that a replay needs."""
+    header = find_header(file.opening)
+    if header is None or header.spans or missing_from(header.names):
+        return bool(header and header.spans)
+    if "State" in header.names:
+        return True
+    headings = Headings(JOBS)
+    has_our_columns = any(headings.meant_by(name) for name in header.names if name.lower() not in (*KNOWN, "priority"))
+    has_its_values = re.search(rf"{DATE}|\d\.(batch|extern)\b", file.opening)
+    return not has_our_columns and bool(has_its_values) and "jobid" in file.opening.lower()
+
+
+def parse_sacct(file: InputFile) -> ParsedFile:
+    """Return the jobs that ran and ended, with a row for each task of an array and for each attempt."""
+    records = read_records(file)
+    records.skip(never_started(records), "it never started", is_fault=False)
+    records.skip(had_not_ended(records), "it had not ended", is_fault=False)
+    return jobs_of(records)
+
+
+def read_records(file: InputFile) -> Table:
+    """Return the records of jobs in any state, with the columns `job_id` and `recorded_state` beside sacct's fields."""
+    is_json = any(map(opens_as_json, file.texts))
+    records = records_of_json(file) if is_json else records_of_text(file)
+    skip_steps(records)
+    records.cells["recorded_state"] = pd.Series(records.each("State", _state, object), dtype="string")
+    return records
+
+
+def never_started(records: Table) -> Mask:
+    """Return which jobs were still waiting, or had ended in the queue. Those can have a Start, which is their End."""
+    node_lists, states = texts(records, "NodeList"), records.cells["recorded_state"]
+    is_told = as_mask(states == "pending") | matches(texts(records, "Start"), NO_TIME) | matches(node_lists, NO_NODES)
+    elapsed = first_filled(records, "Elapsed", "ElapsedRaw")
+    ends_at_start = as_mask(pc.equal(texts(records, "Start"), texts(records, "End")))
+    took_no_time = matches(elapsed, r"^[0:]+$") | (as_mask(pc.is_null(elapsed)) & ends_at_start)
+    has_nothing = as_mask(pc.equal(texts(records, "AllocTRES"), "")) | as_mask(
+        pc.equal(texts(records, "AllocNodes"), "0")
+    )
+    is_likely = as_mask(states.isin(_END_IN_THE_QUEUE)) | (has_nothing & as_mask(states != "completed"))
+    return is_told | (took_no_time & is_likely & ~matches(node_lists, "."))
+
+
+def had_not_ended(records: Table) -> Mask:
+    """Return which jobs have no end yet. A row of a resized job's earlier size has one."""
+    return as_mask(records.cells["recorded_state"].isin(_NOT_ENDED)) | matches(texts(records, "End"), NO_TIME)
+
+
+def jobs_of(records: Table) -> ParsedFile:
+    """Return the records in our columns. The run time of a job that has not ended is its time so far."""
+    times, origin = times_of(records)
+    names = {ours: as_column(first_filled(records, *fields)) for ours, fields in _NAMES.items()}
+    _warn_of_unused_requests(records)
+    columns = {"job_id": records.cells["job_id"], **resources_of(records), **names, **times}
+    records.cells = pd.DataFrame(columns | {"recorded_state": records.cells["recorded_state"]})
+    give_own_ids(records)
+    clusters = sorted(records.cells["cluster"].dropna().unique())
+    if len(clusters) > 1:
+        records.report.warn(
+            f"it has the jobs of {len(clusters):,} clusters, {', '.join(clusters[:10])[:200]!r}; they are replayed as "
+            "one, unless filter chooses by the column cluster"
+        )
+    return ParsedFile(finished(records), origin=origin)
+
+
+def _state(text: str) -> str | None:
+    """Return the state in lower case, without who cancelled the job, and whole if it was cut short."""
+    word = text.partition(" ")[0].rstrip("+").lower()
+    if text.endswith("+"):
+        choices = {state for state in _STATES if state.startswith(word)}
+        # A job is seldom seen as it is completing, and the database does not store that.
+        choices = choices - {"completing"} or choices
+        if len(choices) == 1:
+            return choices.pop()
+    return word or None
+
+
+def _warn_of_unused_requests(records: Table) -> None:
+    for name in ("Constraints", "Licenses"):
+        count = int(np.sum(matches(texts(records, name), ".")))
+        if count:
+            records.report.warn(f"{count:,} of {len(records):,} jobs have {name}, which do not hold them back here")
