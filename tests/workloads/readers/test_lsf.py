@@ -48,13 +48,19 @@ def test_a_record_is_usable_from_its_status_on_and_a_cut_number_is_never_used(wr
 
 
 def test_a_lost_field_is_reported(write):
-    """Without the count of its hosts, the status could pass for that."""
     fields = lsf_fields(hosts="ab", task=3, limit=600)
     lines = [" ".join(map(str, fields[:lost] + fields[lost + 1 :])) for lost in range(1, fields.index(600))]
-    shifted = " ".join(map(str, [*fields[:22], *fields[23:]])).replace(" 2048 ", " 64 ")
-    workload = read(write, *lines, shifted, lsf(id=2))
-    assert set(workload.report.rows["line"]) == set(range(1, len(lines) + 2))
+    workload = read(write, *lines, lsf(id=2))
+    assert set(workload.report.rows["line"]) == set(range(1, len(lines) + 1))
     assert set(workload.jobs["cores"]) == {1, 2}
+
+
+def test_a_status_is_not_taken_for_the_number_of_hosts(write):
+    fields = lsf_fields(hosts="ab")
+    del fields[22]
+    fields[fields.index(64) + 1 + 64] = 64
+    workload = read(write, " ".join(map(str, fields)), lsf(id=2))
+    assert (rows(workload, "job_id"), workload.report.skipped) == ([[2]], 1)
 
 
 def test_more_cores_than_an_integer_holds_are_damage(write):
