@@ -1,20 +1,24 @@
-"""Feeds damaged files to one parser under atheris, and stops at anything but a result or a refusal of one line.
+"""Feeds damaged files to parsers under atheris, and reports anything but a result or a refusal of one line.
 
-A crash, a library's warning, a miscounted row and a file that takes over ten seconds are all faults. The file that
-caused one is kept, and its path is printed.
+A crash, a library's warning, a miscounted row and a file that takes over ten seconds of CPU time are all faults. The
+first file that caused each is kept, and its path is printed.
 """
 
 import argparse
+import os
 import re
 import sys
+import time
+import traceback
 import warnings
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
 import atheris
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 # The libraries are imported first, since tracing them too would make each try many times slower.
 import pandas  # noqa: F401
@@ -30,8 +34,12 @@ with atheris.instrument_imports(include=["workloads", "policies.pbs", "sim.base"
     from workloads.site.origin import origin_of
     from workloads.workload import read_workload
 
+ROOT = Path(__file__).resolve().parent.parent
 LONGEST_FILE = 8192
 LONGEST_TRY = 10
+LONGEST_LEAD = 10
+LONGEST_HANG = 600
+"""libFuzzer counts this by the clock, which runs on while a busy machine gives the process no turn."""
 FORMATS_WITH_ARRAYS = ("sacct", None)
 """In these, one row can stand for several jobs."""
 
@@ -56,7 +64,9 @@ def try_pbs_option(path, option):
 PARSERS = {
     **{name: partial(try_workload, format=name) for name in FORMATS},
     "workload": partial(try_workload, format=None),
-    "cluster": read_cluster,
+    **dict.fromkeys(["cluster", "cluster.toml", "slurm.conf", "pj.conf"], read_cluster),
+    "workflows": lambda path: read_workload(JOBS, workflows=path),
+    "origin": lambda path: origin_of(JOBS, path.read_text(errors="replace")),
     "outages": lambda path: read_outages(path, CLUSTER, JOBS, ORIGIN, None),
     "actions": lambda path: read_actions(path, JOBS, JOBS, ORIGIN),
     **{
@@ -79,37 +89,85 @@ def try_bytes(parse, path, content):
         assert "\n" not in message, f"the refusal has several lines: {message!r}"
 
 
-def copy_seeds(seeds, corpus):
-    """Copy the start of each seed, in whole lines where it has them, as libFuzzer writes into its folder."""
+class Fuzzer:
+    """Gives each input to the parser that its first byte chooses, and counts the tries, CPU time and faults."""
+
+    def __init__(self, kinds, seconds, folder):
+        self.kinds, self.seconds, self.folder = kinds, seconds, folder
+        self.tries, self.spent, self.faults = Counter(), Counter(), set()
+
+    def __call__(self, data):
+        if not data:
+            return
+        kind, content = self.kinds[data[0] % len(self.kinds)], data[1:]
+        # libFuzzer favours the parser with the most branches, which would leave the others no time.
+        if self.spent[kind] > min(self.spent[each] for each in self.kinds) + LONGEST_LEAD:
+            return
+        began = time.process_time()
+        try:
+            # The ending of the kind's name is the file's, since a cluster's reader goes by that.
+            try_bytes(PARSERS[kind], self.folder / f"input{Path(kind).suffix}", content)
+            assert time.process_time() - began < LONGEST_TRY, "too slow"
+        except Exception as error:
+            self.keep(kind, content, error)
+        self.tries[kind] += 1
+        self.spent[kind] += time.process_time() - began
+        if self.tries.total() % 10_000 == 0:
+            self.print_tally()
+        if all(self.spent[each] >= self.seconds for each in self.kinds):
+            self.print_tally()
+            # atheris has no call that ends a run, and would take SystemExit for a crash.
+            os._exit(1 if self.faults else 0)
+
+    def keep(self, kind, content, error):
+        frames = traceback.extract_tb(error.__traceback__)
+        last = [frame for frame in frames if frame.filename.startswith(str(ROOT))][-1]
+        fault = (type(error), last.filename, last.lineno)
+        if fault not in self.faults:
+            self.faults.add(fault)
+            kept = self.folder / f"fault-{len(self.faults)}-{kind}"
+            kept.write_bytes(content)
+            print(f"{kept}: {error!r:.200} at {last.filename}:{last.lineno}", flush=True)
+
+    def print_tally(self):
+        print("; ".join(f"{kind} {self.tries[kind]:,} tries in {self.spent[kind]:.0f} s" for kind in self.kinds))
+        sys.stdout.flush()
+
+
+def copy_seeds(seeds, corpus, kinds):
+    """Copy the start of each seed for each kind, in whole lines where it has them."""
     files = [file for seed in seeds for file in (sorted(seed.rglob("*")) if seed.is_dir() else [seed])]
     corpus.mkdir()
     for number, file in enumerate(file for file in files if not file.is_dir()):
         content = file.read_bytes()
-        if len(content) > LONGEST_FILE:
-            start = content[:LONGEST_FILE]
+        if len(content) >= LONGEST_FILE:
+            start = content[: LONGEST_FILE - 1]
             content = start.rpartition(b"\n")[0] or start
-        (corpus / f"seed-{number}").write_bytes(content)
+        for first_byte in range(len(kinds)):
+            (corpus / f"seed-{number}-{first_byte}").write_bytes(bytes([first_byte]) + content)
+
+
+def kinds_in(text):
+    kinds = text.split(",")
+    if not set(kinds) <= set(PARSERS):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(PARSERS)}")
+    return kinds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=PARSERS, help="`workload` is a file whose format is told by its content")
-    parser.add_argument("seconds", type=int)
+    about_kinds = f"one or more of {', '.join(PARSERS)}, between commas; `workload` is told by its content"
+    parser.add_argument("kinds", type=kinds_in, help=about_kinds)
+    parser.add_argument("seconds", type=int, help="the CPU time for each kind")
     parser.add_argument("seeds", nargs="*", type=Path, help="sample files, or folders of them")
     arguments = parser.parse_args()
 
-    folder = Path(mkdtemp(prefix=f"fuzz-{arguments.kind}-"))
-    copy_seeds(arguments.seeds, folder / "corpus")
-    flags = {
-        "max_total_time": arguments.seconds,
-        "timeout": LONGEST_TRY,
-        "max_len": LONGEST_FILE,
-        "artifact_prefix": f"{folder}/",
-        "print_final_stats": 1,
-    }
+    folder = Path(mkdtemp(prefix="fuzz-"))
+    copy_seeds(arguments.seeds, folder / "corpus", arguments.kinds)
+    flags = {"timeout": LONGEST_HANG, "max_len": LONGEST_FILE, "artifact_prefix": f"{folder}/", "verbosity": 0}
     words = [sys.argv[0], str(folder / "corpus"), *(f"-{name}={value}" for name, value in flags.items())]
     warnings.simplefilter("error")
-    atheris.Setup(words, partial(try_bytes, PARSERS[arguments.kind], folder / "input"))
+    atheris.Setup(words, Fuzzer(arguments.kinds, arguments.seconds, folder))
     atheris.Fuzz()
 
 
