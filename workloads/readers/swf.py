@@ -13,7 +13,7 @@ from sim.base.errors import InputError
 from workloads.readers.input_file import InputFile
 from workloads.readers.parsed_file import ParsedFile
 from workloads.tabular.report import ReportBuilder
-from workloads.tabular.table import Table
+from workloads.tabular.table import MAX_ROWS, Table
 
 FIELDS = (
     *("job number", "submit time", "wait time", "run time", "allocated processors", "mean CPU time"),
@@ -21,12 +21,16 @@ FIELDS = (
     *("group", "executable", "queue", "partition", "preceding job", "think time"),
 )
 _COMMENT_MARKS = ";#"
-_PIECE_STATUSES = (2, 3, 4)
+_PIECE_STATUSES = {2: -1, 3: 1, 4: 0}
+"""The status of a piece of a job, and that of the whole job if the piece is its last."""
+_UNUSED_FIELDS = ("mean CPU time", "used memory", "preceding job", "think time")
 _ROWS_AT_ONCE = 20_000
 """While it parses, pandas takes ten times the size of the text."""
 _LARGEST = 10**18
 _KEYS_USED = ("maxprocs", "maxnodes", "unixstarttime", "timezonestring")
-_HEADER_ENTRY = re.compile(r";\s*(\w+)\s*:\s*(.*)")
+_KEYS_OF_TEXT = ("computer", "installation", "acknowledge", "information", "conversion", "copyright", "note")
+"""An indented comment after one of these goes on with it."""
+_HEADER_ENTRY = re.compile(r";+\s*(\w+)\s*:(?!//)\s*(.*)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 
 
@@ -49,18 +53,35 @@ def parse_swf(file: InputFile) -> ParsedFile:
     numbers = [number for number, line in enumerate(lines, 1) if line and line[0] not in _COMMENT_MARKS]
     if not numbers:
         raise InputError(f"{source}: the file has no jobs; give a trace with one job per line")
-    header: dict[str, str] = {}
+    if len(numbers) > MAX_ROWS:
+        raise InputError(f"{source}: over the limit of {MAX_ROWS:,} rows; split it")
     report = ReportBuilder(len(numbers))
-    for entry in filter(None, map(_HEADER_ENTRY.match, lines[: numbers[0]])):
-        key, value = entry[1].lower(), entry[2].strip()
-        if header.setdefault(key, value) != value and key in _KEYS_USED:
-            report.warn(f"the header gives {entry[1]} twice, and the first value is used")
-
+    header = _header(lines[: numbers[0] - 1], report)
     raw = _fields([lines[number - 1] for number in numbers], numbers, source, report)
     table = Table(raw, np.array(numbers), source, report)
     _join_pieces(table)
+    _report_unused(table.cells, report)
     table.cells = _standard_columns(table.cells)
     return ParsedFile(table, header)
+
+
+def _header(comments: list[str], report: ReportBuilder) -> dict[str, str]:
+    """Return the entries. One that is given several times, such as Note, has a line for each."""
+    entries: dict[str, list[str]] = {}
+    key = ""
+    for comment in comments:
+        entry = _HEADER_ENTRY.match(comment)
+        value = entry[2] if entry else comment.lstrip(_COMMENT_MARKS).strip()
+        if entry:
+            key = entry[1].lower()
+        elif not (key in _KEYS_OF_TEXT and comment[1:3].isspace()):
+            key = "note"
+        if entry and key in _KEYS_USED and key in entries:
+            if entries[key] != [value]:
+                report.warn(f"the header gives {entry[1]} twice, and the first value is used")
+        elif entry or value:
+            entries.setdefault(key, []).append(value)
+    return {key: "\n".join(values) for key, values in entries.items()}
 
 
 def _fields(rows: list[str], numbers: list[int], source: str, report: ReportBuilder) -> pd.DataFrame:
@@ -119,12 +140,30 @@ def _join_pieces(table: Table) -> None:
     pieces = cells[cells["status"].isin(_PIECE_STATUSES)]
     later = pieces["job number"].duplicated()
     first = pieces.index[~later & pieces["job number"].duplicated(keep=False)]
-    totals = pieces["run time"].clip(lower=0).groupby(pieces["job number"]).transform("sum")
-    cells.loc[first, "run time"] = totals[first]
+    of_job = pieces["job number"]
+    totals = pieces["run time"].clip(lower=0).groupby(of_job).transform("sum")
+    is_known = (pieces["run time"] >= 0).groupby(of_job).transform("any")
+    cells.loc[first, "run time"] = totals.where(is_known, -1)[first]
+    cells.loc[pieces.index, "status"] = pieces["status"].groupby(of_job).transform("max").map(_PIECE_STATUSES)
     table.report.add(
         table.lines[first], "changed", "the run times of the job's later pieces were added", is_fault=False
     )
     table.skip(cells.index.isin(pieces.index[later]), "a piece added to the job's first line", is_fault=False)
+
+
+def _report_unused(raw: pd.DataFrame, report: ReportBuilder) -> None:
+    """Name the fields that have values and become no column. Only the preceding job could change a schedule."""
+    unused = [field for field in _UNUSED_FIELDS if (raw[field] > 0).any()]
+    allocated, requested = raw["allocated processors"], raw["requested processors"]
+    differing = ((allocated > 0) & (requested > 0) & (allocated != requested)).sum()
+    if differing:
+        unused.append(f"allocated processors (not those requested in {differing:,} of {len(raw):,} rows)")
+    if unused:
+        report.notes.append(f"these fields are left out: {', '.join(unused)}")
+    if "preceding job" in unused:
+        preceding = raw["preceding job"]
+        if ((preceding > 0) & preceding.isin(raw["job number"])).any():
+            report.warn("the preceding job and the think time are not used, so each job arrives at its submit time")
 
 
 def _standard_columns(raw: pd.DataFrame) -> pd.DataFrame:

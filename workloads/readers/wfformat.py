@@ -1,12 +1,16 @@
 """Reads workflows in WfCommons' WfFormat, versions 1.2 to 1.5."""
 
+import re
+from itertools import chain
 from typing import Any
 
 from sim.base.errors import InputError
 from workloads.readers.json_values import entry
 from workloads.readers.parsed_file import ParsedFile, Rows
+from workloads.tabular.export import listed
 
 _NUMBER = int | float | str
+_FIELDS_USED = {"parents", "children", "runtime", "runtimeInSeconds", "cores", "coreCount", "priority"}
 
 
 def parse_wfformat(content: Any, source: str) -> ParsedFile:
@@ -21,6 +25,7 @@ def parse_wfformat(content: Any, source: str) -> ParsedFile:
         tasks = entry(workflow, "jobs" if "jobs" in workflow else "tasks", list, source)
         key, runs = "name", None
     parents = _parents(tasks, key, source)
+    name = entry(content, "name", str, source, "workflow")
     for number, task in enumerate(tasks, 1):
         where = f"{source}, task {number}"
         run = task if runs is None else runs.get(task[key], {})
@@ -29,11 +34,28 @@ def parse_wfformat(content: Any, source: str) -> ParsedFile:
             "submit": 0,
             "runtime": entry(run, "runtime" if "runtime" in run else "runtimeInSeconds", _NUMBER, where),
             "cores": entry(run, "cores" if "cores" in run else "coreCount", _NUMBER, where, 1),
-            "workflow": entry(content, "name", str, source, "workflow"),
+            "workflow": name.strip() or "workflow",
             "after": ";".join(parents[task[key]]) or None,
+            "recorded_priority": entry(run, "priority", _NUMBER, where, None),
         }
         rows.keep(number, row)
+    _report_unused(tasks, runs or {}, key, rows)
     return ParsedFile(rows.table(["job_id", "submit", "runtime", "cores"]))
+
+
+def _report_unused(tasks: list[Any], runs: dict[str, Any], key: str, rows: Rows) -> None:
+    """Name what the tasks and their runs have that a replay does not use."""
+    described = [*tasks, *runs.values()]
+    unused = sorted(set().union(*described) - _FIELDS_USED - {key})
+    if unused:
+        rows.notes.append(f"these fields of the tasks are left out: {listed(unused)}")
+    if len({str(each["priority"]) for each in described if "priority" in each}) > 1:
+        rows.warnings.append("priority is only kept as recorded_priority, as the format does not say which goes first")
+    strays = sorted(runs.keys() - {task[key] for task in tasks})
+    if strays:
+        rows.warnings.append(
+            f"the execution has tasks that the specification lacks, which are left out: {listed(strays)}"
+        )
 
 
 def _runs(workflow: dict[str, Any], rows: Rows) -> dict[str, Any]:
@@ -41,9 +63,9 @@ def _runs(workflow: dict[str, Any], rows: Rows) -> dict[str, Any]:
     source = rows.source
     if "execution" not in workflow:
         raise InputError(f"{source}: it has no execution, and so no run times; give an instance that was run")
-    listed = entry(workflow["execution"], "tasks", list, source)
-    runs = {entry(run, "id", str, source): run for run in listed}
-    twice = next((run["id"] for run in listed if runs[run["id"]] is not run), None)
+    executed = entry(workflow["execution"], "tasks", list, source)
+    runs = {entry(run, "id", str, source): run for run in executed}
+    twice = next((run["id"] for run in executed if runs[run["id"]] is not run), None)
     if twice:
         rows.warnings.append(f"the execution has the task {twice[:80]!r} twice, and the last is used")
     return runs
@@ -62,4 +84,7 @@ def _parents(tasks: list[Any], key: str, source: str) -> dict[str, dict[str, Non
             if child not in parents:
                 raise InputError(f"{where}, children: there is no task {child[:80]!r}; correct the name")
             parents[child][task[key]] = None
+    for parent in chain.from_iterable(parents.values()):
+        if re.search("[;,|]", parent):
+            raise InputError(f"{source}: the task {parent[:80]!r} is a parent, and its name has ; , or |; rename it")
     return parents

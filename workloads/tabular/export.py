@@ -1,7 +1,7 @@
 """Writes tables as CSV, Markdown or LaTeX, in which users' text stays text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -33,6 +33,16 @@ def to_csv(table: pd.DataFrame) -> str:
             safe[column] = table[column].astype("string").str.replace(_FORMULA, r"'\1", regex=True)
     safe.columns = table.columns.str.replace(_FORMULA, r"'\1", regex=True)
     return safe.to_csv(index=False, lineterminator="\n", float_format=_in_full)
+
+
+def columns_with_formulas(table: pd.DataFrame) -> list[str]:
+    """Return the columns in whose heading or cells `to_csv` puts an apostrophe."""
+
+    def has_formula(column: str) -> bool:
+        cells = table[column]
+        return not pd.api.types.is_numeric_dtype(cells) and bool(cells.astype("string").str.match(_FORMULA).any())
+
+    return [column for column in table.columns if re.match(_FORMULA, column) or has_formula(column)]
 
 
 def to_markdown(table: pd.DataFrame, figures_from: int | None = None) -> str:
@@ -89,6 +99,13 @@ def _latex_text(text: str) -> str:
 def one_line(text: str) -> str:
     """Replace line breaks and other unprintable characters by spaces."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def listed(names: Iterable[object], most: int = 20) -> str:
+    """Return users' names between commas for a message, each on one line and cut short, and at most `most` of them."""
+    every = list(names)
+    shown = ", ".join(one_line(str(name)[:80]) for name in every[:most])
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
 
 
 def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:

@@ -6,6 +6,7 @@ import pytest
 
 import schedlab as sl
 from sim.base import text
+from tests.workloads.support import rows
 from workloads.readers.input_file import InputFile
 from workloads.readers.swf import is_swf
 
@@ -146,3 +147,27 @@ def test_whole_numbers_and_fractions_may_come_in_different_parts_of_a_trace(trac
 )
 def test_a_trace_is_known_by_its_content(tmp_path, content, expected):
     assert is_swf(InputFile(tmp_path / "t.txt", [content], None)) is expected
+
+
+def test_a_job_in_pieces_has_the_outcome_of_its_last(trace):
+    pieces = [(1, 4, 2), (2, 1, 2), (1, 5, 4), (2, -1, 3), (3, 7, 2), (4, -1, 2), (4, -1, 3), (5, 2, 4)]
+    workload = sl.read_workload(trace(*(line(job, run=run, status=status) for job, run, status in pieces)))
+    assert rows(workload, "job_id runtime recorded_status") == [[1, 9, 0], [2, 1, 1], [3, 7, None], [5, 2, 0]]
+
+
+def test_the_header_keeps_every_line(trace):
+    header = "; By hand\n;; MaxProcs: 4\n;    of 8\n; Information: a\n;    http://b\n;\n; Note: c\n; MaxProcs: 4\n"
+    workload = sl.read_workload(trace(header, line(1)))
+    assert workload.header == {"note": "By hand\nof 8\nc", "maxprocs": "4", "information": "a\nhttp://b"}
+    assert workload.report.findings() == []
+
+
+def test_fields_that_are_not_used_are_named(trace):
+    report = sl.read_workload(trace(line(1), "2 0 0 9 2 8 -1 4 -1 -1 1 7 3 -1 1 -1 1 30\n")).report
+    assert report.notes == (
+        "these fields are left out: mean CPU time, preceding job, think time, "
+        "allocated processors (not those requested in 1 of 2 rows)",
+    )
+    assert report.findings() == [
+        "the preceding job and the think time are not used, so each job arrives at its submit time"
+    ]
