@@ -16,6 +16,7 @@ from workloads.readers.lsf import is_lsf, parse_lsf
 from workloads.readers.parquet import parse_parquet
 from workloads.readers.parsed_file import ParsedFile
 from workloads.readers.pbs import is_pbs, parse_pbs
+from workloads.readers.plain_csv import parse_plain_csv
 from workloads.readers.sacct.json_form import is_json_of_slurm
 from workloads.readers.sacct.reader import is_sacct, is_sacct_table, parse_sacct
 from workloads.readers.swf import is_swf, parse_swf
@@ -42,7 +43,8 @@ class Reader(NamedTuple):
 
 
 def _parse_csv(file: InputFile) -> ParsedFile:
-    return ParsedFile(parse_delimited(file.text, file.source, JOBS, file.mapping()))
+    plain = parse_plain_csv(file.text, file.source, file.mapping())
+    return ParsedFile(parse_delimited(file.text, file.source, JOBS, file.mapping()) if plain is None else plain)
 
 
 def _from_json(parse: Callable[[Any, str], ParsedFile], file: InputFile) -> ParsedFile:

@@ -60,7 +60,7 @@ def parse_delimited(text: str, source: str, schema: Schema, renames: Mapping[str
     """Return the text as a table with the schema's column names, without its titles, comments and totals."""
     if not text.strip():
         raise InputError(f"{source}: the file is empty; a {schema.what} needs a header and rows")
-    above, separator = _find_header(list(islice(_lines(text), _LINES_ABOVE_HEADER)), Headings(schema, renames))
+    above, separator = find_header(list(islice(_lines(text), _LINES_ABOVE_HEADER)), Headings(schema, renames))
     stream = _lines(text)
     titles = sum(bool(line.strip(_SEPARATORS + "\n")) for line in islice(stream, above))
     lines, rows = _records(stream, separator, above, source)
@@ -91,7 +91,7 @@ def _check_size(rows: int, columns: int, characters: int, source: str) -> None:
         raise InputError(f"{source}: its rows lack over {_MAX_PADDING:,} of the header's fields; shorten the header")
 
 
-def _find_header(lines: list[str], headings: Headings) -> tuple[int, str]:
+def find_header(lines: list[str], headings: Headings) -> tuple[int, str]:
     """Return the position of the first line, and the separator, that give the most known headings."""
 
     def score(choice: tuple[int, str]) -> tuple[int, bool]:
