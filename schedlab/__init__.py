@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from policies.base import Policy
     from schedlab import plots, policies
     from schedlab.comparison import compare
+    from schedlab.conversion import convert
     from schedlab.policy_checks.search import check_policy
     from schedlab.reports.page import report
     from schedlab.results.result import Result, load
@@ -44,6 +45,7 @@ _HOMES = {
     "schedlab.simulation": "Simulation run",
     "schedlab.policy_checks.search": "check_policy",
     "schedlab.comparison": "compare",
+    "schedlab.conversion": "convert",
     "schedlab.reports.page": "report",
     "schedlab.sweeps.api": "sweep",
     "schedlab.sweeps.sweep": "Sweep load_sweep",
@@ -89,6 +91,7 @@ __all__ = [
     "Workload",
     "check_policy",
     "compare",
+    "convert",
     "load",
     "load_sweep",
     "plots",

@@ -120,7 +120,7 @@ def _schedule_text(run: "Result", format: str) -> str:
     """Return a run's schedule as `swf`, or as the CSV that `evalys` reads."""
     from schedlab.cli import terminal
     from workloads.tabular.export import to_text
-    from workloads.writers import schedule_as_swf, schedule_for_evalys
+    from workloads.writers.schedules import schedule_as_swf, schedule_for_evalys
 
     if format == "evalys":
         return to_text(schedule_for_evalys(run.jobs, run.attempts, run.settings["workload"]["name"]), "csv")

@@ -14,7 +14,7 @@ from schedlab.policy_checks import invariants
 from sim.cluster.range_text import members
 from tests import strategies
 from tests.support import assert_same, check, cluster, column, jobs, outages, starts, story
-from workloads.writers import write_workload
+from workloads.writers.formats import write_workload
 
 SHAPED = "submit cores node_count time"
 SHARING = [

@@ -45,6 +45,7 @@ MEMBERS = {
 ARGUMENTS = {
     "check_policy": "policy scenarios seed resources failures",
     "compare": "workload policies cluster seeds workers progress settings",
+    "convert": "workload file anonymize key overwrite settings",
     "load": "folder",
     "load_sweep": "folder",
     "read_workload": "source format columns strict seed workflows node_counts",

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import pandas as pd
 
 from sim.base.errors import InputError
+from workloads.tabular.clock import TEN_YEARS
 from workloads.tabular.dates import DateError, parse_dates
 from workloads.workload import Workload
 
@@ -100,7 +101,9 @@ def _own_origin(workload: Workload) -> datetime | None:
     if workload.origin is not None:
         return workload.origin.to_pydatetime(warn=False)
     start = workload.header.get("unixstarttime", "")
-    return datetime.fromtimestamp(int(start), UTC) if re.fullmatch(r"[1-9]\d{0,9}", start) else None
+    # Models write 0 for a date that they do not have. It is a real one only if the submissions are Unix times.
+    has_unix_times = start == "0" and workload.jobs["submit"].min() > TEN_YEARS
+    return datetime.fromtimestamp(int(start), UTC) if has_unix_times or re.fullmatch(r"[1-9]\d{0,9}", start) else None
 
 
 def _stated_date(
