@@ -154,6 +154,8 @@ def _reader_by_content(file: InputFile, by_path: Reader | None) -> Reader:
         return _BY_NAME["sacct"]
     if by_path is _ANY_JSON and is_json_of_slurm(file.opening):
         return _BY_NAME["sacct"]
+    if by_path is _ANY_JSON and is_gridengine(file):
+        return _BY_NAME["gridengine"]
     if by_path:
         return by_path
     for reader in reversed(READERS):

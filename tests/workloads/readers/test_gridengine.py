@@ -112,6 +112,10 @@ def test_memory_and_gpus_are_left_out_with_a_warning(write):
     ]
 
 
+def test_lines_of_json_are_known_under_the_ending_of_whole_json(write):
+    assert rows(sl.read_workload(write("accounting.json", jsonl(1), jsonl(2))), "job_id") == [[1], [2]]
+
+
 def test_a_damaged_line_of_json_costs_only_itself(write):
     deep = '{"a":' * 100_000
     workload = read(write, jsonl(), jsonl(id=2)[:-1], deep, jsonl(id=3, type="acct"), jsonl(id=4, user="\ud800"))
