@@ -12,6 +12,7 @@ from schedlab.warning import ResultWarning
 from sim.base.errors import InputError
 from sim.cluster.cluster import Cluster
 from workloads.site.clusters import cluster_in_header, read_cluster
+from workloads.site.confinement import confine
 from workloads.tabular.export import to_csv
 from workloads.transforms.options import Transforms
 from workloads.workload import Workload
@@ -47,7 +48,7 @@ def read_transformed(workload: Any, settings: dict[str, Any]) -> Reading:
     if chosen.cluster is not None:
         site = read_cluster(chosen.cluster, chosen.cluster_columns)
         cluster = site.cluster
-        remarks += [*site.findings, *site.confine(jobs)[1]]
+        remarks += [*site.findings, *confine(jobs, site).warnings]
     elif not jobs.header.keys().isdisjoint(MACHINE_KEYS):
         cluster = cluster_in_header(jobs)
     jobs, steps = chosen.transformed(jobs, cluster, chosen.seed)

@@ -1,6 +1,7 @@
 """Finds the files that a scenario or study names, whose paths count from its own folder."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,9 @@ from schedlab.inputs.policy_loader import files_among
 from schedlab.inputs.settings import TABLES
 from sim.base.pairs import parse_pairs
 from workloads.synthetic.generators import is_generated
+
+_NO_FOLDER = re.compile(r"|demo|none|[0-9]+(x[0-9]+)?")
+"""The values that keep their meaning even beside a folder of that name, such as one of results."""
 
 
 def resolve_paths(file: Path | None, name: str, value: Any) -> Any:
@@ -27,11 +31,13 @@ def resolve_paths(file: Path | None, name: str, value: Any) -> Any:
 
 
 def _names_a_file(folder: Path, setting: str, value: Any) -> bool:
-    """Tell a file's name from such as `demo`, `4x8` or a generated workload."""
+    """Tell the name of a file or folder from such as `demo`, `4x8` or a generated workload."""
     if not isinstance(value, str) or (setting == "workload" and is_generated(value)):
         return False
-    is_file = os.path.isfile(folder / value)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-    return is_file or bool(Path(value).suffix)
+    # The methods of Path raise on a name that is too long.
+    if os.path.isdir(folder / value):  # noqa: PTH112
+        return not _NO_FOLDER.fullmatch(value)
+    return os.path.isfile(folder / value) or bool(Path(value).suffix)  # noqa: PTH113
 
 
 def _resolve_policy(folder: Path, policy: Any) -> Any:

@@ -9,18 +9,19 @@ from typing import Any
 import pandas as pd
 
 from policies.choices import choices_of
-from policies.traits import take_from_site
+from policies.traits import take_from_site, traits_of
 from schedlab.inputs import unused
 from schedlab.inputs.policy_loader import describe_options, make_policy
 from schedlab.inputs.scenario import gather
 from schedlab.inputs.settings import TABLES, Settings
+from schedlab.inputs.site import describe_cluster, reservations_of, site_of, unapplied_limits, with_site_defaults
 from sim.base.dates import origin_text
 from sim.base.errors import InputError
 from sim.engine import Engine
 from sim.model.columns import numbers, round_to_ticks
 from sim.results.trimming import Span, measured_span
 from workloads.schema.workflows import workflow_rules
-from workloads.site.clusters import Site, cluster_in_header, read_cluster
+from workloads.site.confinement import confine, confine_job
 from workloads.site.events import read_actions, read_outages
 from workloads.site.origin import origin_of
 from workloads.transforms.options import Transforms
@@ -39,20 +40,23 @@ class PreparedRun:
         self._given_twice = given.warnings
         self.policy, self._described = make_policy(typed.policy)
         jobs = _no_jobs(typed) if _is_empty(typed.workload) else typed.read_workload()._without_copies()
-        self._site = site = _site_of(typed, jobs)
-        as_read, self._strays = site.confine(jobs)
+        self._site = site = site_of(typed, jobs)
+        as_read, self._strays, max_times = confine(jobs, site)
         if site.policies:
             take_from_site(self.policy, site.policies)
             self._described = self._described | {"options": describe_options(self.policy)}
         native = self.policy.native_settings() if typed.native else {}
-        self._applied = applied = _with_site_limits(typed, given, site).resolved(native).without_dates(as_read)
-        self.workload, self._steps = applied.transformed(as_read, site.cluster, applied.seed)
+        self._applied = applied = with_site_defaults(typed, given, site, max_times).resolved(native).without_dates(as_read)
+        # A load is of the cluster as it was read, or the jobs would grow to fill the nodes that are added.
+        self.workload, self._steps = applied.transformed(as_read, site.before or site.cluster, applied.seed)
         if len(self.workload.jobs):
             self.span(self.workload.jobs)
         self._origin = origin_of(self.workload, applied.origin)
-        self._outages, self._outage_findings = read_outages(
-            applied.outages, site.cluster, self.workload, self._origin, applied.outage_columns
+        outages, self._outage_findings = read_outages(
+            applied.outages, site.known_nodes(), self.workload, self._origin, applied.outage_columns
         )
+        self._outages = site.on_cluster(outages)
+        self._reservations, self._reservation_findings = reservations_of(applied, site, self.workload, self._origin)
         self._actions, self._action_findings = read_actions(
             applied.actions, as_read, self.workload, self._origin, applied.moving_jobs()
         )
@@ -63,7 +67,7 @@ class PreparedRun:
         rules = applied.rules(
             outages=self._outages,
             actions=self._actions,
-            reservations=(),
+            reservations=self._reservations,
             origin=self._origin.date,
             workflows=workflow_rules(self.workload.workflows),
             draws_by_row=applied.replicate in ("shake", "weeks"),
@@ -77,10 +81,7 @@ class PreparedRun:
 
     def with_defaults(self, cells: dict[str, Any]) -> dict[str, Any]:
         """Return a submitted job's cells, with what its workflow and its partition give the workload's own jobs."""
-        cells = self._workflow_defaults.get(cells.get("workflow", ""), {}) | cells
-        if cells.get("queue") in self._site.partitions:
-            cells["node_groups"] = f"{cells.get('node_groups', '')} {cells['queue']}".strip()
-        return cells
+        return confine_job(self._workflow_defaults.get(cells.get("workflow", ""), {}) | cells, self._site)
 
     @cached_property
     def _workflow_defaults(self) -> dict[str, dict[str, Any]]:
@@ -90,15 +91,16 @@ class PreparedRun:
 
     def recorded_settings(self, engine: Engine) -> dict[str, Any]:
         """Return the settings as the result records them, with hashes in the place of tables."""
-        cluster, workload, processes = self._site.cluster, self.workload, engine.processes
+        workload, processes = self.workload, engine.processes
         submitted = {"submitted": _fingerprint(processes.submitted)} if processes.submitted else {}
         return {
             "workload": {"name": workload.name, "sha256": workload._sha256, **submitted},
             "workflows": _fingerprint(workload._workflow_lines()),
             "origin": self._origin.date and origin_text(self._origin.date),
-            "cluster": {"nodes": len(cluster.nodes), "cores": cluster.cores},
+            "cluster": describe_cluster(self._site),
             "policy": self._described,
             "outages": _fingerprint([*self._outages, *processes.outages]),
+            "reservations": _fingerprint(self._reservations),
             "actions": _fingerprint(engine.actions.planned),
             **self._applied.model_dump(mode="json", exclude={*TABLES, "origin", "policy", "mtbf", "repair"}),
         }
@@ -106,12 +108,15 @@ class PreparedRun:
     def warnings(self, engine: Engine) -> list[str]:
         """Return the warnings about the inputs. What processes have added may have given a setting its use."""
         workload, cluster, jobs = self.workload, self._site.cluster, engine.state.jobs.workload
+        unscheduled = ["memory"] if self._site.ignores_memory else []
         has_outages, has_actions = bool(engine.processes.outages), bool(engine.actions.planned)
         return [
             *(f"{workload.name}: {finding}" for finding in workload.report.findings()),
             *(*workload._findings, *self._site.findings, *self._strays, *self._outage_findings, *self._action_findings),
+            *self._reservation_findings,
+            *unapplied_limits(self._site, traits_of(type(self.policy)).name, workload),
             *unused.unmatched_names(jobs, cluster, self._typed.queue_max_walltime),
-            *unused.undeclared_resources(jobs, cluster),
+            *unused.undeclared_resources(jobs.drop(columns=unscheduled, errors="ignore"), cluster),
             *self._origin.warnings,
             *unused.idle_settings(self._typed, self._applied, jobs, has_outages, has_actions),
             *self._given_twice,
@@ -121,6 +126,8 @@ class PreparedRun:
         """Return the lesser remarks about the inputs."""
         notes = [f"{self.workload.name}: {note}" for note in (*self.workload.report.notes, *self._steps)]
         notes += self._origin.notes
+        if self._site.ignores_memory and "memory" in self.workload.jobs:
+            notes.append("the site's SelectTypeParameters does not count memory, so the jobs' memory is not used")
         if self._applied.native and not self.policy.native_settings():
             notes.append(f"{self._described['name']} has no leases or recovery of its own, so native changes nothing")
         return notes
@@ -141,21 +148,6 @@ def _no_jobs(settings: Settings) -> Workload:
     empty = sample._derived(sample.jobs[:0], sample.workflows)
     empty.name, empty._sha256 = "submitted jobs", hashlib.sha256().hexdigest()
     return empty
-
-
-def _site_of(settings: Settings, jobs: Workload) -> Site:
-    if settings.cluster is None:
-        return Site(cluster_in_header(jobs))
-    return read_cluster(settings.cluster, settings.cluster_columns)
-
-
-def _with_site_limits(typed: Settings, given: Mapping[str, Any], site: Site) -> Settings:
-    """The cluster's file may give maximum times. Those that the user gave go before them."""
-    by_queue = {name: time for name, time in site.partitions.items() if time}
-    if not site.max_walltime and not by_queue:
-        return typed
-    queue_limits = by_queue | typed.queue_max_walltime
-    return Settings(**{"max_walltime": site.max_walltime, **given, "queue_max_walltime": queue_limits})
 
 
 def _fingerprint(rows: Sequence[Any]) -> dict[str, Any] | None:

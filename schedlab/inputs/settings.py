@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 Pairs = BeforeValidator(lambda value: parse_pairs(value) if isinstance(value, str) else value)
 
-TABLES = ("workload", "workflows", "cluster", "outages", "actions")
+TABLES = ("workload", "workflows", "cluster", "outages", "reservations", "actions")
 """The settings that can be a path."""
 
 
@@ -76,6 +76,15 @@ def _columns(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return parse_pairs(value) if "=" in value or "," not in value else value.split(",")
+
+
+def _node_changes(value: Any) -> Any:
+    """Return typed changes to the cluster as a mapping. A number alone is for all its nodes."""
+    if value is None or lower_case(value) == "none":
+        return {}
+    if isinstance(value, str) and "=" in value:
+        return parse_pairs(value)
+    return value if isinstance(value, Mapping) else {"all": value}
 
 
 def _trim(value: Any) -> Any:
@@ -124,10 +133,18 @@ class Settings(Transforms):
     cluster: Any = Field(
         default=None,
         title="NxC|FILE",
-        description="Nodes x cores, or a file of nodes. By default, what the trace's header says.",
+        description="Nodes x cores, a file of nodes or a site's folder. By default, what the trace's header says.",
     )
     cluster_columns: Annotated[dict[str, str] | None, Pairs] = Field(
         default=None, title="OURS=THEIRS,..", description="The names of our columns in a CSV of nodes."
+    )
+    add_nodes: Annotated[dict[str, int], BeforeValidator(_node_changes)] = Field(
+        default_factory=dict,
+        title="KIND=N,..",
+        description="More nodes like a node, a partition or those of a name, such as gpu=4; fewer if negative.",
+    )
+    reservations: Any = Field(
+        default=None, title="FILE", description="A CSV of name, nodes, start and end, or scontrol's listing."
     )
     policy: Any = "easy"
     seed: Annotated[int, Field(ge=0)] = Field(default=0, title="N", description="The seed of everything random (0).")

@@ -33,11 +33,15 @@ def _inputs(run: Result) -> dict[str, Any]:
     policy, nodes = run.settings["policy"], run.cluster.nodes
     name = f"{policy['file']}:{policy['name']}" if "file" in policy else policy["name"]
     is_uniform = run.cluster == Cluster.uniform(len(nodes), nodes[0].cores)
+    size = run.settings["cluster"].get("before", run.settings["cluster"])
+    is_site = "sha256" in run.settings["cluster"]
     arguments: dict[str, Any] = {
         "workload": run.settings["workload"]["name"],
         "policy": {"name": name, **run._chosen_options} if run._chosen_options else name,
-        "cluster": f"{len(nodes)}x{nodes[0].cores}" if is_uniform else "<your file of nodes>",
+        "cluster": "<your site>" if is_site else "<your file of nodes>",
     }
+    if is_uniform and not is_site and size["cores"] == size["nodes"] * nodes[0].cores:
+        arguments["cluster"] = f"{size['nodes']}x{nodes[0].cores}"
     for table in TABLES:
         if table not in arguments and run.settings.get(table):
             arguments[table] = f"<your table of {table}>"

@@ -43,8 +43,10 @@ def build_result(
         attempts["row"] = source[attempts["row"].to_numpy()]
     ledger, lost_work = capacity_ledger(jobs, attempts, state.meter.totals())
 
+    # The log was written before any nodes were added.
+    recorded_cores = settings["cluster"].get("before", settings["cluster"])["cores"]
     summary = summarize(jobs, attempts, waits, ledger, state.layout.cluster.cores)
-    summary |= _measured_figures(state, span, jobs, attempts, waits)
+    summary |= _measured_figures(state, span, jobs, attempts, waits, recorded_cores)
     summary |= summarize_workflows(jobs) | estimate_errors | summarize_outages(outages, state.health.false_alarms)
     summary["retries"] = state.retries
     summary["jobs_without_limit"] = len(np.unique(source[state.jobs.factory.has_no_limit]))
@@ -75,10 +77,15 @@ def build_result(
 
 
 def _measured_figures(
-    state: RunState, span: Span | None, jobs: pd.DataFrame, attempts: pd.DataFrame, waits: pd.DataFrame
+    state: RunState,
+    span: Span | None,
+    jobs: pd.DataFrame,
+    attempts: pd.DataFrame,
+    waits: pd.DataFrame,
+    recorded_cores: int,
 ) -> dict[str, Any]:
     """The figures of the span that is left after trimming, and those of the log for the same time."""
     cores, horizon = state.layout.cluster.cores, state.rules.horizon
     span = span and simulated_part(span, horizon)
     trimmed = trimmed_figures(span, jobs, attempts, waits, cores) if span else {}
-    return trimmed | recorded_figures(jobs, span, horizon, cores)
+    return trimmed | recorded_figures(jobs, span, horizon, recorded_cores)

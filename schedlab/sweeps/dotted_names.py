@@ -9,8 +9,10 @@ from sim.base.options import Options
 from sim.base.pairs import parse_pairs
 from workloads.synthetic.generators import is_generated
 
-WITH_PARTS = ("policy", "workload", "leases", "failures", "queue_max_walltime")
+WITH_PARTS = ("policy", "workload", "leases", "failures", "queue_max_walltime", "add_nodes")
 """The settings whose parts can be set by a dotted name."""
+_EXAMPLES = {"queue_max_walltime": "short=1h,long=7d", "add_nodes": "n=6,gpu=2"}
+"""A value of each setting that is a plain table."""
 
 
 def merge_parts(settings: dict[str, Any]) -> dict[str, Any]:
@@ -42,9 +44,9 @@ def _as_table(setting: str, value: Any) -> Mapping[str, Any]:
         if isinstance(value, Mapping):
             return value
         return {"name": "easy" if value is None else value}
-    if setting == "queue_max_walltime":
+    if setting in _EXAMPLES:
         if not isinstance(value, str | Mapping | None):
-            raise InputError(f"{setting}: it is not a table; write such as short=1h,long=7d")
+            raise InputError(f"{setting}: it is not a table; write such as {_EXAMPLES[setting]}")
         return parse_pairs(value) if isinstance(value, str) else value or {}
     return _only_model(setting, value)
 

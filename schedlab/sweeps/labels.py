@@ -14,7 +14,7 @@ from sim.cluster.cluster import Cluster
 from workloads.workload import Workload
 
 _MOST_LISTED = 4
-_TABLES_OF_ROWS = ("workload", "cluster", "outages", "actions")
+_TABLES_OF_ROWS = ("workload", "cluster", "outages", "reservations", "actions")
 
 
 def describe(labels: Mapping[str, Any]) -> str:

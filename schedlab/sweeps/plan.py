@@ -19,6 +19,7 @@ from sim.base.errors import InputError
 from workloads.schema.workflows import WORKFLOWS
 from workloads.site.clusters import read_cluster
 from workloads.site.events import OUTAGES, USER_ACTIONS, load_outages
+from workloads.site.reservations import RESERVATIONS, load_reservations
 from workloads.synthetic.generators import is_generated
 from workloads.tabular.delimited import load_table
 from workloads.workload import read_workload
@@ -117,6 +118,8 @@ def _readers(chosen: Settings) -> dict[str, _Reader]:
         readers["cluster"] = partial(_cluster, chosen=chosen)
     if chosen.outages is not None:
         readers["outages"] = lambda source: _table(load_outages(source, chosen.outage_columns), OUTAGES)
+    if chosen.reservations is not None:
+        readers["reservations"] = lambda source: _table(load_reservations(source), RESERVATIONS)
     for name, schema in _TABLES.items():
         if getattr(chosen, name) is not None:
             readers[name] = partial(_table, schema=schema)
@@ -147,7 +150,8 @@ def _workload(source: Any, chosen: Settings) -> tuple[object, object]:
 
 def _cluster(source: Any, chosen: Settings) -> tuple[object, object]:
     site = read_cluster(source, chosen.cluster_columns)
-    return site, repr((site.cluster.nodes, *site[1:]))
+    reservations = None if site.reservations is None else _table(site.reservations, RESERVATIONS)[1]
+    return site, (site.content(), repr(site.findings), reservations)
 
 
 def _table(source: Any, schema: Any) -> tuple[object, object]:

@@ -2,10 +2,10 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ from sim.base.errors import InputError
 from sim.base.text import read_text, reading
 from sim.cluster.cluster import MAX_NODES, Cluster, Node
 from workloads.site.pj_config import is_pj_config, parse_pj_config
-from workloads.site.slurm_conf import is_slurm_conf, parse_slurm_conf
+from workloads.site.site import Site
+from workloads.site.slurm.conf import is_slurm_conf
+from workloads.site.slurm_site import read_conf, read_folder
 from workloads.tabular.delimited import frame_of, load_table, parse_delimited
 from workloads.tabular.headings import Schema
 from workloads.tabular.mapping import table_from_frame
@@ -44,36 +46,8 @@ _SHAPE = re.compile(r"\s*(\d{1,18})\s*(?:[x*\u00d7]\s*(\d{1,18})\s*)?", re.IGNOR
 _uniform = lru_cache(maxsize=4)(Cluster.uniform)
 
 
-class Site(NamedTuple):
-    """Holds a cluster, and the limits and policy options that its file also gives."""
-
-    cluster: Cluster
-    findings: Sequence[str] = ()
-    """What the user should know about how it was read."""
-    max_walltime: float | None = None
-    partitions: Mapping[str, float | None] = {}
-    """Queues that keep to the node group of their name, with their maximum times."""
-    policies: Mapping[str, Any] = {}
-
-    def confine(self, workload: Workload) -> tuple[Workload, list[str]]:
-        """Return the workload with each job kept to its partition, and a warning if a queue is no partition."""
-        if not self.partitions or "queue" not in workload.jobs:
-            return workload, []
-        jobs = workload._checked
-        partition = jobs["queue"].where(jobs["queue"].isin(list(self.partitions)))
-        groups = partition
-        if "node_groups" in jobs:
-            both = jobs["node_groups"] + " " + partition
-            groups = both.fillna(jobs["node_groups"]).fillna(partition)
-        others = sorted(set(jobs["queue"].dropna()) - set(self.partitions))
-        warnings = []
-        if others:
-            warnings.append(f"the cluster has no partition {', '.join(others[:10])}, so those jobs may run on any node")
-        return workload._derived(jobs.assign(node_groups=groups), workload.workflows), warnings
-
-
 def read_cluster(source: Any, columns: Mapping[str, str] | None = None) -> Site:
-    """Return the site for a shape such as 25x4, a path, a table of nodes or a `Cluster`."""
+    """Return the site for a shape such as 25x4, a file, a Slurm site's folder, a table of nodes or a `Cluster`."""
     if isinstance(source, Site):
         return source
     if isinstance(source, Cluster):
@@ -101,14 +75,18 @@ def _read_file(source: str | Path, columns: Mapping[str, str] | None) -> Site | 
     with reading(path):
         if isinstance(source, str) and not path.suffix and not path.exists():
             raise InputError(f"cluster: {source!r} is neither a shape nor a file; write NODESxCORES, such as 25x4")
-    text = read_text(path)
+        is_folder = str(source).strip() and path.is_dir()
+    if is_folder:
+        return read_folder(path)
+    # Old sites write their comments in any encoding.
+    text = read_text(path, "replace")
     if is_slurm_conf(text):
-        conf = parse_slurm_conf(text, str(source))
-        policies = {"slurm": (conf.options, conf.unmodelled)}
-        return Site(conf.cluster, conf.warnings, partitions=conf.max_times, policies=policies)
+        return read_conf(text, path)
+    if "\N{REPLACEMENT CHARACTER}" in text:
+        text = read_text(path)
     if is_pj_config(text, path.suffix):
         cluster, jobtime, warnings = parse_pj_config(text, str(source))
-        return Site(cluster, warnings, max_walltime=jobtime)
+        return Site(cluster, warnings, settings={"max_walltime": jobtime} if jobtime else {})
     if path.suffix.lower() == ".toml":
         return _toml_nodes(text, str(source), columns)
     return parse_delimited(text, str(source), NODES, columns)
