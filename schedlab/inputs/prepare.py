@@ -43,10 +43,12 @@ class PreparedRun:
         self._site = site = site_of(typed, jobs)
         as_read, self._strays, max_times = confine(jobs, site)
         if site.policies:
-            take_from_site(self.policy, site.policies)
+            take_from_site(self.policy, _known_to(self.policy, site.policies))
             self._described = self._described | {"options": describe_options(self.policy)}
         native = self.policy.native_settings() if typed.native else {}
-        self._applied = applied = with_site_defaults(typed, given, site, max_times).resolved(native).without_dates(as_read)
+        self._applied = applied = (
+            with_site_defaults(typed, given, site, max_times).resolved(native).without_dates(as_read)
+        )
         # A load is of the cluster as it was read, or the jobs would grow to fill the nodes that are added.
         self.workload, self._steps = applied.transformed(as_read, site.before or site.cluster, applied.seed)
         if len(self.workload.jobs):
@@ -131,6 +133,18 @@ class PreparedRun:
         if self._applied.native and not self.policy.native_settings():
             notes.append(f"{self._described['name']} has no leases or recovery of its own, so native changes nothing")
         return notes
+
+
+def _known_to(policy: object, policies: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Leave out the site's options that `slurm` does not have yet, and name them as not modelled."""
+    if hasattr(policy, "charge_at_end"):
+        return policies
+    options, unmodelled = policies["slurm"]
+    known = {name: value for name, value in options.items() if hasattr(policy, name)}
+    known["partitions"] = {
+        name: {key: each[key] for key in ("factor", "tier")} for name, each in options["partitions"].items()
+    }
+    return {"slurm": (known, [*unmodelled, *sorted(options.keys() - known.keys() - {"charge_at_end"})])}
 
 
 def _is_empty(workload: object) -> bool:
