@@ -32,6 +32,10 @@ with atheris.instrument_imports(include=["workloads", "policies.pbs", "sim.base"
     from workloads.site.clusters import read_cluster
     from workloads.site.events import read_actions, read_outages
     from workloads.site.origin import origin_of
+    from workloads.site.remarks import Remarks
+    from workloads.site.reservations import read_reservations
+    from workloads.site.slurm.associations import read_associations
+    from workloads.site.slurm.qos import read_qos
     from workloads.workload import read_workload
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -68,6 +72,9 @@ PARSERS = {
     "workflows": lambda path: read_workload(JOBS, workflows=path),
     "origin": lambda path: origin_of(JOBS, path.read_text(errors="replace")),
     "outages": lambda path: read_outages(path, CLUSTER, JOBS, ORIGIN, None),
+    "reservations": lambda path: read_reservations(path, CLUSTER, JOBS, ORIGIN),
+    "qos": lambda path: read_qos(path, True, Remarks()),
+    "assoc": lambda path: read_associations(path, "lab", True, Remarks()),
     "actions": lambda path: read_actions(path, JOBS, JOBS, ORIGIN),
     **{
         name: partial(try_pbs_option, option=name)

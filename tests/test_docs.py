@@ -29,6 +29,8 @@ TRACE = "KTH-SP2.swf.gz"
 STAND_INS = {
     "sbatch": 'setsid bash "$1" >/dev/null 2>&1 <"$1" &\nsleep 0.2\necho "Submitted batch job $!"',
     "sacct": "true",
+    "sacctmgr": "true",
+    "scontrol": "true",
     "scancel": 'kill -- "-$1"',
 }
 
@@ -75,6 +77,7 @@ def test_page(page, tmp_path, monkeypatch, capsys, cli, background):
     for language, title, code, expected in BLOCK.findall(as_tested(page)):
         if title:
             assert not Path(title).exists() or Path(title).read_text() == code
+            Path(title).parent.mkdir(exist_ok=True)
             Path(title).write_text(code)
             for command in re.findall(r"run: (schedlab .*)", code):
                 run_command(command)

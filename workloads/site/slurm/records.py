@@ -40,7 +40,7 @@ class Entry(NamedTuple):
 
     def error(self, what: str) -> InputError:
         """Return an error that names the file, the line and the key before `what`."""
-        return InputError(f"{self.where}, {self.key[:80]}: {what}")
+        return InputError(f"{self.where}: {self.key[:80]}: {what}")
 
     def __str__(self) -> str:
         """Give the key and the start of its value, for a warning."""
