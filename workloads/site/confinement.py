@@ -151,7 +151,7 @@ class _Jobs:
             is_open = np.isnan(counts[chosen])
             whole[chosen] = np.where(is_open, _nodes_needed(nodes, *(need[chosen] for need in needs)), counts[chosen])
             counts[chosen] = np.nan
-            if is_open.any() and len({node.cores for node in nodes}) > 1:
+            if is_open.any() and len({(node.cores, node.memory, node.gpus) for node in nodes}) > 1:
                 self.warnings.append(
                     f"jobs take whole nodes in {name or 'the cluster'}, whose nodes differ in size, so the number "
                     "that each job takes goes by the most common size"

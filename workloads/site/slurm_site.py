@@ -1,6 +1,7 @@
 """Reads a Slurm site from its slurm.conf alone, or from a folder that also has the listings of its database."""
 
 from pathlib import Path
+from typing import Any
 
 from sim.base.errors import InputError
 from sim.base.text import read_text, reading
@@ -9,6 +10,7 @@ from workloads.site.reservations import load_reservations
 from workloads.site.site import Site
 from workloads.site.slurm.associations import read_associations
 from workloads.site.slurm.conf import SlurmConf
+from workloads.site.slurm.listings import as_listed
 from workloads.site.slurm.qos import read_qos
 from workloads.site.slurm.scheduler import enforces_limits
 
@@ -37,6 +39,7 @@ def read_folder(folder: Path) -> Site:
         conf.options |= read_qos(files["qos.txt"], are_enforced, remarks)
     if "assoc.txt" in files:
         conf.options |= read_associations(files["assoc.txt"], conf.settings.text("clustername"), are_enforced, remarks)
+    _spell_qos_as_listed(conf.options)
     lacking = tuple(name for name in _LISTINGS if name not in files)
     _name_what_lacks(conf, lacking)
     for name in lacking:
@@ -44,6 +47,17 @@ def read_folder(folder: Path) -> Site:
             remarks.warnings.append(f"{folder}: {some_of(similar)} is not read; if it should be, name it {name}")
     reservations = load_reservations(files["reservations.txt"]) if "reservations.txt" in files else None
     return conf.site()._replace(reservations=reservations)
+
+
+def _spell_qos_as_listed(options: dict[str, Any]) -> None:
+    spelled = as_listed(options.get("qos", ()))
+    associations = [
+        each for account in options.get("accounts", {}).values() for each in (account, *account["users"].values())
+    ]
+    for entries, key in ((options["partitions"].values(), "qos"), (associations, "default_qos")):
+        for entry in entries:
+            if key in entry:
+                entry[key] = spelled(entry[key])
 
 
 def _name_what_lacks(conf: SlurmConf, lacking: tuple[str, ...]) -> None:

@@ -20,7 +20,7 @@ LISTED_NODES = """NodeName=n1 Arch=x86_64 CoresPerSocket=4
    OS=Linux 5.14.0 #1 SMP Tue Jan 2 10:00:00 UTC 2024
    RealMemory=64000 AllocMem=0 FreeMem=60000 Sockets=2 Boards=1
    CoreSpecCount=1 CPUSpecList=14-15 MemSpecLimit=1000
-   State=IDLE ThreadsPerCore=2 TmpDisk=0 Weight=5 Owner=N/A MCS_label=N/A
+   State=IDLE+POWERED_DOWN ThreadsPerCore=2 TmpDisk=0 Weight=5 Owner=N/A MCS_label=N/A
    Partitions=main,gpu
    AllocTRES=
 

@@ -73,6 +73,7 @@ def test_a_folder(tmp_path):
         "gres/gpu:a100 under MaxTRESPU in qos.txt",
         "the flag NoReserve in qos.txt",
         "GrpTRESMins in qos.txt",
+        "who may use which QOS in assoc.txt",
         "MaxTRESPerNode in assoc.txt",
     ]
 
@@ -105,6 +106,7 @@ def test_other_clusters_and_single_partitions(tmp_path):
 @pytest.mark.parametrize(
     "change",
     [lambda text: text.replace("\n", "|\r\n"), lambda text: f"Our site\n\n{text}\n\n", lambda text: text.replace("|", ";"),
+     lambda text: text.replace("30|normal", "30|NORMAL").replace("|high|", "|High|").replace("||life", "||Life").replace("|6|", "|6.0|"),
      lambda text: text.replace("Name|", "NAME|").replace("GrpJobs", "grpjobs").replace("ParentName", "Par Name")],
 )  # fmt: skip
 def test_listings_as_they_are_saved(tmp_path, change):

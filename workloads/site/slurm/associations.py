@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from workloads.site.remarks import Remarks, some_of
-from workloads.site.slurm.listings import Limits, Listing, name_unread
+from workloads.site.slurm.listings import Limits, Listing, as_listed, name_unread
 from workloads.site.slurm.records import Entry, Record
 from workloads.site.slurm.values import whole, words
 from workloads.tabular.headings import Schema
@@ -63,6 +63,9 @@ def read_associations(path: Path, cluster_name: str, enforces_limits: bool, rema
         else:
             account |= options
     _add_parents(accounts, _parents(listing, remarks), remarks)
+    lists = {frozenset(words(row.text("QOS"))) for row in listing.rows if row.text("User") not in ("", "root")}
+    if len(lists) > 1:
+        remarks.of_scheduler.append(f"who may use which QOS in {path.name}")
     name_unread(listing, set(ASSOCIATIONS.columns), remarks)
     return {"accounts": accounts}
 
@@ -120,7 +123,8 @@ def _indent(line: str, column: int) -> int:
 
 
 def _add_parents(accounts: dict[str, dict[str, Any]], parents: dict[str, Entry], remarks: Remarks) -> None:
-    parents.pop("root", None)
+    spelled = as_listed(accounts)
+    parents = {name: cell._replace(value=spelled(cell.value)) for name, cell in parents.items() if name != "root"}
     for name, parent in parents.items():
         accounts[name]["parent"] = parent.value
         if parent.value not in accounts:

@@ -19,7 +19,7 @@ from workloads.site.slurm.selection import Selection, read_selection
 from workloads.site.slurm.values import NO_LIMIT, switch, whole, words
 
 _TELLING_LINE = re.compile(
-    r"^[ \t]*(?:(?:NodeName|PartitionName|ClusterName|SlurmctldHost)[ \t]*=|Include[ \t]+[^\s,;]+[ \t]*(?:#|$))",
+    r"^[ \t]*(?:(?:NodeName|PartitionName)[ \t]*=|SlurmctldHost=|Include[ \t]+[^\s,;]+[ \t]*(?:#|$))",
     re.IGNORECASE | re.MULTILINE,
 )
 _LISTED_NODE = re.compile(r"^[^#\n]*\bCPUTot=", re.MULTILINE)
@@ -50,7 +50,7 @@ class SlurmConf:
         else:
             self._read_lines(ConfFiles(path, self.remarks.warnings).records(text))
         if not self._nodes.by_name.keys() - self._nodes.absent:
-            raise InputError(f"{path}: it defines no node that is in service; add a NodeName line")
+            raise InputError(f"{path}: no node that is in service; add a NodeName line, or use scontrol's list")
         self._selection = read_selection(self.settings, self.remarks)
         self.options = self._options(self._selection)
         """The options for the policy `slurm`."""
@@ -139,7 +139,8 @@ class SlurmConf:
             options["node_weights"] = weights
         if selection.counts_memory is not False:
             options |= default_memory(self.settings)
-        if selection.counts_memory and not default_memory(self.settings):
+        has_default = bool(default_memory(self.settings)) or self.settings.read("defmempergpu", whole, 0) > 0
+        if selection.counts_memory and not has_default:
             options["default_memory_per_node"] = "all"
         return options
 

@@ -1,7 +1,7 @@
 """Reads a listing of sacctmgr into rows, and the limits that QOS and associations have in common."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -89,6 +89,12 @@ class Limits:
             else:
                 self._remarks.of_scheduler.append(f"{name[:60]} under {column} in {self._file}")
         return limits
+
+
+def as_listed(names: Iterable[str]) -> Callable[[str], str]:
+    """Return a function that spells a name as it is listed, since Slurm's names have no letter case."""
+    spellings = {name.lower(): name for name in names}
+    return lambda name: spellings.get(name.lower(), name)
 
 
 def name_unread(listing: Listing, read: set[str], remarks: Remarks) -> None:

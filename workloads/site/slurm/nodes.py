@@ -14,7 +14,7 @@ from workloads.site.slurm.values import MEBIBYTE, amount, whole, words
 MAX_MENTIONS = 10_000_000
 """The limit on the nodes in all of a file's lists together, which a few short lines could make endless."""
 
-_OUT_OF_SERVICE = re.compile(r"down|drain|fail|inval", re.IGNORECASE)
+_OUT_OF_SERVICE = re.compile(r"\b(?:down|drain|fail|inval)", re.IGNORECASE)
 _WITHOUT_REMARK = {
     *("nodename", "nodehostname", "nodeaddr", "bcastaddr", "port", "reason", "cpubind", "parameters", "tmpdisk"),
     *("boards", "sockets", "socketsperboard", "corespersocket", "threadspercore", "cpus", "procs", "realmemory"),

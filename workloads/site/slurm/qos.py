@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from workloads.site.remarks import Remarks
-from workloads.site.slurm.listings import Limits, Listing, name_unread
+from workloads.site.remarks import Remarks, some_of
+from workloads.site.slurm.listings import Limits, Listing, as_listed, name_unread
 from workloads.site.slurm.records import Record
 from workloads.site.slurm.scheduler import preempt_mode
 from workloads.site.slurm.values import seconds, whole, words
@@ -43,6 +43,7 @@ def read_qos(path: Path, enforces_limits: bool, remarks: Remarks) -> dict[str, A
     limits = Limits(listing, _LIMITS, enforces_limits, remarks)
     priorities: dict[str, int] = {}
     entries: dict[str, dict[str, Any]] = {}
+    spelled = as_listed(row.text("Name") for row in listing.rows)
     for row in listing.rows:
         if "Name" not in row:
             raise next(iter(row.values()))._replace(key="Name").error("empty; give each QOS its name")
@@ -51,6 +52,10 @@ def read_qos(path: Path, enforces_limits: bool, remarks: Remarks) -> dict[str, A
             raise row["Name"].error(f"{name[:80]!r} is listed twice; keep one row")
         priorities[name] = row.read("Priority", whole, 0)
         entries[name] = limits.of(row) | _behaviour(row, path.name, remarks)
+        if preempts := words(row.text("Preempt")):
+            entries[name]["preempts"] = list(map(spelled, preempts))
+    if unknown := [name for entry in entries.values() for name in entry.get("preempts", ()) if name not in entries]:
+        remarks.warnings.append(f"{path}: Preempt names {some_of(unknown)}, which has no row")
     name_unread(listing, set(QOS.columns), remarks)
     return {"qos": priorities, "qos_limits": entries}
 
@@ -58,8 +63,6 @@ def read_qos(path: Path, enforces_limits: bool, remarks: Remarks) -> dict[str, A
 def _behaviour(row: Record, file: str, remarks: Remarks) -> dict[str, Any]:
     """Return the options of a QOS that are not limits, leaving out those at their defaults."""
     options: dict[str, Any] = {}
-    if preempts := words(row.text("Preempt")):
-        options["preempts"] = preempts
     if mode := preempt_mode(row.text("PreemptMode"), "PreemptMode", remarks):
         options["preempt_mode"] = mode
     if grace_time := row.read("GraceTime", seconds, 0.0):
@@ -75,6 +78,6 @@ def _behaviour(row: Record, file: str, remarks: Remarks) -> dict[str, Any]:
 
 
 def _factor(text: str) -> float:
-    if not re.fullmatch(r"[0-9]{1,9}(?:[.,][0-9]*)?", text):
+    if not re.fullmatch(r"[0-9]{1,9}(?:[.,][0-9]*)?(?:[eE][-+]?0[0-9])?", text):
         raise ValueError(f"{text[:80]!r} is not a factor; write such as 1.5")
     return float(text.replace(",", "."))

@@ -12,7 +12,7 @@ _AMOUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?)([KMGTP]?)", re.IGNORECASE)
 
 def whole(text: str) -> int:
     """Return a whole number, which may end in K for 1,024."""
-    found = re.fullmatch(r"([0-9]{1,12})([kK]?)", text)
+    found = re.fullmatch(r"([0-9]{1,12})(?:\.0+)?([kK]?)", text)
     if not found:
         raise ValueError(f"{text[:80]!r} is not a whole number; correct it")
     return int(found[1]) * (1024 if found[2] else 1)
