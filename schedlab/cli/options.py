@@ -10,7 +10,13 @@ Source = Annotated[str, typer.Argument(metavar="[WORKLOAD]", help="A trace or lo
 Json = Annotated[bool, typer.Option("--json", help="Print only the figures, as JSON.")]
 Seeds = Annotated[str | None, typer.Option(metavar="N", help="Run each with so many seeds, and give intervals.")]
 Workers = Annotated[str | None, typer.Option(metavar="N", help="Processes on this machine (all cores).")]
-Against = Annotated[str | None, typer.Option(metavar="POLICY", help="The baseline for paired differences.")]
+Against = Annotated[
+    str | None, typer.Option(metavar="LABEL", help="The policy, case or value that the others are set against.")
+]
+By = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GROUP", help="Figures by such as user, queue, size, week or queue+size. Repeat it."),
+]
 Report = Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write a report, as one HTML file.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output of the same name.")]
 

@@ -39,9 +39,11 @@ def save_each(results: "Mapping[str, Result]", folder: Path) -> None:
         result.save(folder / name)
 
 
-def write_report(subject: Any, file: Path | None, overwrite: bool) -> None:
+def write_report(
+    subject: Any, file: Path | None, overwrite: bool, by: list[str] | None = None, against: str | None = None
+) -> None:
     """Write a report on results or a sweep, if a file is named. Only then is matplotlib imported."""
     if file:
         from schedlab.reports.page import report
 
-        report(subject, file, overwrite=overwrite)
+        report(subject, file, overwrite=overwrite, by=by or None, against=against)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from schedlab.atomic_files import as_path, check_own_file, file_errors, write_file
-from schedlab.cli.options import Against, Overwrite, warn_unused
+from schedlab.cli.options import Against, By, Overwrite, warn_unused
 from schedlab.cli.outputs import write_report
 from sim.base.errors import InputError
 
@@ -42,6 +42,8 @@ def status(
 
 def report(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="Folders written by --out.")],
+    by: By = None,
+    against: Against = None,
     out: Page = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -56,13 +58,14 @@ def report(
         check_own_file(out, is_report, "name the page to write with --out")
     are_sweeps = [_is_sweep(each) for each in results]
     if are_sweeps == [True]:
-        write_report(load_sweep(results[0]), out, overwrite)
+        write_report(load_sweep(results[0]), out, overwrite, by, against)
         return
     folders = []
     for folder in results:
         compared = sorted(file.parent for file in folder.glob(f"*/{MANIFEST}"))
         folders += compared or [folder]
-    write_report(map(load, folders), out, overwrite)
+    runs = sorted(map(load, folders), key=lambda run: run.settings.get("case", {}).get("position", 0))
+    write_report(runs, out, overwrite, by, against)
 
 
 def log(result: Saved) -> None:
@@ -100,13 +103,17 @@ def export(
     if out is None:
         warn_unused("without --out", overwrite=overwrite)
     is_sweep = _is_sweep(result)
+    is_difference = against is not None and (table or "").strip().lower().startswith("by_")
     if not is_sweep:
-        warn_unused("on a single result", against=against, metrics=metrics)
+        warn_unused("on a single result", against=not is_difference and against, metrics=metrics)
     if is_sweep:
         text = _sweep_table(load_sweep(result), (table or "runs").lower(), format, against, metrics)
     elif format.lower() in ("swf", "evalys"):
         warn_unused(f"with --format {format}, which writes the schedule", table=table)
         text = _schedule_text(load(result), format.lower())
+    elif against and is_difference:
+        by = check_table_name(table or "").removeprefix("by_").split("+")
+        text = to_text(load(result).difference(load(against), by), format)
     else:
         name = check_table_name(table or "jobs")
         text = to_text(load(result)._table(name), format)
@@ -146,6 +153,6 @@ def _sweep_table(done: "Sweep", name: str, format: str, against: str | None, met
         return to_text(done.table if name == "runs" else done.tables(name), format)
     against = against or done._against
     if name == "differences" and not against:
-        raise InputError("differences need a baseline; name its policy with --against")
+        raise InputError("differences need a baseline; name one with --against")
     chosen = metrics.replace(",", "+").split("+") if metrics else None
     return done.to_text(format, chosen, against=against if name == "differences" else None)

@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from policies.base import Policy, option_fields
 from policies.traits import label
 from schedlab.cli.terminal import line, print_table, printable, text
+from schedlab.results import gains
 from schedlab.results.advice import shared_remarks
 from schedlab.results.formatting import HEADLINE, as_typed, format_figure
 from schedlab.results.result import Result
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 _HEADLINE = (*HEADLINE, "makespan")
 _FAILURE_FIGURES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
 _MOST_ROWS = 200
+_MOST_GROUPS = 40
 _SHORT = {
     "utilization": "util.",
     "mean_bounded_slowdown": "mean\nslowdown",
@@ -89,33 +92,46 @@ def comparison(runs: Mapping[str, Result]) -> None:
     first = next(iter(runs.values()))
     text(_input_line(first))
     summaries = {label: run.summary for label, run in runs.items()}
+    kind = "case" if gains.are_cases(runs) else "policy"
     recorded = {}
     if "recorded_jobs" in first.summary:
         recorded["(recorded)"] = {name: first.summary.get(f"recorded_{name}") for name in _HEADLINE}
-    _side_by_side(summaries | recorded, _HEADLINE)
+    _side_by_side(kind, summaries | recorded, _HEADLINE)
     if all("completed_workflows" in summary for summary in summaries.values()):
-        _side_by_side(summaries, ("completed_workflows", "mean_workflow_makespan"))
+        _side_by_side(kind, summaries, ("completed_workflows", "mean_workflow_makespan"))
     if any(map(_had_failures, runs.values())):
-        _side_by_side(summaries, ("goodput", *_FAILURE_FIGURES))
-    _states(runs)
+        _side_by_side(kind, summaries, ("goodput", *_FAILURE_FIGURES))
+    _states(kind, runs)
 
 
-def _states(runs: Mapping[str, Result]) -> None:
+def groups(runs: Mapping[str, Result], base: str, by: list[str] | None) -> None:
+    """Print the figures of each grouping: those of the only run, or the changes from the base in the others."""
+    if len(runs) == 1:
+        tables = [gains.breakdown_table(runs[base], names, _MOST_GROUPS) for names in gains.groupings(by)]
+    else:
+        tables = [gains.overall_table(runs, base)] if by or gains.are_cases(runs) else []
+        tables += [gains.gains_table(runs, base, names, _MOST_GROUPS) for names in gains.groupings(by)]
+    for table in tables:
+        text("\n" + fill(table.caption, 100))
+        print_table([printable(heading) for heading in table.headings], table.rows)
+
+
+def _states(kind: str, runs: Mapping[str, Result]) -> None:
     """Print the count in each state. Those that no job reached are named below the table, to keep it narrow."""
     states = [state for state in STATES if any(run.summary[state] for run in runs.values())]
     rows = []
     for name, run in runs.items():
         counts = [f"{run.summary[state]:,}" for state in states]
         rows.append([name, *counts, _main_reason(run)])
-    print_table(["policy", *states, "main wait reason"], rows, left=(0, len(states) + 1))
+    print_table([kind, *states, "main wait reason"], rows, left=(0, len(states) + 1))
     absent = [f"0 {state}" for state in STATES if state not in states]
     if absent:
-        text("Under every policy: " + ", ".join(absent))
+        text(f"Under every {kind}: " + ", ".join(absent))
 
 
-def _side_by_side(summaries: Mapping[str, Mapping[str, Any]], names: Sequence[str]) -> None:
+def _side_by_side(kind: str, summaries: Mapping[str, Mapping[str, Any]], names: Sequence[str]) -> None:
     print_table(
-        ["policy", *(_SHORT.get(name, name.replace("_", "\n")) for name in names)],
+        [kind, *(_SHORT.get(name, name.replace("_", "\n")) for name in names)],
         ([label, *(format_figure(name, summary[name]) for name in names)] for label, summary in summaries.items()),
     )
 

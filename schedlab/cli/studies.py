@@ -53,18 +53,18 @@ def sweep(
     if chosen.options.keep and not out:
         warn(f"{'--keep' if keep else 'keep'} has no effect without --out")
     done = _execute(chosen, out, workers, dask)
-    _show(done, _records(done.table) if as_json else None, report, overwrite)
+    _show(done, records(done.table) if as_json else None, report, overwrite)
 
 
 def show_comparison(done: "Sweep", as_json: bool, report: Path | None, overwrite: bool) -> None:
     """Print a comparison over seeds, and write its report. Exit with status 1 if a run failed."""
-    from schedlab.sweeps.api import by_policy
+    from schedlab.sweeps.api import by_label
 
-    table = by_policy(done)
-    _show(done, dict(zip(table.index, _records(table), strict=True)) if as_json else None, report, overwrite)
+    table = by_label(done)
+    _show(done, dict(zip(table.index, records(table), strict=True)) if as_json else None, report, overwrite)
 
 
-def _records(table: Any) -> Any:
+def records(table: Any) -> Any:
     """Return a table's rows for JSON, with None for what is missing."""
     return table.astype(object).where(table.notna(), None).to_dict("records")
 

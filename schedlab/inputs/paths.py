@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from schedlab.inputs.policy_loader import files_among
+from schedlab.inputs.repeats import plain_name
 from schedlab.inputs.settings import TABLES
 from sim.base.pairs import parse_pairs
 from workloads.synthetic.generators import is_generated
@@ -21,6 +22,8 @@ def resolve_paths(file: Path | None, name: str, value: Any) -> Any:
     folder = file.parent
     if name == "policies" and isinstance(value, list):
         return [_resolve_policy(folder, policy) for policy in value]
+    if name == "cases" and isinstance(value, list) and all(isinstance(case, dict) for case in value):
+        return [{key: resolve_paths(file, plain_name(key), each) for key, each in case.items()} for case in value]
     if name == "policy":
         return _resolve_policy(folder, value)
     if name.startswith("policy.") and files_among(None, {name.removeprefix("policy."): value}):

@@ -82,6 +82,13 @@ def describe_options(policy: Policy) -> Any:
     )
 
 
+def described_again(described: dict[str, Any], policy: Policy) -> dict[str, Any]:
+    """Return a policy's description once a site has set some of its options. `before_site` keeps what they were."""
+    before, options = described["options"], describe_options(policy)
+    changed = {name: before.get(name) for name, value in options.items() if value != before.get(name)}
+    return described | {"options": options} | ({"before_site": changed} if changed else {})
+
+
 def _merged(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options with `more` laid over them, also inside nested tables."""
     merged = dict(options)

@@ -11,7 +11,7 @@ import pandas as pd
 from policies.choices import choices_of
 from policies.traits import take_from_site, traits_of
 from schedlab.inputs import unused
-from schedlab.inputs.policy_loader import describe_options, make_policy
+from schedlab.inputs.policy_loader import described_again, make_policy
 from schedlab.inputs.scenario import gather
 from schedlab.inputs.settings import TABLES, Settings
 from schedlab.inputs.site import describe_cluster, reservations_of, site_of, unapplied_limits, with_site_defaults
@@ -44,7 +44,7 @@ class PreparedRun:
         as_read, self._strays, max_times = confine(jobs, site)
         if site.policies:
             take_from_site(self.policy, _known_to(self.policy, site.policies))
-            self._described = self._described | {"options": describe_options(self.policy)}
+            self._described = described_again(self._described, self.policy)
         native = self.policy.native_settings() if typed.native else {}
         self._applied = applied = (
             with_site_defaults(typed, given, site, max_times).resolved(native).without_dates(as_read)

@@ -35,13 +35,13 @@ class Given(dict[str, Any]):
         self.warnings = warnings
 
 
-def gather(workload: Any, given: Mapping[str, Any]) -> Given:
+def gather(workload: Any, given: Mapping[str, Any], with_cases: bool = False) -> Given:
     """Return the given settings, laid over those of a scenario file if `workload` is one."""
     settings = {name: value for name, value in given.items() if value is not None or name not in _POSITIONAL}
     check_depth(settings)
     warnings: list[str] = []
     if is_toml(workload):
-        settings = _read_scenario(Path(workload), warnings) | settings
+        settings = _read_scenario(Path(workload), warnings, with_cases) | settings
     elif workload is not None:
         settings["workload"] = workload
     for name in ("workload", "policy"):
@@ -49,12 +49,12 @@ def gather(workload: Any, given: Mapping[str, Any]) -> Given:
     return Given(settings, warnings)
 
 
-def _read_scenario(path: Path, warnings: list[str]) -> dict[str, Any]:
+def _read_scenario(path: Path, warnings: list[str], with_cases: bool) -> dict[str, Any]:
     scenario = read_toml(path, warnings)
-    if not {"grid", "cases", "seeds"}.isdisjoint(scenario):
+    if "grid" in scenario or "seeds" in scenario or ("cases" in scenario and not with_cases):
         raise InputError(f"{path}: this is a study of many runs; use sweep")
     try:
-        Settings(**{name: value for name, value in scenario.items() if name != "policies"})
+        Settings(**{name: value for name, value in scenario.items() if name not in ("policies", "cases")})
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return {name: resolve_paths(path, name, value) for name, value in scenario.items()}

@@ -2,12 +2,15 @@
 
 from schedlab.plots.accounts import ledger, wait_reasons
 from schedlab.plots.distributions import slowdowns, waits, waits_by_size
+from schedlab.plots.groups import fidelity, gains
 from schedlab.plots.schedule import gantt
 from schedlab.plots.sweeps import curves, heat_map
 from schedlab.plots.timelines import queue_length, utilization
 
 __all__ = [
     "curves",
+    "fidelity",
+    "gains",
     "gantt",
     "heat_map",
     "ledger",

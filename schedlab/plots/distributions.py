@@ -1,5 +1,7 @@
 """Plots how waits and slowdowns are spread over the jobs."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,21 +9,30 @@ from matplotlib.colors import SymLogNorm
 from matplotlib.ticker import PercentFormatter
 
 from schedlab.plots.grid import draw_grid
-from schedlab.plots.style import axes_for, legend_above, lines_for, plain
-from schedlab.plots.subjects import Results, Window, labelled, measured_jobs, single_result
+from schedlab.plots.style import RECORDED, axes_for, legend_above, lines_for_runs, plain
+from schedlab.plots.subjects import Results, Window, labelled, measured_jobs, single_result, with_log
 from schedlab.plots.time_axis import at_round_durations
 from schedlab.results.result import Result
 from sim.base.units import format_duration
+from sim.results.recorded import recorded_starts
 
 _MOST_POINTS = 1000
 _LINEAR_BELOW = 10.0
 _WAITS = (0, 10, 60, 600, 3600, 6 * 3600, 86_400, 10 * 86_400, 100 * 86_400)
 _LENGTHS = {"≤ 1 min": 60, "≤ 10 min": 600, "≤ 1 h": 3600, "≤ 6 h": 21_600, "≤ 1 d": 86_400, "> 1 d": np.inf}
 
+_Sample = tuple[str, "pd.Series[float]", dict[str, Any]]
+"""A line's label, a figure for each of its jobs, and its style."""
 
-def waits(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """Plot the share of the started jobs that waited no longer than each time."""
-    ax = _cumulative(results, window, ax, "wait", 0, "never started")
+
+def waits(results: Results, *, window: Window = None, recorded: bool = False, ax: Axes | None = None) -> Axes:
+    """Plot the share of the started jobs that waited no longer than each time. `recorded` adds the log's line."""
+    runs = labelled(results)
+    samples = _samples(runs, window, "wait")
+    if recorded:
+        jobs = measured_jobs(with_log(runs.values()), window)
+        samples.append(("recorded", recorded_starts(jobs) - jobs["submit"], RECORDED))
+    ax = _cumulative(samples, ax, 0, "never started")
     most = max(ax.dataLim.x1, 60)
     ax.set_xscale("symlog", linthresh=_LINEAR_BELOW, linscale=0.7)
     ax.set(xlim=(0, most * 1.3), xlabel="wait", ylabel="jobs that waited no longer")
@@ -32,19 +43,23 @@ def waits(results: Results, *, window: Window = None, ax: Axes | None = None) ->
 
 def slowdowns(results: Results, *, window: Window = None, ax: Axes | None = None) -> Axes:
     """Plot the share of the completed and timed-out jobs with at most each bounded slowdown."""
-    ax = _cumulative(results, window, ax, "bounded_slowdown", 1, "left out")
+    ax = _cumulative(_samples(labelled(results), window, "bounded_slowdown"), ax, 1, "left out")
     most = max(ax.dataLim.x1, 10)
     ax.set(xscale="log", xlim=(1, most * 1.3), xlabel="bounded slowdown", ylabel="jobs slowed no more")
     ax.tick_params(axis="x", which="minor", labelbottom=False)
     return ax
 
 
-def _cumulative(results: Results, window: Window, ax: Axes | None, column: str, least: float, absent: str) -> Axes:
-    """Draw each run's distribution of a column from `least` up. The legend counts jobs without it as `absent`."""
-    runs, lines, labels = labelled(results), [], []
+def _samples(runs: dict[str, Result], window: Window, column: str) -> list[_Sample]:
+    cells = [measured_jobs(run, window)[column] for run in runs.values()]
+    return list(zip(runs, cells, lines_for_runs(runs), strict=True))
+
+
+def _cumulative(samples: list[_Sample], ax: Axes | None, least: float, absent: str) -> Axes:
+    """Draw each sample's distribution from `least` up. The legend counts jobs without a figure as `absent`."""
+    lines, labels = [], []
     ax = axes_for(ax)
-    for (label, run), style in zip(runs.items(), lines_for(run._policy_name for run in runs.values()), strict=True):
-        cells = measured_jobs(run, window)[column]
+    for label, cells, style in samples:
         known = np.sort(cells.dropna().to_numpy())
         at = np.linspace(0, len(known) - 1, min(len(known), _MOST_POINTS)).round().astype(int)
         values = np.unique(np.append(known[at], [least] if len(known) else []))

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from schedlab.plots import boxes, style
-from schedlab.plots.subjects import Window, first_submit, single_result, window_bounds
+from schedlab.plots.subjects import Window, first_date, first_submit, single_result, window_bounds
 from schedlab.plots.time_axis import over_time
 from schedlab.results.result import Result
 
@@ -47,7 +47,7 @@ def gantt(result: Result, *, window: Window = None, ax: Axes | None = None) -> A
         _name_jobs(ax, run, [found[kind] for kind in _ATTEMPTS if kind in found], end - start)
     entries: dict[str, Artist] = {kind: Patch(color=_COLOURS[kind]) for kind in found}
     entries |= _mark_failures(ax, run, start, end)
-    over_time(ax, start, end)
+    over_time(ax, start, end, first_date([run]))
     _name_nodes(ax, run)
     entries = entries or {"idle": Patch(fill=False)}
     style.legend_above(ax, list(entries.values()), list(entries), title=label)

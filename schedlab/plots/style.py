@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import fill
 from typing import Any
 from zlib import crc32
@@ -11,6 +11,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
+from schedlab.results.gains import are_cases
+from schedlab.results.result import Result
 from sim.base.errors import InputError
 from workloads.tabular.export import one_line
 
@@ -30,6 +32,9 @@ ACCOUNTS = {
     "idle": PALE,
 }
 
+RECORDED: dict[str, Any] = {"color": "#555555", "linestyle": (0, (1, 1)), "linewidth": 1.8}
+"""The line of what a log says really happened."""
+
 _POLICIES = {
     "fcfs": GREY,
     "easy": INDIGO,
@@ -43,6 +48,7 @@ _POLICIES = {
     "hive": SAND,
 }
 _USERS_OWN = (ORANGE, BLUE, VERMILION, DARK)
+_CASES = (BLUE, ORANGE, GREEN, VERMILION, CYAN, WINE, OLIVE)
 _DASHES = ("solid", "dashed", "dotted", "dashdot", (0, (7, 2)), (0, (4, 1, 1, 1, 1, 1)))
 _MOST_LETTERS = 90
 
@@ -56,6 +62,17 @@ def lines_for(policies: Iterable[str]) -> list[dict[str, Any]]:
         # The baseline often coincides with another line, and must show beneath it.
         styles[-1] |= {"linewidth": 2.8, "zorder": 1.9} if name == "fcfs" else {"linewidth": 1.4}
         used[colour] += 1
+    return styles
+
+
+def lines_for_runs(runs: Mapping[str, Result]) -> list[dict[str, Any]]:
+    """Return a line style for each run. The cases of a what-if share a policy, so they differ in colour instead."""
+    styles = lines_for(run._policy_name for run in runs.values())
+    if are_cases(runs):
+        colours = [colour for colour in _CASES if colour != styles[0]["color"]]
+        for at, style in enumerate(styles[1:]):
+            dashes = _DASHES[(1 + at // len(colours)) % len(_DASHES)]
+            style |= {"color": colours[at % len(colours)], "linestyle": dashes, "linewidth": 1.4}
     return styles
 
 

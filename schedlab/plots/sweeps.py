@@ -48,7 +48,7 @@ def curves(sweep: Sweep, x: str, metric: str = "mean_wait", *, where: Where = No
     _label_x_axis(ax, x, categories)
     _label_y_axis(ax, metric, means)
     if others:
-        legend_above(ax, handles, [describe(each).removeprefix("policy=") for each in labels])
+        legend_above(ax, handles, [describe(each).removeprefix("policy=").removeprefix("case=") for each in labels])
     return ax
 
 
@@ -71,8 +71,8 @@ def _line_styles(sweep: Sweep, means: pd.DataFrame, x: str, labels: list[dict[st
 
 
 def _markers(x: str, line_number: int) -> dict[str, Any]:
-    """Return a line's markers. Policies have no order, so no line joins them and the markers must differ."""
-    if x == "policy":
+    """Return a line's markers. Policies and cases have no order, so no line joins them and the markers differ."""
+    if x in ("policy", "case"):
         return {"linestyle": "none", "marker": _MARKERS[line_number % len(_MARKERS)]}
     return {"marker": "o"}
 

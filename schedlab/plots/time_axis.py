@@ -1,11 +1,17 @@
 """Axes whose data are seconds, and whose ticks are such as 30 min or 2 d."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from math import ceil, floor
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, FuncFormatter, Locator, MaxNLocator, NullLocator
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num, num2date
+from matplotlib.ticker import FixedLocator, Formatter, FuncFormatter, Locator, MaxNLocator, NullLocator
+
+from schedlab.warning import ignoring
+from sim.base.dates import date_at, format_moment
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 _STEPS = (
@@ -13,6 +19,10 @@ _STEPS = (
     *(each * _HOUR for each in (1, 2, 3, 6, 12)),
     *(each * 10**power * _DAY for power in range(6) for each in (1, 2, 5)),
 )
+_FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+_ZERO_FORMATS = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
+"""How dates are written whose ticks differ in the year, the month and so on; and those that begin the next unit."""
+_LAST_DATE = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def tick_label(seconds: float, _position: object = None) -> str:
@@ -63,7 +73,50 @@ def at_round_durations(axis: Axis, ticks: Sequence[float]) -> None:
     axis.set_major_formatter(FuncFormatter(tick_label))
 
 
-def over_time(ax: Axes, start: float, end: float) -> None:
-    """Make the x axis show the time since the first submission, from `start` to `end`."""
-    ax.set(xlim=(start, end), xlabel="time since the first submission")
-    in_human_units(ax.xaxis)
+class _RoundDates(Locator):
+    """Places ticks at round dates, on an axis of seconds from `first`."""
+
+    def __init__(self, first: datetime) -> None:
+        self._first = first
+
+    def __call__(self) -> Sequence[float]:
+        assert isinstance(self.axis, Axis)
+        low, high = (date_at(self._first, end) for end in sorted(self.axis.get_view_interval()))
+        most = max(self.axis.get_tick_space(), 5)
+        # Matplotlib warns where no step gives as many ticks as were asked for, and then takes the nearest.
+        with ignoring("AutoDateLocator was unable"):
+            ticks = AutoDateLocator(self._first.tzinfo, minticks=2, maxticks=most).tick_values(low, high)
+        # Steps of days begin anew with each month, which can leave the last of one month too close to the next.
+        gaps = np.diff(ticks)
+        spaced = [tick for tick, gap in zip(ticks, [*gaps, np.inf], strict=False) if gap > 0.7 * gaps.max(initial=0)]
+        return [round(num2date(tick).timestamp() - self._first.timestamp(), 3) for tick in spaced]
+
+
+class _Dates(Formatter):
+    """Labels each tick on an axis of seconds from `first` with the part of its date that is new."""
+
+    def __init__(self, first: datetime) -> None:
+        self._first = first
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return format_moment(self._first, x)
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        """Return the labels of all the ticks."""
+        days = [date2num(date_at(self._first, seconds)) for seconds in values]
+        concise = ConciseDateFormatter(AutoDateLocator(), self._first.tzinfo, _FORMATS, zero_formats=_ZERO_FORMATS)
+        return list(concise.format_ticks(days)) if days else []
+
+
+def over_time(ax: Axes, start: float, end: float, first: datetime | None) -> None:
+    """Make the x axis show the time since the first submission from `start` to `end`, or dates if that has one."""
+    ax.set_xlim(start, end)
+    if first is None or end > (_LAST_DATE - first).total_seconds():
+        ax.set_xlabel("time since the first submission")
+        in_human_units(ax.xaxis)
+        return
+    # A log's dates without a zone are kept as UTC, although they are most likely local.
+    zone = "" if str(first.tzinfo) == "UTC" else f" ({first.tzinfo})"
+    ax.set_xlabel(f"from {date_at(first, start):%Y-%m-%d %H:%M}{zone}")
+    ax.xaxis.set_major_locator(_RoundDates(first))
+    ax.xaxis.set_major_formatter(_Dates(first))

@@ -54,6 +54,6 @@ def _changed_settings(settings: dict[str, Any]) -> dict[str, Any]:
     changed = {}
     for name, value in settings.items():
         # Under native, a setting at its default may have been given to override the policy's.
-        if name not in _INPUTS and (value != defaults.get(name) or name == "seed" or settings["native"]):
+        if name not in (*_INPUTS, "case") and (value != defaults.get(name) or name == "seed" or settings["native"]):
             changed[name] = value
     return changed

@@ -1,15 +1,18 @@
 """Makes the sections of the report on one run, or on several side by side."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import pandas as pd
 
 from schedlab import plots
+from schedlab.reports.groups import fidelity_section, gains_sections
 from schedlab.reports.parts import NARROW, WIDE, Grid, Picture, Section, grid, picture
 from schedlab.reports.recipe import recipe
 from schedlab.results.advice import shared_remarks
 from schedlab.results.counters import summaries_of
-from schedlab.results.formatting import HEADLINE, format_figure
+from schedlab.results.formatting import HEADLINE, flat_options, format_figure
+from schedlab.results.gains import are_cases
 from schedlab.results.result import Result
 from sim.cluster.cluster import alike_nodes
 from sim.model.job import STATES
@@ -17,6 +20,7 @@ from workloads.describe import describe_jobs
 
 _MOST_ROWS = 30
 _MOST_SCHEDULES = 12
+_MOST_OPTIONS = 100
 
 
 def title(runs: Mapping[str, Result]) -> str:
@@ -26,8 +30,10 @@ def title(runs: Mapping[str, Result]) -> str:
     return f"{subject} on {names}"
 
 
-def sections(runs: Mapping[str, Result]) -> Iterator[Section]:
-    """Yield the report's sections in order."""
+def sections(runs: Mapping[str, Result], by: str | Sequence[str] | None, base: str) -> Iterator[Section]:
+    """Yield the report's sections in order. The other runs are set against `base`, and the log against the first."""
+    label, first = next(iter(runs.items()))
+    has_log = "recorded_start" in first.jobs and "recorded_jobs" in first.summary
     states = tuple(
         state for state in STATES if state == "completed" or any(run.summary[state] for run in runs.values())
     )
@@ -36,8 +42,11 @@ def sections(runs: Mapping[str, Result]) -> Iterator[Section]:
         tables=[_figures(runs, (*HEADLINE, "makespan")), _figures(runs, states)],
         remarks=_remarks(runs, "warnings"),
     )
-    yield Section("Waits", pictures=_waits(runs))
-    yield Section("The machine", pictures=_machine(runs))
+    yield from gains_sections(runs, by, base)
+    yield Section("Waits", pictures=_waits(runs, has_log))
+    yield Section("The machine", pictures=_machine(runs, has_log))
+    if has_log:
+        yield fidelity_section(label, first)
     yield Section("Each run" if len(runs) > 1 else "The schedule", pictures=_each(runs))
     yield _input(runs)
     every = pd.DataFrame(
@@ -48,8 +57,21 @@ def sections(runs: Mapping[str, Result]) -> Iterator[Section]:
     )
     table = grid(every.rename(index=lambda name: name.replace("_", " ")).reset_index(names="", allow_duplicates=True))
     yield Section("All figures", tables=[table._replace(headings=["figure", *runs])])
+    yield from _site_options(first)
     versions = (", ".join(f"{name} {version}" for name, version in run.versions.items()) for run in runs.values())
     yield Section("To repeat it", f"Made with {'; '.join(dict.fromkeys(versions))}.", code=recipe(runs.values()))
+
+
+def _site_options(run: Result) -> Iterator[Section]:
+    """Yield a section on the policy's options that came from the cluster's files, if any did."""
+    policy = run.settings["policy"]
+    options = flat_options({name: policy["options"][name] for name in policy.get("before_site", ())})
+    if options:
+        table = pd.DataFrame(list(options.items())[:_MOST_OPTIONS], columns=["option", "value"])
+        text = f"The options of {policy['name']} that the cluster's files set. Times are in seconds."
+        if len(options) > _MOST_OPTIONS:
+            text += f" These are the first {_MOST_OPTIONS} of {len(options):,}."
+        yield Section("Settings", text, [grid(table, 2)])
 
 
 def _written(name: str, value: object) -> str:
@@ -61,7 +83,7 @@ def _figures(runs: Mapping[str, Result], names: tuple[str, ...]) -> Grid:
     first = next(iter(runs.values())).summary
     if "mean_wait" in names and "recorded_jobs" in first:
         rows.append(["(recorded)", *(format_figure(name, first.get(f"recorded_{name}")) for name in names)])
-    return grid(pd.DataFrame(rows, columns=["policy", *names]))
+    return grid(pd.DataFrame(rows, columns=["case" if are_cases(runs) else "policy", *names]))
 
 
 def _remarks(runs: Mapping[str, Result], kind: str) -> list[str]:
@@ -77,18 +99,18 @@ def _bar_size(runs: Mapping[str, Result]) -> tuple[float, float]:
     return NARROW, 1.4 + len(runs) * (0.42 + 0.16 * (min(max(map(len, runs)), 90) // 24))
 
 
-def _waits(runs: Mapping[str, Result]) -> list[Picture]:
+def _waits(runs: Mapping[str, Result], has_log: bool) -> list[Picture]:
     return [
-        picture("How long jobs waited", plots.waits, runs, size=_size(runs)),
+        picture("How long jobs waited", partial(plots.waits, recorded=has_log), runs, size=_size(runs)),
         picture("How much they were slowed", plots.slowdowns, runs, size=_size(runs)),
-        picture("The queue over time", plots.queue_length, runs, size=_size(runs)),
+        picture("The queue over time", partial(plots.queue_length, recorded=has_log), runs, size=_size(runs)),
         picture("Why jobs waited", plots.wait_reasons, runs, size=_bar_size(runs)),
     ]
 
 
-def _machine(runs: Mapping[str, Result]) -> list[Picture]:
+def _machine(runs: Mapping[str, Result], has_log: bool) -> list[Picture]:
     return [
-        picture("Utilization over time", plots.utilization, runs, size=_size(runs)),
+        picture("Utilization over time", partial(plots.utilization, recorded=has_log), runs, size=_size(runs)),
         picture("Where the capacity went", plots.ledger, runs, size=_bar_size(runs)),
     ]
 

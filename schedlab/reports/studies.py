@@ -24,17 +24,17 @@ def title(sweep: Sweep) -> str:
     return f"{len(sweep.table):,} runs over {', '.join([*sweep.axes, 'seed'])}"
 
 
-def sections(sweep: Sweep) -> Iterator[Section]:
-    """Yield the report's sections in order."""
+def sections(sweep: Sweep, against: str | None) -> Iterator[Section]:
+    """Yield the report's sections in order, with the differences from `against` if there is one."""
     if not sweep._has_figures:
         yield Section("Headline", "Every run failed.", remarks=sweep.warnings)
     else:
         headline = _table("Headline", "Means over the seeds; ± is the 95% interval.", sweep, sweep._overview())
         yield headline._replace(remarks=sweep.warnings)
-        if sweep._against is not None:
-            differences = sweep._overview(against=sweep._against)
+        if against is not None:
+            differences = sweep._overview(against=against)
             if len(differences):
-                yield _table("Differences", f"Less {sweep._against}, seed by seed.", sweep, differences)
+                yield _table("Differences", f"Less {against}, seed by seed.", sweep, differences)
         yield from _plots(sweep)
     if sweep._study is None:
         yield Section("To repeat it", "This sweep was stored without its settings; run it again to add them.")

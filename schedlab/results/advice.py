@@ -12,7 +12,7 @@ from sim.model.columns import maximum_times, numbers
 from sim.model.reasons import MAX_WALLTIME, SPLIT, TOO_LONG, WALLTIME
 from sim.model.rules import Rules
 from sim.results.metrics import is_one_of
-from sim.results.recorded import paired_waits
+from sim.results.recorded import paired_waits, recorded_peak
 from workloads.load import can_run
 from workloads.schema.node_counts import REQUESTED
 
@@ -51,13 +51,13 @@ def _remedy_for_timeouts(jobs: pd.DataFrame) -> str:
     at_maximum = int(is_one_of(jobs["reason"], MAX_WALLTIME.name).sum())
     remedies = []
     if at_maximum:
-        remedies.append(f"set over_max_walltime to split to save the {at_maximum:,} killed at the maximum time")
+        remedies.append(f"set over_max_walltime to split to let the {at_maximum:,} killed at the maximum time go on")
     if not at_maximum or is_one_of(jobs["reason"], WALLTIME.name).any():
         remedies.append("set overrun to run to let jobs pass their limits")
     return ", and ".join(remedies)
 
 
-def warnings_about_replay(jobs: pd.DataFrame, measured: Any) -> list[str]:
+def warnings_about_replay(jobs: pd.DataFrame, measured: Any, cores: int) -> list[str]:
     """Return a warning if the mean wait is far from that which the log records for the same `measured` jobs."""
     simulated, recorded = paired_waits(jobs, measured)
     if np.isnan(recorded).all():
@@ -65,13 +65,16 @@ def warnings_about_replay(jobs: pd.DataFrame, measured: Any) -> list[str]:
     here, there = float(np.nanmean(simulated)), float(np.nanmean(recorded))
     if max(here, there) < max(FAR_APART * min(here, there), min(here, there) + NOTICEABLE):
         return []
+    peak = recorded_peak(jobs)
     if here < there:
-        causes = "nodes that were down, reserved or used by jobs outside the log, and limits on users"
+        cause = "the usual causes are limits on users, and nodes that were down, reserved or busy with other jobs"
+    elif peak > cores:
+        cause = f"the cluster is too small, as the log has {peak:,} cores in use at once, against {cores:,}"
     else:
-        causes = "missing nodes, jobs that shared cores, and another policy or other priorities"
+        cause = "the usual causes are missing nodes, another policy or other priorities, and stricter limits"
     return [
         f"{FAR_FROM_LOG}: the mean wait is {format_duration(here)}, against a recorded {format_duration(there)}; "
-        f"if it should be a replay, the usual causes are {causes}, and a breakdown shows where it is off"
+        f"if it should be a replay, {cause}; a breakdown shows where it is off"
     ]
 
 

@@ -56,8 +56,10 @@ def build_result(
         raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
     del attempts["row"]
     warnings = warnings + advice.warnings_about_node_counts(state.jobs.workload, jobs, state.layout.cluster)
-    if not (settings["load"] or settings["replicate"] == "weeks"):
-        warnings += advice.warnings_about_replay(jobs, span.covers(jobs["submit"]).to_numpy() if span else True)
+    is_replay = not (settings["load"] or settings["add_nodes"] or settings["replicate"] == "weeks")
+    if is_replay and "recorded_jobs" in summary:
+        measured = span.covers(jobs["submit"]).to_numpy() if span else True
+        warnings += advice.warnings_about_replay(jobs, measured, state.layout.cluster.cores)
     notes = notes + advice.notes_about_maxima(jobs, attempts, state.rules)
     return Result(
         summary=summary | to_jsonable_python(state.counters, fallback=float),

@@ -4,6 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
+from schedlab.inputs.repeats import unused_label
 from sim.base.options import Options
 from sim.base.units import duration_unit, format_duration
 from sim.model.job import STATES
@@ -57,7 +60,33 @@ def format_figure(name: str, value: Any) -> str:
         return f"{value:,.2f}"
     if is_share(name):
         return f"{value:.1%}"
-    return f"{value:,.0f}" if value % 1 == 0 and "slowdown" not in name else f"{value:,.1f}"
+    return f"{value:,.0f}" if value % 1 == 0 and "slowdown" not in name and name != "core_hours" else f"{value:,.1f}"
+
+
+def format_change(seconds: float) -> str:
+    """Return a change in a duration with its sign, or a dash if it is missing."""
+    return f"{'+' if seconds > 0 else ''}{format_duration(seconds)}"
+
+
+def group_labels(table: pd.DataFrame) -> list[str]:
+    """Return a name for each row of a breakdown or a difference, from the keys that stand before its figures."""
+    keys = table.iloc[:, : list(table.columns).index("jobs")]
+    cells = keys.astype(object).where(keys.notna(), "(none)")
+    labels: dict[str, None] = {}
+    for row in cells.itertuples(index=False):
+        labels[unused_label(", ".join(map(str, row)), labels, 2)] = None
+    return list(labels)
+
+
+def flat_options(options: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """Return options as they are typed. Nested ones have dots in their names, and are left out if they are unset."""
+    flat: dict[str, str] = {}
+    for name, value in options.items():
+        if isinstance(value, Mapping) and value:
+            flat |= flat_options(value, f"{prefix}{name}.")
+        elif not prefix or value not in (None, [], {}):
+            flat[f"{prefix}{name}"] = "+".join(map(as_typed, value)) if isinstance(value, list) else as_typed(value)
+    return flat
 
 
 def headline(summary: Mapping[str, Any]) -> dict[str, str]:

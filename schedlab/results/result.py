@@ -21,7 +21,7 @@ from schedlab.inputs.moments import Moment, seconds_at
 from schedlab.inputs.policy_loader import describe_options
 from schedlab.results import storage
 from schedlab.results.explanation import explain_job
-from schedlab.results.formatting import as_typed, headline
+from schedlab.results.formatting import flat_options, headline
 from schedlab.version import VERSION
 from sim.base.errors import InputError, suggest
 from sim.base.html import as_html
@@ -112,24 +112,38 @@ class Result:
         return Span(self.summary.get("measured_from", 0), last).covers(self.jobs["submit"])
 
     @property
+    def _recorded_cores(self) -> int:
+        """Return the cores of the cluster that the log comes from, which is that before any nodes were added."""
+        before = self.settings.get("cluster", {}).get("before")
+        return int(before["cores"]) if before else self.cluster.cores
+
+    @property
     def _policy_name(self) -> str:
         return str(self.settings["policy"]["name"])
 
     @property
     def _chosen_options(self) -> dict[str, Any]:
         """Return the policy's options that are not at their defaults, as far as the defaults are known."""
+        return self._unusual(self.settings["policy"]["options"])
+
+    def _unusual(self, options: dict[str, Any]) -> dict[str, Any]:
         usual = describe_options(POLICIES.get(self._built_in_policy, Policy)())
-        options = self.settings["policy"]["options"]
         return {name: value for name, value in options.items() if name not in usual or usual[name] != value}
 
     @property
     def _label(self) -> str:
-        options = (f"{name}={as_typed(value)}" for name, value in self._chosen_options.items())
-        return f"{self._policy_name}:{','.join(options)}".rstrip(":")
+        """Return the label of its case, or else the policy with the options that the user gave, not the site."""
+        if "case" in self.settings:
+            return str(self.settings["case"]["label"])
+        policy = self.settings["policy"]
+        typed = flat_options(self._unusual(policy["options"] | policy.get("before_site", {})))
+        return f"{self._policy_name}:{','.join(map('='.join, typed.items()))}".rstrip(":")
 
     def _table(self, name: str) -> pd.DataFrame:
         """Return the table with a name that `check_table_name` has passed."""
-        content = self.breakdown(name.removeprefix("by_")) if name.startswith("by_") else getattr(self, name)
+        if name.startswith("by_"):
+            return self.breakdown(name.removeprefix("by_").split("+"))
+        content = getattr(self, name)
         return pd.DataFrame([content]) if isinstance(content, dict) else content
 
     def status(self, at: Moment) -> Status:
@@ -180,7 +194,7 @@ def check_table_name(name: str) -> str:
     breakdowns = (f"by_{name}" for name in ("user", "queue", "size", "length", *PERIODS))
     known = (*storage.TABLES, "workflows", "ledger", "lost_work", "summary", *breakdowns)
     plain = str(name).strip().lower()
-    if plain not in known and not re.fullmatch(r"by_\w+", plain):
+    if plain not in known and not re.fullmatch(r"by_\w+(\+\w+)*", plain):
         raise InputError(f"table: unknown table {name!r}; {suggest(plain, known)}")
     return plain
 

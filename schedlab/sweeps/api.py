@@ -9,8 +9,10 @@ import pandas as pd
 
 from schedlab.results.formatting import HEADLINE
 from schedlab.sweeps.execute import execute_study
+from schedlab.sweeps.labels import CASE
 from schedlab.sweeps.study_reader import read_study
 from schedlab.sweeps.sweep import Sweep
+from schedlab.sweeps.table import figures_in
 from schedlab.warning import ResultWarning
 
 
@@ -47,13 +49,17 @@ def issue_warnings(done: Sweep) -> Sweep:
     return done
 
 
-def by_policy(done: Sweep) -> pd.DataFrame:
-    """Return a row per policy with every figure's mean, and the ends of the headline figures' intervals."""
+def by_label(done: Sweep) -> pd.DataFrame:
+    """Return a row per policy or case with every figure's mean, and the ends of the headline figures' intervals."""
+
+    def labels(rows: pd.DataFrame) -> "pd.Series[Any]":
+        return rows["policy"].astype(str) + ", " + rows[CASE] if len(done.axes) > 1 else rows[done.axes[0]]
+
     finished = done.table[done.table["status"] == "ok"]
-    means = done.means([name for name in done.table.select_dtypes("number").columns if name != "seed"])
-    table = pd.DataFrame(index=pd.Index(done.table["policy"].unique(), name="policy"))
-    table["runs"] = finished["policy"].value_counts().reindex(table.index, fill_value=0)
-    for metric, rows in means.set_index("policy").groupby("metric", sort=False):
+    means = done.means(figures_in(done.table, done.axes))
+    table = pd.DataFrame(index=pd.Index(labels(done.table).unique(), name=done.axes[0]))
+    table["runs"] = labels(finished).value_counts().reindex(table.index, fill_value=0)
+    for metric, rows in means.set_index(labels(means)).groupby("metric", sort=False):
         table[metric] = rows["mean"]
         if metric in HEADLINE:
             table[f"{metric!s}_low"] = rows["low"]

@@ -16,7 +16,7 @@ from schedlab.inputs.repeats import (
 )
 from schedlab.inputs.scenario import as_policies
 from schedlab.sweeps.dotted_names import WITH_PARTS
-from schedlab.sweeps.labels import label_for, label_text, value_identity
+from schedlab.sweeps.labels import BASE, LABEL, describe, label_for, label_text, value_identity
 from schedlab.sweeps.study import Value, bounded_list
 from sim.base.errors import InputError
 
@@ -83,8 +83,11 @@ def read_axis(name: str, values: Any, file: Path | None) -> list[Value]:
     return list(axis.values())
 
 
-def read_cases(cases: Any, file: Path | None, warnings: list[str]) -> list[dict[str, Value]]:
-    """Return the distinct cases with their values labelled. `warnings` gets a line for each repeated one."""
+def read_cases(cases: Any, file: Path | None, warnings: list[str], labelled: bool = False) -> list[dict[str, Value]]:
+    """Return the distinct cases with their values labelled. `warnings` gets a line for each repeated one.
+
+    If one case has a `label`, or they must be `labelled`, each gets one.
+    """
     listed = bounded_list(cases) if isinstance(cases, Iterable) else [cases]
     if not listed or not all(isinstance(case, Mapping) for case in listed):
         raise InputError("cases: give a list of tables of settings, as in [[cases]]")
@@ -103,7 +106,24 @@ def read_cases(cases: Any, file: Path | None, warnings: list[str]) -> list[dict[
         case = {name: value_of(name, value) for name, value in settings.items()}
         if distinct.setdefault(case_identity(case), case) is not case:
             warnings.append(f"cases: number {position} repeats an earlier one, and runs once")
-    return list(distinct.values())
+    found = list(distinct.values())
+    return _with_labels(found) if labelled or any(LABEL in case for case in found) else found
+
+
+def _with_labels(cases: list[dict[str, Value]]) -> list[dict[str, Value]]:
+    """Give each case a label of text: its own, or else what it sets."""
+    by_label: dict[str, dict[str, Value]] = {}
+    for case in cases:
+        if LABEL not in case:
+            label = describe({name: each.label for name, each in case.items()}) or BASE
+        elif isinstance(case[LABEL].value, str | Real) and str(case[LABEL].value).strip():
+            label = label_text(case[LABEL].value).strip()
+        else:
+            raise InputError(f'cases: {case[LABEL].value!r:.80} is not a label; write such as label = "more nodes"')
+        if label in by_label:
+            raise InputError(f"cases: two have the label {label!r}; rename one")
+        by_label[label] = case | {LABEL: Value(label, label)}
+    return list(by_label.values())
 
 
 def case_identity(case: Mapping[str, Value]) -> Hashable:

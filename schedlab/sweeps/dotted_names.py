@@ -1,18 +1,35 @@
 """Puts the value of a dotted name, such as `policy.window`, into the setting that it is a part of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from schedlab.inputs.settings import several_leases, several_models
-from sim.base.errors import InputError
+from policies.base import option_fields
+from policies.registry import POLICIES
+from schedlab.inputs.settings import Settings, several_leases, several_models
+from sim.base.errors import InputError, suggest
 from sim.base.options import Options
-from sim.base.pairs import parse_pairs
+from sim.base.pairs import MAX_DEPTH, parse_pairs
 from workloads.synthetic.generators import is_generated
 
 WITH_PARTS = ("policy", "workload", "leases", "failures", "queue_max_walltime", "add_nodes")
 """The settings whose parts can be set by a dotted name."""
 _EXAMPLES = {"queue_max_walltime": "short=1h,long=7d", "add_nodes": "n=6,gpu=2"}
 """A value of each setting that is a plain table."""
+
+
+def check_name(name: str, others: Sequence[str] = ()) -> None:
+    """Refuse a name that is neither a setting nor a part of one. It may be a slip for one of the `others`."""
+    setting, dot, _ = name.partition(".")
+    if setting not in Settings.model_fields:
+        options = {option for policy in POLICIES.values() for option in option_fields(policy())}
+        remedy = suggest(setting, [*Settings.model_fields, *others])
+        if setting in options:
+            remedy = f"it is a policy's option, so write policy.{name}"
+        raise InputError(f"unknown setting {setting!r}; {remedy}")
+    if name.count(".") > MAX_DEPTH:
+        raise InputError(f"{name[:40]}... is nested over {MAX_DEPTH} deep; check the name")
+    if dot and setting not in WITH_PARTS:
+        raise InputError(f"{name}: {setting} has no parts to set; those that do are {', '.join(WITH_PARTS)}")
 
 
 def merge_parts(settings: dict[str, Any]) -> dict[str, Any]:

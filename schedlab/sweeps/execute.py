@@ -12,6 +12,7 @@ from schedlab.atomic_files import as_path
 from schedlab.results.counters import table_with_zeros
 from schedlab.sweeps.fingerprint import code_hash
 from schedlab.sweeps.plan import Plan, PreparedPoint, Run
+from schedlab.sweeps.statistics import baseline_named
 from schedlab.sweeps.store import Store
 from schedlab.sweeps.study import Study
 from schedlab.sweeps.sweep import Sweep
@@ -19,7 +20,7 @@ from schedlab.sweeps.table import figures_in, make_table
 from schedlab.sweeps.tally import Tally
 from schedlab.sweeps.workers.pools import Pool, open_pool
 from schedlab.sweeps.workers.tasks import Task
-from sim.base.errors import InputError, suggest
+from sim.base.errors import InputError
 
 
 def execute_study(
@@ -98,12 +99,13 @@ def _task(study: Study, point: PreparedPoint, seed: int, only_check: bool = Fals
 
 
 def _check_against(study: Study, plan: Plan) -> None:
-    policies = list(dict.fromkeys(str(point.labels["policy"]) for point in plan.points if "policy" in point.labels))
-    against = study.options.against
-    if against is not None and against not in policies:
-        raise InputError(
-            f"{study.source}against: {against!r} is not among the policies that vary; {suggest(against, policies)}"
-        )
+    if study.options.against is None:
+        return
+    labels = pd.DataFrame([point.labels for point in plan.points], columns=study.axes, dtype=object)
+    try:
+        baseline_named(labels, study.axes, study.options.against)
+    except InputError as error:
+        raise study.error_at({}, error) from None
 
 
 def _check_all(study: Study, pool: Pool, missing: dict[str, Run], progress: bool) -> None:

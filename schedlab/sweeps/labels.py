@@ -13,6 +13,11 @@ from sim.base.options import Options
 from sim.cluster.cluster import Cluster
 from workloads.workload import Workload
 
+LABEL, CASE = "label", "case"
+"""The key that names a case, and the one axis that named cases form."""
+BASE = "base"
+"""What a case that changes nothing is called."""
+
 _MOST_LISTED = 4
 _TABLES_OF_ROWS = ("workload", "cluster", "outages", "reservations", "actions")
 

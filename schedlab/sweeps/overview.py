@@ -6,7 +6,7 @@ from math import floor, log10
 import pandas as pd
 
 from schedlab.results.formatting import scale_of
-from schedlab.sweeps.labels import describe
+from schedlab.sweeps.labels import BASE, describe
 from schedlab.sweeps.statistics import points
 
 
@@ -38,8 +38,10 @@ def wide(tidy: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     """Return means or differences with a row per point, and a column of text per metric."""
     is_difference = "difference" in tidy
     value, count = ("difference", "pairs") if is_difference else ("mean", "runs")
-    rows = []
+    rows, unset = [], [axis for axis in axes if tidy[axis].isna().any()]
     for labels, figures in points(tidy, axes):
+        if unset and all(pd.isna(labels[axis]) for axis in unset):
+            labels[unset[0]] = f"({BASE})"
         cells = {
             metric: with_interval(metric, mean, (high - low) / 2, is_difference)
             for metric, mean, low, high in figures[["metric", value, "low", "high"]].itertuples(index=False)

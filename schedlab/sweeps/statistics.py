@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from schedlab.sweeps.labels import BASE, CASE, label_text
 from sim.base.errors import InputError, suggest
 
 
@@ -82,6 +83,28 @@ def pairs(
     by_rest = {_key(labels, shared): runs for labels, runs in points(baselines, shared)}
     for labels, runs in points(table[~is_baseline], axes):
         yield labels, runs, by_rest.get(_key(labels, shared), baselines[:0])
+
+
+def baseline_named(table: pd.DataFrame, axes: Sequence[str], name: str) -> dict[str, Any]:
+    """Return the labels by axis that a name stands for: a policy's or a case's label, any other, or `axis=label`."""
+    labels = {axis: table[axis].dropna().unique().tolist() for axis in axes}
+    found = [
+        (axis, label)
+        for axis in axes
+        for label in labels[axis]
+        if name.removeprefix(f"{axis}=").removeprefix(f"{axis.removesuffix('_setting')}=")
+        in (str(label), label_text(label))
+    ]
+    found = [(axis, label) for axis, label in found if axis in ("policy", CASE)][:1] or found
+    if len(found) == 1:
+        return dict(found)
+    if found:
+        raise InputError(f"against: several axes have the label {name!r}; write such as {found[0][0]}={name}")
+    unset = [axis for axis in axes if table[axis].isna().any()]
+    if name == BASE and unset and table[unset].isna().all(axis="columns").any():
+        return dict.fromkeys(unset)
+    known = [label_text(label) for axis in axes for label in labels[axis]]
+    raise InputError(f"against: {name!r} is not among the policies, cases or values that vary; {suggest(name, known)}")
 
 
 def matching(table: pd.DataFrame, axes: Sequence[str], labels: Mapping[str, Any]) -> "pd.Series[bool]":

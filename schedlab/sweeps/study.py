@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from schedlab.sweeps.dotted_names import merge_parts
-from schedlab.sweeps.labels import describe, label_for
+from schedlab.sweeps.labels import BASE, CASE, LABEL, describe, label_for
 from sim.base.errors import InputError
 from sim.base.options import Names, Options, TimeLimit
 
@@ -29,6 +29,16 @@ class Point(NamedTuple):
 
     labels: dict[str, Any]
     settings: dict[str, Any]
+
+
+def _labels_of(case: dict[str, Value]) -> dict[str, Any]:
+    return {CASE: case[LABEL].label} if LABEL in case else {name: each.label for name, each in case.items()}
+
+
+def _case_in_words(case: dict[str, Value]) -> str:
+    settings = describe({name: each.label for name, each in case.items() if name != LABEL})
+    label = case[LABEL].label if LABEL in case else settings or BASE
+    return f"{label} ({settings})" if settings not in ("", label) else label
 
 
 def bounded_list(values: Iterable[Any]) -> list[Any]:
@@ -71,14 +81,15 @@ class Study:
 
     @property
     def axes(self) -> list[str]:
-        """Return the names of the settings that vary, with those of the cases first."""
-        return list(dict.fromkeys([*(name for case in self.cases for name in case), *self.grid]))
+        """Return the names of the settings that vary, with those of the cases, or the one axis `case`, first."""
+        return list(dict.fromkeys([*(name for case in self.cases for name in _labels_of(case)), *self.grid]))
 
     def points(self) -> Iterator[Point]:
         """Yield each case with every combination of the grid, whose last axis changes fastest."""
         for case, *values in product(self.cases, *self.grid.values()):
             chosen: dict[str, Value] = case | dict(zip(self.grid, values, strict=True))
-            labels = {name: each.label for name, each in chosen.items()}
+            labels = _labels_of(case) | {name: chosen[name].label for name in self.grid}
+            chosen.pop(LABEL, None)
             try:
                 yield Point(labels, merge_parts(self.fixed | {name: each.value for name, each in chosen.items()}))
             except InputError as error:
@@ -89,7 +100,7 @@ class Study:
         values = {name: [label_for(name, value)] for name, value in self.fixed.items()}
         values |= {name: [each.label for each in listed] for name, listed in self.grid.items()}
         if self.cases != [{}]:
-            values["cases"] = [describe({name: each.label for name, each in case.items()}) for case in self.cases]
+            values["cases"] = list(map(_case_in_words, self.cases))
         return {name: "; ".join(map(str, listed)) for name, listed in (values | {"seeds": self.seeds}).items()}
 
     def error_at(self, labels: Mapping[str, Any], error: object) -> InputError:

@@ -18,10 +18,10 @@ from schedlab.inputs.scenario import check_depth, is_toml, read_toml
 from schedlab.inputs.settings import Settings
 from schedlab.results.result import check_table_name
 from schedlab.sweeps.axes import axes_in, case_identity, read_axis, read_cases, with_policies
-from schedlab.sweeps.dotted_names import WITH_PARTS
+from schedlab.sweeps.dotted_names import check_name
+from schedlab.sweeps.labels import LABEL
 from schedlab.sweeps.study import MAX_RUNS, Study, StudyOptions, Value
-from sim.base.errors import InputError, suggest
-from sim.base.pairs import MAX_DEPTH
+from sim.base.errors import InputError
 
 
 def read_study(source: Any, given: Mapping[str, Any]) -> Study:
@@ -100,25 +100,16 @@ def _study(draft: _Draft, where: str) -> Study:
 
 
 def _check_names(draft: _Draft) -> None:
-    in_cases = [name for case in draft.cases for name in case]
+    in_cases = [name for case in draft.cases for name in case if name != LABEL]
+    if "name" in in_cases:
+        raise InputError("cases: name is not a setting; to name a case, give it a label")
     for name in (*draft.fixed, *draft.grid, *in_cases):
-        _check_name(name, varies=name not in draft.fixed or name in draft.grid)
+        if name.partition(".")[0] == "seed" and (name not in draft.fixed or name in draft.grid):
+            raise InputError("seed is not an axis; list the values under seeds")
+        check_name(name, others=(*StudyOptions.model_fields, "grid", "cases", "policies"))
     for name in in_cases:
         if name in draft.grid:
             raise InputError(f"{name} is in both the grid and the cases; keep one")
-
-
-def _check_name(name: str, varies: bool) -> None:
-    setting, dot, _ = name.partition(".")
-    if setting == "seed" and varies:
-        raise InputError("seed is not an axis; list the values under seeds")
-    if setting not in Settings.model_fields:
-        known = [*Settings.model_fields, *StudyOptions.model_fields, "grid", "cases", "policies"]
-        raise InputError(f"unknown setting {setting!r}; {suggest(setting, known)}")
-    if name.count(".") > MAX_DEPTH:
-        raise InputError(f"{name[:40]}... is nested over {MAX_DEPTH} deep; check the name")
-    if dot and setting not in WITH_PARTS:
-        raise InputError(f"{name}: {setting} has no parts to set; those that do are {', '.join(WITH_PARTS)}")
 
 
 def _check_size(draft: _Draft, seeds: int | list[int]) -> None:

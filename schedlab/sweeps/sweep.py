@@ -58,11 +58,11 @@ class Sweep:
     def differences(self, against: Baseline, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
         """Return each other point less the baseline, seed by seed.
 
-        `against` is a policy's label, or labels by axis.
+        `against` is the label of a policy, of a case or of a value on any axis, or labels by axis.
         """
-        baseline = {"policy": against} if isinstance(against, str) else against
+        baseline = statistics.baseline_named(self.table, self.axes, against) if isinstance(against, str) else against
         if not isinstance(baseline, Mapping):
-            raise InputError(f"against: {against!r:.80} is not a baseline; give a policy's label, or labels by axis")
+            raise InputError(f"against: {against!r:.80} is not a baseline; give a label, or labels by axis")
         return statistics.differences(self.table, self.axes, baseline, self._metrics(metrics), _checked(confidence))
 
     def tables(self, name: str) -> pd.DataFrame:

@@ -18,6 +18,16 @@ def recorded_starts(jobs: pd.DataFrame) -> NDArray[np.float64]:
     return np.where(start >= numbers(jobs, "submit"), start, np.nan)
 
 
+def recorded_peak(jobs: pd.DataFrame) -> int:
+    """Return the most cores that the log has in use at once."""
+    starts = recorded_starts(jobs)
+    ran = ~np.isnan(starts)
+    cores = numbers(jobs, "cores")[ran]
+    times = np.concatenate([starts[ran] + numbers(jobs, "runtime")[ran], starts[ran]]).round(6)
+    in_use = np.concatenate([-cores, cores])[np.argsort(times, kind="stable")].cumsum()
+    return int(in_use.max(initial=0))
+
+
 def paired_waits(jobs: pd.DataFrame, measured: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the simulated and the recorded time from each job's submission to its start.
 

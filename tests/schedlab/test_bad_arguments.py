@@ -90,7 +90,7 @@ def test_scenarios_and_studies(tmp_path, text):
         lambda *_: sl.sweep(grid={1: [2]}),
         lambda *_: sl.sweep(cases=[{None: 2}]),
         lambda *_: sl.sweep(workers="9" * 5000),
-        lambda *_: sl.compare(seeds=2, cases=[{"grace": 1}, {"grace": 2}]),
+        lambda *_: sl.compare(vary="grace=1,2"),
     ],
 )
 def test_arguments(result, done, use):

@@ -39,17 +39,18 @@ MEMBERS = {
         only_arrivals only_counts_matter origin parents profile queue random reject release reservations restart_renewals restrict
         resume room running shortage start stop tasks up_nodes wake_at warn workflow""",
     "Workload": "header jobs name origin report workflows",
-    "plots": "curves gantt heat_map ledger queue_length slowdowns utilization wait_reasons waits waits_by_size",
+    "plots": """curves fidelity gains gantt heat_map ledger queue_length slowdowns utilization wait_reasons waits
+        waits_by_size""",
     "policies": "Conservative Easy EasyPlusPlus Estimation Fcfs Hive HpcPack ParallelJava Pbs Slurm",
 }
 ARGUMENTS = {
     "check_policy": "policy scenarios seed resources failures",
-    "compare": "workload policies cluster seeds workers progress settings",
+    "compare": "workload policies cluster vary seeds workers progress settings",
     "convert": "workload file anonymize key overwrite settings",
     "load": "folder",
     "load_sweep": "folder",
     "read_workload": "source format columns strict seed workflows node_counts",
-    "report": "results file overwrite",
+    "report": "results file overwrite by against",
     "run": "workload policy cluster progress settings",
     "sweep": "workload policy cluster grid cases seeds out workers dask progress settings",
 }

@@ -1,6 +1,5 @@
 """Breakdowns, and the difference between two runs. The figures are worked by hand."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -131,11 +130,17 @@ def test_other_workloads_are_refused(base):
 
 @pytest.mark.parametrize(
     ("recorded", "settings", "warns"),
-    [(49, {}, "missing nodes"), (51, {}, None), (199, {}, None), (200, {}, "were down"), (900, {"load": 2}, None)],
+    [
+        (49, {}, "2 cores in use at once, against 1"),
+        (51, {}, None),
+        (199, {}, None),
+        (200, {}, "were down"),
+        (900, {"load": 2}, None),
+    ],
 )
 def test_a_replay_that_is_twofold_off_warns(recorded, settings, warns):
     # B waits 200 s, so the mean of the two is 100 s.
     workload = jobs("submit cores runtime", A=(0, 1, 201), B=(1, 1, 5))
-    workload["recorded_start"] = workload["submit"] + np.array([recorded, recorded])
+    workload["recorded_start"] = workload["submit"] + recorded
     found = [each for each in sl.run(workload, "fcfs", "1x1", **settings).warnings if "far from its log" in each]
     assert [warns in each for each in found] == ([True] if warns else [])

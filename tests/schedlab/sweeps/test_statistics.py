@@ -50,7 +50,7 @@ def test_the_baseline_agrees_on_the_other_axes():
     done = sweep_of(figures, ("policy", "policy.depth", "load"))
     assert done.differences("a", "mean_wait")["difference"].fillna(-1).tolist() == [1, 3, -1]
     assert done.differences({"load": 1}, "mean_wait")["difference"].fillna(-1).tolist() == [10, -1, -1]
-    with pytest.raises(sl.InputError, match="no run has policy=c"):
+    with pytest.raises(sl.InputError, match="'c' is not among the policies"):
         done.differences("c")
 
 

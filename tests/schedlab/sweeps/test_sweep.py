@@ -228,7 +228,7 @@ def test_a_full_disk_loses_no_stored_run(tmp_path, monkeypatch):
         ({"keep": "job"}, "did you mean 'jobs'"),
         ({"keep": "by_queue"}, "keep: by_queue: the jobs have no column 'queue'"),
         ({"workers": 0}, "workers: 0 is not allowed"),
-        ({"against": "easy"}, "'easy' is not among the policies that vary"),
+        ({"against": "easy"}, "'easy' is not among the policies, cases or values that vary"),
         (
             {"grid": {"failures": ["none", "mtbf=1d,groups=rack"]}},
             "at failures=mtbf=1d,groups=rack: .*no node group 'rack'",

@@ -80,7 +80,7 @@ def test_a_kill_is_counted_and_gets_the_remedy_that_works():
     result = capped(jobs(COLUMNS, A=(0, 1, 250, 300), B=(0, 1, 30, 300)), "kill")
     assert result.notes == ["of 2 jobs, the maximum time cut the limit of 2 and killed 1"]
     assert result.warnings == [
-        "76.9% of the work timed out; set over_max_walltime to split to save the 1 killed at the maximum time"
+        "76.9% of the work timed out; set over_max_walltime to split to let the 1 killed at the maximum time go on"
     ]
 
 
