@@ -58,7 +58,7 @@ class PreparedRun:
             applied.outages, site.known_nodes(), self.workload, self._origin, applied.outage_columns
         )
         self._outages = site.on_cluster(outages)
-        self._reservations, self._reservation_findings = reservations_of(applied, site, self.workload, self._origin)
+        self._reservations = reservations_of(applied, site, self.workload, self._origin)
         self._actions, self._action_findings = read_actions(
             applied.actions, as_read, self.workload, self._origin, applied.moving_jobs()
         )
@@ -69,7 +69,7 @@ class PreparedRun:
         rules = applied.rules(
             outages=self._outages,
             actions=self._actions,
-            reservations=self._reservations,
+            reservations=self._reservations.occurrences,
             origin=self._origin.date,
             workflows=workflow_rules(self.workload.workflows),
             draws_by_row=applied.replicate in ("shake", "weeks"),
@@ -102,7 +102,7 @@ class PreparedRun:
             "cluster": describe_cluster(self._site),
             "policy": self._described,
             "outages": _fingerprint([*self._outages, *processes.outages]),
-            "reservations": _fingerprint(self._reservations),
+            "reservations": _fingerprint(self._reservations.occurrences),
             "actions": _fingerprint(engine.actions.planned),
             **self._applied.model_dump(mode="json", exclude={*TABLES, "origin", "policy", "mtbf", "repair"}),
         }
@@ -115,7 +115,7 @@ class PreparedRun:
         return [
             *(f"{workload.name}: {finding}" for finding in workload.report.findings()),
             *(*workload._findings, *self._site.findings, *self._strays, *self._outage_findings, *self._action_findings),
-            *self._reservation_findings,
+            *self._reservations.warnings(workload, engine.state.running.last_end or 0.0),
             *unapplied_limits(self._site, traits_of(type(self.policy)).name, workload),
             *unused.unmatched_names(jobs, cluster, self._typed.queue_max_walltime),
             *unused.undeclared_resources(jobs.drop(columns=unscheduled, errors="ignore"), cluster),

@@ -6,10 +6,9 @@ from typing import Any
 
 from schedlab.inputs.settings import Settings
 from sim.cluster.cluster import Cluster
-from sim.model.rules import AdvanceReservation
 from workloads.site.clusters import cluster_in_header, read_cluster
 from workloads.site.origin import Origin
-from workloads.site.reservations import has_dates_without_clock, read_reservations, warn_of_unknown_names
+from workloads.site.reservations import Reservations, has_dates_without_clock, read_reservations
 from workloads.site.resizing import resized
 from workloads.site.site import Site
 from workloads.workload import Workload
@@ -29,21 +28,15 @@ def with_site_defaults(typed: Settings, given: Mapping[str, Any], site: Site, ma
     return Settings(**{**site.settings, **given, "queue_max_walltime": max_times | typed.queue_max_walltime})
 
 
-def reservations_of(
-    settings: Settings, site: Site, workload: Workload, origin: Origin
-) -> tuple[tuple[AdvanceReservation, ...], list[str]]:
-    """Return the reservations that the user gave, or else the site's, and the warnings about them."""
-    source, findings = settings.reservations, []
-    if source is None and site.reservations is not None:
-        if has_dates_without_clock(site.reservations, workload, origin):
-            findings.append(f"{site.reservations.source} is not used, as the workload has no dates; set origin")
-        else:
-            source = site.reservations
+def reservations_of(settings: Settings, site: Site, workload: Workload, origin: Origin) -> Reservations:
+    """Return the reservations that the user gave, or else the site's."""
+    source = site.reservations if settings.reservations is None else settings.reservations
     if source is None:
-        return (), findings + warn_of_unknown_names(workload, ())
-    read, findings = read_reservations(source, site.known_nodes(), workload, origin)
-    reservations = site.on_cluster(read)
-    return reservations, findings + warn_of_unknown_names(workload, reservations)
+        return Reservations()
+    if settings.reservations is None and has_dates_without_clock(source, workload, origin):
+        return Reservations(findings=[f"{source.source} is not used, as the workload has no dates; set origin"])
+    read = read_reservations(source, site.known_nodes(), workload, origin)
+    return read._replace(occurrences=site.on_cluster(read.occurrences))
 
 
 def unapplied_limits(site: Site, built_in_name: str, workload: Workload) -> list[str]:

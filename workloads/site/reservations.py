@@ -1,15 +1,17 @@
 """Reads advance reservations from a table, or from what `scontrol show reservation` prints."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sim.base.errors import suggest
 from sim.base.text import read_text
+from sim.base.units import format_time
 from sim.cluster.cluster import Cluster
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
@@ -48,6 +50,25 @@ _HARMLESS_FLAGS = {
 }
 
 
+class Reservations(NamedTuple):
+    """Holds each occurrence of each reservation in time order, and what the user should know about them."""
+
+    occurrences: tuple[AdvanceReservation, ...] = ()
+    findings: Sequence[str] = ()
+    recur_until: float = np.inf
+    """When those that recur stop doing so, if there are any."""
+
+    def warnings(self, workload: Workload, last_end: float) -> list[str]:
+        """Return the warnings for a run of this workload whose last job ended at `last_end`."""
+        warnings = [*self.findings, *_unknown_names(workload, self.occurrences)]
+        if last_end > self.recur_until:
+            warnings.append(
+                f"reservations recur only until {format_time(round(self.recur_until))}, and some jobs ran after that; "
+                "they may be too long to fit between two occurrences"
+            )
+        return warnings
+
+
 def load_reservations(source: Any) -> Table:
     """Return the unchecked table of reservations. The word `none` stands for a table without rows."""
     if isinstance(source, str) and source.strip().lower() == "none":
@@ -64,12 +85,8 @@ def has_dates_without_clock(table: Table, workload: Workload, origin: Origin) ->
     return not has_clock and load_table(table, RESERVATIONS).dates("start") is not None
 
 
-def read_reservations(
-    source: Any, cluster: Cluster, workload: Workload, origin: Origin
-) -> tuple[tuple[AdvanceReservation, ...], list[str]]:
-    """Return each occurrence of each reservation in time order, and what the user should know about them."""
-    if source is None:
-        return (), []
+def read_reservations(source: Any, cluster: Cluster, workload: Workload, origin: Origin) -> Reservations:
+    """Return the reservations on the workload's clock."""
     table = load_reservations(source)
     rows = _checked_rows(table, cluster, workload, origin) if len(table) else []
     first, last = span_of(workload, cluster)
@@ -84,10 +101,11 @@ def read_reservations(
         if len(reservations) + len(times) > MAX_OCCURRENCES:
             raise table.error(at, "flags", f"over the limit of {MAX_OCCURRENCES:,} occurrences; repeat fewer")
         reservations += [once._replace(start=start, end=end) for start, end in times]
-    return tuple(sorted(reservations)), table.findings(RESERVATIONS)
+    recurs = any(flags & PERIODS.keys() for _, _, flags in rows)
+    return Reservations(tuple(sorted(reservations)), table.findings(RESERVATIONS), last if recurs else np.inf)
 
 
-def warn_of_unknown_names(workload: Workload, reservations: tuple[AdvanceReservation, ...]) -> list[str]:
+def _unknown_names(workload: Workload, reservations: tuple[AdvanceReservation, ...]) -> list[str]:
     """Return a warning if jobs name a reservation that the run does not have."""
     if "reservation" not in workload._checked:
         return []

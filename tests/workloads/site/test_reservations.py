@@ -54,6 +54,12 @@ def test_recurrence_covers_the_workload_before_and_after_the_listed_start(flag, 
     assert found[-1].end > 31 * DAY
 
 
+def test_a_run_that_outlasts_the_recurrence_is_warned_of():
+    late = JOB.assign(not_before=30 * DAY)
+    said = ["".join(sl.run(each, cluster="3x4", reservations=row(flags="DAILY")).warnings) for each in (JOB, late)]
+    assert ["recur only until" in words for words in said] == [False, True]
+
+
 def test_recurrence_keeps_the_local_time_of_day():
     workload = jobs("submit cores runtime", A=(0, 1, 60))
     found, _ = read(row("10h", "11h", flags="daily"), workload, origin="2024-03-30 00:00 Europe/Stockholm")

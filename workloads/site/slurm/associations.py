@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from workloads.site.remarks import Remarks, some_of
-from workloads.site.slurm.listings import Limits, Listing, as_listed, name_unread
+from workloads.site.slurm.listings import COMMON_LIMITS, Limits, Listing, as_listed, name_unread
 from workloads.site.slurm.records import Entry, Record
 from workloads.site.slurm.values import whole, words
 from workloads.tabular.headings import Schema
@@ -14,17 +14,9 @@ MAX_DEPTH = 100
 """The limit on the levels of accounts."""
 
 _LIMITS = {
-    "GrpTRES": "max_",
-    "GrpJobs": "max_run",
-    "GrpSubmit": "max_submit",
-    "MaxTRES": "max_job_",
-    "MaxWall": "max_walltime",
+    **COMMON_LIMITS,
     "MaxJobs": "max_user_run",
     "MaxSubmit": "max_user_submit",
-    "GrpCPUs": "max_cores",
-    "GrpNodes": "max_nodes",
-    "MaxCPUs": "max_job_cores",
-    "MaxNodes": "max_job_nodes",
 }
 _OTHERS = {
     **dict.fromkeys(("Cluster", "Account", "User", "Partition", "QOS", "ID", "ParentID", "Lineage", "Comment"), ""),

@@ -15,6 +15,18 @@ from workloads.tabular.delimited import parse_delimited
 from workloads.tabular.headings import Schema
 
 MAX_ROWS = 1_000_000
+COMMON_LIMITS = {
+    "GrpTRES": "max_",
+    "GrpJobs": "max_run",
+    "GrpSubmit": "max_submit",
+    "MaxTRES": "max_job_",
+    "MaxWall": "max_walltime",
+    "GrpCPUs": "max_cores",
+    "GrpNodes": "max_nodes",
+    "MaxCPUs": "max_job_cores",
+    "MaxNodes": "max_job_nodes",
+}
+"""The option for each column that both kinds of listing can have."""
 
 _RESOURCES = {"cpu": "cores", "node": "nodes", "gres/gpu": "gpus", "mem": "memory"}
 _RULER = re.compile(r"^ *-{3,} +-{3,}[- ]*$", re.MULTILINE)

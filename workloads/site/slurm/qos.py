@@ -5,28 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from workloads.site.remarks import Remarks, some_of
-from workloads.site.slurm.listings import Limits, Listing, as_listed, name_unread
+from workloads.site.slurm.listings import COMMON_LIMITS, Limits, Listing, as_listed, name_unread
 from workloads.site.slurm.records import Record
 from workloads.site.slurm.scheduler import preempt_mode
 from workloads.site.slurm.values import seconds, whole, words
 from workloads.tabular.headings import Schema
 
 _LIMITS = {
-    "GrpTRES": "max_",
-    "GrpJobs": "max_run",
-    "GrpSubmit": "max_submit",
-    "MaxTRES": "max_job_",
-    "MaxWall": "max_walltime",
+    **COMMON_LIMITS,
     "MaxTRESPU": "max_user_",
     "MaxJobsPU": "max_user_run",
     "MaxSubmitPU": "max_user_submit",
     "MaxTRESPA": "max_account_",
     "MaxJobsPA": "max_account_run",
     "MaxSubmitPA": "max_account_submit",
-    "GrpCPUs": "max_cores",
-    "GrpNodes": "max_nodes",
-    "MaxCPUs": "max_job_cores",
-    "MaxNodes": "max_job_nodes",
     "MaxCPUsPU": "max_user_cores",
     "MaxNodesPU": "max_user_nodes",
 }
