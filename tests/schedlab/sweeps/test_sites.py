@@ -8,7 +8,7 @@ from schedlab.sweeps.study_reader import read_study
 
 FILES = {
     "study.toml": 'workload = "jobs.csv"\ncluster = "site"\npolicy = "slurm"\n',
-    "jobs.csv": "submit,runtime,cores\n0,100,4\n0,100,4\n",
+    "jobs.csv": "submit,runtime,cores,walltime\n0,100,4,200\n0,100,4,200\n",
     "site/slurm.conf": "Include nodes.conf\n",
     "site/nodes.conf": "NodeName=n1 CPUs=4\n",
     "site/qos.txt": "Name|Priority\nnormal|4\n",
