@@ -31,6 +31,8 @@ class Reading(NamedTuple):
     cluster: Cluster | None
     is_cluster_stated: bool
     """Whether the user gave the cluster, which is otherwise that of the header."""
+    has_policy_files: bool
+    """Whether the cluster's files configure a policy, and so may name users."""
     warnings: list[str]
     steps: list[str]
     """The notes of the transforms."""
@@ -44,15 +46,15 @@ def read_transformed(workload: Any, settings: dict[str, Any]) -> Reading:
     remarks = list(given.warnings)
     if chosen.origin is not None:
         remarks.append("origin applies only to runs, so it is not used here")
-    jobs, cluster = chosen.read_workload(), None
+    jobs, cluster, has_policy_files = chosen.read_workload(), None, False
     if chosen.cluster is not None:
         site = read_cluster(chosen.cluster, chosen.cluster_columns)
-        cluster = site.cluster
+        cluster, has_policy_files = site.cluster, bool(site.policies)
         remarks += [*site.findings, *confine(jobs, site).warnings]
     elif not jobs.header.keys().isdisjoint(MACHINE_KEYS):
         cluster = cluster_in_header(jobs)
     jobs, steps = chosen.transformed(jobs, cluster, chosen.seed)
-    return Reading(jobs, cluster, chosen.cluster is not None, remarks, steps)
+    return Reading(jobs, cluster, chosen.cluster is not None, has_policy_files, remarks, steps)
 
 
 def convert(
@@ -93,6 +95,10 @@ def write_converted(
     if anonymize:
         jobs, aliases, more = anonymizing.anonymize(jobs)
         remarks += more
+        if reading.has_policy_files:
+            remarks.append(
+                "the cluster's files stay as they are; if they name users or accounts, use key to rename those"
+            )
     # A header is kept as it is, where the cluster that was made of it would add a number of nodes.
     cluster = reading.cluster if reading.is_cluster_stated or format == "batsim" else None
     content, losses = write_workload(jobs, format, cluster)

@@ -37,6 +37,8 @@ with atheris.instrument_imports(include=["workloads", "policies.pbs", "sim.base"
     from workloads.site.slurm.associations import read_associations
     from workloads.site.slurm.qos import read_qos
     from workloads.workload import read_workload
+    from workloads.writers.anonymizing import anonymize
+    from workloads.writers.formats import WRITTEN, write_workload
 
 ROOT = Path(__file__).resolve().parent.parent
 LONGEST_FILE = 8192
@@ -61,6 +63,13 @@ def try_workload(path, format):
     assert is_counted, f"{report.read} rows read and {report.skipped} skipped, but {jobs} jobs"
 
 
+def try_conversion(path):
+    workload = read_workload(path)
+    for each in (workload, anonymize(workload).workload):
+        for format in sorted(WRITTEN, key=lambda name: name in ("swf", "batsim")):
+            write_workload(each, format, None)
+
+
 def try_pbs_option(path, option):
     PbsOptions(**{option: path})
 
@@ -69,6 +78,7 @@ PARSERS = {
     **{name: partial(try_workload, format=name) for name in FORMATS},
     "workload": partial(try_workload, format=None),
     **dict.fromkeys(["cluster", "cluster.toml", "slurm.conf", "pj.conf"], read_cluster),
+    **dict.fromkeys(["convert.csv", "convert.json", "convert.swf"], try_conversion),
     "workflows": lambda path: read_workload(JOBS, workflows=path),
     "origin": lambda path: origin_of(JOBS, path.read_text(errors="replace")),
     "outages": lambda path: read_outages(path, CLUSTER, JOBS, ORIGIN, None),

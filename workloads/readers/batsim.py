@@ -41,11 +41,11 @@ def parse_batsim(content: Any, source: str) -> ParsedFile:
         number = next(number for number, job in enumerate(jobs, 1) if not isinstance(job, dict))
         raise InputError(f"{source}, job {number}: it is no object; give it id, subtime, res and profile")
     codes, names = _profile_names(jobs, profiles, source)
-    seconds, fails, reasons = zip(*map(Profiles(profiles, source).outcome, names), strict=True)
+    seconds, fails, reasons = Profiles(profiles, source).outcomes(names)
     columns = {
         "job_id": _ids(jobs, source),
         "submit": _field(jobs, "subtime", _NUMBER, source),
-        "runtime": np.array(seconds)[codes],
+        "runtime": np.array(seconds, dtype=float)[codes],
         "cores": _field(jobs, "res", _NUMBER, source),
         "walltime": _field(jobs, "walltime", _NUMBER | None, source),
         "profile": pd.array(names, dtype="string").take(codes),

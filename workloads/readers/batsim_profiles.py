@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sim.base.errors import InputError, suggest
 from workloads.readers.json_values import entry
 
-MOST_NESTING = 100
+_MOST_NESTING = 100
 
 _DELAYS = ("delay", "DelayProfile")
 _SEQUENCES = ("composed", "SequentialCompositionProfile")
@@ -46,6 +46,15 @@ class Profiles:
         self._outcomes: dict[str, Outcome] = {}
         self._unknown_types: dict[str, str] = {}
 
+    def outcomes(self, names: list[str]) -> tuple[list[float], list[bool], list[str]]:
+        """Return each field of `Outcome` for these profiles. A file may have a plain delay for each of its jobs."""
+        seconds = [_plain_delay(self._profiles[name]) for name in names]
+        fails, reasons = [False] * len(names), [""] * len(names)
+        for at, name in enumerate(names):
+            if seconds[at] < 0:
+                seconds[at], fails[at], reasons[at] = self.outcome(name)
+        return seconds, fails, reasons
+
     def outcome(self, name: str, depth: int = 0) -> Outcome:
         """Return how the profile ends. The name must be one of the file's."""
         if name not in self._outcomes:
@@ -61,8 +70,8 @@ class Profiles:
             return Outcome(float(delay) if delay >= 0 else nan, fails)
         if kind not in _SEQUENCES:
             return Outcome(nan, why_unknown=_WITHOUT_DURATION.get(kind) or self._unknown_type(kind))
-        if depth >= MOST_NESTING:
-            raise InputError(f"{where}: it contains itself, or is nested over {MOST_NESTING} deep; correct it")
+        if depth >= _MOST_NESTING:
+            raise InputError(f"{where}: it contains itself, or is nested over {_MOST_NESTING} deep; correct it")
         repeat = _repeat(profile, where)
         once = self._one_pass(entry(profile, "seq", list, where), where, depth)
         if once.fails or once.why_unknown:
@@ -87,6 +96,14 @@ class Profiles:
             remedy = suggest(kind, (*_DELAYS, *_SEQUENCES))
             self._unknown_types[kind] = f"its profile's type, {kind[:80]!r}, is none of Batsim's; {remedy}"
         return self._unknown_types.get(kind, "its profile's type is none of Batsim's")
+
+
+def _plain_delay(profile: Any) -> float:
+    """Return the seconds of a profile that is a sound delay and does not fail, or else -1."""
+    if type(profile) is not dict or profile.get("type") not in _DELAYS or "ret" in profile:
+        return -1
+    delay: float = profile.get("delay", -1)
+    return delay if type(delay) in (int, float) and 0 <= delay < 2**62 else -1
 
 
 def _repeat(profile: dict[str, Any], where: str) -> float:

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workloads.readers.line_limit import count_lines
 from workloads.readers.log_table import as_arrow, as_column
 from workloads.schema.columns import JOBS
 from workloads.tabular.delimited import find_header
@@ -19,7 +20,7 @@ from workloads.tabular.headings import Headings
 from workloads.tabular.mapping import rename
 from workloads.tabular.report import ReportBuilder
 from workloads.tabular.stray_rows import PLAIN_TOTAL, skip_stray_rows
-from workloads.tabular.table import MAX_ROWS, Table
+from workloads.tabular.table import Table
 
 _LEAST_TEXT = 500_000
 _MOST_COLUMNS = 200
@@ -44,6 +45,7 @@ def parse_plain_csv(text: str, source: str, renames: Mapping[str, str] | None) -
     """Return the jobs, or None if the file is small or needs a look at each row."""
     if len(text) < _LEAST_TEXT:
         return None
+    rows = count_lines(text, source) - 1
     opening = text[:200_000].split("\n", 50)[:50]
     above, separator = find_header(opening, Headings(JOBS, renames))
     if above or separator == " " or len(opening[0]) > 100_000 or not _has_plain_quotes(text, separator):
@@ -52,9 +54,8 @@ def parse_plain_csv(text: str, source: str, renames: Mapping[str, str] | None) -
     if not all(header) or not 1 < len(header) <= _MOST_COLUMNS or opening[0].count('"') % 2:
         return None
     columns = _columns(text, separator, len(header))
-    if columns is None or _has_stray_rows(columns[0], header[0]):
+    if columns is None or not rows or len(columns[0]) != rows or _has_stray_rows(columns[0], header[0]):
         return None
-    rows = len(columns[0])
     cells = pd.DataFrame(dict(enumerate(map(_whole_numbers_or_text, columns))), copy=False)
     table = Table(cells, np.arange(2, rows + 2), source, ReportBuilder(rows))
     table.from_spreadsheet, table.points_may_group = True, separator == ";"
@@ -73,24 +74,18 @@ def _has_plain_quotes(text: str, separator: str) -> bool:
 
 
 def _columns(text: str, separator: str, width: int) -> list[Any] | None:
-    """Return the text of each column, or None unless each line is one full row."""
+    """Return the text of each column, or None if the rows differ in length."""
     from pyarrow import csv as arrow_csv
 
-    data, ending = text.encode(), text[-1000:]
-    rows = data.count(b"\n") - (len(ending) - len(ending.rstrip("\n")))
-    if not 0 < rows <= MAX_ROWS:
-        return None
     names = list(map(str, range(width)))
     try:
         table = arrow_csv.read_csv(
-            pa.BufferReader(data),
+            pa.BufferReader(text.encode()),
             arrow_csv.ReadOptions(use_threads=False, skip_rows=1, column_names=names),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
-        return None
-    if len(table) != rows:
         return None
     return list(table.columns)
 

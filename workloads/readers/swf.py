@@ -11,9 +11,10 @@ import pandas as pd
 
 from sim.base.errors import InputError
 from workloads.readers.input_file import InputFile
+from workloads.readers.line_limit import count_lines
 from workloads.readers.parsed_file import ParsedFile
 from workloads.tabular.report import ReportBuilder
-from workloads.tabular.table import MAX_ROWS, Table
+from workloads.tabular.table import Table
 
 FIELDS = (
     *("job number", "submit time", "wait time", "run time", "allocated processors", "mean CPU time"),
@@ -49,12 +50,11 @@ def _is_number(cell: str) -> bool:
 def parse_swf(file: InputFile) -> ParsedFile:
     """Return the jobs, and the header's entries by lower-case key."""
     source = file.source
+    count_lines(file.text, source)
     lines = list(map(str.strip, file.text.split("\n")))
     numbers = [number for number, line in enumerate(lines, 1) if line and line[0] not in _COMMENT_MARKS]
     if not numbers:
         raise InputError(f"{source}: the file has no jobs; give a trace with one job per line")
-    if len(numbers) > MAX_ROWS:
-        raise InputError(f"{source}: over the limit of {MAX_ROWS:,} rows; split it")
     report = ReportBuilder(len(numbers))
     header = _header(lines[: numbers[0] - 1], report)
     raw = _fields([lines[number - 1] for number in numbers], numbers, source, report)

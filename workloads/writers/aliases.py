@@ -8,6 +8,7 @@ import pandas as pd
 
 _SHORTEST_PART = 4
 """A shorter name, or a number, counts only as a whole word, since it is part of too many others by chance."""
+_LONGEST_PART = 32
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _WORD_WITH_DIGITS = re.compile(r"[^\W_]+")
 
@@ -18,7 +19,9 @@ class People:
     def __init__(self, names: Iterable[str]) -> None:
         """Keep the names, in any letter case. A number under 100 tells too little to be looked for."""
         self.names = {name.lower() for name in names if not re.fullmatch(r"\d\d?", name)}
-        self._parts = {name for name in self.names if len(name) >= _SHORTEST_PART and not name.isdigit()}
+        self._parts = {
+            name[:_LONGEST_PART] for name in self.names if len(name) >= _SHORTEST_PART and not name.isdigit()
+        }
         self._lengths = {len(name) for name in self._parts}
 
     def are_in(self, text: str) -> bool:

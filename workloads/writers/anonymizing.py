@@ -5,7 +5,7 @@ Text is replaced unless it is known to be safe, so a column that a reader gains 
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple
 from zoneinfo import available_timezones
@@ -40,7 +40,7 @@ _OUTCOME = re.compile(
 _NUMBERED_ID = re.compile(r"\d[\d_+#@.\[\]-]*(?:(?<=\.)(?P<server>[a-z][a-z\d.#@-]*))?", re.IGNORECASE)
 """A scheduler's own id, such as 12_3, or 12[3].server under PBS."""
 _ROOTS = ("root", "unknown")
-"""PBS's fair share takes users of these names for the nodes of its tree that are so named."""
+"""Trees of shares have nodes of these names, and a user or account that is so named gets that node's share."""
 
 
 class Anonymized(NamedTuple):
@@ -74,6 +74,7 @@ class _Renamer:
         people = (name for column, names in texts.items() if _is_of_people(column) for name in names)
         self._people = People(people)
         self.aliases = Aliases(self._people, chain(jobs.columns, *texts.values()))
+        self._is_personal = cache(self._people.are_in)
         self._renamed_labels: dict[str, None] = {}
 
     def table(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -98,8 +99,8 @@ class _Renamer:
             return self._label
         if column in _OUTCOMES:
             return self._outcome
-        if column == "user":
-            return lambda name: name if name in _ROOTS else self.aliases.of("user", name)
+        if column in ("user", "account"):
+            return lambda name: name if name in _ROOTS else self.aliases.of(column, name)
         return partial(self.aliases.of, heading)
 
     def _heading(self, column: str) -> str:
@@ -109,18 +110,18 @@ class _Renamer:
             if column.startswith(prefix):
                 return prefix + self._label(column.removeprefix(prefix))
         bare = column.removeprefix(recorded.PREFIX)
-        if recorded.is_moment(column) or not self._people.are_in(bare):
+        if recorded.is_moment(column) or not self._is_personal(bare):
             return column
         return column.removesuffix(bare) + self.aliases.of("column", bare)
 
     def _job(self, job_id: str) -> str:
         numbered = _NUMBERED_ID.fullmatch(job_id)
-        if numbered and not (numbered["server"] and self._people.are_in(numbered["server"])):
+        if numbered and not (numbered["server"] and self._is_personal(numbered["server"])):
             return job_id
         return self.aliases.of("job", job_id)
 
     def _label(self, label: str) -> str:
-        if not self._people.are_in(label):
+        if not self._is_personal(label):
             return label
         self._renamed_labels[label] = None
         return self.aliases.of("label", label)
@@ -138,9 +139,9 @@ class _Renamer:
                 f"these hold somebody's name and are replaced too: {listed(self._renamed_labels)}; "
                 "for the same schedule, rename them in the cluster's files and the policy's options, as key lists"
             )
-        roots = [name for name in _ROOTS if "user" in jobs and jobs["user"].isin([name]).any()]
-        if roots:
-            warnings.append(f"the user {' and '.join(roots)} is kept, as fair share under pbs goes by that name")
+        for column in ("user", "account"):
+            roots = [name for name in _ROOTS if column in jobs and jobs[column].isin([name]).any()]
+            warnings += [f"the {column} {name} is kept, as fair share goes by that name" for name in roots]
         further = (name for name in new_jobs.columns if name not in _KNOWN and not name.startswith(JOBS.prefixes))
         unread = [name for name in further if not _may_hold_names(new_jobs[name])]
         if unread:

@@ -60,3 +60,9 @@ def test_a_large_plain_file_is_read_by_column():
     cells = plain_csv.parse_plain_csv(text, "a.csv", None).cells
     assert cells.iloc[-1].tolist() == [29_999, 29_999.5, 60, 2, "007"]
     assert plain_csv.parse_plain_csv(f"{text}# the end\n", "a.csv", None) is None
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.swf"])
+def test_too_many_lines_are_refused_before_any_is_read(file, name):
+    with pytest.raises(sl.InputError, match="over the limit of 10,000,000 rows"):
+        sl.read_workload(file(name, "x\n" * 10_100_001))

@@ -156,3 +156,11 @@ def test_real_logs(data, tmp_path, name, columns, cluster, policies):
     people = [column for column in ("user", "group", "account", "workflow") if column in workload.jobs]
     names = set(workload.jobs[people].stack())
     assert (len(names) > 0, names_left(anonymize(workload).workload, names)) == (True, set())
+
+
+def test_a_log_still_fits_its_slurm_conf(file, tmp_path):
+    conf = file("slurm.conf", "NodeName=n[1-2] CPUs=1\nPartitionName=one Nodes=n2\nPartitionName=both Nodes=ALL\n")
+    jobs = table(user="zelda", queue=["one", "one", "both"])
+    told = sl.convert(jobs, path := tmp_path / "a.parquet", anonymize=True, cluster=conf)
+    assert list(sl.run(path, "easy", conf).jobs["start"]) == [0, 10, 0]
+    assert "the cluster's files stay as they are" in str(told)
