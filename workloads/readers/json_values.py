@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sim.base.errors import InputError
+from workloads.readers.json_escapes import check_escapes
 
 
 @contextmanager
@@ -25,6 +26,7 @@ def reading_json(source: str) -> Iterator[None]:
 
 def parse_json(text: str, source: str) -> tuple[Any, list[str]]:
     """Return the content, and a warning for each of the first ten keys that an object has twice."""
+    check_escapes(text, source)
     repeated: dict[str, None] = {}
 
     def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

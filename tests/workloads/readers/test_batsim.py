@@ -144,3 +144,11 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(batsim, "_MOST_MISSING", 5)
     with pytest.raises(sl.InputError, match="lack over 5"):
         read({"x": 1}, {"y": 1}, {"z": 1})
+
+
+def test_half_of_a_character_is_refused_and_a_whole_one_is_read(read):
+    whole = read({"user": "😀"}, {"extra_data": json.dumps({"user": "😀"})})
+    assert list(whole.jobs["user"]) == ["😀", "😀"]
+    for job in ({"id": "\ud800"}, {"extra_data": json.dumps({"user": "\udc00"})}):
+        with pytest.raises(sl.InputError, match=r"line 1: .ud.00 is only half of a character"):
+            read(job)

@@ -144,7 +144,7 @@ def test_root_keeps_the_share_that_pbs_gives_it():
     [
         ("sacct/xdmod_pozidriv.txt", XDMOD, "40x32", FAIR),
         ("pbs/torque_20130819.log", None, "8x16", BUILT_IN + FAIR),
-        ("wfformat/montage_005d.json", None, "2x2", BUILT_IN),
+        ("wfformat/montage_005d.json", None, "2x2", ("hpc-pack", "hive", "estimation")),
     ],
 )
 def test_real_logs(data, tmp_path, name, columns, cluster, policies):
