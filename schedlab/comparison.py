@@ -178,7 +178,8 @@ class Comparison:
                 setups.append(prepared.recorded_settings(prepared.make_engine()))
             except InputError as error:
                 raise InputError(f"at {label}: {error}" if case else str(error)) from None
-            setups[-1]["policy"].pop("before_site", None)
+            for name in ("before_site", "typed"):
+                setups[-1]["policy"].pop(name, None)
         return setups
 
 

@@ -82,11 +82,17 @@ def describe_options(policy: Policy) -> Any:
     )
 
 
-def described_again(described: dict[str, Any], policy: Policy) -> dict[str, Any]:
-    """Return a policy's description once a site has set some of its options. `before_site` keeps what they were."""
+def described_again(described: dict[str, Any], policy: Policy, choice: Any) -> dict[str, Any]:
+    """Return a policy's description once a site has set some of its options.
+
+    `before_site` keeps what those were, and `typed` the user's `choice` if that was text.
+    """
     before, options = described["options"], describe_options(policy)
     changed = {name: before.get(name) for name, value in options.items() if value != before.get(name)}
-    return described | {"options": options} | ({"before_site": changed} if changed else {})
+    if not changed:
+        return described
+    typed = {"typed": label_of(choice.strip())} if isinstance(choice, str) else {}
+    return described | {"options": options, "before_site": changed} | typed
 
 
 def _merged(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class PreparedRun:
         as_read, self._strays, max_times = confine(jobs, site)
         if site.policies:
             take_from_site(self.policy, _known_to(self.policy, site.policies))
-            self._described = described_again(self._described, self.policy)
+            self._described = described_again(self._described, self.policy, typed.policy)
         native = self.policy.native_settings() if typed.native else {}
         self._applied = applied = (
             with_site_defaults(typed, given, site, max_times).resolved(native).without_dates(as_read)

@@ -11,7 +11,7 @@ from schedlab.plots import style
 from schedlab.plots.subjects import single_result, with_log
 from schedlab.plots.time_axis import in_human_units
 from schedlab.results.formatting import group_labels
-from schedlab.results.gains import change_text, effect_of
+from schedlab.results.gains import FATES, change_text, fates_of, ranks_of
 from schedlab.results.result import Result
 from sim.base.units import format_duration
 from sim.results.groups import PERIODS, group_names
@@ -36,10 +36,12 @@ def fidelity(result: Result, by: By = "size", *, ax: Axes | None = None) -> Axes
     else:
         shown = table.nlargest(MOST_GROUPS, "recorded_jobs").sort_index()
         ax = style.axes_for(ax, height=1.4 + 0.36 * len(shown))
+        has_room = ax.yaxis.get_tick_space() >= 0.85 * len(shown)
         for column, colour, shift in zip(("replayed", "recorded"), styles.values(), (-0.2, 0.2), strict=True):
             waits = shown[f"{column}_mean_wait"]
             bars = ax.barh(np.arange(len(shown)) + shift, waits, 0.4, color=colour, label=column)
-            ax.bar_label(bars, list(map(format_duration, waits)), padding=2, fontsize="x-small")
+            if has_room:
+                ax.bar_label(bars, list(map(format_duration, waits)), padding=2, fontsize="x-small")
         _name_groups(ax, shown, shown["recorded_jobs"], names, len(table))
         ax.set(xlim=(0, max(ax.dataLim.x1, 1) * 1.18), xlabel="mean wait")
     style.legend_above(ax, [Patch(color=colour) for colour in styles.values()], list(styles))
@@ -60,16 +62,15 @@ def _over_periods(ax: Axes, table: pd.DataFrame, colours: list[str], period: str
 def gains(result: Result, base: Result, by: By = "user", *, ax: Axes | None = None) -> Axes:
     """Plot the change from `base` in each group's mean time in the queue, and count the jobs that it loses.
 
-    Of more than 20 groups it shows the most affected.
+    Of more than 20 groups it shows those that gain most and those that lose most.
     """
     label, run = single_result(result)
     table = run.difference(single_result(base)[1], by)
-    shown = table.loc[effect_of(table).nlargest(MOST_GROUPS).index].sort_index()
+    shown = table.loc[ranks_of(table).nsmallest(MOST_GROUPS).index].sort_index()
     changes = shown["mean_queued_change"].fillna(0.0).to_numpy()
-    kinds = {"waits less": style.BLUE, "waits more": style.ORANGE, "loses jobs": style.WINE}
-    kind_of = np.select([shown["lost"] > 0, changes > 0], ["loses jobs", "waits more"], "waits less")
+    kinds = dict(zip(FATES, (style.BLUE, style.ORANGE, style.WINE), strict=True))
     ax = style.axes_for(ax, height=1.5 + 0.22 * len(shown))
-    ax.barh(range(len(shown)), changes, 0.7, color=[kinds[kind] for kind in kind_of])
+    ax.barh(range(len(shown)), changes, 0.7, color=[kinds.get(fate, style.GREY) for fate in fates_of(shown)])
     ax.axvline(0, color=style.DARK, linewidth=0.8)
     # The figures stand in a column of their own, as beside the bars they would run off either edge.
     for row, group in enumerate(shown.to_dict("records")):

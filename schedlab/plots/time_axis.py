@@ -82,7 +82,7 @@ class _RoundDates(Locator):
     def __call__(self) -> Sequence[float]:
         assert isinstance(self.axis, Axis)
         low, high = (date_at(self._first, end) for end in sorted(self.axis.get_view_interval()))
-        most = max(self.axis.get_tick_space(), 5)
+        most = max(self.axis.get_tick_space() * 4 // 5, 5)
         # Matplotlib warns where no step gives as many ticks as were asked for, and then takes the nearest.
         with ignoring("AutoDateLocator was unable"):
             ticks = AutoDateLocator(self._first.tzinfo, minticks=2, maxticks=most).tick_values(low, high)

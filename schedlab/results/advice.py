@@ -18,6 +18,7 @@ from workloads.schema.node_counts import REQUESTED
 
 FEW_WAIT = 0.01
 MUCH_TIMED_OUT = 0.05
+MUCH_LEFT_OUT = 0.05
 FAR_APART, NOTICEABLE = 2.0, 10.0
 """A replay is far off if one mean wait is this many times the other, and this many seconds more."""
 FAR_FROM_LOG = "the run is far from its log"
@@ -75,6 +76,18 @@ def warnings_about_replay(jobs: pd.DataFrame, measured: Any, cores: int) -> list
     return [
         f"{FAR_FROM_LOG}: the mean wait is {format_duration(here)}, against a recorded {format_duration(there)}; "
         f"if it should be a replay, {cause}; a breakdown shows where it is off"
+    ]
+
+
+def warnings_about_pieces(jobs: pd.DataFrame, attempts: pd.DataFrame, measured: Any) -> list[str]:
+    """Return a warning if the waits leave out much of the time that split jobs spent in the queue."""
+    started = jobs[measured & jobs["wait"].notna()]
+    wait, queued = started["wait"].mean(), started["queued"].mean()
+    if not (queued > (1 + MUCH_LEFT_OUT) * wait and is_one_of(attempts["reason"], SPLIT.name).any()):
+        return []
+    return [
+        f"the mean wait of {format_duration(wait)} counts only the first piece of a split job; "
+        f"the mean of all the time in the queue, which the column queued has, is {format_duration(queued)}"
     ]
 
 

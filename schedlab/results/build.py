@@ -56,10 +56,7 @@ def build_result(
         raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
     del attempts["row"]
     warnings = warnings + advice.warnings_about_node_counts(state.jobs.workload, jobs, state.layout.cluster)
-    is_replay = not (settings["load"] or settings["add_nodes"] or settings["replicate"] == "weeks")
-    if is_replay and "recorded_jobs" in summary:
-        measured = span.covers(jobs["submit"]).to_numpy() if span else True
-        warnings += advice.warnings_about_replay(jobs, measured, state.layout.cluster.cores)
+    warnings += _warnings_about_waits(state, span, settings, jobs, attempts)
     notes = notes + advice.notes_about_maxima(jobs, attempts, state.rules)
     return Result(
         summary=summary | to_jsonable_python(state.counters, fallback=float),
@@ -76,6 +73,20 @@ def build_result(
         notes=notes + advice.notes_about(summary, engine.actions.without_effect),
         _history=history,
     )
+
+
+def _warnings_about_waits(
+    state: RunState, span: Span | None, settings: dict[str, Any], jobs: pd.DataFrame, attempts: pd.DataFrame
+) -> list[str]:
+    """The warnings that the waits are far from the log's, and that they leave out later pieces of jobs."""
+    measured = span.covers(jobs["submit"]).to_numpy() if span else True
+    is_replay = not (settings["load"] or settings["add_nodes"] or settings["replicate"] == "weeks")
+    warnings = []
+    if is_replay and "recorded_start" in jobs:
+        warnings += advice.warnings_about_replay(jobs, measured, state.layout.cluster.cores)
+    if state.rules.over_max_walltime == "split":
+        warnings += advice.warnings_about_pieces(jobs, attempts, measured)
+    return warnings
 
 
 def _measured_figures(

@@ -15,6 +15,8 @@ from sim.results.groups import group_names
 
 Runs = Mapping[str, Result]
 
+FATES = ("wait less", "wait more", "lose jobs")
+
 
 class TextTable(NamedTuple):
     """Holds a table as text, with the sentence that says how to read it."""
@@ -122,22 +124,26 @@ def gains_table(runs: Runs, base: str, by: Sequence[str], most: int) -> TextTabl
             "queued": own["mean_queued"].map(lambda seconds: format_figure("mean_wait", seconds)),
         }
     ).set_axis(pd.Index(group_labels(own)))
-    columns, effects = [table], []
-    for change in (changes := differences(runs, base, by)).values():
+    changes = differences(runs, base, by)
+    columns, ranks = [table], []
+    for change in changes.values():
         names = pd.Index(group_labels(change))
         columns.append(pd.DataFrame(list(map(change_text, change.to_dict("records"))), names))
-        effects.append(effect_of(change).set_axis(names))
+        ranks.append(ranks_of(change).set_axis(names))
     table = pd.concat(columns, axis="columns").fillna("-")
     caption = (
         f"By {' and '.join(by)}: the jobs under {base} with their mean time in the queue, "
         "and its change for those that end alike in both runs."
     )
-    if len(table) > most and effects:
+    if len(table) > most and ranks:
         caption += f" These are the {most} most affected of {len(table):,}."
-        ranks = pd.concat(effects, axis="columns").rank(ascending=False).min(axis="columns")
-        table = table[table.index.isin(ranks.nsmallest(most).index)]
+        best_ranks = pd.concat(ranks, axis="columns").min(axis="columns")
+        table = table[table.index.isin(best_ranks.nsmallest(most).index)]
     headings = [", ".join(by), "jobs", "core-hours", "queued", *changes]
-    return TextTable(caption, headings, table[:most].reset_index().to_numpy().tolist())
+    rows = table[:most].reset_index().to_numpy().tolist()
+    counts = [fates_of(change).value_counts() for change in changes.values()]
+    rows += [[f"(how many {fate})", "", "", "", *(f"{each.get(fate, 0):,}" for each in counts)] for fate in FATES]
+    return TextTable(caption, headings, rows)
 
 
 def change_text(group: Mapping[Any, Any]) -> str:
@@ -147,10 +153,22 @@ def change_text(group: Mapping[Any, Any]) -> str:
     return ", ".join(parts) or "-"
 
 
-def effect_of(difference: pd.DataFrame) -> "pd.Series[float]":
-    """Return how much each group is affected: by the change in all its waiting, and above all by losing jobs."""
-    waiting = (difference["mean_queued_change"].abs() * difference["compared"]).fillna(0.0)
-    return pd.Series(waiting + difference["lost"] * (np.max(waiting) + 1))
+def fates_of(difference: pd.DataFrame) -> "pd.Series[str]":
+    """Return one of `FATES` for each group, or an empty text if nothing changes for it. Losing jobs goes first."""
+    less, more, loses = FATES
+    change = difference["mean_queued_change"].round(3)
+    return pd.Series(np.select([difference["lost"] > 0, change > 0, change < 0], [loses, more, less], ""), change.index)
+
+
+def ranks_of(difference: pd.DataFrame) -> "pd.Series[float]":
+    """Rank each group among those of its fate, so that many who gain cannot crowd out a few who lose.
+
+    The order is by the jobs lost, or else by the change in all the group's waiting. Unaffected groups come last.
+    """
+    fates = fates_of(difference)
+    waiting = difference["mean_queued_change"].abs() * difference["compared"]
+    effects = waiting.mask(difference["lost"] > 0, difference["lost"])
+    return effects.groupby(fates).rank(method="first", ascending=False).mask(fates == "", np.inf)
 
 
 def breakdown_table(run: Result, by: Sequence[str], most: int) -> TextTable:

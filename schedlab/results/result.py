@@ -136,6 +136,8 @@ class Result:
         if "case" in self.settings:
             return str(self.settings["case"]["label"])
         policy = self.settings["policy"]
+        if "typed" in policy:
+            return str(policy["typed"])
         typed = flat_options(self._unusual(policy["options"] | policy.get("before_site", {})))
         return f"{self._policy_name}:{','.join(map('='.join, typed.items()))}".rstrip(":")
 

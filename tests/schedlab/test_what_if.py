@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
 import schedlab as sl
 from schedlab.sweeps.variations import parse_variations
@@ -22,7 +23,9 @@ CONF = "NodeName=n1 CPUs=1\nPartitionName=all Nodes=ALL\nSchedulerParameters=bf_
 
 
 @pytest.fixture
-def compare(cli):
+def compare(cli, monkeypatch):
+    # The reports' plots are still made, but rendering them would take most of the time.
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
     LOG.to_csv("jobs.csv", index=False)
     Path("slurm.conf").write_text(CONF)
     return lambda flags: cli("compare", "jobs.csv", *flags.split())
@@ -116,6 +119,7 @@ def test_who_gains_and_loses_in_the_terminal_the_report_and_saved_results(compar
     for text in (words(output), page_text("r.html")):
         assert "max_walltime=150 1 0 2 5.83 min 3.33 min -2.5 min cluster=1x2 0 0 3 3.89 min 33.3 s -3.33 min" in text
         assert "<b>ob 2 0.1 5.83 min -2.5 min -5 min ann 1 0.1 0 s 1 lost 0 s" in text
+        assert "(how many wait less) 1 1 (how many wait more) 0 0 (how many lose jobs) 1 0" in text
     assert "<b>" not in Path("r.html").read_text(encoding="utf-8")
     assert "Against the log The waits under base" in page_text("r.html")
     assert "case=" not in page_text("r.html")
@@ -142,11 +146,12 @@ def test_runs_of_other_jobs_are_not_paired():
 
 
 def test_the_label_has_what_was_typed_and_the_settings_what_the_site_set(compare, cli):
-    flags = ["--cluster", "slurm.conf", "-p", "slurm:bf_interval=5", "--by", "user", "--out", "out"]
+    flags = ["--cluster", "slurm.conf", "-p", "slurm:bf_interval=5m", "--by", "user", "--out", "out"]
     assert "<b>ob 2 2 0.1" in words(cli("run", "jobs.csv", *flags)[1])
     cli("report", "out", "--out", "r.html")
-    assert "<h1>slurm:bf_interval=5 on jobs.csv</h1>" in Path("r.html").read_text(encoding="utf-8")
+    assert "<h1>slurm:bf_interval=5m on jobs.csv</h1>" in Path("r.html").read_text(encoding="utf-8")
     assert "bf_max_job_test 7" in page_text("r.html").partition("Settings")[2]
+    assert sl.run(LOG, sl.policies.Slurm(bf_interval=5), "slurm.conf")._label == "slurm:bf_interval=5"
 
 
 STUDY = """

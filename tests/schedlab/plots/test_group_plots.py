@@ -49,7 +49,15 @@ def test_gains_keep_the_most_affected_and_whoever_loses_a_job(ax):
     assert ax.get_ylabel() == "user (jobs), 20 of 30"
 
 
-@pytest.mark.parametrize("seconds", [2, 600, 86_400, 11 * 86_400, 200 * 86_400, 2000 * 86_400])
+def test_many_who_gain_do_not_crowd_out_one_who_loses(ax):
+    # Shortest first makes z wait 29 s, and saves each of the others 1,000 s.
+    many = pd.DataFrame({"job_id": range(30), "submit": 0, "cores": 1, "runtime": [1000] + [1] * 29})
+    many = many.assign(walltime=many["runtime"], user=["z"] + [f"u{number:02}" for number in range(29)])
+    sl.plots.gains(sl.run(many, "fcfs:order=shortest", "1x1"), sl.run(many, "fcfs", "1x1"), ax=ax)
+    assert [bar.get_width() for bar in ax.containers[0]] == [-1000] * 19 + [29]
+
+
+@pytest.mark.parametrize("seconds", [2, 600, 86_400, 130_000, 11 * 86_400, 200 * 86_400, 2000 * 86_400])
 def test_date_ticks_do_not_overlap(seconds, ax):
     result = sl.run(
         jobs("submit cores runtime", A=(0, 1, seconds)), "fcfs", "1x1", origin="2016-12-21 21:43 Asia/Tokyo"

@@ -1,5 +1,7 @@
 """What `over_max_walltime` does with jobs that pass the maximum time. The schedules are worked by hand."""
 
+import re
+
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 import schedlab as sl
 from policies.registry import POLICIES
+from tests import strategies
 from tests.support import actions, check, column, jobs, outages, runs, spent
 
 COLUMNS = "submit cores runtime walltime"
@@ -28,6 +31,7 @@ def test_pieces_queue_again_and_pay_the_restart():
     assert column(result, "bounded_slowdown")[0] == 300 / 250
     assert list(result.attempts["estimate"]) == [100, 30, 100, 70]
     assert result.notes == ["of 2 jobs, the maximum time cut the limit of 1 and split 1 into 3 pieces"]
+    assert [re.findall(r"\d+ s", each) for each in result.warnings] == [["25 s", "40 s"]]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +98,7 @@ def test_settings_that_can_do_nothing():
 JOB = st.tuples(st.integers(0, 300), st.integers(1, 2), st.integers(1, 400), st.sampled_from([None, 90, 250, 400]))
 
 
-@settings(max_examples=3 * settings.default.max_examples)
+@settings(max_examples=2 * settings().max_examples)
 @given(st.sampled_from(list(POLICIES)), st.lists(JOB, min_size=3, max_size=6), st.sampled_from([0, 30]), st.booleans())
 def test_splitting_keeps_to_the_maximum_and_loses_no_job(policy, rows, restart_cost, fails):
     workload = pd.DataFrame(rows, columns=COLUMNS.split()).reset_index(names="job_id")
@@ -107,3 +111,17 @@ def test_splitting_keeps_to_the_maximum_and_loses_no_job(policy, rows, restart_c
     assert result.ledger["useful"] == pytest.approx(
         (workload["runtime"] * workload["cores"])[result.jobs["state"] == "completed"].sum()
     )
+
+
+@given(st.sampled_from(strategies.POLICIES), strategies.clusters(), strategies.workloads(), st.data())
+def test_invariants_with_failures_actions_and_every_resource(policy, cluster, workload, data):
+    troubles = data.draw(strategies.troubles(cluster, workload))
+    troubles |= {"max_walltime": troubles.get("startup", 0) + troubles.get("restart_cost", 0) + 3}
+    how = data.draw(st.sampled_from(["split", "split", "reject"]))
+    result = sl.run(workload, policy, cluster, over_max_walltime=how, **troubles)
+    asked = {row["action"] for row in troubles["actions"]}
+    check(result, workload, reopened="requeue" in asked and policy.startswith("hpc-pack"))
+    if how == "split":
+        assert "max_walltime" not in set(result.jobs["reason"].dropna())
+    if asked.isdisjoint({"hold", "pause"}) and "failures" not in troubles:
+        assert "stalled" not in set(result.jobs["reason"].dropna())
