@@ -86,13 +86,13 @@ def _ids(jobs: list[Any], source: str) -> "pd.Series[Any]":
 
 def _profile_names(jobs: list[Any], profiles: dict[str, Any], source: str) -> tuple[Any, list[str]]:
     """Return the position of each job's profile among the names of those that are used, and those names."""
-    used = _field(jobs, "profile", str | int, source).tolist()
-    positions = {name: at for at, name in enumerate(dict.fromkeys(used))}
-    for name in positions:
-        if str(name) not in profiles:
-            where = f"{source}, job {used.index(name) + 1}"
-            raise InputError(f"{where}: there is no profile {str(name)[:80]!r}; add it to profiles")
-    return np.fromiter(map(positions.get, used), np.int64, len(used)), list(map(str, positions))
+    codes, distinct = pd.factorize(_field(jobs, "profile", str | int, source).astype("string[pyarrow]"))
+    names: list[str] = distinct.tolist()
+    for code, name in enumerate(names):
+        if name not in profiles:
+            where = f"{source}, job {(codes == code).argmax() + 1}"
+            raise InputError(f"{where}: there is no profile {name[:80]!r}; add it to profiles")
+    return codes, names
 
 
 def _further_fields(jobs: list[dict[str, Any]], source: str) -> dict[str, "pd.Series[Any]"]:
