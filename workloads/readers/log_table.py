@@ -5,7 +5,7 @@ A reader starts from `table_of_lines`, and cuts `TEXT` into columns with `pyarro
 and ends with `make_ids_unique` and `finished`. Numbers that are already floats cost the later checks nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from workloads.tabular.table import MAX_ROWS, Floats, Mask, Table
 
 TEXT = "text"
 
+_LETTERS_AT_ONCE = 2**18
 _ALWAYS_KEPT = ("job_id", "submit", "runtime", "cores")
 
 
@@ -29,19 +30,30 @@ def table_of_lines(file: InputFile) -> Table:
 
     Lines are numbered on through the files of a folder, and messages name the file and the line in it.
     """
-    if sum(text.count("\n") for text in file.texts) > MAX_ROWS:
-        raise InputError(f"{file.source}: over the limit of {MAX_ROWS:,} lines; give a shorter time")
-    by_file = [pc.split_pattern(pa.scalar(text, pa.large_string()), "\n").values for text in file.texts]
-    for at, text in enumerate(file.texts):
-        if text.endswith("\n"):
-            by_file[at] = by_file[at][:-1]
-    firsts = np.cumsum([1, *map(len, by_file)]).tolist()
-    lines = pa.chunked_array(by_file, pa.large_string())
+    data, ends, firsts = bytearray(), [np.zeros(1, np.int64)], [1]
+    for text in file.texts:
+        firsts.append(firsts[-1])
+        for piece in _pieces(text):
+            breaks = np.flatnonzero(np.frombuffer(piece, np.uint8) == ord("\n"))
+            firsts[-1] += len(breaks)
+            if firsts[-1] > MAX_ROWS + 1:
+                raise InputError(f"{file.source}: over the limit of {MAX_ROWS:,} lines; give a shorter time")
+            ends.append(len(data) + breaks - np.arange(len(breaks)))
+            data += piece.replace(b"\n", b"")
+    lines = pa.LargeStringArray.from_buffers(firsts[-1] - 1, pa.py_buffer(np.concatenate(ends)), pa.py_buffer(data))
     is_filled = ~as_mask(pc.or_(pc.utf8_is_space(lines), pc.equal(lines, "")))
     if not is_filled.all():
         lines = lines.filter(is_filled)
     report = ReportBuilder(len(lines), tuple(zip(firsts, file.names, strict=False)))
     return Table(pd.DataFrame({TEXT: as_column(lines)}), np.flatnonzero(is_filled) + 1, file.source, report)
+
+
+def _pieces(text: str) -> Iterator[bytes]:
+    """Yield the text with its last line ended, in pieces that stay in the processor's cache."""
+    for start in range(0, len(text), _LETTERS_AT_ONCE):
+        yield text[start : start + _LETTERS_AT_ONCE].encode()
+    if not text.endswith("\n"):
+        yield b"\n"
 
 
 def as_column(texts: Any) -> "pd.Series[str]":
@@ -103,4 +115,6 @@ def finished(table: Table) -> Table:
 
 
 def _has_value(cells: "pd.Series[Any]") -> bool:
+    if pd.api.types.is_numeric_dtype(cells):
+        return bool(cells.notna().any())
     return bool((cells.notna() & (cells != "")).any())

@@ -4,10 +4,7 @@ import re
 from datetime import date
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?i:{'|'.join(_MONTHS)})"
@@ -16,7 +13,6 @@ _YEAR_FIRST = r"^\d{4}[./-]\d\d?[./-]\d|^\d{8}T\d"
 _MONTH_NAMED = rf"{_MONTH}(?:.*\b\d{{4}}\b|-\d\d\b)"
 _DATE = re.compile(f"{_DAY_AND_MONTH}|{_YEAR_FIRST}|{_MONTH_NAMED}")
 _PLAIN = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
-_IN_FULL = r"^(19|20)\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d$"
 _ZONE = re.compile(
     r"(?:(?P<clock>(?:\d:\d\d|T\d{2,6})(?:[.,]\d+)?(?:\s*[AP]M)?)\s*|\s(?=\(?(?:UTC|GMT)))"
     r"\(?(?:(?:UTC|GMT|Z)?\s*(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?|UTC|GMT|Z)\)?"
@@ -76,8 +72,6 @@ def looks_like_date(text: str) -> bool:
 
 def parse_dates(texts: "pd.Series[str]", near: pd.Timestamp | None = None) -> Dates:
     """Read dates that are all spelled alike. A date that they lie `near` helps to find a year of two digits."""
-    if (times := _all_in_full(texts)) is not None:
-        return Dates(times, None, None)
     texts = texts.astype(object)
     positions = texts.index.tolist()
     local, offsets, unordered = _split_dates(texts)
@@ -99,18 +93,6 @@ def parse_dates(texts: "pd.Series[str]", near: pd.Timestamp | None = None) -> Da
         return Dates(times, None, remark)
     ahead = pd.Series(offsets, dtype="int64")
     return Dates(times - ahead.astype("timedelta64[s]"), ahead.astype(float), remark)
-
-
-def _all_in_full(texts: "pd.Series[str]") -> "pd.Series[Any] | None":
-    """Return the times if each is a valid date such as 2024-03-31T14:05:00, which Arrow reads many times faster."""
-    values = pa.array(texts, pa.large_string())
-    if not pc.all(pc.match_substring_regex(values, _IN_FULL)).as_py():
-        return None
-    try:
-        times = values.cast(pa.timestamp("us"))
-    except pa.ArrowInvalid:
-        return None
-    return pd.Series(pd.DatetimeIndex(np.asarray(times), tz="UTC"), index=texts.index)
 
 
 def _split_dates(texts: "pd.Series[str]") -> tuple[list[str], dict[int, int], dict[int, tuple[_Parts, str]]]:

@@ -193,7 +193,8 @@ class Table:
         cells = self.cells[column] if column in self else pd.Series([None] * len(self), dtype=object)
         if isinstance(cells.dtype, pd.StringDtype):
             stripped = cells.astype("string").str.strip()
-            return stripped.mask(stripped == "").rename(None)
+            is_empty = stripped == ""
+            return (stripped.mask(is_empty) if is_empty.any() else stripped).rename(None)
         codes, distinct = _factorized(cells)
         words = [f"{value:.0f}" if isinstance(value, float) and value % 1 == 0 else value for value in distinct]
         choices = pd.Series([*(str(word).strip() or None for word in words), None], dtype="string")
@@ -225,8 +226,9 @@ class Table:
         A `ValueError` from `parse` becomes an error that names the line and the column. With a `dtype` such as
         `(float, 3)`, `parse` returns that many values, and the result has a column for each.
         """
-        cells = self.cells[column] if column in self else pd.Series(np.full(len(self), np.nan))
-        return self._by_row(column, *_factorized(cells), parse, dtype)
+        if column not in self:
+            return self._by_row(column, np.zeros(len(self), np.int8), np.empty(0), parse, dtype)
+        return self._by_row(column, *_factorized(self.cells[column]), parse, dtype)
 
     def _by_row(
         self, column: str, codes: NDArray[Any], distinct: Any, parse: Callable[[Any], Any], dtype: Any
@@ -238,7 +240,7 @@ class Table:
                 values[code] = parse(cell)
             except (ValueError, OverflowError) as error:
                 raise self.error(int((codes == code).argmax()), column, str(error)) from None
-        by_row: NDArray[Any] = values[codes]
+        by_row: NDArray[Any] = values.take(codes, axis=0)
         return by_row
 
 

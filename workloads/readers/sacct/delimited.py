@@ -9,10 +9,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 from numpy.typing import NDArray
 
 from workloads.readers.log_table import TEXT, as_arrow, as_mask
-from workloads.readers.sacct.fields import FREE_TEXT, PATTERNS, USED, match_patterns, matches, part_of_rows, places_of
+from workloads.readers.sacct.fields import (
+    FREE_TEXT,
+    PATTERNS,
+    USED,
+    match_patterns,
+    matches,
+    packed,
+    part_of_rows,
+    places_of,
+)
 from workloads.readers.sacct.headers import Header
 from workloads.tabular.table import Mask, Table
 
@@ -20,7 +30,10 @@ NO_RECORD = "a comment or a repeat of the header"
 MOST_SURPLUS = 1000
 """The most delimiters, and the most line breaks, that the free text of one record may hold."""
 
-_LINES_AT_ONCE = 2**16
+_LINES_AT_ONCE = 2**15
+_STAND_IN = "\x1f"
+"""Arrow splits only at a single byte, so this takes the place of a longer delimiter."""
+_LINE_BREAK = pa.scalar("\n", pa.large_string())
 _LISTS = {",": ("NodeList", "AllocGRES", "ReqGRES", "Licenses", "Flags"), " ": ("NodeList", "Reason")}
 """For some delimiters, further fields that can hold them."""
 _RESOURCE = re.compile(r"[a-z][\w/:.-]*=")
@@ -42,7 +55,7 @@ class _Cutter:
         self._delimiter = delimiter = header.delimiter
         width = max(at for at, name in enumerate(header.names, 1) if name)
         self._names = header.names[:width]
-        self._counts = np.array(pc.count_substring(self._lines, delimiter), dtype=np.int64)
+        self._counts = _count_in_each(self._lines, delimiter)
         # `sacct -p` closes each line with a delimiter, which a list of columns does not show.
         is_closed = (self._counts == width) & as_mask(pc.ends_with(self._lines, delimiter))
         self._closers = len(header.names) - width or int(is_closed.sum() > (self._counts == width - 1).sum())
@@ -54,19 +67,37 @@ class _Cutter:
     def plain_lines(self) -> Mask:
         """Return which lines have as many fields as the header, and neither quotes nor a comment's mark."""
         is_plain: Mask = self._counts == len(self._names) - 1 + self._closers
-        is_plain &= ~matches(self._lines, r'^\s*[#"]')
         if self._closers:
             is_plain &= as_mask(pc.ends_with(self._lines, self._delimiter * self._closers))
-        return is_plain & ~as_mask(pc.match_substring(self._lines, self._delimiter + '"'))
+        if _holds_any(self._lines, f'#"{_STAND_IN}'):
+            is_plain &= ~matches(self._lines, rf'^\s*[#"]|{_STAND_IN}')
+            is_plain &= ~as_mask(pc.match_substring(self._lines, self._delimiter + '"'))
+        return is_plain
 
     def cut_together(self, positions: NDArray[Any]) -> Iterator[Any]:
         """Yield the records of plain lines, in batches so that unused fields take little memory."""
+        places = places_of(self._names)
+        headings = [str(at) for at in range(len(self._names) + self._closers)]
+        types = {headings[at]: pa.large_string() for at in places.values()}
+        delimiter = self._delimiter if len(self._delimiter.encode()) == 1 and self._delimiter != "\0" else _STAND_IN
         for first in range(0, len(positions), _LINES_AT_ONCE):
             batch = positions[first : first + _LINES_AT_ONCE]
-            values = pc.split_pattern(self._lines.take(batch), self._delimiter).flatten()
-            starts = np.arange(len(batch)) * (len(self._names) + self._closers)
-            places = places_of(self._names).items()
-            columns = {name: pc.utf8_trim_whitespace(values.take(starts + at)) for name, at in places}
+            lines = self._lines[batch[0] : batch[-1] + 1]
+            if len(lines) > len(batch):
+                lines = self._lines.take(batch)
+            if delimiter != self._delimiter:
+                lines = pc.replace_substring(lines, self._delimiter, delimiter)
+            joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _LINE_BREAK)[0].as_buffer()
+            longest = pc.max(pc.binary_length(lines)).as_py()
+            values = pyarrow.csv.read_csv(
+                pa.BufferReader(joined),
+                pyarrow.csv.ReadOptions(use_threads=False, block_size=max(2**19, 2 * longest), column_names=headings),
+                pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=False),
+                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types, include_columns=list(types)),
+            )
+            columns = {
+                name: packed(name, column.combine_chunks()) for name, column in zip(places, values.columns, strict=True)
+            }
             yield pa.table({"line": self._section.lines[batch], **columns})
 
     def cut_singly(self, positions: NDArray[Any]) -> Any:
@@ -159,6 +190,31 @@ class _Cutter:
             shift, placed = shifts[0], after
             aligned[start:after] = values[start + shift : after + shift]
         return aligned
+
+
+def _bytes_of(lines: Any) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """Return the bytes of Arrow's lines without a copy, and the place at which each line starts and the last ends."""
+    _, offsets, data = lines.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[lines.offset : lines.offset + len(lines) + 1]
+    return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def _holds_any(lines: Any, marks: str) -> bool:
+    """Return whether any line has one of the marks, which is far quicker to tell than which lines have."""
+    data = _bytes_of(lines)[0] if len(lines) else np.empty(0, np.uint8)
+    pieces = (data[start : start + 2**18].tobytes() for start in range(0, len(data), 2**18))
+    return any(mark in piece for piece in pieces for mark in marks.encode())
+
+
+def _count_in_each(lines: Any, delimiter: str) -> NDArray[np.int64]:
+    """Count the delimiters in each line. For a single byte, numpy is several times as fast as Arrow."""
+    if len(delimiter.encode()) > 1 or not len(lines):
+        return np.array(pc.count_substring(lines, delimiter), dtype=np.int64)
+    counts = []
+    for first in range(0, len(lines), 2**11):
+        data, bounds = _bytes_of(lines[first : first + 2**11])
+        counts.append(np.diff(np.flatnonzero(data == ord(delimiter)).searchsorted(bounds)))
+    return np.concatenate(counts)
 
 
 def _unquoted(record: str, delimiter: str) -> list[str]:

@@ -5,13 +5,16 @@ the file has. A cell is missing, and not empty, if its part of the file lacks th
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workloads.readers.log_table import as_arrow, as_mask
+from workloads.readers.log_table import as_arrow, as_column, as_mask
 from workloads.tabular.table import Mask, Table
 
 COMMAND = (
@@ -73,18 +76,58 @@ def match_patterns(names: Sequence[str], values: Sequence[str]) -> bool:
 
 def texts(records: Table, name: str) -> Any:
     """Return a field as an Arrow array, all of which is missing if the records lack the field."""
-    return as_arrow(records.cells[name]) if name in records else pa.nulls(len(records), pa.large_string())
+    if name not in records:
+        return pa.DictionaryArray.from_arrays(pa.nulls(len(records), pa.int8()), pa.array([], pa.large_string()))
+    cells = records.cells[name]
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        return as_arrow(cells)
+    codes = cells.cat.codes.to_numpy()
+    return pa.DictionaryArray.from_arrays(codes, as_arrow(pd.Series(cells.cat.categories)), mask=codes < 0, safe=False)
 
 
 def first_filled(records: Table, *names: str) -> Any:
     """Return, for each record, the first of these fields that is not empty."""
-    choices = [texts(records, name) for name in names]
-    return pc.coalesce(*(pc.if_else(pc.equal(choice, ""), None, choice) for choice in choices))
+    choices = []
+    for name in [name for name in names if name in records] or names[:1]:
+        values = texts(records, name)
+        is_empty = is_one_of(values, "")
+        choices.append(values.take(pa.array(np.arange(len(values)), mask=is_empty)) if is_empty.any() else values)
+    return choices[0] if len(choices) == 1 else pc.coalesce(*(each.cast(pa.large_string()) for each in choices))
 
 
 def matches(values: Any, pattern: str) -> Mask:
     """Return which of Arrow's texts hold the pattern."""
-    return as_mask(pc.match_substring_regex(values, pattern))
+    return _test(values, lambda plain: pc.match_substring_regex(plain, pattern))
+
+
+def is_one_of(values: Any, *words: str) -> Mask:
+    """Return which of Arrow's texts are among the words."""
+    return _test(values, lambda plain: reduce(pc.or_, (pc.equal(plain, word) for word in words)))
+
+
+def _test(values: Any, test: Callable[[Any], Any]) -> Mask:
+    if not isinstance(values, pa.DictionaryArray):
+        return as_mask(test(values))
+    answers = as_mask(test(values.dictionary))
+    return as_mask(pa.array(answers).take(values.indices)) if answers.any() else np.zeros(len(values), bool)
+
+
+def packed(name: str, values: Any) -> Any:
+    """Return a field's texts as records hold them. Most fields repeat a few values, so each is stored and read once."""
+    if isinstance(values, list):
+        values = pa.array(values, pa.large_string())
+    return values if name in ("JobID", "JobIDRaw", *MOMENTS) else values.dictionary_encode()
+
+
+def as_cells(values: Any) -> "pd.Series[Any]":
+    """Return the pieces of a field as a column of the records, without the spaces around its values."""
+    whole = values.combine_chunks()
+    if not isinstance(whole, pa.DictionaryArray):
+        has_spaces = (np.frombuffer(whole.buffers()[2] or b"", np.int8) <= ord(" ")).any()
+        return as_column(pc.utf8_trim_whitespace(whole) if has_spaces else whole)
+    trimmed = pc.utf8_trim_whitespace(whole.dictionary).dictionary_encode()
+    codes = trimmed.indices.take(whole.indices).fill_null(-1).to_numpy()
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(as_column(trimmed.dictionary)), validate=False))
 
 
 def places_of(names: Sequence[str]) -> dict[str, int]:
@@ -94,8 +137,5 @@ def places_of(names: Sequence[str]) -> dict[str, int]:
 
 def part_of_rows(names: Sequence[str], rows: Mapping[int, Sequence[str]]) -> Any:
     """Return an Arrow table of `line` and the used fields, from the values of each line."""
-    columns = {
-        name: pa.array([values[at] for values in rows.values()], pa.large_string())
-        for name, at in places_of(names).items()
-    }
+    columns = {name: packed(name, [values[at] for values in rows.values()]) for name, at in places_of(names).items()}
     return pa.table({"line": pa.array(list(rows), pa.int64()), **columns})

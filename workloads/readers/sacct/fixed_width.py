@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 from sim.base.errors import InputError
 from workloads.readers.log_table import TEXT, as_arrow, as_mask
 from workloads.readers.sacct.delimited import NO_RECORD
-from workloads.readers.sacct.fields import MOMENTS, PATTERNS, match_patterns, matches, part_of_rows, places_of
+from workloads.readers.sacct.fields import MOMENTS, PATTERNS, match_patterns, matches, packed, part_of_rows, places_of
 from workloads.readers.sacct.headers import Header
 from workloads.tabular.table import Mask, Table
 
-_BYTES_AT_ONCE = 2**21
+_BYTES_AT_ONCE = 2**23
 _DATE_WIDTH = 19
 _NUMBER = re.compile(rb"[0-9:.-]+(?= |$)")
 _READ_WHEN_CUT = ("JobID", "JobIDRaw", "State", "Timelimit", "Constraints", "Licenses")
@@ -41,12 +41,14 @@ def cut(section: Table, header: Header) -> list[Any]:
         unmatched = [number for number, values in rows.items() if not values]
         section.report.add(unmatched, "skipped", "it does not keep to the columns that the dashes mark")
         parts.append(part_of_rows(header.names, {number: values for number, values in rows.items() if values}))
-    part = pa.concat_tables(parts)
+    part = pa.concat_tables(parts).combine_chunks()
     _check_cut_values(section, header, part)
     if "Timelimit" in header.names:
         # A plain number is a TimelimitRaw whose heading was cut short.
-        limits = pc.replace_substring_regex(part["Timelimit"], r"^(\d+)$", r"\1m")
-        part = part.set_column(part.column_names.index("Timelimit"), "Timelimit", limits)
+        limits = part["Timelimit"].combine_chunks()
+        in_minutes = pc.replace_substring_regex(limits.dictionary, r"^ *(\d+) *$", r"\1m")
+        part = part.drop_columns("Timelimit")
+        part = part.append_column("Timelimit", pa.DictionaryArray.from_arrays(limits.indices, in_minutes))
     return [part]
 
 
@@ -62,10 +64,11 @@ def _cut_together(lines: Any, header: Header) -> tuple[Mask, dict[str, Any]]:
     columns = {}
     for name, at in places_of(header.names).items():
         start, end = header.spans[at]
-        cells = np.ascontiguousarray(grid[has_gaps, start:end])
+        # As one item a row, the cells are copied whole and not byte by byte.
+        cells = grid[:, start:end].view(f"V{end - start}")[:, 0][has_gaps]
         offsets = np.arange(len(cells) + 1, dtype=np.int64) * (end - start)
-        values = pa.LargeStringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(cells.ravel()))
-        columns[name] = pc.ascii_trim_whitespace(values)
+        values = pa.LargeStringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(cells.view(np.uint8)))
+        columns[name] = packed(name, values)
     return is_plain, columns
 
 
@@ -106,11 +109,11 @@ def _check_cut_values(section: Table, header: Header, part: Any) -> None:
     lost = []
     for name, at in places_of(header.names).items():
         start, end = header.spans[at]
-        full = part[name].filter(pc.greater_equal(pc.binary_length(part[name]), end - start))
-        if name in MOMENTS and end - start < _DATE_WIDTH and matches(full, r"^\d{4}-").any():
+        values = part[name].combine_chunks()
+        if name in MOMENTS and end - start < _DATE_WIDTH and matches(values, r"^\d{4}-.*\S$").any():
             raise InputError(f"{section.source}, {name}: the column is too narrow for its dates; export with -P")
         is_spare = name == "NodeList" and {"NNodes", "AllocNodes"} & set(header.names)
-        if name not in _READ_WHEN_CUT and not is_spare and as_mask(pc.ends_with(full, "+")).any():
+        if name not in (*_READ_WHEN_CUT, *MOMENTS) and not is_spare and matches(values, r"^\S.*\+$").any():
             lost.append(name)
     for name in lost:
         effect = (

@@ -21,15 +21,19 @@ _STOPPED_EARLY = ("requeued", "resizing", "preempted", "node_fail")
 
 def skip_steps(records: Table) -> None:
     """Put each record's id in `job_id`, and skip the steps and the records that have no id."""
-    ids, raw = first_filled(records, "JobID", "JobIDRaw"), first_filled(records, "JobIDRaw")
-    ids = pc.if_else(as_mask(pc.ends_with(ids, "+")) & matches(raw, r"[^+]$"), raw, ids)
+    ids = first_filled(records, "JobID", "JobIDRaw")
+    if "JobIDRaw" in records:
+        raw = texts(records, "JobIDRaw")
+        ids = pc.if_else(as_mask(pc.ends_with(ids, "+")) & matches(raw, r"[^+]$"), raw, ids)
     records.cells["job_id"] = as_column(ids)
+    if as_mask(pc.ascii_is_decimal(ids)).all():
+        return
     records.skip(~matches(ids, f"^{JOB_ID}$"), "its JobID is none")
     ids = texts(records, "job_id")
     is_step = matches(ids, r"^[^\[]*\.")
-    is_in_doubt = matches(ids, r"^[^\[.]*\+$")
+    is_in_doubt = as_mask(pc.ends_with(ids, "+")) & ~is_step
     if is_in_doubt.any():
-        signs = pc.coalesce(*(texts(records, name) for name in _ONLY_OF_JOBS))
+        signs = pc.coalesce(*(texts(records, name).cast(pa.large_string()) for name in _ONLY_OF_JOBS))
         remedy = "was cut short, so a job cannot be told from a step; export with -P, or widen it as in JobID%30"
         records.refuse(is_in_doubt & as_mask(pc.is_null(signs)), "job_id", remedy)
         is_step |= is_in_doubt & as_mask(pc.equal(signs, ""))
@@ -38,6 +42,8 @@ def skip_steps(records: Table) -> None:
 
 def give_own_ids(jobs: Table) -> None:
     """Make a row of each task in a list, skip the repeats, and number the ids that are used again."""
+    if _has_distinct_numbers(jobs):
+        return
     _expand_task_lists(jobs)
     ids = texts(jobs, "job_id")
     is_cut = as_mask(pc.ends_with(ids, "+"))
@@ -60,6 +66,18 @@ def give_own_ids(jobs: Table) -> None:
     _note_earlier_attempts(jobs)
 
 
+def _has_distinct_numbers(jobs: Table) -> bool:
+    """If the ids are distinct numbers, make them integers, as those are quicker to check from here on."""
+    ids = texts(jobs, "job_id")
+    is_number = pc.and_(pc.ascii_is_decimal(ids), pc.less(pc.binary_length(ids), 19))
+    if not (as_mask(is_number) & ~as_mask(pc.starts_with(ids, "0"))).all():
+        return False
+    numbers = pd.Index(np.array(ids.cast(pa.int64())))
+    if numbers.is_unique:
+        jobs.cells["job_id"] = numbers
+    return bool(numbers.is_unique)
+
+
 def _attempts(jobs: pd.DataFrame, shares_id: Mask) -> NDArray[np.int64]:
     """Number the runs of each job with one submit time. A row that overlaps the one before it is the same run."""
     key = ["job_id", "cluster", "submit"]
@@ -73,6 +91,8 @@ def _attempts(jobs: pd.DataFrame, shares_id: Mask) -> NDArray[np.int64]:
 
 def _note_earlier_attempts(jobs: Table) -> None:
     stopped = jobs.cells["recorded_state"].isin(_STOPPED_EARLY).to_numpy()
+    if not stopped.any():
+        return
     ids = jobs.cells["job_id"].str.replace(r"#\d+$", "", regex=True)
     count = int((stopped & ids.duplicated(keep="last").to_numpy()).sum())
     if count:

@@ -16,8 +16,7 @@ import pyarrow as pa
 from sim.base.errors import InputError
 from workloads.readers.input_file import InputFile
 from workloads.readers.json_values import reading_json
-from workloads.readers.log_table import as_column
-from workloads.readers.sacct.fields import COMMAND
+from workloads.readers.sacct.fields import COMMAND, as_cells, packed
 from workloads.tabular.report import ReportBuilder, place_of
 from workloads.tabular.table import Table
 
@@ -79,7 +78,7 @@ def records_of_json(file: InputFile) -> Table:
             for column, value in zip(columns, record, strict=True):
                 column.append(value)
     cells = {
-        name: as_column(pa.array(column, pa.large_string())) for name, column in zip(_FIELDS, columns, strict=True)
+        name: as_cells(pa.chunked_array([packed(name, column)])) for name, column in zip(_FIELDS, columns, strict=True)
     }
     return Table(pd.DataFrame(cells), np.arange(1, report.read + 1), file.source, report, "job")
 

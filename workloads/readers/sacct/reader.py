@@ -1,6 +1,7 @@
 """Recognises sacct's output, and makes jobs of its records."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,13 @@ import pyarrow.compute as pc
 from workloads.readers.input_file import InputFile
 from workloads.readers.log_table import as_column, as_mask, finished
 from workloads.readers.parsed_file import ParsedFile
-from workloads.readers.sacct.fields import DATE, KNOWN, first_filled, matches, missing_from, texts
+from workloads.readers.sacct.fields import DATE, KNOWN, first_filled, is_one_of, matches, missing_from, texts
 from workloads.readers.sacct.headers import find_header
 from workloads.readers.sacct.ids import give_own_ids, skip_steps
 from workloads.readers.sacct.json_form import is_json_of_slurm, opens_as_json, records_of_json
 from workloads.readers.sacct.resources import NO_NODES, resources_of
 from workloads.readers.sacct.text import records_of_text
-from workloads.readers.sacct.times import NO_TIME, times_of
+from workloads.readers.sacct.times import has_no_time, times_of
 from workloads.schema.columns import JOBS
 from workloads.tabular.headings import Headings
 from workloads.tabular.table import Mask, Table
@@ -73,27 +74,27 @@ def read_records(file: InputFile) -> Table:
     is_json = any(map(opens_as_json, file.texts))
     records = records_of_json(file) if is_json else records_of_text(file)
     skip_steps(records)
-    records.cells["recorded_state"] = pd.Series(records.each("State", _state, object), dtype="string")
+    records.cells["recorded_state"] = _states(records)
     return records
 
 
 def never_started(records: Table) -> Mask:
     """Return which jobs were still waiting, or had ended in the queue. Those can have a Start, which is their End."""
-    node_lists, states = texts(records, "NodeList"), records.cells["recorded_state"]
-    is_told = as_mask(states == "pending") | matches(texts(records, "Start"), NO_TIME) | matches(node_lists, NO_NODES)
+    node_lists, states = texts(records, "NodeList"), texts(records, "recorded_state")
+    is_told = is_one_of(states, "pending") | has_no_time(records, "Start") | matches(node_lists, NO_NODES)
     elapsed = first_filled(records, "Elapsed", "ElapsedRaw")
-    ends_at_start = as_mask(pc.equal(texts(records, "Start"), texts(records, "End")))
-    took_no_time = matches(elapsed, r"^[0:]+$") | (as_mask(pc.is_null(elapsed)) & ends_at_start)
-    has_nothing = as_mask(pc.equal(texts(records, "AllocTRES"), "")) | as_mask(
-        pc.equal(texts(records, "AllocNodes"), "0")
-    )
-    is_likely = as_mask(states.isin(_END_IN_THE_QUEUE)) | (has_nothing & as_mask(states != "completed"))
+    took_no_time = matches(elapsed, r"^[0:]+$")
+    if elapsed.null_count and "Start" in records and "End" in records:
+        took_no_time |= as_mask(pc.and_(pc.is_null(elapsed), pc.equal(texts(records, "Start"), texts(records, "End"))))
+    has_nothing = is_one_of(texts(records, "AllocTRES"), "") | is_one_of(texts(records, "AllocNodes"), "0")
+    did_not_complete = matches(states, ".") & ~is_one_of(states, "completed")
+    is_likely = is_one_of(states, *_END_IN_THE_QUEUE) | (has_nothing & did_not_complete)
     return is_told | (took_no_time & is_likely & ~matches(node_lists, "."))
 
 
 def had_not_ended(records: Table) -> Mask:
     """Return which jobs have no end yet. A row of a resized job's earlier size has one."""
-    return as_mask(records.cells["recorded_state"].isin(_NOT_ENDED)) | matches(texts(records, "End"), NO_TIME)
+    return is_one_of(texts(records, "recorded_state"), *_NOT_ENDED) | has_no_time(records, "End")
 
 
 def jobs_of(records: Table) -> ParsedFile:
@@ -101,16 +102,22 @@ def jobs_of(records: Table) -> ParsedFile:
     times, origin = times_of(records)
     names = {ours: as_column(first_filled(records, *fields)) for ours, fields in _NAMES.items()}
     _warn_of_unused_requests(records)
+    clusters = sorted(filter(None, records.cells["Cluster"].dropna().unique())) if "Cluster" in records else []
     columns = {"job_id": records.cells["job_id"], **resources_of(records), **names, **times}
-    records.cells = pd.DataFrame(columns | {"recorded_state": records.cells["recorded_state"]})
+    records.cells = pd.DataFrame(columns | {"recorded_state": as_column(texts(records, "recorded_state"))}, copy=False)
     give_own_ids(records)
-    clusters = sorted(records.cells["cluster"].dropna().unique())
     if len(clusters) > 1:
         records.report.warn(
             f"it has the jobs of {len(clusters):,} clusters, {', '.join(clusters[:10])[:200]!r}; they are replayed as "
             "one, unless filter chooses by the column cluster"
         )
     return ParsedFile(finished(records), origin=origin)
+
+
+def _states(records: Table) -> "pd.Series[Any]":
+    states = texts(records, "State")
+    words = pd.Categorical(pd.array([*map(_state, states.dictionary.to_pylist()), None], dtype="string"))
+    return pd.Series(words.take(states.indices.fill_null(-1).to_numpy()))
 
 
 def _state(text: str) -> str | None:

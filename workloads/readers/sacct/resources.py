@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim.base.units import parse_size
-from workloads.readers.log_table import as_column
-from workloads.readers.sacct.fields import first_filled, matches, texts
+from workloads.readers.sacct.fields import matches, texts
 from workloads.schema.node_counts import REQUESTED
 from workloads.tabular.cells import EMPTY
 from workloads.tabular.table import Floats, Mask, Table
@@ -60,7 +59,7 @@ def _first_known(*choices: Floats) -> Floats:
 def _count_from(records: Table, names: tuple[str, str], in_tres: Floats) -> Floats:
     """Return the count in the first of two fields, or that in AllocTRES if they lack it or have rounded it."""
     counts = _first_known(*(records.each(name, _count) for name in names))
-    is_rounded = matches(first_filled(records, *names), "[KM]$")
+    is_rounded = np.any([matches(texts(records, name), "[KM]$") for name in names], axis=0)
     return _first_known(np.where(is_rounded, nan, counts), in_tres, counts)
 
 
@@ -136,16 +135,12 @@ def _gpus_in_gres(text: str) -> tuple[float, float]:
 def _nodes_in_lists(records: Table, is_wanted: Mask) -> Floats:
     """Return the length of NodeList for the jobs that need it, as counting takes time."""
     counts = np.full(len(records), nan)
-    lists = texts(records, "NodeList")
-    is_wanted = is_wanted & ~matches(lists, NO_NODES) & matches(lists, r"[^+]$")
-    if is_wanted.any():
-        wanted = Table(
-            as_column(lists.filter(is_wanted)).to_frame("NodeList"),
-            records.lines[is_wanted],
-            records.source,
-            records.report,
-        )
-        counts[is_wanted] = wanted.each("NodeList", _hosts_in)
+    if is_wanted.any() and "NodeList" in records:
+        lists = texts(records, "NodeList")
+        positions = np.flatnonzero(is_wanted & ~matches(lists, NO_NODES) & matches(lists, r"[^+]$"))
+        wanted = records.single_column("NodeList", "NodeList")
+        wanted.take(positions)
+        counts[positions] = wanted.each("NodeList", _hosts_in)
     return counts
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from sim.base.errors import InputError
 from workloads.readers.input_file import InputFile
-from workloads.readers.log_table import TEXT, as_arrow, as_column, table_of_lines
+from workloads.readers.log_table import TEXT, as_arrow, table_of_lines
 from workloads.readers.sacct import delimited, fixed_width
-from workloads.readers.sacct.fields import COMMAND, DATE, USED, matches, missing_from
+from workloads.readers.sacct.fields import COMMAND, DATE, USED, as_cells, matches, missing_from
 from workloads.readers.sacct.headers import LINES_ABOVE_HEADER, RULE, Header, as_header, listed_header
 from workloads.tabular.report import note_on_titles
 from workloads.tabular.table import Mask, Table
@@ -24,7 +25,8 @@ MOST_FIELDS = 1000
 def records_of_text(file: InputFile) -> Table:
     """Return a record for each line that is no title, header or comment."""
     table = table_of_lines(file)
-    _leave_out(table, matches(as_arrow(table.cells[TEXT]), r'^[ ,;|\t"]*$'))
+    table.cells["may_be_no_record"] = _has_no_number_or_time(as_arrow(table.cells[TEXT]))
+    _leave_out(table, _odd_lines(table, r'^[ ,;|\t"]*$'))
     headers = _assign_headers(table, list(file.columns or ()))
     parts = []
     for number, header in enumerate(headers):
@@ -36,11 +38,25 @@ def records_of_text(file: InputFile) -> Table:
         parts += cut(section, header)
     whole = pa.concat_tables(parts, promote_options="default")
     lines = whole["line"].to_numpy()
-    cells = pd.DataFrame({name: as_column(whole[name]) for name in whole.column_names if name != "line"})
+    cells = pd.DataFrame({name: as_cells(whole[name]) for name in whole.column_names if name != "line"}, copy=False)
     records = Table(cells, lines, table.source, table.report)
     if (np.diff(lines) < 0).any():
         records.take(np.argsort(lines))
     return records
+
+
+def _has_no_number_or_time(lines: Any) -> Mask:
+    """Return which lines neither open with a number nor hold a time. Headers are sought only among these few."""
+    is_odd = ~matches(lines, r"^ *\d")
+    is_odd[is_odd] = ~matches(lines.filter(is_odd), r"\d\d:\d\d|\d{9}")
+    return is_odd
+
+
+def _odd_lines(table: Table, pattern: str) -> Mask:
+    """Return which of the lines that may be no record hold the pattern."""
+    found: Mask = table.cells["may_be_no_record"].to_numpy(copy=True)
+    found[found] = matches(as_arrow(table.cells[TEXT]).filter(found), pattern)
+    return found
 
 
 def _leave_out(table: Table, is_no_row: Mask) -> None:
@@ -57,8 +73,9 @@ def _leave_out(table: Table, is_no_row: Mask) -> None:
 def _assign_headers(table: Table, columns: Sequence[str]) -> list[Header]:
     """Return the distinct headers. Keep only the lines below them, each with the number of its own as `header`."""
     lines = as_arrow(table.cells[TEXT])
-    is_rule = matches(lines, RULE)
-    found = _find_headers(lines, is_rule)
+    is_rule = _odd_lines(table, RULE)
+    may_be_header = _odd_lines(table, "(?i)submit|job.?id|elapsed|state|cpus")
+    found = _find_headers(lines, np.flatnonzero(may_be_header), is_rule)
     first, is_title = _first_header(table, found, columns)
     numbers = {header: number for number, header in enumerate(dict.fromkeys([first, *found.values()]))}
     if len(numbers) > MOST_HEADERS:
@@ -76,10 +93,8 @@ def _assign_headers(table: Table, columns: Sequence[str]) -> list[Header]:
     return list(numbers)
 
 
-def _find_headers(lines: Any, is_rule: Mask) -> dict[int, Header]:
-    """Return the headers by their positions."""
-    has_no_time = np.flatnonzero(~matches(lines, r"\d\d:\d\d|\d{9}"))
-    positions = has_no_time[matches(lines.take(has_no_time), "(?i)submit|job.?id|elapsed|state|cpus")]
+def _find_headers(lines: Any, positions: NDArray[Any], is_rule: Mask) -> dict[int, Header]:
+    """Return the headers among the lines at these positions, by position."""
     read_header = cache(as_header)
     found: dict[int, Header] = {}
     above = None

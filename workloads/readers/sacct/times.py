@@ -5,19 +5,20 @@ from math import nan
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sim.base.errors import InputError
 from sim.base.units import parse_duration
 from workloads.readers.log_table import as_column, as_mask, plain_numbers
-from workloads.readers.sacct.fields import MOMENTS, matches, texts
+from workloads.readers.sacct.fields import MOMENTS, is_one_of, matches, texts
 from workloads.tabular.cells import parse_cell
 from workloads.tabular.clock import UNIX_EPOCH
 from workloads.tabular.report import place_of
-from workloads.tabular.table import Floats, Table
+from workloads.tabular.table import Floats, Mask, Table
 
-NO_TIME = r"(?i)^(unknown|none|0|)$"
-
+_NO_TIME = r"(?i)^(unknown|none|0|)$"
+_DATE_WIDTH = len("2024-03-31T14:05:00")
 _OURS = dict(zip(MOMENTS, ("submit", "not_before", "recorded_start", "recorded_end"), strict=True))
 _CLOCK = re.compile(r"(?:(?:(\d{1,9})-)?(\d{1,9}):)?([0-5]?\d):([0-5]\d(?:\.\d{1,9})?)", re.ASCII)
 _CUT_LIMIT = re.compile(r"((?:\d+-)?\d\d:\d\d)(?::0?)?\+")
@@ -33,12 +34,22 @@ def times_of(records: Table) -> tuple[dict[str, Floats], pd.Timestamp]:
     on_the_clock = end - start - np.nan_to_num(records.each("Suspended", _duration))
     if is_local:
         _warn_of_clock_change(records, start - submit, on_the_clock, elapsed)
-    is_invalid = as_mask(pc.equal(texts(records, "Timelimit"), "INVALID"))
+    is_invalid = is_one_of(texts(records, "Timelimit"), "INVALID")
     records.report.add(records.lines[is_invalid], "changed", "an INVALID limit read as no limit")
     times["runtime"] = _either(elapsed, on_the_clock)
     times["walltime"] = _either(records.each("Timelimit", _limit), records.each("TimelimitRaw", _limit_in_minutes))
     times["not_before"] = np.where(times["not_before"] > submit, times["not_before"], nan)
     return times, origin
+
+
+def has_no_time(records: Table, name: str) -> Mask:
+    """Return in which records a field of `MOMENTS` is given, and says that there is no such time."""
+    values = texts(records, name)
+    if name not in records:
+        return np.zeros(len(records), bool)
+    is_short = as_mask(pc.less(pc.binary_length(values), len("1709542800")))
+    is_short[is_short] = matches(values.filter(is_short), _NO_TIME)
+    return is_short
 
 
 def _either(first: Floats, second: Floats) -> Floats:
@@ -81,6 +92,34 @@ def _moments(records: Table) -> tuple[dict[str, Floats], pd.Timestamp, bool]:
 
     Dates count from the first submission, and Unix times from 1970.
     """
+    standard = {ours: _standard_dates(records, name) for name, ours in _OURS.items()}
+    times = {ours: seconds for ours, seconds in standard.items() if seconds is not None}
+    if len(times) == len(standard) and not np.isnan(times["submit"]).all():
+        first = np.nanmin(times["submit"])
+        records.zones["submit"] = None
+        origin = pd.Timestamp(int(first), unit="s", tz="UTC").as_unit("us")
+        return {ours: seconds - first for ours, seconds in times.items()}, origin, True
+    return _other_moments(records)
+
+
+def _standard_dates(records: Table, name: str) -> Floats | None:
+    """Return a field as seconds since 1970 if its dates are as sacct prints them, which Arrow reads at once."""
+    if name not in records:
+        return np.full(len(records), nan)
+    values, is_unknown = texts(records, name), has_no_time(records, name)
+    if is_unknown.any():
+        values = pc.if_else(is_unknown, None, values)
+    if as_mask(pc.not_equal(pc.binary_length(values), _DATE_WIDTH)).any():
+        return None
+    try:
+        seconds = np.array(values.cast(pa.timestamp("s")).cast(pa.int64()), dtype=np.float64)
+    except pa.ArrowInvalid:
+        return None
+    return None if ((seconds < 0) | (seconds > 2**32)).any() else seconds
+
+
+def _other_moments(records: Table) -> tuple[dict[str, Floats], pd.Timestamp, bool]:
+    """Do as `_moments` does for Unix times, and for dates that SLURM_TIME_FORMAT or a spreadsheet has respelled."""
     cells = {ours: as_column(texts(records, name)) for name, ours in _OURS.items()}
     table = records.with_cells(pd.DataFrame(cells))
     _refuse_relative_times(table)
