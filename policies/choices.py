@@ -24,7 +24,10 @@ def choices_of(policy: Policy) -> Choices:
         if overrides(type(policy), hook):
             warnings.append(f"{hook} is overridden, but {traits.name} goes by its own; leave it out")
     order = queue_order(_applied(policy, "order"), policy.queue_key)
-    return Choices(label(policy), estimator, _applied(policy, "placement"), order, tuple(warnings))
+    follows_reservations = "reservations" not in traits.ignored
+    return Choices(
+        label(policy), estimator, _applied(policy, "placement"), order, tuple(warnings), follows_reservations
+    )
 
 
 def options_of(policy: Policy) -> dict[str, Any]:
@@ -60,13 +63,19 @@ def _applied(policy: Policy, name: str) -> Any:
     """
     default = OPTIONAL[name][0]
     if not is_shared(type(policy), name):
-        return default
+        return _chosen_among_own(policy, name) or default
     for value in (getattr(policy, name), given_options(policy).get(name), getattr(type(policy), name)):
         if is_named_value(name, value):
             return lower_case(value)
         if name == "order" and callable(value) and value is given_options(policy).get(name):
             return value
     return default
+
+
+def _chosen_among_own(policy: Policy, name: str) -> str | None:
+    """Return the shared value that a built-in policy is set to, where it adds a default of its own to those."""
+    value = getattr(policy, name)
+    return str(lower_case(value)) if name in traits_of(type(policy)).extended and is_named_value(name, value) else None
 
 
 def _why_unused(policy: Policy, name: str) -> str | None:

@@ -4,8 +4,9 @@ from math import inf
 from operator import attrgetter
 
 from policies.easy import RESERVATION
-from policies.extension import BuiltIn, is_extended
+from policies.extension import is_extended
 from policies.traits import built_in
+from policies.user_limits import UserLimits, apply_user_limits
 from sim.api.view import View
 from sim.kernel.ticks import snap
 from sim.model.job import Job
@@ -15,11 +16,12 @@ _START = attrgetter("start")
 
 
 @built_in("conservative")
-class Conservative(BuiltIn):
+class Conservative(UserLimits):
     """Promises every job its earliest slot on arrival, and afterwards only ever moves it forward."""
 
     def setup(self, view: View) -> None:
         """Start with an empty plan."""
+        apply_user_limits(self, view)
         self.__is_extended = is_extended(self)
         self.__plan = view.reservations()
         self.__has_gaps = False
@@ -49,24 +51,33 @@ class Conservative(BuiltIn):
 
     def decide(self, view: View) -> None:
         """Bring the plan up to date, start the jobs whose slots begin now, and wake for the next slot."""
-        plan, now = self.__plan, view.now
-        if view.queue:
+        plan, now, first = self.__plan, view.now, inf
+        while view.queue:
             for slot in plan.update(move_up=self.__has_gaps, afresh=self.__must_replan):
                 if slot.job not in self.__promised:
                     self.__promised.add(slot.job)
                     view.annotate(slot.job, "promised_start", slot.start)
-        first = plan.first_start()
-        if first <= now:
-            for slot in plan.due():
-                if view.fits(slot.job, slot=slot):
-                    self.__starting = slot.job
-                    view.start(slot.job, slot=slot)
-            self.__starting = None
+            self.__has_gaps = self.__must_replan = False
             first = plan.first_start()
+            if first > now:
+                break
+            self.__start_due(view)
+            first = plan.first_start()
+            # A start may have brought other jobs to a limit, and then their slots are to be had.
+            if view.only_counts_matter or not any(view.over_limit(slot.job) for slot in plan):
+                break
         if view.queue:
             self.__explain(view)
         self.__has_gaps = self.__must_replan = False
         view.wake_at(first if first > now else self.__next_wake(now))
+
+    def __start_due(self, view: View) -> None:
+        """Start the jobs whose slots begin now, as far as their resources are really free."""
+        for slot in self.__plan.due():
+            if view.fits(slot.job, slot=slot):
+                self.__starting = slot.job
+                view.start(slot.job, slot=slot)
+        self.__starting = None
 
     def __next_wake(self, now: float) -> float:
         """Return the time of the next decision while a job that is due cannot start.
@@ -88,7 +99,7 @@ class Conservative(BuiltIn):
         if view.only_counts_matter:
             view.explain_rest(NO_CORES, small=RESERVATION)
             return
-        for job in view.queue if (free := view.free_cores) else ():
+        for job in view.within_limits(view.queue) if (free := view.free_cores) else ():
             if job.cores <= free:
                 view.explain(job, RESERVATION if view.fits(job) else view.shortage(job))
         view.explain_rest(NO_CORES)

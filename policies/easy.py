@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from policies.base import EstimatorChoice
-from policies.extension import BuiltIn, is_extended
+from policies.extension import is_extended
 from policies.traits import built_in
+from policies.user_limits import UserLimits, apply_user_limits
 from sim.api.view import View
 from sim.base.options import AnyCase
 from sim.kernel.ticks import snap
@@ -24,7 +25,7 @@ Backfill = Annotated[
 
 
 @built_in("easy")
-class Easy(BuiltIn):
+class Easy(UserLimits):
     """Starts jobs in queue order, and lets later ones jump ahead if they do not delay the head."""
 
     depth: Annotated[int, Field(ge=1, description="How many waiting jobs have a reservation")] = 1
@@ -32,6 +33,7 @@ class Easy(BuiltIn):
 
     def setup(self, view: View) -> None:
         """Start with no reservation."""
+        apply_user_limits(self, view)
         self.__is_extended = is_extended(self)
         self.__head: Job | None = None
         self.__shadow, self.__spare = inf, 0
@@ -83,7 +85,7 @@ class Easy(BuiltIn):
 
     def __decide_by_profile(self, view: View) -> None:
         """Reserve afresh for the first `depth` jobs that cannot start, and start the jobs that disturb none."""
-        jobs, waiting = iter(view.queue), list[Job]()
+        jobs, waiting = view.within_limits(view.queue), list[Job]()
         # A profile is dear, and until a job has to wait only maintenance calls for one.
         profile = view.profile() if view.maintenance or self.depth > 1 else None
         for job in jobs:
@@ -109,7 +111,7 @@ class Easy(BuiltIn):
     def __explain(self, view: View, waiting: list[Job]) -> None:
         """Give a reason to each job in `waiting` that has enough free cores, and `NO_CORES` to all others."""
         for job in waiting:
-            if job.cores <= view.free_cores:
+            if job.cores <= view.free_cores and not view.over_limit(job):
                 otherwise = BEFORE_MAINTENANCE if job is waiting[0] else RESERVATION
                 view.explain(job, otherwise if view.fits(job) else view.shortage(job))
         view.explain_rest(NO_CORES)

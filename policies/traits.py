@@ -18,6 +18,10 @@ class Traits:
     name: str = ""
     fixed: tuple[str, ...] = ()
     """The shared options that it does without, since its original system settles them."""
+    extended: tuple[str, ...] = ()
+    """The shared options to whose values it adds its original system's, as the default."""
+    ignored: tuple[str, ...] = ()
+    """The settings that it cannot follow, since it takes nodes by rules of its own."""
     files: tuple[str, ...] = ()
     """The options that can be a path."""
     native_only: tuple[str, ...] = ()

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from sim.model.failure_model import Failures
     from sim.model.job import Job
     from sim.model.leases import Leases
+    from sim.model.limits import Limit
     from sim.model.reasons import Reason
     from sim.model.timeline import Overheads
     from sim.planning.profile import Profile
@@ -55,6 +56,7 @@ _HOMES = {
     "sim.model.failure_model": "Failures",
     "sim.model.job": "Job",
     "sim.model.leases": "Leases",
+    "sim.model.limits": "Limit",
     "sim.cluster.nodes": "Nodes",
     "sim.model.reasons": "Reason",
     "sim.model.estimator": "Estimator",
@@ -74,6 +76,7 @@ __all__ = [
     "InputError",
     "Job",
     "Leases",
+    "Limit",
     "Node",
     "Nodes",
     "Overheads",

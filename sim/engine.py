@@ -28,6 +28,8 @@ from sim.model.choices import Choices
 from sim.model.columns import node_names_in
 from sim.model.estimator import NodeAware
 from sim.model.rules import Rules
+from sim.quotas.quotas import Quotas
+from sim.reservations.calendar import Calendar
 from sim.state.job_factory import JobFactory
 from sim.state.job_table import JobTable
 from sim.state.run_state import RunState
@@ -68,6 +70,8 @@ class Engine:
         detector = Detector(state, runner, service)
         outages = OutageSources(state, Outages(state, detector, service), detector)
         Crashes(state, runner)
+        if rules.reservations and choices.follows_reservations:
+            Calendar(state, lifecycle)
         clients = Clients(state, runner)
         self.actions = Actions(state, lifecycle, runner, groups, clients, scheduler.requeues_ended_jobs())
 
@@ -76,10 +80,13 @@ class Engine:
             state, Instants(state, lifecycle, estimates, Ending(state, lifecycle, runner), order_changes)
         )
         self.processes = Processes(state, self.env, arrivals, dependencies, outages, self.actions, splitter)
-        self.view = View(state, lifecycle, runner, estimates, groups, dependencies, detector, self.actions)
+        quotas = Quotas(state, lifecycle)
+        self.view = View(state, lifecycle, runner, estimates, groups, dependencies, detector, self.actions, quotas)
         bind_hooks(state.hooks, scheduler, self.view)
         for warning in choices.warnings:
             self.view.warn(warning)
+        if rules.reservations and not choices.follows_reservations:
+            self.view.warn("it has no advance reservations, so they are ignored; give them as outages instead")
         scheduler.setup(self.view)
 
     def advance(self, until: float = inf, decisions: int = 0) -> bool:

@@ -39,6 +39,7 @@ _AT_NEXT_BEAT = ("pause", "stop", "cancel", "force_cancel")
 
 @built_in(
     "hive",
+    ignored=("reservations",),
     fixed=("order", "placement"),
     fixed_hooks=("queue_key", "cohort"),
     native_only=("worker_timeout", "calculating_timeout", "transferring_timeout", "start_timeout"),

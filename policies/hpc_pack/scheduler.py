@@ -31,6 +31,7 @@ _MESSAGES = {
 
 @built_in(
     "hpc-pack",
+    ignored=("reservations",),
     fixed=("order", "placement"),
     fixed_hooks=("queue_key", "cohort"),
     native_only=("heartbeat_interval", "inactivity_count", "retry_count"),

@@ -26,7 +26,7 @@ _MESSAGES = {
 }
 
 
-@built_in("pj", fixed=("order", "placement"))
+@built_in("pj", ignored=("reservations",), fixed=("order", "placement"))
 class ParallelJava(BuiltIn):
     """Strict arrival order on whole nodes, handed out by a round-robin cursor and reserved as they come free."""
 

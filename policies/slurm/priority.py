@@ -1,18 +1,21 @@
+# cython: infer_types=True
 """The multifactor priority: a weighted sum of factors from 0 to 1."""
 
-from bisect import bisect_left
-from math import log
-
-from policies.slurm.options import Partition, SlurmOptions
+from policies.slurm.associations import Associations
+from policies.slurm.fair_tree import Branch, FairTree
+from policies.slurm.options import SlurmOptions
+from policies.slurm.preemption import preemption_ranks
+from policies.slurm.tables import Partition
 from sim.api.view import View
 from sim.base.sorted_list import SortedList
+from sim.kernel.ticks import ticks
 from sim.model.job import Job
 
 _USUAL = Partition()
 
 
 class Priorities:
-    """Keeps the waiting jobs in order of priority, and each user's usage for fair share."""
+    """Keeps the waiting jobs in Slurm's order, and charges the running ones for fair share."""
 
     def __init__(self, view: View, options: SlurmOptions) -> None:
         """Start with no waiting job and no usage."""
@@ -20,62 +23,91 @@ class Priorities:
         self._nodes, self._cores = len(view.cluster.nodes), view.cluster.cores
         self._most_factor = max((each.factor for each in options.partitions.values()), default=1) or 1
         self._most_qos = max(options.qos.values(), default=1) or 1
-        self._accounts: dict[str | None, tuple[float, int, float]] = dict.fromkeys(options.shares, (0.0, 0, view.now))
-        """Each user's decayed core-seconds and running cores, as of a time."""
-        self._fair_share: dict[str | None, float] = {}
+        self._preemption_ranks = preemption_ranks(options)
+        self._reservations = {reservation.name for reservation in view.advance_reservations}
+        self.tree = FairTree(options.calc_period, options.half_life, options.charge_at_end)
+        self.associations = Associations(view, options, self.tree)
+        self._period = ticks(options.calc_period)
+        self._calculated = ticks(view.now) // self._period
+        """The number of the last calculation, counted from time 0."""
         self._as_of = view.now
-        self._fixed: dict[Job, tuple[int, float, float]] = {}
-        self.waiting: SortedList[Job] = SortedList()
+        self._is_sorted = False
+        self._parts: dict[Job, tuple[tuple[int, bool, int], float, float, Branch | None]] = {}
+        """For each waiting job: what goes before priority, the fixed part of that, when it began to age, its user."""
+        self._charged: dict[Job, tuple[Branch, float]] = {}
+        self._waiting: SortedList[Job] = SortedList()
         self.change_with_time = bool(options.weight_age or options.weight_fairshare)
 
-    def count_cores(self, user: str | None, now: float, cores: int) -> None:
-        """Add `cores`, which is negative at a job's end, to those that the user is charged for from now on."""
-        if self._options.weight_fairshare:
-            self._accounts[user] = (self._usage(user, now), self._accounts.get(user, (0, 0))[1] + cores, now)
+    def catch_up(self, now: float) -> bool:
+        """Do the calculations that have come due, before any later event counts. Returns whether one is due now."""
+        if not self.change_with_time:
+            return False
+        number, since = divmod(ticks(now), self._period)
+        if number > self._calculated:
+            self._as_of = number * self._period / 1e6
+            if self._options.weight_fairshare:
+                self.tree.advance(self._as_of, number - self._calculated)
+            self._calculated, self._is_sorted = number, False
+        return not since
 
-    def _usage(self, user: str | None, now: float) -> float:
-        """Return the user's decayed core-seconds as of `now`."""
-        usage, cores, since = self._accounts.get(user, (0.0, 0, now))
-        half_life = self._options.half_life
-        if not half_life:
-            return usage + cores * (now - since)
-        kept: float = 0.5 ** ((now - since) / half_life)
-        return usage * kept + cores * (1 - kept) * half_life / log(2)
+    def next_calculation(self) -> int:
+        """Return its time, in ticks."""
+        return (self._calculated + 1) * self._period
 
-    def recalculate(self, now: float) -> None:
-        """Work out all priorities as of `now`, and sort the waiting jobs again.
+    def waiting(self) -> SortedList[Job]:
+        """Return the waiting jobs in order. They are sorted only when somebody looks."""
+        if not self._is_sorted:
+            self._is_sorted = True
+            self.tree.rank()
+            self._waiting.sort_again(self._rank)
+        return self._waiting
 
-        Fair share is Fair Tree with one level: users are ranked by usage over shares, and equals share the higher rank.
-        """
-        self._as_of = now
-        if self._options.weight_fairshare:
-            shares = self._options.shares
-            served = {user: round(self._usage(user, now) / shares.get(user or "", 1), 6) for user in self._accounts}
-            ranked = sorted(served.values())
-            self._fair_share = {user: 1 - bisect_left(ranked, each) / len(ranked) for user, each in served.items()}
-        self.waiting.sort_again(self._rank)
-
-    def add(self, job: Job, now: float) -> None:
-        """Add a waiting job, and keep the part of its priority that does not change with time."""
+    def add(self, job: Job, eligible: float) -> None:
+        """Add a waiting job whose age counts from `eligible`, and keep what does not change with time."""
         options, partition = self._options, self._options.partitions.get(job.queue or "", _USUAL)
-        size = ((job.nodes or job.node_count or 1) / self._nodes + job.cores / self._cores) / 2
-        fixed = options.weight_size * (1 - size if options.favor_small else size) + job.priority
-        fixed += options.weight_partition * partition.factor / self._most_factor
-        fixed += options.weight_qos * options.qos.get(str(job.extra.get("qos")), 0) / self._most_qos
-        self._fixed[job] = (partition.tier, fixed, max(job.queued_at, job.extra.get("not_before", 0)))
-        self._accounts.setdefault(job.user, (0.0, 0, now))
-        self.waiting.add(job, self._rank(job))
+        fixed = job.priority + options.weight_partition * partition.factor / self._most_factor
+        if options.weight_size:
+            size = ((job.nodes or job.node_count or 1) / self._nodes + job.cores / self._cores) / 2
+            fixed += options.weight_size * (1 - size if options.favor_small else size)
+        preempts = 0
+        if options.weight_qos or self._preemption_ranks:
+            qos = self.associations.qos_of(job)
+            fixed += options.weight_qos * options.qos.get(qos, 0) / self._most_qos
+            preempts = self._preemption_ranks.get(qos, 0)
+        has_reservation = bool(self._reservations) and str(job.extra.get("reservation")) in self._reservations
+        user = self.associations.member_of(job).branch if options.weight_fairshare else None
+        self._parts[job] = ((-preempts, not has_reservation, -partition.tier), fixed, eligible, user)
+        self._waiting.add(job, self._rank(job))
 
     def remove(self, job: Job) -> None:
         """Forget a job that no longer waits."""
-        del self._fixed[job]
-        self.waiting.remove(job)
+        if self._parts.pop(job, None):
+            self._waiting.remove(job)
 
-    def _rank(self, job: Job) -> tuple[int, int, float, float, int]:
-        """Return the job's sort key, in which lower goes first. Priorities are whole numbers, as in Slurm."""
+    def charge(self, job: Job, now: float) -> None:
+        """Charge a job's user from now on."""
+        if self._options.weight_fairshare:
+            qos = self._options.qos_limits.get(self.associations.qos_of(job))
+            user, cores = self.associations.member_of(job).branch, job.cores * (qos.usage_factor if qos else 1)
+            self._charged[job] = (user, cores)
+            self.tree.start(job, user, cores, now)
+
+    def stop_charging(self, job: Job, now: float) -> None:
+        """Stop charging for a job that has ended."""
+        if job in self._charged:
+            user, cores = self._charged.pop(job)
+            self.tree.end(job, user, cores, now)
+
+    def priority(self, job: Job) -> int:
+        """Return a waiting job's priority, which is a whole number, as in Slurm."""
         options = self._options
-        tier, priority, eligible = self._fixed[job]
+        _, priority, eligible, user = self._parts[job]
         if options.weight_age and options.max_age:
             priority += options.weight_age * min(max(self._as_of - eligible, 0) / options.max_age, 1)
-        priority += options.weight_fairshare * self._fair_share.get(job.user, 1)
-        return -tier, -int(priority + 1e-9), job.queued_at, job.submit, job.row
+        if user is not None:
+            priority += options.weight_fairshare * user.factor
+        return int(priority + 1e-9)
+
+    def _rank(self, job: Job) -> tuple[tuple[int, bool, int], int, float, float, int]:
+        """Return the job's sort key, in which lower goes first."""
+        return self._parts[job][0], -self.priority(job), job.queued_at, job.submit, job.row

@@ -1,141 +1,132 @@
-"""The main scheduler, which keeps to priority order, and the backfill cycle."""
+"""Slurm's hooks, and the timers that run its passes."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice
 from math import inf
 
-from policies.extension import is_extended
+from policies.slurm.limits import KINDS
 from policies.slurm.options import SlurmOptions
+from policies.slurm.passes import Passes
 from policies.slurm.priority import Priorities
+from policies.slurm.timers import Timer
 from policies.traits import built_in
+from policies.user_limits import apply_user_limits
 from sim.api.view import View
-from sim.cluster.nodes import NO_NODES
-from sim.kernel.ticks import ticks
-from sim.model import reasons
+from sim.kernel.ticks import snap, ticks
 from sim.model.job import Job
+from sim.model.reasons import Reason
+
+NEXT_PASS = Reason("next_pass", "The scheduler has not looked at it yet")
+BEGIN_TIME = Reason("requeue_delay", "BeginTime")
 
 
-@built_in("slurm", fixed=("order",), fixed_hooks=("queue_key",))
+@built_in("slurm", fixed=("order",), extended=("placement",), fixed_hooks=("queue_key",))
 class Slurm(SlurmOptions):
-    """Slurm: multifactor priority, a main scheduler in that order, and a periodic conservative backfill."""
+    """Slurm: multifactor priority, limits, preemption, a main scheduler in that order, and backfill on whole nodes."""
 
     def setup(self, view: View) -> None:
-        """Make the priorities and the timers, and warn of the settings in slurm.conf that are not modelled."""
-        self.__is_extended = is_extended(self)
-        self.__is_deciding = False
+        """Make the priorities and the timers, and warn of the site's settings that are not modelled."""
+        apply_user_limits(self, view, {option: kind.of_qos for option, kind in KINDS.items()})
         self.__priorities = Priorities(view, self)
-        self.__sched_interval, self.__bf_interval = ticks(self.sched_interval), ticks(self.bf_interval)
-        self.__calc_period = ticks(self.calc_period)
-        self.__calculated = -1
-        self.__has_event = False
-        self.__whole_is_due = self.__backfill_is_due = False
-        """Whether the next whole pass, and the next backfill cycle, could differ from the last."""
+        self.__passes = Passes(view, self, self.__priorities)
+        self.__sched_interval = ticks(self.sched_interval)
+        self.__main = Timer(ticks(self.batch_sched_delay), self.__sched_interval)
+        self.__cycle = Timer(ticks(self.bf_interval))
+        self.__has_event = self.__is_blocked = False
+        self.__whole_is_due = False
+        """Whether the next pass over the whole queue could differ from the last."""
+        self.__delayed: dict[Job, float] = {}
+        """The jobs that were preempted, and when each may start again."""
         if self.__unmodelled__:
             view.warn(f"slurm.conf has settings that are not modelled: {', '.join(self.__unmodelled__)}")
 
     def on_queue(self, view: View, job: Job) -> None:
-        """Give the job its priority."""
-        self.__recalculate(view)
-        self.__priorities.add(job, view.now)
+        """Give the job its priority, unless it must first wait out a preemption."""
+        self.__priorities.catch_up(view.now)
+        self.__passes.on_queue(job)
+        if job not in self.__delayed:
+            self.__priorities.add(job, max(job.queued_at, job.extra.get("not_before", 0)))
         self.__has_event = True
 
     def on_leave(self, view: View, job: Job) -> None:
-        """Drop the job's priority. If a subclass has started the job, charge its user for the cores."""
+        """Drop the job's priority."""
+        self.__priorities.catch_up(view.now)
         self.__priorities.remove(job)
-        if self.__is_extended and not self.__is_deciding and view.attempt(job):
-            self.__recalculate(view)
-            self.__priorities.count_cores(job.user, view.now, job.cores)
+        self.__passes.on_leave(job)
         self.__has_event = True
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
-        """Stop charging the job's user for its cores."""
-        self.__recalculate(view)
-        self.__priorities.count_cores(job.user, view.now, -job.cores)
+        """Take back the job's resources, and keep one that was preempted from starting again at once."""
+        self.__priorities.catch_up(view.now)
+        self.__passes.on_end(job)
+        if job in self.__passes.preempted:
+            self.__passes.preempted.remove(job)
+            if outcome == "preempted" and self.requeue_delay:
+                self.__delayed[job] = snap(view.now + self.requeue_delay)
         self.__has_event = True
 
     def on_nodes_change(self, view: View) -> None:
-        """Have the next decision run the main scheduler."""
+        """Note which nodes are in service."""
+        self.__passes.on_nodes_change()
         self.__has_event = True
 
-    def __recalculate(self, view: View) -> None:
-        """Recalculate the priorities as of the last multiple of `calc_period`, before later events are counted."""
-        if self.__priorities.change_with_time:
-            now = ticks(view.now)
-            if (last := now - now % self.__calc_period) > self.__calculated:
-                self.__calculated = last
-                self.__priorities.recalculate(last / 1e6)
-                self.__whole_is_due = self.__backfill_is_due = True
-
     def decide(self, view: View) -> None:
-        """Run the main scheduler after an event or on its timer, and the backfill cycle on its own timer."""
-        self.__recalculate(view)
-        now, is_event, queued = ticks(view.now), self.__has_event, len(view.queue)
-        is_whole, is_backfill = not now % self.__sched_interval, not now % self.__bf_interval
-        self.__is_deciding = True
-        if queued and view.free_cores:
-            if is_event or is_whole:
-                self.__start_in_order(view, queued if is_whole else min(queued, self.default_queue_depth))
-            if is_backfill and self.backfill:
-                self.__backfill(view)
-        elif queued:
-            view.explain_rest(reasons.NO_CORES)
-        self.__is_deciding = False
-        started = (left := len(view.queue)) < queued
-        self.__whole_is_due = (not is_whole and (self.__whole_is_due or is_event)) or (started and is_backfill)
-        self.__backfill_is_due = started or (not is_backfill and (self.__backfill_is_due or is_event))
+        """Run the passes that are due, and wake for the next one that could start a job."""
+        now, main, cycle = ticks(view.now), self.__main, self.__cycle
+        main.catch_up(now)
+        cycle.catch_up(now)
+        is_recalculated = self.__priorities.catch_up(view.now)
+        if self.__delayed:
+            self.__release_delayed(view)
+        could_start = self.__passes.could_start_any()
+        if self.__has_event:
+            main.ask(now)
+        if self.__has_event or (is_recalculated and could_start):
+            cycle.ask(now)
+            self.__whole_is_due = True
+        self.__run_main_pass(view, now, could_start)
+        if cycle.rings(now) and self.backfill and could_start and self.__passes.could_start_any():
+            self.__passes.backfill()
+            if self.__has_event:
+                cycle.ask(now)
+                self.__whole_is_due = True
         self.__has_event = False
-        view.wake_at(self.__next_timer(now) if left and self.__any_fits(view) else None)
+        view.wake_at(self.__next_wake(view, now))
 
-    def __any_fits(self, view: View) -> bool:
-        """Return whether any waiting job fits the free cores. Timers are of no use while none does."""
-        if not (free := view.free_cores) or view.queue.fewest_cores > free:
-            return False
-        return view.only_counts_matter or any(job.cores <= free and view.fits(job) for job in view.queue)
+    def __run_main_pass(self, view: View, now: int, could_start: bool) -> None:
+        """A pass that can start nothing is not put off, since it only says why the jobs wait."""
+        is_whole = self.__whole_is_due and not now % self.__sched_interval
+        is_due, has_event, self.__has_event = self.__main.rings(now), self.__has_event, False
+        if not view.queue:
+            self.__is_blocked = False
+        elif is_whole or is_due or (has_event and not could_start):
+            self.__is_blocked = self.__passes.in_order(len(view.queue) if is_whole else self.default_queue_depth)
+        elif has_event and not self.__is_blocked:
+            view.explain_rest(NEXT_PASS)
+        self.__whole_is_due = self.__whole_is_due and not is_whole
+        # A job that has started is a change for the backfill cycle.
+        if self.__has_event:
+            self.__cycle.ask(now)
+            self.__has_event = False
 
-    def __next_timer(self, now: int) -> float:
-        """Return the time, in seconds, of the next timer that could change something. `now` is in ticks."""
-        wait = inf
-        if self.__whole_is_due:
-            wait = self.__sched_interval - now % self.__sched_interval
-        if self.__backfill_is_due and self.backfill:
-            wait = min(wait, self.__bf_interval - now % self.__bf_interval)
-        if self.__priorities.change_with_time:
-            wait = min(wait, self.__calc_period - now % self.__calc_period)
-        return (now + wait) / 1e6
+    def __release_delayed(self, view: View) -> None:
+        """Let the preempted jobs whose time has come start again. Their age counts from then."""
+        for job, time in list(self.__delayed.items()):
+            if time <= view.now:
+                del self.__delayed[job]
+                if self.__passes.is_waiting(job):
+                    self.__priorities.add(job, time)
+                    self.__has_event = True
+            elif self.__passes.is_waiting(job):
+                view.explain(job, BEGIN_TIME)
 
-    def __start_in_order(self, view: View, depth: int) -> None:
-        """Try the first `depth` jobs. One that cannot start stops its partition, and keeps others off its nodes."""
-        blocked, among = NO_NODES, None
-        stopped: set[str | None] = set()
-        for job in islice(self.__priorities.waiting, depth):
-            if job.queue not in stopped and view.fits(job, among=among):
-                view.start(job, among=among)
-                self.__priorities.count_cores(job.user, view.now, job.cores)
-                continue
-            if job.queue not in stopped:
-                if not blocked or not view.eligible(job) & blocked:
-                    view.explain(job, view.shortage(job))
-                if view.any_node_will_do or not (among := view.up_nodes - (blocked := blocked | view.eligible(job))):
-                    break
-                stopped.add(job.queue)
-        view.explain_rest(reasons.QUEUE_ORDER)
-
-    def __backfill(self, view: View) -> None:
-        """Start each candidate that delays no earlier candidate which can start within `bf_window`."""
-        for job in view.backfill(self.__backfill_candidates(), by=view.now + self.bf_window):
-            self.__priorities.count_cores(job.user, view.now, job.cores)
-
-    def __backfill_candidates(self) -> Iterator[Job]:
-        """Return the jobs that one cycle tries, within `bf_max_job_test` and `bf_max_job_user`."""
-        jobs = self.__priorities.waiting.in_place()
-        return islice(_per_user(jobs, self.bf_max_job_user) if self.bf_max_job_user else jobs, self.bf_max_job_test)
-
-
-def _per_user(jobs: Iterable[Job], most: int) -> Iterator[Job]:
-    """Yield the first so many jobs of each user."""
-    seen: Counter[str | None] = Counter()
-    for job in jobs:
-        seen[job.user] += 1
-        if seen[job.user] <= most:
-            yield job
+    def __next_wake(self, view: View, now: int) -> float:
+        """Return the time, in seconds, of the next timer that could change something."""
+        due = inf
+        if self.__passes.could_start_any():
+            due = min(self.__main.due, self.__cycle.due if self.backfill else inf)
+            if self.__whole_is_due:
+                due = min(due, now - now % self.__sched_interval + self.__sched_interval)
+            if self.__priorities.change_with_time:
+                due = min(due, self.__priorities.next_calculation())
+        if not self.__delayed:
+            return due / 1e6
+        return min(due / 1e6, *self.__delayed.values(), inf)

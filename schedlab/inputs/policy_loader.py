@@ -17,7 +17,7 @@ from policies.choices import options_of
 from policies.registry import POLICIES
 from policies.traits import label, traits_of
 from sim.base.errors import InputError, suggest
-from sim.base.options import Options
+from sim.base.options import merged
 from sim.base.pairs import parse_pairs
 from sim.base.text import read_text
 
@@ -46,7 +46,7 @@ def make_policy(choice: Any) -> tuple[Policy, dict[str, Any]]:
     origin: dict[str, str] = {}
     if isinstance(choice, str):
         choice, typed, origin = _look_up(choice.strip())
-        options = _merged(parse_pairs(typed, nested=True), options)
+        options = merged(parse_pairs(typed, nested=True), options)
     return _instantiate(choice, {name.lower().replace("-", "_"): value for name, value in options.items()}, origin)
 
 
@@ -64,7 +64,7 @@ def _instantiate(choice: Any, options: dict[str, Any], origin: dict[str, str]) -
         own = {
             name: value for name, value in options_of(choice).items() if not (name in files and isinstance(value, str))
         }
-        return _instantiate(type(choice), _merged(own, options), {})
+        return _instantiate(type(choice), merged(own, options), {})
     elif callable(choice) and not isinstance(choice, type):
         _check_call(choice, "must take one argument, the view", None)
         policy = FunctionPolicy(choice, **options)
@@ -93,15 +93,6 @@ def described_again(described: dict[str, Any], policy: Policy, choice: Any) -> d
         return described
     typed = {"typed": label_of(choice.strip())} if isinstance(choice, str) else {}
     return described | {"options": options, "before_site": changed} | typed
-
-
-def _merged(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options with `more` laid over them, also inside nested tables."""
-    merged = dict(options)
-    for name, value in more.items():
-        is_nested = isinstance(value, Mapping) and isinstance(merged.get(name), Mapping | Options)
-        merged[name] = _merged(dict(merged[name]), value) if is_nested else value
-    return merged
 
 
 def _check_call(callee: Any, complaint: str, /, *arguments: Any, **options: Any) -> None:

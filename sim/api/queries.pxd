@@ -1,5 +1,8 @@
+from sim.cluster.shares cimport place_on_shares
+from sim.cluster.usage cimport has_room
 from sim.execution.estimates cimport Estimates
 from sim.kernel cimport ranges
+from sim.quotas.quotas cimport Quotas
 from sim.state.agenda cimport Agenda
 from sim.state.job_queue cimport Queue
 from sim.state.pool cimport Pool
@@ -10,6 +13,7 @@ cdef class Queries:
     cdef Estimates _estimates
     cdef Agenda _agenda
     cdef Pool _pool
+    cdef Quotas _quotas
     cdef object _groups, _dependencies, _layout, _demands
     cdef dict _lesser
     cdef readonly Queue queue

@@ -1,6 +1,6 @@
 """All that a policy can read through its view."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from math import inf
@@ -14,6 +14,7 @@ from sim.cluster.cluster import Cluster
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
 from sim.cluster.placement import Placement, place, suffices
+from sim.cluster.shares import Share, place_on_shares, shares_of
 from sim.cluster.usage import Usage, charge, has_room
 from sim.execution.estimates import Estimates
 from sim.kernel import ranges
@@ -21,10 +22,13 @@ from sim.kernel.ranges import Bounds
 from sim.model import reasons
 from sim.model.job import Job, Owner
 from sim.model.reasons import Reason
+from sim.model.rules import AdvanceReservation
 from sim.planning.slot import Slot
+from sim.quotas.quotas import Quotas
 from sim.state.health import Maintenance
 from sim.state.job_queue import Queue
 from sim.state.records import DONE, EXPECTED, Attempt, JobRecord
+from sim.state.reserved import Opening
 from sim.state.run_state import RunState
 from sim.workflows.dependencies import Dependencies
 from sim.workflows.task_groups import TaskGroups, Workflow
@@ -59,8 +63,11 @@ class Free:
 class Queries:
     """The half of the view that only reads."""
 
-    def __init__(self, state: RunState, estimates: Estimates, groups: TaskGroups, dependencies: Dependencies) -> None:
-        """Keep the state, and the parts that answer about estimates and workflows."""
+    def __init__(
+        self, state: RunState, estimates: Estimates, groups: TaskGroups, dependencies: Dependencies, quotas: Quotas
+    ) -> None:
+        """Keep the state, and the parts that answer about estimates, workflows and limits."""
+        self._quotas = quotas
         self._state = state
         self._estimates = estimates
         self._groups = groups
@@ -117,8 +124,8 @@ class Queries:
 
     @property
     def only_counts_matter(self) -> bool:
-        """Whether a job fits just when so many cores are free, and nothing is held or in maintenance ahead."""
-        return self._demands.countable and not self._pool.holds and not self._state.health.maintenance
+        """Whether a job fits just when so many cores are free, and nothing is held, limited or set apart ahead."""
+        return self._state.only_counts_matter() and not self._state.is_restricted
 
     def earliest_room(self, cores: int) -> tuple[float, int] | None:
         """Return `(time, spare)`, or None if fewer than `cores` cores are in service.
@@ -222,6 +229,34 @@ class Queries:
         attempt = self._state.record_of(job).attempt
         return attempt.number if attempt else 0
 
+    def shares(self, job: Job) -> list[Share]:
+        """Return the node, the cores and the GPUs of each part of what a running job has."""
+        attempt = self._state.record_of(job).running
+        return shares_of(self._layout, attempt.cores, attempt.extras) if attempt else []
+
+    def over_limit(self, job: Job, shares: list[Share] | None = None) -> Reason | None:
+        """Return the reason of the first limit that a waiting job would pass, anywhere or on these shares, or None."""
+        record = self._state.record_of(job)
+        if record.quota is None:
+            return None
+        placement = None if shares is None else self._on_shares(record, shares)
+        return record.quota.reason if placement is None else self._quotas.passed_on(record, placement.cores)
+
+    def within_limits(self, jobs: Iterable[Job]) -> Iterator[Job]:
+        """Go through these waiting jobs, leaving out each that a limit holds back when its turn comes."""
+        return self._quotas.within_limits(jobs) if self._state.is_restricted else iter(jobs)
+
+    @property
+    def advance_reservations(self) -> Sequence[AdvanceReservation]:
+        """The advance reservations under way or ahead, in order of start."""
+        return () if self._state.reserved is None else self._state.reserved.windows
+
+    def openings(self, job: Job) -> Iterator[Opening]:
+        """Yield `(since, until, nodes)` from now on: the nodes that advance reservations leave to a start then."""
+        if self._state.reserved is None:
+            return iter([(self._agenda.now, inf, nodes_within([0, len(self._layout.nodes)]))])
+        return self._state.reserved.openings(self._state.record_of(job), self._agenda.now)
+
     def held(self, owner: Owner) -> Nodes:
         """Return the nodes on which a job or a workflow holds idle cores."""
         hold = self._pool.holds.get(owner)
@@ -234,28 +269,60 @@ class Queries:
         among: NodeList | None = None,
         whole_nodes: NodeList | None = None,
         slot: Slot | None = None,
+        shares: list[Share] | None = None,
         grow: bool = False,
         without: Iterable[Owner] = (),
     ) -> bool:
         """Return whether `start` would find the resources. With `without`, these jobs and holds count as gone."""
+        if self._state.is_restricted or shares is not None:
+            return self._is_allowed_to_fit(self._state.record_of(job), among, whole_nodes, slot, shares, grow, without)
         is_plain = among is whole_nodes is None and (slot is None or slot._is_only_a_time(job, self._agenda.now))
         if is_plain and self._demands.any_cores and not self._pool.holds and not without:
             return job.cores <= self._pool.free_count
         record = self._state.record_of(job)
         if without:
-            cores, used = self._vacated(without)
-            offered = cores if among is None else ranges.intersection(cores, self._cores_of(among))
-            return place(self._layout, record.demand, [offered], used) is not None
+            return self._find_without(record, among, without) is not None
         if whole_nodes is not None:
             return bool(self._find_whole(record, whole_nodes))
         if slot is not None:
             return bool(self._find(record, among, slot, grow))
         return self._pool.fits(job, record.demand, None if among is None else self._by_preference(among), grow)
 
+    def _is_allowed_to_fit(
+        self,
+        record: JobRecord,
+        among: NodeList | None,
+        whole_nodes: NodeList | None,
+        slot: Slot | None,
+        shares: list[Share] | None,
+        grow: bool,
+        without: Iterable[Owner],
+    ) -> bool:
+        """Carry out `fits` where the very cores matter, since a limit or an advance reservation may rule them out."""
+        if record.quota is not None and record.quota.reason is not None:
+            return False
+        if whole_nodes is not None:
+            grant = self._find_whole(record, whole_nodes)
+            return grant is not None and self._barred(record, grant[2]) is None
+        if without:
+            placement = self._find_without(record, among, without)
+        else:
+            placement = self._find(record, among, slot, grow) if shares is None else self._on_shares(record, shares)
+        return placement is not None and self._barred(record, placement.cores) is None
+
+    def _barred(self, record: JobRecord, cores: Bounds) -> Reason | None:
+        """What keeps the job from these cores although they are free: a limit, or an advance reservation."""
+        reserved = self._state.reserved
+        if reserved is not None:
+            open_cores = self._layout.cores_of(reserved.open_nodes(record, self._agenda.now))
+            if not ranges.covers(open_cores, cores):
+                return reasons.RESERVED
+        return self._quotas.passed_on(record, cores)
+
     def first_fitting(self, *, shortest: bool = False) -> Job | None:
         """Return the first waiting job that `fits`, or with `shortest` the first of those with the least estimate."""
-        if self._pool.holds or not self.queue._is_steady:
-            fitting = filter(self.fits, self.queue)
+        if self._pool.holds or not self.queue._is_steady or self._state.is_restricted:
+            fitting = filter(self.fits, self.within_limits(self.queue))
             return min(fitting, key=attrgetter("estimate"), default=None) if shortest else next(fitting, None)
         if self._demands.any_cores:
             return self.queue.first_within(self._pool.free_count, inf, 0, shortest)
@@ -265,7 +332,9 @@ class Queries:
         return self._state.record_of(job).demand
 
     def shortage(self, job: Job) -> Reason:
-        """Return the reason why a job does not fit: the first resource that it is short of."""
+        """Return the reason why a job does not fit: a limit, a reservation or the first resource it is short of."""
+        if self._state.is_restricted and (bar := self._first_bar(self._state.record_of(job))):
+            return bar
         if job.nodes:
             return reasons.NO_NODES
         if job.cores > self._pool.free_count:
@@ -281,6 +350,12 @@ class Queries:
         if demand.memory and not self._pool.fits_free_cores(without_gpus, None):
             return reasons.NO_MEMORY
         return reasons.NO_GPUS if demand.gpus else reasons.NO_CORES
+
+    def _first_bar(self, record: JobRecord) -> Reason | None:
+        if record.quota is not None and record.quota.reason is not None:
+            return record.quota.reason
+        placement = self._pool.find(record.job, record.demand, None, False)
+        return None if placement is None else self._barred(record, placement.cores)
 
     def _as_running(self, attempt: Attempt) -> Running:
         nodes = self._nodes_of(attempt.cores)
@@ -327,7 +402,32 @@ class Queries:
         if slot is not None and slot._claim is not None:
             pinned = Placement(slot._claim.cores, slot._claim.extras)
             return pinned if slot._demand is record.demand and self._is_free(job, pinned) else None
-        return pool.find(job, record.demand, None if among is None else self._by_preference(among), grow)
+        return pool.find(job, record.demand, self._offered(record, among), grow)
+
+    def _offered(self, record: JobRecord, among: NodeList | None) -> list[Bounds] | None:
+        """The sets of nodes to pick from, the best first, without those that are reserved for others."""
+        offered = None if among is None else self._by_preference(among)
+        if self._state.reserved is None:
+            return offered
+        open_nodes = self._state.reserved.open_nodes(record, self._agenda.now)
+        return [open_nodes] if offered is None else [ranges.intersection(nodes, open_nodes) for nodes in offered]
+
+    def _find_without(self, record: JobRecord, among: NodeList | None, without: Iterable[Owner]) -> Placement | None:
+        cores, used = self._vacated(without)
+        offered = self._offered(record, None if among is None else nodes_within(self._bounds_of(among)))
+        if offered is not None:
+            cores = ranges.intersection(cores, self._layout.cores_of(offered[0]))
+        return place(self._layout, record.demand, [cores], used)
+
+    def _on_shares(self, record: JobRecord, shares: list[Share]) -> Placement | None:
+        try:
+            found = place_on_shares(self._layout, record.demand, shares, self._pool.free)
+        except (TypeError, ValueError, OverflowError):
+            what = f"gave the shares {shares!r}; give a list of (node, cores, GPUs), all whole numbers"
+            raise self._state.policy_error(record.job, what) from None
+        if found is None or not has_room(self._layout, found[1], self._pool.used):
+            return None
+        return Placement(*found)
 
     def _is_free(self, job: Job, placement: Placement) -> bool:
         has_cores = self._pool.beyond_hold(job, placement.cores) is not None

@@ -1,6 +1,6 @@
 """The scheduler's view, and every command that a policy can give through it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from typing import Literal
 
@@ -9,6 +9,7 @@ from sim.api.queries import NodeList, Queries
 from sim.base.units import format_time
 from sim.cluster.demand import Demand, narrowed
 from sim.cluster.nodes import Nodes
+from sim.cluster.shares import Share
 from sim.execution.estimates import Estimates
 from sim.execution.lifecycle import Lifecycle
 from sim.execution.runner import STOPS, Runner
@@ -18,14 +19,18 @@ from sim.kernel.ranges import Bounds
 from sim.model import reasons
 from sim.model.action import Action
 from sim.model.job import Job, Owner
+from sim.model.limits import Limit
 from sim.model.reasons import Reason, as_reason
 from sim.planning.profile import Profile
 from sim.planning.reservations import Reservations
 from sim.planning.slot import Slot
+from sim.quotas.quotas import Quotas
 from sim.state.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt, JobRecord
 from sim.state.run_state import RunState
 from sim.workflows.dependencies import Dependencies
 from sim.workflows.task_groups import TaskGroups
+
+_NO_ROOM = "started it on resources that are busy or too few; ask view.fits() first"
 
 
 class View(Queries):
@@ -41,9 +46,10 @@ class View(Queries):
         dependencies: Dependencies,
         detector: Detector,
         actions: Actions,
+        quotas: Quotas,
     ) -> None:
         """Keep the state, and the parts to which commands are passed down. The engine makes the view."""
-        super().__init__(state, estimates, groups, dependencies)
+        super().__init__(state, estimates, groups, dependencies, quotas)
         self._lifecycle = lifecycle
         self._runner = runner
         self._detector = detector
@@ -59,13 +65,15 @@ class View(Queries):
         among: NodeList | None = None,
         whole_nodes: NodeList | None = None,
         slot: Slot | None = None,
+        shares: list[Share] | None = None,
         grow: bool = False,
     ) -> None:
         """Start a queued job by first fit in node order, or as one of the keywords says.
 
         `among` lists the nodes to pick from, best first. `whole_nodes` gives it all of those, and
-        whatever it holds. `slot` is a profile's slot that begins now. With `grow`, a task may take free
-        cores beyond its workflow's hold, which they then belong to.
+        whatever it holds. `slot` is a profile's slot that begins now. `shares` gives the node, the cores
+        and the GPUs of each of its parts. With `grow`, a task may take free cores beyond its workflow's hold,
+        which they then belong to.
         """
         state, pool = self._state, self._pool
         record = state.record_of(job)
@@ -73,31 +81,46 @@ class View(Queries):
             raise state.policy_error(job, f"started it while it is {record.stage}")
         if not state.deciding:
             raise state.policy_error(job, "started it outside a decision; only decide() may start jobs")
-        is_plain = among is whole_nodes is None and (slot is None or slot._is_only_a_time(job, self._agenda.now))
+        is_plain = among is whole_nodes is None and shares is None and not state.is_restricted
+        is_plain = is_plain and (slot is None or slot._is_only_a_time(job, self._agenda.now))
         if is_plain and self._first_fit and record.demand.any_cores and not pool.holds and job.cores <= pool.free_count:
             self._runner.launch(record, pool.take_first(job.cores), job.cores)
         else:
-            self._place_and_start(record, among, whole_nodes, slot, grow)
+            self._place_and_start(record, among, whole_nodes, slot, shares, grow)
 
     def _place_and_start(
-        self, record: JobRecord, among: NodeList | None, whole_nodes: NodeList | None, slot: Slot | None, grow: bool
+        self,
+        record: JobRecord,
+        among: NodeList | None,
+        whole_nodes: NodeList | None,
+        slot: Slot | None,
+        shares: list[Share] | None,
+        grow: bool,
     ) -> None:
         job, pool = record.job, self._pool
-        if (among is not None) + (whole_nodes is not None) + (slot is not None) > 1:
-            raise self._state.policy_error(job, "gave more than one of among, whole_nodes and slot")
+        if (among is not None) + (whole_nodes is not None) + (slot is not None) + (shares is not None) > 1:
+            raise self._state.policy_error(job, "gave more than one of among, whole_nodes, slot and shares")
         hold = pool.holds.get(job)
-        grant = None if whole_nodes is None else self._find_whole(record, whole_nodes)
-        placement = self._find(record, among, slot, grow) if whole_nodes is None else None
-        if grant:
+        if whole_nodes is not None:
+            grant = self._find_whole(record, whole_nodes)
+            self._check_start(record, grant and grant[2])
+            assert grant is not None
             new, new_count, cores, count = grant
             pool.take_with_hold(job, new, new_count)
             self._runner.launch(record, cores, count, (), hold)
-        elif placement and pool.take(job, placement):
-            self._runner.launch(record, placement.cores, ranges.size(placement.cores), placement.extras, hold)
-        else:
-            raise self._state.policy_error(
-                job, "started it on resources that are busy or too few; ask view.fits() first"
-            )
+            return
+        placement = self._find(record, among, slot, grow) if shares is None else self._on_shares(record, shares)
+        self._check_start(record, placement and placement.cores)
+        if placement is None or not pool.take(job, placement):
+            raise self._state.policy_error(job, _NO_ROOM)
+        self._runner.launch(record, placement.cores, ranges.size(placement.cores), placement.extras, hold)
+
+    def _check_start(self, record: JobRecord, cores: Bounds | None) -> None:
+        """Refuse a start that found no cores, or whose cores a limit or an advance reservation rules out."""
+        if cores is None:
+            raise self._state.policy_error(record.job, _NO_ROOM)
+        if self._state.is_restricted and (bar := self._barred(record, cores)):
+            raise self._state.policy_error(record.job, f"started it in spite of {bar.name}; ask view.fits() first")
 
     def profile(self, *, by_node: bool = False, max_jobs: Mapping[int, int] | None = None) -> Profile:
         """Return a fresh plan of the future. It counts cores where that is exact, unless `by_node` is set.
@@ -131,6 +154,13 @@ class View(Queries):
             state.demands.add(self._narrowed[key])
         record.demand = state.jobs.narrowed[job.row] = self._narrowed[key]
         self._estimates.refresh(record)
+
+    def set_limits(self, limits_of: Callable[[Job], Iterable[Limit]]) -> None:
+        """Name, in `setup`, the function that gives each job its limits as it is submitted.
+
+        While a job would pass one it does not fit, gets no slot, and waits for that limit's reason.
+        """
+        self._quotas.follow(limits_of)
 
     def reject(self, job: Job, reason: Reason | str = reasons.REFUSED) -> None:
         """End a job that is not running as `rejected`."""

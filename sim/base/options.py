@@ -1,7 +1,7 @@
 """Validated settings: the field types that users type, and one-line errors."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator
@@ -67,6 +67,21 @@ class Options(BaseModel):
         except ValidationError as error:
             names = [field.alias or name for name, field in type(self).model_fields.items()]
             raise InputError(first_fault(error, names)) from None
+
+
+def merged(options: Mapping[str, Any] | Options, more: Mapping[str, Any] | Options) -> dict[str, Any]:
+    """Return the options with `more` laid over them, also inside nested tables."""
+    both = _as_given(options)
+    for name, value in _as_given(more).items():
+        is_nested = isinstance(value, Mapping | Options) and isinstance(both.get(name), Mapping | Options)
+        both[name] = merged(both[name], value) if is_nested else value
+    return both
+
+
+def _as_given(options: Mapping[str, Any] | Options) -> dict[str, Any]:
+    if isinstance(options, Options):
+        return {name: value for name, value in options if name in options.model_fields_set}
+    return dict(options)
 
 
 def first_fault(error: ValidationError, known: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ from sim.execution.estimates cimport Estimates
 from sim.state.agenda cimport Agenda
 from sim.state.hooks cimport Hooks
 from sim.state.job_queue cimport Queue
+from sim.state.quota cimport Quota
 from sim.state.records cimport Attempt, JobRecord
 from sim.state.run_state cimport RunState
 from sim.state.wait_log cimport WaitLog
@@ -20,6 +21,7 @@ cdef class Lifecycle:
 
     cpdef admit(self, JobRecord record)
     cdef _enqueue(self, JobRecord record)
+    cdef _count_queued(self, Quota quota, int sign)
     cdef _cohort_of(self, job)
     cpdef stop_waiting(self, JobRecord record, stage)
     cdef _set_aside(self, JobRecord record)

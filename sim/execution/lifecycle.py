@@ -9,6 +9,7 @@ from sim.model.choices import QueueOrder
 from sim.model.job import Job, update_job
 from sim.model.reasons import Reason
 from sim.state.agenda import ACTION, ARRIVAL, END, LIMIT
+from sim.state.quota import Quota
 from sim.state.records import DONE, EXPECTED, QUEUED, RUNNING, SET_ASIDE, Attempt, JobRecord
 from sim.state.run_state import RunState
 from sim.state.wait_log import Cohort
@@ -41,6 +42,8 @@ class Lifecycle:
             self._estimates.refresh(record)
         if self._hooks.on_submit is not None:
             self._hooks.on_submit(record.job)
+        for subscriber in state.signals.job_submitted:
+            subscriber(record)
         if record.stage is not EXPECTED:
             return
         if record.demand not in state.demands.feasible:
@@ -56,12 +59,22 @@ class Lifecycle:
         record.stage = QUEUED
         record.waiting_since = now
         self._queue._add(job, self._key(job))
-        record.cohort = cohort = self._everyone or self._cohort_of(job)
+        if record.quota is None:
+            cohort = self._everyone or self._cohort_of(job)
+        else:
+            cohort = record.quota.cohort
+            self._count_queued(record.quota, +1)
+        record.cohort = cohort
         self._waits.changes += (job.row, now, cohort)
         if self._max_wait:
             self._agenda.at(now + self._max_wait, LIMIT, self._wait_expires, (record, now))
         if self._hooks.on_queue is not None:
             self._hooks.on_queue(job)
+
+    def _count_queued(self, quota: Quota, sign: int) -> None:
+        quota.queued += sign
+        if quota.reason is not None:
+            self._state.held_back += sign
 
     def _cohort_of(self, job: Job) -> Cohort:
         if self._hooks.cohort is not None:
@@ -78,6 +91,8 @@ class Lifecycle:
             self._waits.note(job, now, None)
         if was is QUEUED:
             self._queue._remove(job)
+            if record.quota is not None:
+                self._count_queued(record.quota, -1)
             if self._hooks.on_leave is not None:
                 self._hooks.on_leave(job)
 

@@ -25,3 +25,4 @@ class Choices(NamedTuple):
     placement: str
     order: QueueOrder | None
     warnings: tuple[str, ...]
+    follows_reservations: bool = True

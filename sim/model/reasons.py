@@ -27,6 +27,8 @@ NOT_BEFORE = Reason("not_before", "Waiting for its requested start time")
 CHILDREN = Reason("children", "Waiting for the children that it spawned")
 HANDOVER = Reason("handover", "Its results are being handed over")
 RETRY_DELAY = Reason("retry_delay", "Waiting out the delay before a retry")
+RESERVED = Reason("reserved_nodes", "The nodes that it could have are reserved in advance")
+OWN_RESERVATION = Reason("own_reservation", "Reservation")
 
 TOO_LARGE = Reason("too_large", "The job would not fit even on the empty, healthy cluster")
 TOO_LONG = Reason("too_long", "The job asks for more than the maximum time of its queue or the cluster")

@@ -21,8 +21,8 @@ cdef class NodePlan:
     cpdef bint cancel(self, Claim claim) except -1
     cpdef bint fits(self, demand, double length) except -1
     cpdef Claim now(self, demand, double end, list allowed)
-    @cython.locals(since=double, claim=Claim)
-    cpdef Claim earliest(self, demand, double length, among, Claim avoid, double by)
+    @cython.locals(claim=Claim)
+    cpdef Claim earliest(self, demand, double length, among, Claim avoid, double since, double by)
     @cython.locals(request=Request)
     cdef Claim _sweep(self, demand, double length, among, Claim avoid, double since, double by)
     cdef Claim _found(self, double start, double end)

@@ -92,11 +92,11 @@ class NodePlan:
         return self._place(demand, self._now, end, free, self._left[0][2], 0)
 
     def earliest(
-        self, demand: Demand, length: float, among: Nodes | None, avoid: Claim | None, by: float
+        self, demand: Demand, length: float, among: Nodes | None, avoid: Claim | None, since: float, by: float
     ) -> Claim | None:
-        """Return the first claim of this length that starts by `by`, on the nodes `among` and clear of `avoid`."""
-        question = (demand, length, among, avoid)
-        since = self._not_before.get(question, self._now)
+        """Return the first claim of this length from `since` to `by`, on the nodes `among` and clear of `avoid`."""
+        question = (demand, length, among, avoid, since)
+        since = self._not_before.get(question, since)
         if since > by or since == INF:
             return None
         if self._finder is not None and demand.request is not None:

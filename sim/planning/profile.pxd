@@ -31,6 +31,9 @@ cdef class Profile:
     cdef Slot _counted_slot(self, job, double start, double end)
     @cython.locals(steps=Steps, start=double)
     cdef Slot _earliest(self, job, double length, among, Slot avoiding, double by)
+    cdef Claim _earliest_claim(self, job, double length, among, Claim avoid, double by)
+    cdef bint _is_held_back(self, job) except -1
+    cdef Claim _claim_now(self, job, double end)
     @cython.locals(steps=Steps)
     cdef bint _fits(self, job, double length) except -1
     @cython.locals(slot=Slot)

@@ -11,6 +11,7 @@ from sim.kernel import ranges
 from sim.kernel.releases import Releases
 from sim.kernel.rooms import Claim
 from sim.kernel.steps import Steps, end_of
+from sim.kernel.ticks import TICK
 from sim.model.job import Job
 from sim.planning.node_plan import NodePlan
 from sim.planning.slot import Slot
@@ -39,7 +40,7 @@ class Profile:
         self._start_job = start
         self._now = state.agenda.now
         self._is_pinned_on_request = by_node or bool(max_jobs)
-        self._counts_all = state.demands.countable and not state.pool.holds and not state.health.maintenance
+        self._counts_all = state.only_counts_matter()
         """Whether every job of the run can be counted."""
         self._has_nodes = not (self._counts_all and (state.demands.any_cores or state.demands.in_whole_nodes))
         """Whether a slot that is asked for its nodes gets some."""
@@ -55,6 +56,8 @@ class Profile:
             self._plan = NodePlan(state, max_jobs)
         else:
             releases = self._releases()
+            if state.reserved is not None:
+                self._next_maintenance = min(self._next_maintenance, self._clear_of_reservations())
             self._steps = Steps(self._now, state.pool.free_count, releases.times, releases.cores)
 
     # Counting or pinning
@@ -97,6 +100,15 @@ class Profile:
             if returning and window.end < INF:
                 returns.append((window.end, ranges.size(returning)))
         return Releases(returns)
+
+    def _clear_of_reservations(self) -> float:
+        """The time by which a slot must end for its job to be gone, at its limit, before any advance reservation."""
+        state = self._state
+        assert state.reserved is not None
+        overhang = 0.0
+        for job in state.queue:
+            overhang = max(overhang, state.reserved.longest_stay(state.record_of(job)) - job.estimate)
+        return state.reserved.windows[0].start - overhang - TICK
 
     def _demand_of(self, job: Job) -> Demand:
         return self._state.record_of(job).demand
@@ -141,7 +153,7 @@ class Profile:
         if slot._claim is None:
             claim = plan.at(demand, slot.start, slot.end, self._state.layout.all_cores)
             if claim is None:
-                claim = plan.earliest(demand, slot.end - slot.start, None, None, INF)
+                claim = self._earliest_claim(slot.job, slot.end - slot.start, None, None, INF)
             if claim is not None:
                 self._attach(slot, claim, demand)
 
@@ -169,6 +181,8 @@ class Profile:
         return self._earliest(job, job.estimate if duration is None else duration, among, avoiding, INF)
 
     def _earliest(self, job: Job, length: float, among: Nodes | None, avoiding: Slot | None, by: float) -> Slot | None:
+        if self._is_held_back(job):
+            return None
         steps = self._steps_for(job) if among is None else None
         if steps is not None and (avoiding is None or self._steps_for_slot(avoiding) is not None):
             start = steps.earliest(job.cores if avoiding is None else job.cores + avoiding.job.cores, length, by)
@@ -178,19 +192,46 @@ class Profile:
                 return self._counted_slot(job, start, end_of(start, length))
         if avoiding is not None:
             self._pin(avoiding)
-        demand = self._demand_of(job)
-        claim = self._by_node().earliest(demand, length, among, None if avoiding is None else avoiding._claim, by)
+        claim = self._earliest_claim(job, length, among, None if avoiding is None else avoiding._claim, by)
         if claim is None:
             return None
-        slot = self._attach(Slot(job, claim.start, claim.end), claim, demand)
+        slot = self._attach(Slot(job, claim.start, claim.end), claim, self._demand_of(job))
         slot._is_movable = among is None and avoiding is None and not self._is_pinned_on_request
         return slot
+
+    def _earliest_claim(
+        self, job: Job, length: float, among: Nodes | None, avoid: Claim | None, by: float
+    ) -> Claim | None:
+        plan, record, reserved = self._by_node(), self._state.record_of(job), self._state.reserved
+        if reserved is None:
+            return plan.earliest(record.demand, length, among, avoid, self._now, by)
+        for since, until, nodes in reserved.openings(record, self._now):
+            if since > by:
+                break
+            allowed = nodes if among is None else nodes & among
+            claim = plan.earliest(record.demand, length, allowed, avoid, since, min(by, until - TICK / 2))
+            if claim is not None:
+                return claim
+        return None
+
+    def _is_held_back(self, job: Job) -> bool:
+        if not self._state.held_back:
+            return False
+        record = self._state.record_of(job)
+        return record.quota is not None and record.quota.reason is not None
+
+    def _claim_now(self, job: Job, end: float) -> Claim | None:
+        record, reserved = self._state.record_of(job), self._state.reserved
+        allowed = None if reserved is None else self._state.layout.cores_of(reserved.open_nodes(record, self._now))
+        return self._by_node().now(record.demand, end, allowed)
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
         """Return whether the job can start now and disturb no reservation."""
         return self._fits(job, job.estimate if duration is None else duration)
 
     def _fits(self, job: Job, length: float) -> bool:
+        if self._is_held_back(job):
+            return False
         steps = self._steps_for(job)
         if steps is not None:
             cores = job.cores
@@ -198,6 +239,8 @@ class Profile:
                 return False
             if end_of(self._now, length) <= self._next_maintenance:
                 return True
+        if self._state.reserved is not None:
+            return self._claim_now(job, end_of(self._now, length)) is not None
         return self._by_node().fits(self._demand_of(job), length)
 
     def free_cores(self, time: float) -> int:
@@ -294,16 +337,15 @@ class Profile:
             self._start_job(job)
             self._steps.change(self._now, end, -job.cores)
             return
-        plan, demand = self._by_node(), self._demand_of(job)
-        claim = plan.now(demand, end, None)
+        claim = self._claim_now(job, end)
         assert claim is not None
-        self._start_job(job, slot=self._attach(Slot(job, self._now, end), claim, demand))
-        plan.book(claim)
+        self._start_job(job, slot=self._attach(Slot(job, self._now, end), claim, self._demand_of(job)))
+        self._by_node().book(claim)
 
     def _backfill(self, jobs: list[Job], by: float) -> list[Job]:
         """Carry out `View.backfill`. Bookings only take room away, so they wait until a later job fits without them."""
         pool = self._state.pool
-        if self._steps is not None and self._counts_all:
+        if self._steps is not None and self._counts_all and not self._state.is_restricted:
             started: list[Job] = self._steps.backfill(jobs, pool.free_count, by)
             for job in started:
                 self._start_job(job)

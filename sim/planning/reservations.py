@@ -78,10 +78,12 @@ class Reservations:
 
         With `move_up`, each slot is first lifted, in the queue's order, and put back as early as the others allow. With
         `afresh`, or if a slot's start has passed, all are instead booked anew in the order of their starts. A job that
-        the nodes in service cannot hold has no slot.
+        the nodes in service cannot hold has no slot, and neither has one that a limit holds back.
         """
         state = self._state
-        counts = state.demands.countable and not state.pool.holds and not state.health.maintenance
+        counts = state.only_counts_matter() and not state.is_restricted
+        if state.held_back:
+            move_up = self._drop_held_back() or move_up
         in_order = []
         if afresh or self.first_start() < state.agenda.now:
             in_order = [slot.job for slot in sorted(self._slots.values(), key=attrgetter("start"))]
@@ -92,6 +94,12 @@ class Reservations:
             return self._update_by_count(in_order, move_up)
         self._stop_counting()
         return self._update_in_profile(in_order, move_up)
+
+    def _drop_held_back(self) -> bool:
+        """Take their slots from the jobs that a limit holds back, and return whether any had one."""
+        quotas = [(job, self._state.record_of(job).quota) for job in self._slots]
+        dropped = [self.drop(job) for job, quota in quotas if quota is not None and quota.reason is not None]
+        return bool(dropped)
 
     def _update_in_profile(self, in_order: list[Job], move_up: bool) -> list[Slot]:
         profile, slots, queue = Profile(self._state, self._start_job, False, None), self._slots, self._state.queue

@@ -38,7 +38,8 @@ class Signals:
     """For each thing that happens in the core, the bound methods that are called, in the order they subscribed."""
 
     __slots__ = (
-        "attempt_ended", "attempt_started", "clock_moved", "job_added", "job_closed", "job_reopened", "spawn_reached",
+        "attempt_ended", "attempt_started", "clock_moved", "job_added", "job_closed", "job_reopened", "job_submitted",
+        "spawn_reached",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -47,6 +48,8 @@ class Signals:
         """Sent before anything changes at a new time, so that an account can close the stretch since the last."""
         self.job_added: list[Callable[[JobRecord], None]] = []
         """Sent for a job that a process has submitted, before it arrives."""
+        self.job_submitted: list[Callable[[JobRecord], None]] = []
+        """Sent after the policy's `on_submit`, before a job first joins the queue."""
         self.attempt_started: list[Callable[[Attempt], None]] = []
         self.attempt_ended: list[Callable[[Attempt], None]] = []
         self.job_closed: list[Callable[[JobRecord], None]] = []

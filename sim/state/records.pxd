@@ -1,11 +1,14 @@
 cimport cython
 
+from sim.state.quota cimport Quota
+
 @cython.final
 cdef class JobRecord:
     cdef public object job, demand, runtime, runtimes, kill_after, stage, state, reason, ready, started, closed
     cdef public object waiting_since, queued, cohort, remaining, kept, spent, failures, missing, after_spawn
     cdef public tuple estimates, blocks
     cdef public Attempt attempt
+    cdef public Quota quota
     cdef public bint fails_at_end
 
 @cython.final

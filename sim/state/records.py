@@ -13,6 +13,7 @@ from sim.kernel.ticks import snap
 from sim.model.job import Job, Owner
 from sim.model.reasons import Reason
 from sim.model.timeline import Timeline
+from sim.state.quota import Quota
 
 # A job's stages. SET_ASIDE is waiting without being a candidate: held, paused, or about to be retried.
 EXPECTED, QUEUED, SET_ASIDE, RUNNING, DONE = "not yet queued", "queued", "set aside", "running", "done"
@@ -37,8 +38,8 @@ class JobRecord:
 
     __slots__ = (
         "after_spawn", "attempt", "blocks", "closed", "cohort", "demand", "estimates", "fails_at_end", "failures",
-        "job", "kept", "kill_after", "missing", "queued", "ready", "reason", "remaining", "runtime", "runtimes",
-        "spent", "stage", "started", "state", "waiting_since",
+        "job", "kept", "kill_after", "missing", "queued", "quota", "ready", "reason", "remaining", "runtime",
+        "runtimes", "spent", "stage", "started", "state", "waiting_since",
     )  # fmt: skip
 
     def __init__(
@@ -106,6 +107,8 @@ class JobRecord:
         """If it waits for other jobs: how many things must still happen before it can join the queue."""
         self.after_spawn = after_spawn
         """Until it has spawned its children: the share of its work that comes after that."""
+        self.quota: Quota | None = None
+        """Where the policy has given it limits."""
 
     @property
     def time_left(self) -> float | None:

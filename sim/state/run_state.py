@@ -19,6 +19,7 @@ from sim.state.job_table import JobTable
 from sim.state.meter import Meter
 from sim.state.pool import Pool
 from sim.state.records import QUEUED, JobRecord
+from sim.state.reserved import ReservedNodes
 from sim.state.running import RunningAttempts
 from sim.state.wait_log import WaitLog
 
@@ -29,8 +30,9 @@ class RunState:
     # Without slots, CPython slows every access once an instance has 30 attributes.
     __slots__ = (
         "agenda", "annotations", "announced", "archive", "arrived", "awaited_events", "awaited_in_all", "changed",
-        "counters", "deciding", "demands", "health", "hooks", "is_over", "jobs", "label", "layout", "meter",
-        "only_arrivals", "open", "pool", "queue", "retries", "rules", "running", "seed", "signals", "waits", "warnings",
+        "counters", "deciding", "demands", "health", "held_back", "hooks", "is_over", "is_restricted", "jobs", "label",
+        "layout", "meter", "only_arrivals", "open", "pool", "queue", "reserved", "retries", "rules", "running", "seed",
+        "signals", "waits", "warnings",
     )  # fmt: skip
 
     def __init__(self, jobs: JobTable, layout: Layout, rules: Rules, seed: int, label: str) -> None:
@@ -68,6 +70,13 @@ class RunState:
         self.only_arrivals: tuple[Job, ...] = ()
         self.deciding = False
 
+        self.is_restricted = False
+        """Whether a limit or an advance reservation can keep a job from resources that are free."""
+        self.held_back = 0
+        """The jobs in the queue that a limit holds back."""
+        self.reserved: ReservedNodes | None = None
+        """The advance reservations, for as long as any is under way or ahead."""
+
         self.retries = 0
         self.annotations: dict[str, dict[int, object]] = {}
         self.counters: dict[str, float] = {}
@@ -96,6 +105,10 @@ class RunState:
         self.awaited_events -= 1
         action, subject = call
         action(subject)
+
+    def only_counts_matter(self) -> bool:
+        """Return whether cores can be planned by count, as any will do and none is held or set apart ahead."""
+        return self.demands.countable and not self.pool.holds and not self.health.maintenance and self.reserved is None
 
     def record_of(self, job: Job) -> JobRecord:
         """Return the record of a job that the policy has named, with its estimate up to date."""

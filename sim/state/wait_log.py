@@ -24,6 +24,18 @@ class Cohort:
     reason: Reason | BySize
     changes: list[Any]
     """Flat pairs of time and reason."""
+    overruled: Reason | BySize | None = None
+    """While the engine gives its jobs a reason of its own: the policy's, which comes back afterwards."""
+
+    def change(self, now: float, reason: Reason | BySize) -> None:
+        """Give the jobs another reason. One that has held for no time is forgotten."""
+        changes, self.reason = self.changes, reason
+        if changes[-2] != now:
+            changes += (now, reason)
+        elif len(changes) > 2 and changes[-3] is reason:
+            del changes[-2:]
+        else:
+            changes[-1] = reason
 
 
 class WaitLog:
@@ -55,6 +67,16 @@ class WaitLog:
             self.cohorts[key] = Cohort(reason, [now, reason])
         return self.cohorts[key]
 
+    def cohort_apart(self, now: float) -> Cohort:
+        """Return a new cohort, for jobs whose reason the engine may overrule."""
+        return self.cohort((Cohort, len(self.cohorts)), now)
+
+    def overrule(self, cohort: Cohort, now: float, reason: Reason | None) -> None:
+        """Give a cohort a reason that `explain_rest` does not change or, with None, the policy's again."""
+        policys = cohort.overruled or cohort.reason
+        cohort.overruled = None if reason is None else policys
+        cohort.change(now, reason or policys)
+
     def note(self, job: Job, now: float, reason: Reason | Cohort | None) -> None:
         """Record a change that the engine makes: the job joins the queue, is set aside, or leaves."""
         self.changes += (job.row, now, reason)
@@ -78,6 +100,8 @@ class WaitLog:
             return
         self.shared = reason if only is None else None
         for cohort in self.cohorts.values() if only is None else (only,):
-            if cohort.reason != reason:
+            if cohort.overruled is not None:
+                cohort.overruled = reason
+            elif cohort.reason != reason:
                 cohort.reason = reason
                 cohort.changes += (now, reason)

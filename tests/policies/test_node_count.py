@@ -38,7 +38,7 @@ def test_each_node_gets_a_core_and_the_first_are_filled(policy):
 def test_enough_cores_on_too_many_nodes_are_no_use(policy):
     """A leaves one core on a and three on b, and B needs its four on one node."""
     workload = jobs(SHAPED, A=(0, 2, 2, 100), B=(1, 4, 1, 10))
-    result = sl.run(workload, policy, cluster(a=2, b=4))
+    result = sl.run(workload, "slurm:batch_sched_delay=0" if policy == "slurm" else policy, cluster(a=2, b=4))
     assert starts(result) == [0, 100]
     assert nodes_of(result) == [[0, 1], [1]]
     assert story(result, "B") == [(1, 100, "no_nodes")]

@@ -17,6 +17,7 @@ MEMBERS = {
     "Job": """cores estimate extra gpus group job_id limit memory node_count nodes priority processes queue queued_at
         row sockets submit threads user walltime workflow""",
     "Leases": "expire expire_jobs expire_transfers on rejoin renew sweep",
+    "Limit": "group most reason resource",
     "Node": "cores gpus groups kind memory name packages sockets speed",
     "Nodes": "ranges take",
     "Overheads": "after before handover",
@@ -34,10 +35,11 @@ MEMBERS = {
         when_started""",
     "Slot": "end job nodes start",
     "Sweep": "axes differences means table tables to_text warnings",
-    "View": """annotate any_node_will_do apply attempt attempts backfill children cluster count count_cores earliest_room eligible
-        estimate explain explain_rest failed_nodes first_fitting fits free free_cores held hold idle_nodes kinds maintenance native now
-        only_arrivals only_counts_matter origin parents profile queue random reject release reservations restart_renewals restrict
-        resume room running shortage start stop tasks up_nodes wake_at warn workflow""",
+    "View": """advance_reservations annotate any_node_will_do apply attempt attempts backfill children cluster count
+        count_cores earliest_room eligible estimate explain explain_rest failed_nodes first_fitting fits free
+        free_cores held hold idle_nodes kinds maintenance native now only_arrivals only_counts_matter openings origin
+        over_limit parents profile queue random reject release reservations restart_renewals restrict resume room
+        running set_limits shares shortage start stop tasks up_nodes wake_at warn within_limits workflow""",
     "Workload": "header jobs name origin report workflows",
     "plots": """curves fidelity gains gantt heat_map ledger queue_length slowdowns utilization wait_reasons waits
         waits_by_size""",

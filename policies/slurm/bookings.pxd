@@ -1,0 +1,31 @@
+cimport cython
+
+from policies.slurm.machine cimport Machine
+from policies.slurm.resources cimport Allocation, Shape
+from sim.kernel.ticks cimport snap
+
+cdef double INF
+
+
+@cython.final
+cdef class Bookings:
+    cdef Machine _machine
+    cdef double _now, _horizon, _resolution, _next_try
+    cdef list _times, _masks
+
+    cpdef booked_now(self, double length)
+    @cython.locals(since=double, until=double)
+    cpdef book(self, Shape shape, double length, openings)
+    @cython.locals(start=double, first=double, last=double, allocation=Allocation)
+    cdef double _try(self, Shape shape, double length, allowed, double since, double later) except? -1
+    @cython.locals(at=Py_ssize_t)
+    cdef _add(self, mask, double first, double last)
+    @cython.locals(at=Py_ssize_t, time=double, booked=object)
+    cdef _booked(self, usable, double since, double until)
+    @cython.locals(at=Py_ssize_t, time=double)
+    cdef bint _overlaps(self, mask, double first, double last) except -1
+    cdef double _rounded(self, double time) except? -1
+    @cython.locals(low=Py_ssize_t, high=Py_ssize_t, begin=double)
+    cdef Py_ssize_t _position(self, double time) except -2
+    @cython.locals(at=Py_ssize_t)
+    cdef Py_ssize_t _split(self, double time) except -1

@@ -1,0 +1,118 @@
+# cython: infer_types=True, boundscheck=False, wraparound=False
+"""The bookings of one backfill cycle. Each takes whole nodes, whatever its job asked for."""
+
+from collections.abc import Iterator
+
+from policies.slurm.machine import Machine
+from policies.slurm.resources import Shape
+from sim.kernel.ticks import snap
+
+INF = float("inf")
+
+Openings = Iterator[tuple[float, int]]
+"""From now on, the nodes that advance reservations leave to a start before each time."""
+
+
+class Bookings:
+    """Keeps the booked nodes for each stretch of time, and finds each job its booking as Slurm does."""
+
+    def __init__(self, machine: Machine, now: float, window: float, resolution: float) -> None:
+        """Begin with no booking. Both ends of one are rounded down to the resolution."""
+        self._machine = machine
+        self._now = now
+        self._horizon = now + window
+        self._resolution = resolution
+        self._times = [-INF]
+        self._masks = [0]
+        """The nodes that are booked from each time until the next."""
+        self._next_try = INF
+
+    def booked_now(self, length: float) -> int:
+        """Return the nodes that are booked at any time from now up to and including the end of so long a job."""
+        return self._booked(0, self._now, snap(self._now + length))
+
+    def book(self, shape: Shape, length: float, openings: Openings | None) -> None:
+        """Book the nodes for a job that cannot start now, unless it could not start within the window."""
+        machine, since = self._machine, self._now
+        usable = shape.usable & machine.up
+        until, open_nodes = (INF, usable) if openings is None else (since, 0)
+        while since <= self._horizon:
+            while openings is not None and until <= since:
+                until, open_nodes = next(openings)
+            allowed = usable & open_nodes & ~self._booked(usable, since, snap(since + length))
+            since = self._try(shape, length, allowed, since, min(self._next_try, until))
+
+    def _try(self, shape: Shape, length: float, allowed: int, since: float, later: float) -> float:
+        """Book the job on some of these nodes if it starts by `later`. Returns when to try again, or infinity."""
+        machine, start = self._machine, since
+        if not machine.could_suffice(shape, allowed, later):
+            return later
+        allocation = machine.select(shape, allowed) if since > self._now else None
+        if allocation is None:
+            allocation = machine.will_run(shape, allowed, self._now, later)
+            start = max(since, machine.start)
+        if allocation is None:
+            return later
+        if start > self._horizon:
+            return INF
+        mask, first = allocation.mask(), self._rounded(start)
+        last = max(self._rounded(start + length), snap(first + self._resolution))
+        if self._overlaps(mask, first, last):
+            return start if start > since else snap(since + self._resolution)
+        self._add(mask, first, last)
+        return INF
+
+    def _add(self, mask: int, first: float, last: float) -> None:
+        low = self._split(first)
+        high = self._split(last)
+        for at in range(low, high):
+            self._masks[at] |= mask
+
+    def _booked(self, usable: int, since: float, until: float) -> int:
+        """The nodes booked from `since` through `until`. It also notes when one that is usable next comes free."""
+        times, masks = self._times, self._masks
+        booked, self._next_try = 0, INF
+        at = self._position(since)
+        while at < len(times):
+            time = times[at]
+            if usable and self._next_try == INF and booked & usable & ~masks[at]:
+                self._next_try = time
+            if time <= until:
+                booked |= masks[at]
+            elif self._next_try < INF or not booked & usable:
+                break
+            at += 1
+        return booked
+
+    def _overlaps(self, mask: int, first: float, last: float) -> bool:
+        for at in range(self._position(first), len(self._times)):
+            time = self._times[at]
+            if time >= last:
+                break
+            if self._masks[at] & mask:
+                return True
+        return False
+
+    def _rounded(self, time: float) -> float:
+        return snap(time - snap(time + self._machine.epoch) % self._resolution)
+
+    def _position(self, time: float) -> int:
+        """The stretch that holds this time."""
+        low, high = 0, len(self._times)
+        while low < high:
+            middle = (low + high) >> 1
+            begin = self._times[middle]
+            if begin <= time:
+                low = middle + 1
+            else:
+                high = middle
+        return low - 1
+
+    def _split(self, time: float) -> int:
+        """Have a stretch begin at this time, and return its position."""
+        at = self._position(time)
+        if self._times[at] != time:
+            at += 1
+            self._times.insert(at, time)
+            self._masks.insert(at, self._masks[at - 1])
+        return at

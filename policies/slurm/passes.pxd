@@ -1,0 +1,28 @@
+cimport cython
+
+from policies.slurm.bookings cimport Bookings
+from policies.slurm.machine cimport Machine
+from policies.slurm.priority cimport Priorities
+from policies.slurm.resources cimport Allocation, Shape
+from sim.kernel.ticks cimport snap
+
+
+@cython.final
+cdef class Passes:
+    cdef object _view, _options, _requests, _preemption, _starting
+    cdef Priorities _priorities
+    cdef Machine _machine
+    cdef dict _shapes, _allocations
+    cdef bint _chooses_nodes, _sees_all, _ends_move
+    cdef readonly set preempted
+
+    cdef _note_start(self, job, Allocation allocation)
+    cpdef bint could_start_any(self) except -1
+    cdef bint _try(self, job, Shape shape, allowed) except -1
+    cdef bint _start(self, job, Shape shape, Allocation allocation, allowed) except -1
+    cdef Allocation _preempt_for(self, job, Shape shape, allowed)
+    cdef _open_nodes(self, job)
+    cdef bint _closes_partition(self, job, Shape shape, open_nodes, unclosed, limit) except -1
+    cdef bint _could_have(self, job, Shape shape, allowed) except -1
+    cdef _book(self, Bookings bookings, job)
+    cdef double _length(self, job) except? -1

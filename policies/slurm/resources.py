@@ -1,0 +1,141 @@
+# cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, nonecheck=False
+# distutils: extra_compile_args = -O2
+"""What jobs ask for, what they have, and what is left on each node, in the terms that Slurm plans in.
+
+A set of nodes is a mask: an integer in which bit i stands for node i.
+"""
+
+from array import array
+from typing import Any
+
+from sim.kernel.rooms import MOST, Request
+
+COMPILED = not __file__.endswith(".py")
+ALL_MEMORY = -1
+"""As the memory for each node: all that the node has."""
+
+
+def numbers(values: list[int]) -> Any:
+    """Return the values in the form that is quickest to index: a C array, or uncompiled a list."""
+    return array("q", values) if COMPILED else values
+
+
+class Shape:
+    """What a job needs, apart from time. Jobs that need the same share one."""
+
+    def __init__(self, request: Request, usable: int, node_memory: int, most_nodes: int) -> None:
+        """`node_memory` is for each node, in the place of the request's. Zero means that something is not asked for."""
+        self.request = request
+        self.usable = usable
+        self.node_memory = node_memory
+        self.most_nodes = most_nodes
+        self.unfit_at = -1
+        """How often resources had come back when it was last found not to fit."""
+
+
+class Part:
+    """The same cores, memory and GPUs on each of the nodes from `first` up to `last`."""
+
+    def __init__(self, node: int, cores: int, memory: int, gpus: int) -> None:
+        """Begin with one node."""
+        self.first = node
+        self.last = node + 1
+        self.cores = cores
+        self.memory = memory
+        self.gpus = gpus
+
+
+class Allocation:
+    """What one job has or would have, in node order, and until when."""
+
+    def __init__(self, parts: list[Part]) -> None:
+        """Take parts that belong to no job yet."""
+        self.parts = parts
+        self.job: Any = None
+        self.end = 0.0
+
+    def mask(self) -> int:
+        """Return the nodes."""
+        mask = 0
+        for part in self.parts:
+            first, last = part.first, part.last
+            mask |= _ones(last - first) << first
+        return mask
+
+    def shares(self) -> list[tuple[int, int, int]]:
+        """Return each node with its cores and GPUs, as the view takes them."""
+        shares = []
+        for part in self.parts:
+            for node in range(part.first, part.last):
+                shares.append((node, part.cores, part.gpus))
+        return shares
+
+
+def _ones(count: int) -> int:
+    return (1 << count) - 1
+
+
+def mask_of(spans: list[range]) -> int:
+    """Return the mask of these ranges of nodes."""
+    return sum([_ones(len(span)) << span.start for span in spans])
+
+
+def spans_of(mask: int) -> list[range]:
+    """Return the ranges of nodes in a mask."""
+    edges, spans = mask ^ (mask << 1), []
+    while edges:
+        first = edges & -edges
+        last = (edges ^ first) & -(edges ^ first)
+        spans.append(range(first.bit_length() - 1, last.bit_length() - 1))
+        edges ^= first | last
+    return spans
+
+
+class Amounts:
+    """Cores, memory and GPUs for every node. A node whose memory has no limit has `MOST` of it."""
+
+    def __init__(self, cores: list[int], memory: list[int], gpus: list[int]) -> None:
+        """Take a list of each, in node order."""
+        self.count = len(cores)
+        self.largest = max(cores)
+        self.cores = numbers(cores)
+        self.memory = numbers([min(amount, MOST) for amount in memory])
+        self.gpus = numbers(gpus)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Let it be copied, which C arrays would not."""
+        return Amounts, (list(self.cores), list(self.memory), list(self.gpus))
+
+    def copy(self) -> "Amounts":
+        """Return the same amounts, which do not follow these."""
+        return Amounts(list(self.cores), list(self.memory), list(self.gpus))
+
+    def become(self, other: "Amounts") -> None:
+        """Take the amounts of another."""
+        self.cores[:] = other.cores
+        self.memory[:] = other.memory
+        self.gpus[:] = other.gpus
+
+    def add(self, allocation: Allocation, sign: int) -> None:
+        """Add what an allocation has or, with a `sign` of -1, take it away."""
+        for part in allocation.parts:
+            for node in range(part.first, part.last):
+                self.cores[node] += sign * part.cores
+                self.memory[node] += sign * part.memory
+                self.gpus[node] += sign * part.gpus
+
+    def add_on(self, allocation: Allocation, flags: bytes) -> int:
+        """Add what an allocation has on the nodes of a mask, given as its bytes, and return those cores."""
+        bits, added = flags, 0
+        for part in allocation.parts:
+            for node in range(part.first, part.last):
+                if bits[node >> 3] >> (node & 7) & 1:
+                    self.cores[node] += part.cores
+                    self.memory[node] += part.memory
+                    self.gpus[node] += part.gpus
+                    added += part.cores
+        return added
+
+    def flags(self, mask: int) -> bytes:
+        """Return the bytes of a mask, in which a node can be looked up at once."""
+        return mask.to_bytes((self.count + 7) >> 3, "little")

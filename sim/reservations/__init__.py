@@ -1,0 +1,1 @@
+"""Advance reservations: nodes that are kept, for a stretch of time, for the jobs that name them."""
