@@ -36,7 +36,7 @@ class Slurm(SlurmOptions):
         self.__delayed: dict[Job, float] = {}
         """The jobs that were preempted, and when each may start again."""
         if self.__unmodelled__:
-            view.warn(f"slurm.conf has settings that are not modelled: {', '.join(self.__unmodelled__)}")
+            view.warn(f"the site has settings that are not modelled: {', '.join(self.__unmodelled__)}")
 
     def on_queue(self, view: View, job: Job) -> None:
         """Give the job its priority, unless it must first wait out a preemption."""

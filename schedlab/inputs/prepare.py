@@ -43,7 +43,7 @@ class PreparedRun:
         self._site = site = site_of(typed, jobs)
         as_read, self._strays, max_times = confine(jobs, site)
         if site.policies:
-            take_from_site(self.policy, _known_to(self.policy, site.policies))
+            take_from_site(self.policy, site.policies)
             self._described = described_again(self._described, self.policy, typed.policy)
         native = self.policy.native_settings() if typed.native else {}
         self._applied = applied = (
@@ -133,18 +133,6 @@ class PreparedRun:
         if self._applied.native and not self.policy.native_settings():
             notes.append(f"{self._described['name']} has no leases or recovery of its own, so native changes nothing")
         return notes
-
-
-def _known_to(policy: object, policies: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Leave out the site's options that `slurm` does not have yet, and name them as not modelled."""
-    if hasattr(policy, "charge_at_end"):
-        return policies
-    options, unmodelled = policies["slurm"]
-    known = {name: value for name, value in options.items() if hasattr(policy, name)}
-    known["partitions"] = {
-        name: {key: each[key] for key in ("factor", "tier")} for name, each in options["partitions"].items()
-    }
-    return {"slurm": (known, [*unmodelled, *sorted(options.keys() - known.keys() - {"charge_at_end"})])}
 
 
 def _is_empty(workload: object) -> bool:
