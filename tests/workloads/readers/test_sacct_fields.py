@@ -75,6 +75,7 @@ def test_what_is_not_modelled_is_told(read, records, words):
      ({"Submit": "4 Mar 2021"}, "SLURM_TIME_FORMAT"),
      ({"Elapsed": "0.0417"}, "line 2, Elapsed: .*spreadsheet"),
      ({"NCPUS": "many"}, "line 2, NCPUS: 'many' is not a number"),
+     ({"NCPUS": "1e308", "ReqMem": "9Pc"}, "line 2, cores: .*over the limit"),
      ({"ReqMem": "lots"}, "line 2, ReqMem"),
      ({"NodeList": "n[4-1]"}, "line 2, NodeList"),
      ({"JobID": "1_[1,3,...]"}, "line 2, JobID: .*not a list of tasks"),

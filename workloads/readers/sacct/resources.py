@@ -31,6 +31,8 @@ class _Resources(NamedTuple):
     gpus: Floats
 
 
+# A product that overflows is refused later, as over the limit.
+@np.errstate(over="ignore", invalid="ignore")
 def resources_of(records: Table) -> dict[str, Floats]:
     """Return our columns for what each job had. A request stands in where the allocation is not told."""
     allocated, asked = (_Resources(*records.each(name, _tres, (float, 4)).T) for name in ("AllocTRES", "ReqTRES"))
