@@ -22,30 +22,45 @@ class Bookings:
         self._now = now
         self._horizon = now + window
         self._resolution = resolution
-        self._times = [-INF]
-        self._masks = [0]
-        """The nodes that are booked from each time until the next."""
-        self._next_try = INF
+        self._times: list[float] = [-INF]
+        self._masks = [machine.all_nodes]
+        """The nodes that are not booked from each time until the next."""
+        self._left_out: set[tuple[Shape, float]] = set()
+        """The shapes and lengths that have found no booking since the last change."""
 
-    def booked_now(self, length: float) -> int:
-        """Return the nodes that are booked at any time from now up to and including the end of so long a job."""
-        return self._booked(0, self._now, snap(self._now + length))
+    def unbooked(self, nodes: int, since: float, length: float) -> int:
+        """Return those of the nodes that are not booked from `since` up to and including the end of so long a job."""
+        until = snap(since + length)
+        for at in range(self._position(since), len(self._times)):
+            time = self._times[at]
+            if time > until or not nodes:
+                break
+            nodes &= self._masks[at]
+        return nodes
+
+    def note_start(self) -> None:
+        """Note that a job has started, which changes what later searches find."""
+        self._left_out.clear()
 
     def book(self, shape: Shape, length: float, openings: Openings | None) -> None:
         """Book the nodes for a job that cannot start now, unless it could not start within the window."""
-        machine, since = self._machine, self._now
-        usable = shape.usable & machine.up
+        if openings is None:
+            if (shape, length) in self._left_out:
+                return
+            self._left_out.add((shape, length))
+        since, usable = self._now, shape.usable & self._machine.up
         until, open_nodes = (INF, usable) if openings is None else (since, 0)
         while since <= self._horizon:
             while openings is not None and until <= since:
                 until, open_nodes = next(openings)
-            allowed = usable & open_nodes & ~self._booked(usable, since, snap(since + length))
-            since = self._try(shape, length, allowed, since, min(self._next_try, until))
+                open_nodes &= usable
+            allowed = self.unbooked(open_nodes, since, length)
+            since = self._try(shape, length, allowed, since, min(self._next_freed(usable, since, length), until))
 
     def _try(self, shape: Shape, length: float, allowed: int, since: float, later: float) -> float:
         """Book the job on some of these nodes if it starts by `later`. Returns when to try again, or infinity."""
         machine, start = self._machine, since
-        if not machine.could_suffice(shape, allowed, later):
+        if not machine.could_suffice(shape, allowed):
             return later
         allocation = machine.select(shape, allowed) if since > self._now else None
         if allocation is None:
@@ -65,31 +80,31 @@ class Bookings:
     def _add(self, mask: int, first: float, last: float) -> None:
         low = self._split(first)
         high = self._split(last)
+        others = self._machine.all_nodes ^ mask
         for at in range(low, high):
-            self._masks[at] |= mask
+            self._masks[at] &= others
+        self._left_out.clear()
 
-    def _booked(self, usable: int, since: float, until: float) -> int:
-        """The nodes booked from `since` through `until`. It also notes when one that is usable next comes free."""
-        times, masks = self._times, self._masks
-        booked, self._next_try = 0, INF
-        at = self._position(since)
-        while at < len(times):
-            time = times[at]
-            if usable and self._next_try == INF and booked & usable & ~masks[at]:
-                self._next_try = time
+    def _next_freed(self, usable: int, since: float, length: float) -> float:
+        """When a usable node that is booked during so long a job first comes free again."""
+        until, first = snap(since + length), self._position(since)
+        left = usable & self._masks[first]
+        for at in range(first + 1, len(self._times)):
+            time, unbooked = self._times[at], usable & self._masks[at]
+            if unbooked & left != unbooked:
+                return time
             if time <= until:
-                booked |= masks[at]
-            elif self._next_try < INF or not booked & usable:
+                left = unbooked
+            elif left == usable:
                 break
-            at += 1
-        return booked
+        return INF
 
     def _overlaps(self, mask: int, first: float, last: float) -> bool:
         for at in range(self._position(first), len(self._times)):
             time = self._times[at]
             if time >= last:
                 break
-            if self._masks[at] & mask:
+            if self._masks[at] & mask != mask:
                 return True
         return False
 

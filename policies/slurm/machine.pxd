@@ -26,8 +26,8 @@ cdef class Machine:
     cpdef Allocation select(self, Shape shape, allowed)
     cpdef bint could_ever_fit(self, Shape shape, allowed) except -1
     @cython.locals(count=Count)
-    cpdef bint could_suffice(self, Shape shape, allowed, double by) except -1
-    @cython.locals(at=Py_ssize_t, allocation=Allocation, end=double, following=double, last_end=double, grid=double, width=double)
+    cpdef bint could_suffice(self, Shape shape, allowed) except -1
+    @cython.locals(at=Py_ssize_t, allocation=Allocation, end=double, following=double, missing=Count, returned=Count, last_end=double, grid=double, width=double)
     cpdef Allocation will_run(self, Shape shape, allowed, double now, double by)
     @cython.locals(running=Allocation)
     cdef double _end_at(self, Py_ssize_t at, double now) except? -1

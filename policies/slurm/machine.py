@@ -81,8 +81,10 @@ class Machine:
         """Return whether the job would fit these nodes if they were empty."""
         return self.selector.select(shape, self.built, self.built.flags(allowed & shape.usable)) is not None
 
-    def could_suffice(self, shape: Shape, allowed: int, by: float) -> bool:
-        """Return False if these nodes are plainly too few for the job until `by`, which is quick to tell."""
+    def could_suffice(self, shape: Shape, allowed: int) -> bool:
+        """Return False if these nodes are plainly too few for the job, which is quick to tell."""
+        if not allowed:
+            return False
         request = shape.request
         count = allowed.bit_count()
         return bool(
@@ -95,14 +97,17 @@ class Machine:
         The ends are taken in batches, and `start` becomes the last end in the batch that makes room.
         """
         future, flags = self._future, self.free.flags(allowed)
-        future.become(self.free)
+        future.become(self.free, shape.has_extras)
+        missing = shape.least_cores - future.cores_on(flags)
         last_end, grid, width = -INF, INF, FIRST_BATCH
         for at in range(len(self.running)):
             end = self._end_at(at, now)
             if end > by and last_end == -INF:
                 return None
-            if not future.add_on(self.running[at], flags):
+            returned = future.add_on(self.running[at], flags, shape.has_extras)
+            if not returned:
                 continue
+            missing -= returned
             if end > by:
                 return None
             last_end = max(last_end, end)
@@ -111,11 +116,11 @@ class Machine:
             # As in Slurm, the batch is closed by the very next end, even that of a job on other nodes.
             following = self._end_at(at + 1, now)
             if following > grid + width:
-                allocation = self._select_after(shape, flags, last_end)
+                allocation = None if missing > 0 else self._select_after(shape, flags, last_end)
                 if allocation is not None or following == INF:
                     return allocation
                 last_end, width = -INF, self._widened(width, following - grid)
-        return self._select_after(shape, flags, last_end) if last_end > -INF else None
+        return self._select_after(shape, flags, last_end) if last_end > -INF and missing <= 0 else None
 
     def _end_at(self, at: int, now: float) -> float:
         """A job that has outlived its limit is expected to end in a second."""

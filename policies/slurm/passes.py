@@ -207,22 +207,23 @@ class Passes:
         view, machine, options = self._view, self._machine, self._options
         bookings = Bookings(machine, view.now, options.bf_window, options.bf_resolution)
         unbooked: list[Job] = []
-        booked, free = 0, view.free_cores
+        booked, free, now = 0, view.free_cores, view.now
         self._update_ends()
         for job in self._candidates():
             if job.cores > free and self._preemption is None:
                 unbooked.append(job)
                 continue
             shape, length, open_nodes = self._shapes[job], self._length(job), self._open_nodes(job)
-            allowed = open_nodes & ~bookings.booked_now(length)
+            allowed = bookings.unbooked(open_nodes, now, length)
             fits = self._could_have(job, shape, allowed)
             while fits and booked < len(unbooked):
                 self._book(bookings, unbooked[booked])
                 booked += 1
-                left = open_nodes & ~bookings.booked_now(length)
+                left = bookings.unbooked(open_nodes, now, length)
                 fits, allowed = left == allowed or self._could_have(job, shape, left), left
             if fits and self._try(job, shape, allowed):
                 free = view.free_cores
+                bookings.note_start()
                 if not self.could_start_any():
                     return
             else:

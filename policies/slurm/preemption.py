@@ -101,9 +101,9 @@ class Preemption:
         self, shape: Shape, allowed: int, candidates: list[Allocation]
     ) -> tuple[Allocation, list[Allocation]] | None:
         future, flags = self._future, self._future.flags(allowed)
-        future.become(self._machine.free)
+        future.become(self._machine.free, True)
         for count, candidate in enumerate(candidates, 1):
-            future.add_on(candidate, flags)
+            future.add_on(candidate, flags, True)
             allocation = self._machine.selector.select(shape, future, flags)
             if allocation is not None:
                 return allocation, candidates[:count]

@@ -11,7 +11,8 @@ cdef class Shape:
     cdef readonly Request request
     cdef readonly object usable
     cdef readonly Count node_memory, most_nodes
-    cdef Count unfit_at
+    cdef Count least_cores, unfit_at
+    cdef bint has_extras
 
 
 @cython.final
@@ -41,12 +42,14 @@ cdef _ones(count)
 cdef class Amounts:
     cdef readonly Py_ssize_t count
     cdef readonly Count largest
-    cdef Count[::1] cores, memory, gpus
+    cdef Count[::1] cores, memory, gpus, has_cores
 
     cpdef Amounts copy(self)
-    cpdef become(self, Amounts other)
+    cpdef become(self, Amounts other, bint with_extras)
     @cython.locals(part=Part, node=Py_ssize_t)
     cpdef add(self, Allocation allocation, Count sign)
-    @cython.locals(part=Part, node=Py_ssize_t, added=Count, bits=cython.p_const_uchar)
-    cpdef Count add_on(self, Allocation allocation, bytes flags) except -1
+    @cython.locals(part=Part, node=Py_ssize_t, byte=Py_ssize_t, added=Count, bits=cython.p_const_uchar)
+    cpdef Count add_on(self, Allocation allocation, bytes flags, bint with_extras) except -1
+    @cython.locals(byte=Py_ssize_t, bit=int, nodes=Count, cores=Count, bits=cython.p_const_uchar)
+    cdef Count cores_on(self, bytes flags) except -1
     cpdef bytes flags(self, mask)

@@ -29,6 +29,8 @@ class Shape:
         self.usable = usable
         self.node_memory = node_memory
         self.most_nodes = most_nodes
+        self.has_extras = bool(self.request.memory or self.request.gpus or node_memory)
+        self.least_cores = self.request.units
         self.unfit_at = -1
         """How often resources had come back when it was last found not to fit."""
 
@@ -101,6 +103,10 @@ class Amounts:
         self.cores = numbers(cores)
         self.memory = numbers([min(amount, MOST) for amount in memory])
         self.gpus = numbers(gpus)
+        self.has_cores = numbers([0] * ((self.count + 7) >> 3))
+        """The bytes of the mask of the nodes that have any core, by which a search skips those that are full."""
+        for node in range(self.count):
+            self.has_cores[node >> 3] |= (self.cores[node] > 0) << (node & 7)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Let it be copied, which C arrays would not."""
@@ -110,11 +116,13 @@ class Amounts:
         """Return the same amounts, which do not follow these."""
         return Amounts(list(self.cores), list(self.memory), list(self.gpus))
 
-    def become(self, other: "Amounts") -> None:
-        """Take the amounts of another."""
+    def become(self, other: "Amounts", with_extras: bool) -> None:
+        """Take the cores of another, and perhaps its memory and GPUs."""
         self.cores[:] = other.cores
-        self.memory[:] = other.memory
-        self.gpus[:] = other.gpus
+        self.has_cores[:] = other.has_cores
+        if with_extras:
+            self.memory[:] = other.memory
+            self.gpus[:] = other.gpus
 
     def add(self, allocation: Allocation, sign: int) -> None:
         """Add what an allocation has or, with a `sign` of -1, take it away."""
@@ -123,18 +131,35 @@ class Amounts:
                 self.cores[node] += sign * part.cores
                 self.memory[node] += sign * part.memory
                 self.gpus[node] += sign * part.gpus
+                self.has_cores[node >> 3] &= ~(1 << (node & 7))
+                self.has_cores[node >> 3] |= (self.cores[node] > 0) << (node & 7)
 
-    def add_on(self, allocation: Allocation, flags: bytes) -> int:
+    def add_on(self, allocation: Allocation, flags: bytes, with_extras: bool) -> int:
         """Add what an allocation has on the nodes of a mask, given as its bytes, and return those cores."""
         bits, added = flags, 0
         for part in allocation.parts:
-            for node in range(part.first, part.last):
-                if bits[node >> 3] >> (node & 7) & 1:
-                    self.cores[node] += part.cores
-                    self.memory[node] += part.memory
-                    self.gpus[node] += part.gpus
-                    added += part.cores
+            for byte in range(part.first >> 3, (part.last + 7) >> 3):
+                if not bits[byte]:
+                    continue
+                for node in range(max(byte << 3, part.first), min((byte + 1) << 3, part.last)):
+                    if bits[byte] >> (node & 7) & 1:
+                        self.cores[node] += part.cores
+                        self.has_cores[byte] |= 1 << (node & 7)
+                        added += part.cores
+                        if with_extras:
+                            self.memory[node] += part.memory
+                            self.gpus[node] += part.gpus
         return added
+
+    def cores_on(self, flags: bytes) -> int:
+        """Return the cores on the nodes of a mask, given as its bytes."""
+        bits, cores = flags, 0
+        for byte in range(len(flags)):
+            nodes = bits[byte] & self.has_cores[byte]
+            for bit in range(8 if nodes else 0):
+                if nodes >> bit & 1:
+                    cores += self.cores[(byte << 3) + bit]
+        return cores
 
     def flags(self, mask: int) -> bytes:
         """Return the bytes of a mask, in which a node can be looked up at once."""

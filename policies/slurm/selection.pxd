@@ -20,7 +20,7 @@ cdef class Selector:
     cdef bint _choose_within(self, Shape shape, Amounts free, Count count) except -1
     @cython.locals(at=Py_ssize_t, chooser=Chooser)
     cdef bint _choose_anyhow(self, Shape shape, Amounts free, Count count) except -1
-    @cython.locals(bits=cython.p_const_uchar, offers=Py_ssize_t, offered=Count, byte=Py_ssize_t, node=Py_ssize_t, room=Count)
+    @cython.locals(bits=cython.p_const_uchar, offers=Py_ssize_t, offered=Count, byte=Py_ssize_t, node=Py_ssize_t, room=Count, nodes=Count, is_plain=bint)
     cdef _gather(self, Shape shape, Amounts free, bytes flags, Count gpus)
     cdef inline Count _offer(self, Shape shape, Amounts free, Py_ssize_t node) except -1
     cdef inline Count _memory_on(self, Shape shape, Py_ssize_t node, Count cores) except -1

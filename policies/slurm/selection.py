@@ -84,12 +84,12 @@ class Selector:
     def _gather(self, shape: Shape, free: Amounts, flags: bytes, gpus: int) -> None:
         """List the offers of the nodes that have so many GPUs free."""
         bits, offers, offered = flags, 0, 0
+        is_plain = not (shape.has_extras or shape.request.is_whole)
         for byte in range(len(flags)):
-            if not bits[byte]:
-                continue
-            for node in range(byte << 3, (byte + 1) << 3):
-                if bits[byte] >> (node & 7) & 1 and free.cores[node] > 0 and free.gpus[node] >= gpus:
-                    room = self._offer(shape, free, node)
+            nodes = bits[byte] & free.has_cores[byte]
+            for node in range(byte << 3, (byte + 1) << 3 if nodes else 0):
+                if nodes >> (node & 7) & 1 and (not gpus or free.gpus[node] >= gpus):
+                    room = free.cores[node] if is_plain else self._offer(shape, free, node)
                     if room > 0:
                         self._node[offers], self._room[offers] = node, room
                         offers += 1
@@ -104,13 +104,13 @@ class Selector:
             return 1 if cores == self._built.cores[node] else 0
         if shape.node_memory:
             return cores if memory >= self._memory_on(shape, node, cores) else 0
-        if memory < request.memory:
+        if request.memory and memory < request.memory:
             return min(cores, request.share(max(memory, 0), request.memory, request.units))
         return cores
 
     def _memory_on(self, shape: Shape, node: int, cores: int) -> int:
         request, built = shape.request, self._built.memory[node]
-        if request.is_whole or built > NO_LIMIT:
+        if request.is_whole or built > NO_LIMIT or not shape.has_extras:
             return 0
         if shape.node_memory:
             return built if shape.node_memory == ALL_MEMORY else shape.node_memory
