@@ -43,8 +43,8 @@ class Planner:
                 runs.append(slot)
             else:
                 postpones = True
-            booked.add(slot.job)
             if postpones:
+                booked.add(slot.job)
                 # Later starts bind nobody, so the rest of the plan matters only while a job can start now.
                 while hopeful and (hopeful[-1] in booked or not self._could_start(hopeful[-1])):
                     hopeful.pop()

@@ -2,7 +2,7 @@ cimport cython
 
 from policies.slurm.machine cimport Machine
 from policies.slurm.resources cimport Allocation, Shape
-from sim.kernel.ticks cimport snap
+from sim.kernel.ticks cimport nearest_tick
 
 cdef double INF
 
@@ -13,7 +13,9 @@ cdef class Bookings:
     cdef double _now, _horizon, _resolution
     cdef list _times, _masks
     cdef set _left_out
+    cdef long long _changes
 
+    cpdef note_change(self)
     @cython.locals(at=Py_ssize_t, time=double, until=double)
     cpdef unbooked(self, nodes, double since, double length)
     @cython.locals(since=double, until=double)

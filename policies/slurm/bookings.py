@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from policies.slurm.machine import Machine
 from policies.slurm.resources import Shape
-from sim.kernel.ticks import snap
+from sim.kernel.ticks import nearest_tick
 
 INF = float("inf")
 
@@ -25,12 +25,13 @@ class Bookings:
         self._times: list[float] = [-INF]
         self._masks = [machine.all_nodes]
         """The nodes that are not booked from each time until the next."""
+        self._changes = 0
         self._left_out: set[tuple[Shape, float]] = set()
         """The shapes and lengths that have found no booking since the last change."""
 
     def unbooked(self, nodes: int, since: float, length: float) -> int:
         """Return those of the nodes that are not booked from `since` up to and including the end of so long a job."""
-        until = snap(since + length)
+        until = nearest_tick(since + length)
         for at in range(self._position(since), len(self._times)):
             time = self._times[at]
             if time > until or not nodes:
@@ -38,16 +39,17 @@ class Bookings:
             nodes &= self._masks[at]
         return nodes
 
-    def note_start(self) -> None:
-        """Note that a job has started, which changes what later searches find."""
-        self._left_out.clear()
+    def note_change(self) -> None:
+        """Note that a job has started or been booked, which changes what later searches find."""
+        self._changes += 1
+        if self._left_out:
+            self._left_out.clear()
 
     def book(self, shape: Shape, length: float, openings: Openings | None) -> None:
         """Book the nodes for a job that cannot start now, unless it could not start within the window."""
-        if openings is None:
-            if (shape, length) in self._left_out:
-                return
-            self._left_out.add((shape, length))
+        if self._left_out and (shape, length) in self._left_out:
+            return
+        changes = self._changes
         since, usable = self._now, shape.usable & self._machine.up
         until, open_nodes = (INF, usable) if openings is None else (since, 0)
         while since <= self._horizon:
@@ -56,6 +58,8 @@ class Bookings:
                 open_nodes &= usable
             allowed = self.unbooked(open_nodes, since, length)
             since = self._try(shape, length, allowed, since, min(self._next_freed(usable, since, length), until))
+        if changes == self._changes and openings is None:
+            self._left_out.add((shape, length))
 
     def _try(self, shape: Shape, length: float, allowed: int, since: float, later: float) -> float:
         """Book the job on some of these nodes if it starts by `later`. Returns when to try again, or infinity."""
@@ -71,9 +75,9 @@ class Bookings:
         if start > self._horizon:
             return INF
         mask, first = allocation.mask(), self._rounded(start)
-        last = max(self._rounded(start + length), snap(first + self._resolution))
+        last = max(self._rounded(start + length), nearest_tick(first + self._resolution))
         if self._overlaps(mask, first, last):
-            return start if start > since else snap(since + self._resolution)
+            return start if start > since else nearest_tick(since + self._resolution)
         self._add(mask, first, last)
         return INF
 
@@ -83,11 +87,11 @@ class Bookings:
         others = self._machine.all_nodes ^ mask
         for at in range(low, high):
             self._masks[at] &= others
-        self._left_out.clear()
+        self.note_change()
 
     def _next_freed(self, usable: int, since: float, length: float) -> float:
         """When a usable node that is booked during so long a job first comes free again."""
-        until, first = snap(since + length), self._position(since)
+        until, first = nearest_tick(since + length), self._position(since)
         left = usable & self._masks[first]
         for at in range(first + 1, len(self._times)):
             time, unbooked = self._times[at], usable & self._masks[at]
@@ -109,7 +113,7 @@ class Bookings:
         return False
 
     def _rounded(self, time: float) -> float:
-        return snap(time - snap(time + self._machine.epoch) % self._resolution)
+        return nearest_tick(time - nearest_tick(time + self._machine.epoch) % self._resolution)
 
     def _position(self, time: float) -> int:
         """The stretch that holds this time."""

@@ -13,7 +13,7 @@ cdef class Passes:
     cdef Priorities _priorities
     cdef Machine _machine
     cdef dict _shapes, _allocations
-    cdef bint _chooses_nodes, _sees_all, _ends_move
+    cdef bint _chooses_nodes, _has_limits, _has_reservations, _sees_all, _ends_move
     cdef readonly set preempted
 
     cdef _note_start(self, job, Allocation allocation)
@@ -25,4 +25,6 @@ cdef class Passes:
     cdef bint _closes_partition(self, job, Shape shape, open_nodes, unclosed, limit) except -1
     cdef bint _could_have(self, job, Shape shape, allowed) except -1
     cdef _book(self, Bookings bookings, job)
+    @cython.locals(estimate=double)
     cdef double _length(self, job) except? -1
+    cdef double _given_time(self, job) except? -1

@@ -49,7 +49,9 @@ class Passes:
         self._allocations: dict[Job, Allocation] = {}
         self._starting: Job | None = None
         self._chooses_nodes = options.placement == "slurm"
-        self._sees_all = not (is_extended(options) or has_limits(options))
+        self._has_limits = has_limits(options)
+        self._has_reservations = bool(view.advance_reservations)
+        self._sees_all = not (is_extended(options) or self._has_limits)
         """Whether nothing that the machine does not show, such as a hold or a limit on nodes, can rule a start out."""
         self._ends_move = options.estimator != "limit"
         self.preempted: set[Job] = set()
@@ -76,11 +78,12 @@ class Passes:
             self._preemption.remove(allocation)
 
     def on_nodes_change(self) -> None:
-        """Note which nodes are in service."""
+        """Note which nodes are in service, and whether any reservation is left."""
         self._machine.set_up_nodes(mask_of(self._view.up_nodes.ranges))
+        self._has_reservations = bool(self._view.advance_reservations)
 
     def _note_start(self, job: Job, allocation: Allocation) -> None:
-        view, now, given = self._view, self._view.now, self._requests.given_time(job)
+        view, now, given = self._view, self._view.now, self._given_time(job)
         self._machine.add(allocation, job, snap(now + min(job.estimate, given)))
         self._allocations[job] = allocation
         self._priorities.charge(job, now)
@@ -145,7 +148,7 @@ class Passes:
 
     def _open_nodes(self, job: Job) -> int:
         """The nodes that advance reservations leave to a job that starts now."""
-        if not self._view.advance_reservations:
+        if not self._has_reservations:
             return self._machine.all_nodes
         return mask_of(next(self._view.openings(job))[2].ranges)
 
@@ -223,7 +226,7 @@ class Passes:
                 fits, allowed = left == allowed or self._could_have(job, shape, left), left
             if fits and self._try(job, shape, allowed):
                 free = view.free_cores
-                bookings.note_start()
+                bookings.note_change()
                 if not self.could_start_any():
                     return
             else:
@@ -235,7 +238,7 @@ class Passes:
         return self._preemption is not None and self._preemption.plan(job, shape, allowed) is not None
 
     def _book(self, bookings: Bookings, job: Job) -> None:
-        openings = self._openings(job) if self._view.advance_reservations else None
+        openings = self._openings(job) if self._has_reservations else None
         bookings.book(self._shapes[job], self._length(job), openings)
 
     def _openings(self, job: Job) -> Openings:
@@ -243,13 +246,17 @@ class Passes:
             yield until, mask_of(nodes.ranges)
 
     def _length(self, job: Job) -> float:
-        return min(job.estimate, self._requests.given_time(job))
+        estimate: float = job.estimate
+        return min(estimate, self._given_time(job))
+
+    def _given_time(self, job: Job) -> float:
+        return self._requests.given_time(job) if self._has_limits else inf
 
     def _update_ends(self) -> None:
         """Follow an estimator, which may tell nodes apart and may change its mind about running jobs."""
         if self._ends_move:
             for running in self._view.running:
-                given_end = running.start + self._requests.given_time(running.job)
+                given_end = running.start + self._given_time(running.job)
                 self._allocations[running.job].end = min(running.expected_end, given_end)
             self._machine.sort_again()
 

@@ -5,6 +5,8 @@ from sim.kernel.rooms cimport Request
 
 ctypedef int64_t Count
 
+cdef bint COMPILED
+
 
 @cython.final
 cdef class Shape:
@@ -35,6 +37,8 @@ cdef class Allocation:
     cpdef list shares(self)
 
 
+@cython.locals(at=Py_ssize_t)
+cdef _copy(Count[::1] source, Count[::1] target, Py_ssize_t count)
 cdef _ones(count)
 
 

@@ -1,5 +1,5 @@
 # cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, nonecheck=False
-# distutils: extra_compile_args = -O2
+# distutils: extra_compile_args = -O3
 """What jobs ask for, what they have, and what is left on each node, in the terms that Slurm plans in.
 
 A set of nodes is a mask: an integer in which bit i stands for node i.
@@ -73,6 +73,15 @@ class Allocation:
         return shares
 
 
+def _copy(source: Any, target: Any, count: int) -> None:
+    if not COMPILED:
+        target[:] = source
+        return
+    # Assigning a slice of a C array costs more than the copy itself.
+    for at in range(count):
+        target[at] = source[at]
+
+
 def _ones(count: int) -> int:
     return (1 << count) - 1
 
@@ -118,11 +127,11 @@ class Amounts:
 
     def become(self, other: "Amounts", with_extras: bool) -> None:
         """Take the cores of another, and perhaps its memory and GPUs."""
-        self.cores[:] = other.cores
-        self.has_cores[:] = other.has_cores
+        _copy(other.cores, self.cores, self.count)
+        _copy(other.has_cores, self.has_cores, (self.count + 7) >> 3)
         if with_extras:
-            self.memory[:] = other.memory
-            self.gpus[:] = other.gpus
+            _copy(other.memory, self.memory, self.count)
+            _copy(other.gpus, self.gpus, self.count)
 
     def add(self, allocation: Allocation, sign: int) -> None:
         """Add what an allocation has or, with a `sign` of -1, take it away."""
