@@ -14,6 +14,8 @@ POLICIES = [
     "easy:depth=2,estimator=history,placement=contiguous",
     "conservative:estimator=noisy,order=area,placement=fastest",
     "slurm:weight_age=100,weight_fairshare=100,weight_size=50,max_age=20,half_life=9,calc_period=7,bf_interval=3,bf_window=9",
+    "slurm:max_user_run=2,qos_limits.normal.max_cores=7,accounts.root.max_gpus=3,bf_interval=2,bf_resolution=2",
+    "slurm:preempt=partition,partitions.a.tier=2,partitions.b.grace_time=1,requeue_delay=2,batch_sched_delay=0",
     "pj",
     "pj:ignore_failures=true",
     "pbs:max_starve=8,scheduler_iteration=7",

@@ -9,6 +9,7 @@ from threading import Event
 
 import numpy as np
 import pytest
+import scipy.sparse.csgraph  # noqa: F401  (SciPy adds a filter of its own when it is first imported)
 
 import schedlab as sl
 from tests.support import jobs

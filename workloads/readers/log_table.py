@@ -97,6 +97,11 @@ def make_ids_unique(table: Table, alike: Sequence[str], reason: str, is_fault: b
     table.report.add(lines[~is_partly_kept], "skipped", reason, is_fault)
     table.report.add(lines[is_partly_kept], "changed", "tasks that an earlier row has were left out")
     table.take(np.flatnonzero(~is_repeat))
+    number_reused_ids(table)
+
+
+def number_reused_ids(table: Table) -> None:
+    """Put #2, #3 and so on after each `job_id` that an earlier row has."""
     ids = table.cells["job_id"]
     earlier = ids.groupby(ids, sort=False, dropna=False).cumcount()
     if earlier.any():

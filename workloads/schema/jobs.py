@@ -111,11 +111,12 @@ def _one_node_per_process(jobs: dict[str, Any], rows: int) -> None:
 
 
 def _check_node_counts(table: Table, jobs: dict[str, Any]) -> None:
-    """Lower each `node_count` to the job's cores, and warn of those of jobs that are not given in cores."""
+    """Lower each `node_count` to the job's cores, and warn of those that a job's whole nodes or sockets overrule."""
     nothing = pd.array([None] * len(table), dtype="Int64")
     counts, cores, nodes = (pd.Series(jobs.get(name, nothing)) for name in ("node_count", "cores", "nodes"))
     is_in_cores = cores.notna() & nodes.isna()
-    if (counts.notna() & ~is_in_cores).any():
+    is_unused = counts.notna() & ~is_in_cores & ~(counts == nodes).fillna(False)
+    if is_unused.any():
         table.report.warn(UNUSED_NODE_COUNT)
     is_too_many = (is_in_cores & (counts > cores)).to_numpy(dtype=bool, na_value=False)
     table.report.add(table.lines[is_too_many], "changed", "node_count lowered to cores, as each node needs a core")

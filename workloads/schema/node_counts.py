@@ -20,7 +20,9 @@ def apply(jobs: pd.DataFrame, choice: str) -> tuple[pd.DataFrame, list[str]]:
     if "node_count" not in jobs:
         return jobs, ["node_counts has no effect, as no job has a node count"]
     if choice == "ignore":
-        return jobs.drop(columns="node_count"), []
+        # A log gives a job that shared no node its count as whole nodes too.
+        counts = ["node_count", "nodes"] if REQUESTED in jobs else ["node_count"]
+        return jobs.drop(columns=counts, errors="ignore"), []
     if REQUESTED not in jobs:
         return jobs, ["node_counts has no effect on a table's own node_count, unless it is ignore"]
     requested = pd.to_numeric(jobs[REQUESTED], errors="coerce").astype(float)

@@ -95,6 +95,8 @@ def test_exclusive_jobs_take_whole_nodes(read, asks):
     assert [start - T for start in starts(result)] == [0, 0, 100]
     assert result.ledger["padding"] == 2 * 6 * 100
     assert any("2 jobs asked for exclusive use" in warning for warning in result.warnings)
+    assert not any("node_count is not used" in warning for warning in result.warnings)
+    assert "nodes" not in read(*lines, node_counts="ignore").jobs
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_a_job_that_ended_in_the_queue_is_skipped(read, fields, ran):
     assert (len(workload.jobs), "never started" in told(workload)) == (1 + ran, not ran)
 
 
-@pytest.mark.parametrize("state", ["RESIZING", "REQUEUED", "PREEMPTED"])
+@pytest.mark.parametrize("state", ["RESIZING", "REQUEUED", "NODE_FAIL"])
 @pytest.mark.parametrize("second_submit", [NINE, TEN])
 def test_each_attempt_is_a_job(read, state, second_submit):
     first = {"Start": NINE, "End": TEN, "NCPUS": 16, "State": state}
@@ -117,6 +117,23 @@ def test_each_attempt_is_a_job(read, state, second_submit):
     workload = read(first, second, first, second)
     assert rows(workload, "job_id cores recorded_state") == [["1", 16, state.lower()], ["1#2", 8, "completed"]]
     assert (workload.report.skipped, "1 of 2 jobs are earlier attempts" in workload.report.notes[0]) == (2, True)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_preempted_job_is_one_job(read, step):
+    def attempt(job, submit, start, hours, state, month=3):
+        moments = {"Submit": submit, "Start": start, "End": start + hours}
+        times = {name: f"2024-{month:02}-04T{hour:02}:00:00" for name, hour in moments.items()}
+        return {"JobID": job, "Elapsed": f"{hours}:00:00", "State": state} | times
+
+    thrice = [attempt(1, 0, 1, 1, "PREEMPTED"), attempt(1, 2, 3, 2, "PREEMPTED"), attempt(1, 5, 6, 4, "COMPLETED")]
+    # Job 2 was not requeued, and its id comes round again a month later.
+    others = [attempt(2, 1, 2, 3, "PREEMPTED"), attempt(2, 0, 0, 5, "COMPLETED", month=4)]
+    workload = read(*[*thrice, *others][::step], strict=True)
+    jobs = sorted(rows(workload, "submit recorded_start runtime recorded_state"))
+    month = 31 * 86400
+    assert jobs == [[0, 3600, 14400, "completed"], [3600, 7200, 10800, "preempted"], [month, month, 18000, "completed"]]
+    assert (workload.report.read, workload.report.skipped, "1" in set(workload.jobs["job_id"])) == (5, 2, True)
 
 
 @pytest.mark.parametrize(("choice", "counts"), [("allocated", [2, 1, 2]), ("requested", [None, None, 2])])

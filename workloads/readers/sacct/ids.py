@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workloads.readers.log_table import as_column, as_mask, make_ids_unique
+from workloads.readers.log_table import as_column, as_mask, make_ids_unique, number_reused_ids
 from workloads.readers.sacct.fields import JOB_ID, first_filled, matches, texts
 from workloads.tabular.table import Mask, Table
 
@@ -17,6 +17,9 @@ MOST_LISTED_TASKS = 1_000_000
 _ONLY_OF_JOBS = ("Partition", "User", "Group", "QOS", "UID", "Timelimit", "TimelimitRaw")
 """Steps leave these empty."""
 _STOPPED_EARLY = ("requeued", "resizing", "preempted", "node_fail")
+_ATTEMPT_NUMBER = r"#\d+$"
+_LONGEST_REQUEUE = 86400
+"""A row that was submitted later than this after a preemption is another job with the same id."""
 
 
 def skip_steps(records: Table) -> None:
@@ -63,6 +66,7 @@ def give_own_ids(jobs: Table) -> None:
     reason = "a repeat of an earlier row's JobID and Submit"
     make_ids_unique(jobs, ["cluster", "submit", "attempt"], reason, is_fault=not jobs.report.files)
     del jobs.cells["attempt"]
+    _join_preempted_attempts(jobs)
     _note_earlier_attempts(jobs)
 
 
@@ -89,11 +93,37 @@ def _attempts(jobs: pd.DataFrame, shares_id: Mask) -> NDArray[np.int64]:
     return attempts
 
 
+def _join_preempted_attempts(jobs: Table) -> None:
+    """Make one job of the attempts that preemption parted, since a replay decides for itself whom to preempt."""
+    cells = jobs.cells
+    if not (cells["recorded_state"] == "preempted").any():
+        return
+    cells["job_id"] = cells["job_id"].str.replace(_ATTEMPT_NUMBER, "", regex=True)
+    runs = cells[["job_id", "submit", "recorded_start", "recorded_end", "recorded_state"]]
+    runs = runs.assign(cluster=cells["cluster"].astype("string").fillna(""))
+    runs = runs.sort_values(["job_id", "cluster", "recorded_start", "submit"])
+    before = runs.shift()
+    goes_on = as_mask(
+        (runs["job_id"] == before["job_id"])
+        & (runs["cluster"] == before["cluster"])
+        & (before["recorded_state"] == "preempted")
+        & (runs["submit"] - before["recorded_end"].fillna(before["submit"]) < _LONGEST_REQUEUE)
+    )
+    rows = runs.index.to_numpy()
+    firsts, lasts = rows[~goes_on], rows[~np.roll(goes_on, -1)]
+    for column in ("runtime", "recorded_end", "recorded_state"):
+        cells.loc[firsts, column] = cells[column].array[lasts]
+    is_later = np.zeros(len(jobs), bool)
+    is_later[rows[goes_on]] = True
+    jobs.skip(is_later, "a further attempt of a preempted job, whose first row now has its run time", is_fault=False)
+    number_reused_ids(jobs)
+
+
 def _note_earlier_attempts(jobs: Table) -> None:
     stopped = jobs.cells["recorded_state"].isin(_STOPPED_EARLY).to_numpy()
     if not stopped.any():
         return
-    ids = jobs.cells["job_id"].str.replace(r"#\d+$", "", regex=True)
+    ids = jobs.cells["job_id"].str.replace(_ATTEMPT_NUMBER, "", regex=True)
     count = int((stopped & ids.duplicated(keep="last").to_numpy()).sum())
     if count:
         jobs.report.notes.append(
