@@ -1,6 +1,7 @@
 cimport cython
 
-from policies.slurm.resources cimport Allocation, Amounts, Count, Shape
+from policies.slurm.masks cimport Count, NodeSet, Segments
+from policies.slurm.resources cimport Allocation, Amounts, Part, Shape
 from policies.slurm.selection cimport Selector
 
 cdef double INF, FIRST_BATCH
@@ -15,21 +16,29 @@ cdef class Machine:
     cdef readonly double epoch, start
     cdef Amounts _future
     cdef double _batch_step
-    cdef Count _returns
+    cdef Count _returns, _changes_of_service
+    cdef dict _in_service, _edge_causes
+    cdef NodeSet _with_cores, _allowed, _edges
+    cdef Segments _segments
 
+    cdef NodeSet in_service(self, Shape shape)
     cpdef add(self, Allocation allocation, job, double end)
     @cython.locals(at=Py_ssize_t)
     cpdef remove(self, Allocation allocation)
+    @cython.locals(part=Part, node=Py_ssize_t)
+    cdef _count(self, Allocation allocation, Count sign)
+    cdef _count_edge(self, Py_ssize_t node, Count change)
     @cython.locals(low=Py_ssize_t, high=Py_ssize_t, allocation=Allocation)
     cdef Py_ssize_t _ending_by(self, double time) except -1
-    @cython.locals(allocation=Allocation)
     cpdef Allocation select(self, Shape shape, allowed)
+    cdef load_allowed(self, NodeSet nodes, Shape shape, allowed)
+    @cython.locals(allocation=Allocation, segments=Segments)
+    cdef Allocation select_in(self, Shape shape, NodeSet allowed)
+    cpdef Segments segments_of(self, allowed)
     cpdef bint could_ever_fit(self, Shape shape, allowed) except -1
-    @cython.locals(count=Count)
-    cpdef bint could_suffice(self, Shape shape, allowed) except -1
     @cython.locals(at=Py_ssize_t, allocation=Allocation, end=double, following=double, missing=Count, returned=Count, last_end=double, grid=double, width=double)
-    cpdef Allocation will_run(self, Shape shape, allowed, double now, double by)
+    cdef Allocation will_run(self, Shape shape, NodeSet allowed, double now, double by)
     @cython.locals(running=Allocation)
     cdef double _end_at(self, Py_ssize_t at, double now) except? -1
-    cdef Allocation _select_after(self, Shape shape, bytes flags, double last_end)
+    cdef Allocation _select_after(self, Shape shape, double last_end)
     cdef double _widened(self, double width, double least) except? -1

@@ -2,6 +2,7 @@ cimport cython
 
 from policies.slurm.bookings cimport Bookings
 from policies.slurm.machine cimport Machine
+from policies.slurm.masks cimport NodeSet
 from policies.slurm.priority cimport Priorities
 from policies.slurm.resources cimport Allocation, Shape
 from sim.kernel.ticks cimport snap
@@ -12,6 +13,8 @@ cdef class Passes:
     cdef object _view, _options, _requests, _preemption, _starting
     cdef Priorities _priorities
     cdef Machine _machine
+    cdef Bookings _bookings
+    cdef NodeSet _allowed
     cdef dict _shapes, _allocations
     cdef bint _chooses_nodes, _has_limits, _has_reservations, _sees_all, _ends_move
     cdef readonly set preempted
@@ -23,8 +26,8 @@ cdef class Passes:
     cdef Allocation _preempt_for(self, job, Shape shape, allowed)
     cdef _open_nodes(self, job)
     cdef bint _closes_partition(self, job, Shape shape, open_nodes, unclosed, limit) except -1
-    cdef bint _could_have(self, job, Shape shape, allowed) except -1
-    cdef _book(self, Bookings bookings, job)
+    cdef bint _could_have(self, job, Shape shape, NodeSet allowed) except -1
+    cdef _book(self, job)
     @cython.locals(estimate=double)
     cdef double _length(self, job) except? -1
     cdef double _given_time(self, job) except? -1

@@ -8,11 +8,12 @@ from math import inf
 from policies.extension import is_extended
 from policies.slurm.bookings import Bookings, Openings
 from policies.slurm.limits import has_limits
+from policies.slurm.masks import NodeSet, mask_of, spans_of
 from policies.slurm.options import SlurmOptions
 from policies.slurm.preemption import Preemption
 from policies.slurm.priority import Priorities
 from policies.slurm.requests import Requests, make_machine
-from policies.slurm.resources import Allocation, Shape, mask_of, spans_of
+from policies.slurm.resources import Allocation, Shape
 from sim.api.view import View
 from sim.cluster.nodes import Nodes
 from sim.kernel.ticks import snap
@@ -44,6 +45,8 @@ class Passes:
         self._machine = machine = make_machine(view, options)
         self._requests = Requests(view, options, priorities.associations, machine)
         self._preemption = None if options.preempt == "none" else Preemption(options, priorities.associations, machine)
+        self._bookings = Bookings(machine, options.bf_window, options.bf_resolution)
+        self._allowed = NodeSet(machine.built.count)
         self._shapes: dict[Job, Shape] = {}
         """For each waiting job."""
         self._allocations: dict[Job, Allocation] = {}
@@ -207,24 +210,23 @@ class Passes:
 
         Bookings only take nodes away, so they are put off until a later job would fit without them.
         """
-        view, machine, options = self._view, self._machine, self._options
-        bookings = Bookings(machine, view.now, options.bf_window, options.bf_resolution)
+        view, bookings, allowed = self._view, self._bookings, self._allowed
         unbooked: list[Job] = []
         booked, free, now = 0, view.free_cores, view.now
+        bookings.begin(now)
         self._update_ends()
         for job in self._candidates():
             if job.cores > free and self._preemption is None:
                 unbooked.append(job)
                 continue
-            shape, length, open_nodes = self._shapes[job], self._length(job), self._open_nodes(job)
-            allowed = bookings.unbooked(open_nodes, now, length)
-            fits = self._could_have(job, shape, allowed)
+            shape, length = self._shapes[job], self._length(job)
+            self._machine.load_allowed(allowed, shape, self._open_nodes(job))
+            fits = bookings.keep_unbooked(allowed, now, length) and self._could_have(job, shape, allowed)
             while fits and booked < len(unbooked):
-                self._book(bookings, unbooked[booked])
+                self._book(unbooked[booked])
                 booked += 1
-                left = bookings.unbooked(open_nodes, now, length)
-                fits, allowed = left == allowed or self._could_have(job, shape, left), left
-            if fits and self._try(job, shape, allowed):
+                fits = not bookings.drop_last_booked(allowed, length) or self._could_have(job, shape, allowed)
+            if fits and self._try(job, shape, allowed.mask()):
                 free = view.free_cores
                 bookings.note_change()
                 if not self.could_start_any():
@@ -232,14 +234,14 @@ class Passes:
             else:
                 unbooked.append(job)
 
-    def _could_have(self, job: Job, shape: Shape, allowed: int) -> bool:
-        if self._machine.select(shape, allowed) is not None:
+    def _could_have(self, job: Job, shape: Shape, allowed: NodeSet) -> bool:
+        if self._machine.select_in(shape, allowed) is not None:
             return True
-        return self._preemption is not None and self._preemption.plan(job, shape, allowed) is not None
+        return self._preemption is not None and self._preemption.plan(job, shape, allowed.mask()) is not None
 
-    def _book(self, bookings: Bookings, job: Job) -> None:
+    def _book(self, job: Job) -> None:
         openings = self._openings(job) if self._has_reservations else None
-        bookings.book(self._shapes[job], self._length(job), openings)
+        self._bookings.book(self._shapes[job], self._length(job), openings)
 
     def _openings(self, job: Job) -> Openings:
         for _, until, nodes in self._view.openings(job):

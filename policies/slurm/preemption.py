@@ -74,7 +74,7 @@ class Preemption:
             standing = self._standing(other)
             if other != name and (other in own.preempts if isinstance(own, Qos) else standing < self._standing(name)):
                 ranked += [
-                    ((standing, each.mask().bit_count(), each.job.submit, each.job.row), each)
+                    ((standing, each.node_count(), each.job.submit, each.job.row), each)
                     for each in allocations
                     if each.mask() & allowed
                 ]
@@ -100,11 +100,11 @@ class Preemption:
     def _remove_until_it_fits(
         self, shape: Shape, allowed: int, candidates: list[Allocation]
     ) -> tuple[Allocation, list[Allocation]] | None:
-        future, flags = self._future, self._future.flags(allowed)
-        future.become(self._machine.free, True)
+        future, segments = self._future, self._machine.segments_of(allowed)
+        future.become_on(self._machine.free, segments)
         for count, candidate in enumerate(candidates, 1):
-            future.add_on(candidate, flags, True)
-            allocation = self._machine.selector.select(shape, future, flags)
+            future.add_on(candidate, segments)
+            allocation = self._machine.selector.select(shape, future, segments)
             if allocation is not None:
                 return allocation, candidates[:count]
         return None

@@ -7,8 +7,9 @@ from typing import Any
 from policies.slurm.associations import Associations
 from policies.slurm.limits import LimitBook, has_limits, never_passes
 from policies.slurm.machine import Machine
+from policies.slurm.masks import mask_of
 from policies.slurm.options import SlurmOptions
-from policies.slurm.resources import ALL_MEMORY, Amounts, Shape, mask_of
+from policies.slurm.resources import ALL_MEMORY, Amounts, Shape
 from sim.api.view import View
 from sim.cluster.cluster import Node
 from sim.cluster.nodes import Nodes

@@ -1,11 +1,7 @@
 cimport cython
-from libc.stdint cimport int64_t
 
+from policies.slurm.masks cimport Count, NodeSet, Segments
 from sim.kernel.rooms cimport Request
-
-ctypedef int64_t Count
-
-cdef bint COMPILED
 
 
 @cython.final
@@ -13,7 +9,8 @@ cdef class Shape:
     cdef readonly Request request
     cdef readonly object usable
     cdef readonly Count node_memory, most_nodes
-    cdef Count least_cores, unfit_at
+    cdef Count least_cores, unfit_at, in_service_at
+    cdef NodeSet in_service
     cdef bint has_extras
 
 
@@ -31,29 +28,25 @@ cdef class Allocation:
     cdef public object job
     cdef public double end
 
-    @cython.locals(part=Part, mask=object)
+    @cython.locals(part=Part)
     cpdef mask(self)
+    @cython.locals(part=Part, count=Count)
+    cpdef Count node_count(self) except -1
     @cython.locals(part=Part, node=Py_ssize_t)
     cpdef list shares(self)
-
-
-@cython.locals(at=Py_ssize_t)
-cdef _copy(Count[::1] source, Count[::1] target, Py_ssize_t count)
-cdef _ones(count)
 
 
 @cython.final
 cdef class Amounts:
     cdef readonly Py_ssize_t count
     cdef readonly Count largest
-    cdef Count[::1] cores, memory, gpus, has_cores
+    cdef Count[::1] cores, memory, gpus
 
     cpdef Amounts copy(self)
-    cpdef become(self, Amounts other, bint with_extras)
     @cython.locals(part=Part, node=Py_ssize_t)
-    cpdef add(self, Allocation allocation, Count sign)
-    @cython.locals(part=Part, node=Py_ssize_t, byte=Py_ssize_t, added=Count, bits=cython.p_const_uchar)
-    cpdef Count add_on(self, Allocation allocation, bytes flags, bint with_extras) except -1
-    @cython.locals(byte=Py_ssize_t, bit=int, nodes=Count, cores=Count, bits=cython.p_const_uchar)
-    cdef Count cores_on(self, bytes flags) except -1
-    cpdef bytes flags(self, mask)
+    cdef add(self, Allocation allocation, Count sign)
+    cdef inline void _add_at(self, Py_ssize_t node, Part part, Count sign) noexcept
+    @cython.locals(at=Py_ssize_t, node=Py_ssize_t, cores=Count)
+    cpdef Count become_on(self, Amounts other, Segments segments) except -1
+    @cython.locals(part=Part, at=Py_ssize_t, node=Py_ssize_t, cores=Count)
+    cpdef Count add_on(self, Allocation allocation, Segments segments) except -1

@@ -1,23 +1,14 @@
 # cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, nonecheck=False
 # distutils: extra_compile_args = -O3
-"""What jobs ask for, what they have, and what is left on each node, in the terms that Slurm plans in.
+"""What jobs ask for, what they have, and what is left on each node, in the terms that Slurm plans in."""
 
-A set of nodes is a mask: an integer in which bit i stands for node i.
-"""
-
-from array import array
 from typing import Any
 
+from policies.slurm.masks import NodeSet, Segments, mask_of, numbers
 from sim.kernel.rooms import MOST, Request
 
-COMPILED = not __file__.endswith(".py")
 ALL_MEMORY = -1
 """As the memory for each node: all that the node has."""
-
-
-def numbers(values: list[int]) -> Any:
-    """Return the values in the form that is quickest to index: a C array, or uncompiled a list."""
-    return array("q", values) if COMPILED else values
 
 
 class Shape:
@@ -33,15 +24,18 @@ class Shape:
         self.least_cores = self.request.units
         self.unfit_at = -1
         """How often resources had come back when it was last found not to fit."""
+        self.in_service: NodeSet | None = None
+        self.in_service_at = -1
+        """Its usable nodes that were in service after so many changes to those."""
 
 
 class Part:
     """The same cores, memory and GPUs on each of the nodes from `first` up to `last`."""
 
-    def __init__(self, node: int, cores: int, memory: int, gpus: int) -> None:
-        """Begin with one node."""
-        self.first = node
-        self.last = node + 1
+    def __init__(self, first: int, last: int, cores: int, memory: int, gpus: int) -> None:
+        """The amounts are for one node."""
+        self.first = first
+        self.last = last
         self.cores = cores
         self.memory = memory
         self.gpus = gpus
@@ -58,11 +52,14 @@ class Allocation:
 
     def mask(self) -> int:
         """Return the nodes."""
-        mask = 0
+        return mask_of([range(part.first, part.last) for part in self.parts])
+
+    def node_count(self) -> int:
+        """Return the number of nodes."""
+        count = 0
         for part in self.parts:
-            first, last = part.first, part.last
-            mask |= _ones(last - first) << first
-        return mask
+            count += part.last - part.first
+        return count
 
     def shares(self) -> list[tuple[int, int, int]]:
         """Return each node with its cores and GPUs, as the view takes them."""
@@ -71,35 +68,6 @@ class Allocation:
             for node in range(part.first, part.last):
                 shares.append((node, part.cores, part.gpus))
         return shares
-
-
-def _copy(source: Any, target: Any, count: int) -> None:
-    if not COMPILED:
-        target[:] = source
-        return
-    # Assigning a slice of a C array costs more than the copy itself.
-    for at in range(count):
-        target[at] = source[at]
-
-
-def _ones(count: int) -> int:
-    return (1 << count) - 1
-
-
-def mask_of(spans: list[range]) -> int:
-    """Return the mask of these ranges of nodes."""
-    return sum([_ones(len(span)) << span.start for span in spans])
-
-
-def spans_of(mask: int) -> list[range]:
-    """Return the ranges of nodes in a mask."""
-    edges, spans = mask ^ (mask << 1), []
-    while edges:
-        first = edges & -edges
-        last = (edges ^ first) & -(edges ^ first)
-        spans.append(range(first.bit_length() - 1, last.bit_length() - 1))
-        edges ^= first | last
-    return spans
 
 
 class Amounts:
@@ -112,10 +80,6 @@ class Amounts:
         self.cores = numbers(cores)
         self.memory = numbers([min(amount, MOST) for amount in memory])
         self.gpus = numbers(gpus)
-        self.has_cores = numbers([0] * ((self.count + 7) >> 3))
-        """The bytes of the mask of the nodes that have any core, by which a search skips those that are full."""
-        for node in range(self.count):
-            self.has_cores[node >> 3] |= (self.cores[node] > 0) << (node & 7)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Let it be copied, which C arrays would not."""
@@ -125,51 +89,36 @@ class Amounts:
         """Return the same amounts, which do not follow these."""
         return Amounts(list(self.cores), list(self.memory), list(self.gpus))
 
-    def become(self, other: "Amounts", with_extras: bool) -> None:
-        """Take the cores of another, and perhaps its memory and GPUs."""
-        _copy(other.cores, self.cores, self.count)
-        _copy(other.has_cores, self.has_cores, (self.count + 7) >> 3)
-        if with_extras:
-            _copy(other.memory, self.memory, self.count)
-            _copy(other.gpus, self.gpus, self.count)
-
     def add(self, allocation: Allocation, sign: int) -> None:
         """Add what an allocation has or, with a `sign` of -1, take it away."""
         for part in allocation.parts:
             for node in range(part.first, part.last):
-                self.cores[node] += sign * part.cores
-                self.memory[node] += sign * part.memory
-                self.gpus[node] += sign * part.gpus
-                self.has_cores[node >> 3] &= ~(1 << (node & 7))
-                self.has_cores[node >> 3] |= (self.cores[node] > 0) << (node & 7)
+                self._add_at(node, part, sign)
 
-    def add_on(self, allocation: Allocation, flags: bytes, with_extras: bool) -> int:
-        """Add what an allocation has on the nodes of a mask, given as its bytes, and return those cores."""
-        bits, added = flags, 0
-        for part in allocation.parts:
-            for byte in range(part.first >> 3, (part.last + 7) >> 3):
-                if not bits[byte]:
-                    continue
-                for node in range(max(byte << 3, part.first), min((byte + 1) << 3, part.last)):
-                    if bits[byte] >> (node & 7) & 1:
-                        self.cores[node] += part.cores
-                        self.has_cores[byte] |= 1 << (node & 7)
-                        added += part.cores
-                        if with_extras:
-                            self.memory[node] += part.memory
-                            self.gpus[node] += part.gpus
-        return added
+    def _add_at(self, node: int, part: Part, sign: int) -> None:
+        self.cores[node] += sign * part.cores
+        self.memory[node] += sign * part.memory
+        self.gpus[node] += sign * part.gpus
 
-    def cores_on(self, flags: bytes) -> int:
-        """Return the cores on the nodes of a mask, given as its bytes."""
-        bits, cores = flags, 0
-        for byte in range(len(flags)):
-            nodes = bits[byte] & self.has_cores[byte]
-            for bit in range(8 if nodes else 0):
-                if nodes >> bit & 1:
-                    cores += self.cores[(byte << 3) + bit]
+    def become_on(self, other: "Amounts", segments: Segments) -> int:
+        """Take the amounts of another for the first node of each segment, and return the cores of all the segments."""
+        cores = 0
+        for at in range(segments.count):
+            node = segments.first[at]
+            self.cores[node] = other.cores[node]
+            self.memory[node] = other.memory[node]
+            self.gpus[node] = other.gpus[node]
+            cores += other.cores[node] * (segments.last[at] - node)
         return cores
 
-    def flags(self, mask: int) -> bytes:
-        """Return the bytes of a mask, in which a node can be looked up at once."""
-        return mask.to_bytes((self.count + 7) >> 3, "little")
+    def add_on(self, allocation: Allocation, segments: Segments) -> int:
+        """Add what a running job has to the first node of each segment, and return its cores in all the segments."""
+        cores = 0
+        for part in allocation.parts:
+            node = segments.nodes.first_between(part.first, part.last)
+            at = segments.beginning_at[node] if node >= 0 else segments.count
+            while at < segments.count and segments.first[at] < part.last:
+                self._add_at(segments.first[at], part, 1)
+                cores += part.cores * (segments.last[at] - segments.first[at])
+                at += 1
+        return cores

@@ -40,7 +40,7 @@ def test_reports_that_overlap(tmp_path, monkeypatch):
         began.set()
         awaited.wait(0.5)
 
-    def sections(_):
+    def sections(*_):
         yield Section("", pictures=[picture("", plot)])
 
     monkeypatch.setattr(studies, "sections", sections)

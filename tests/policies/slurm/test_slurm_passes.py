@@ -96,9 +96,9 @@ def test_nor_does_one_that_needs_reserved_nodes(tmp_path, nodes, kind, message):
     assert (starts(result), story(result, "A", "message")) == ([200, 10], [(10, 200, f"ReqNodeNotAvail, {message}")])
 
 
-def crowded(seed):
+def crowded(seed, nodes=None):
     random = Random(seed)
-    sizes = [random.choice([2, 4, 4]) for _ in range(random.randint(2, 7))]
+    sizes = [random.choice([2, 4, 4]) for _ in range(nodes or random.randint(2, 7))]
     workload = []
     for number in range(25):
         runtime, cores = random.randint(1, 150), random.choice([1, 1, 2, 3, 4, random.randint(1, sum(sizes))])
@@ -107,9 +107,10 @@ def crowded(seed):
     return workload, sizes, random.choice([1, 7, 60])
 
 
-@pytest.mark.parametrize("seed", seeds(40))
-def test_the_starts_and_nodes_are_those_of_a_plain_model(seed):
-    workload, sizes, resolution = crowded(seed)
+@pytest.mark.parametrize(("seed", "nodes"), [*((seed, None) for seed in seeds(40)), *enumerate([63, 64, 65, 128, 150])])
+def test_the_starts_and_nodes_are_those_of_a_plain_model(seed, nodes):
+    """A set of more than 63 nodes takes several words."""
+    workload, sizes, resolution = crowded(seed, nodes)
     policy = f"slurm:batch_sched_delay=0,sched_interval=1,bf_interval=1,bf_resolution={resolution},bf_window=600"
     attempts = sl.run(workload, policy, cluster(**{f"n{at}": size for at, size in enumerate(sizes)})).attempts
     expected = plain_slurm(workload, sizes, resolution, 600)
