@@ -30,9 +30,10 @@ def modern(data: Path | None) -> tuple[sl.Workload, Any]:
 
 
 def slurm_limits(data: Path | None) -> Pair:
-    """Return `slurm` alone, and with fair share over five departments of nine groups each and three kinds of limit."""
+    """Return `slurm` alone, and with three kinds of limit and fair share over five departments of nine groups each."""
     workload, cluster = modern(data)
-    jobs = workload.jobs.assign(account=[f"group{row % 45}" for row in range(len(workload.jobs))])
+    jobs = workload.jobs[:7200]
+    jobs = jobs.assign(account=[f"group{user % 45}" for user in jobs["user"].factorize()[0]])
     widest = int(jobs["cores"].max())
     accounts: dict[str, Any] = {f"department{at}": {"shares": at + 1, "max_cores": 8 * widest} for at in range(5)}
     for at in range(45):

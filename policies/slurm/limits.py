@@ -1,6 +1,6 @@
 """Which limits of its partition, its QOS and its associations hold for a job, and Slurm's words for each."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from math import inf
 from typing import NamedTuple
 
@@ -47,6 +47,7 @@ KINDS = {
     "max_user_nodes": Kind("user", "nodes", "QOSMaxNodePerUserLimit"),
     "max_user_gpus": Kind("user", "gpus", "QOSMaxGRESPerUser"),
 }
+ON_NODES = [option for option, kind in KINDS.items() if kind.resource == "nodes"]
 _OF_PARTITION = {"max_job_nodes": "PartitionNodeLimit", "max_walltime": "PartitionTimeLimit"}
 
 
@@ -61,12 +62,12 @@ class Terms(NamedTuple):
     """Whether a job that could never start is refused."""
 
 
-def has_limits(options: SlurmOptions) -> bool:
-    """Return whether any partition, QOS or association has a limit."""
+def has_limits(options: SlurmOptions, kinds: Iterable[str] = KINDS) -> bool:
+    """Return whether any partition, QOS or association has a limit of one of these kinds."""
     accounts = options.accounts.values()
     users = [user for account in accounts for user in account.users.values()]
     tables: list[Limits] = [*options.partitions.values(), *options.qos_limits.values(), *accounts, *users]
-    return any(getattr(table, option, None) is not None for table in tables for option in KINDS)
+    return any(getattr(table, option, None) is not None for option in kinds for table in tables)
 
 
 class LimitBook:
@@ -77,21 +78,24 @@ class LimitBook:
         self._partitions = options.partitions
         self._qos = options.qos_limits
         self._associations = associations
-        self._terms: dict[tuple[str, str | None, str, str | None], Terms] = {}
+        self._kinds = [option for option in KINDS if has_limits(options, [option])]
+        self._terms: dict[tuple[Hashable, ...], Terms] = {}
 
     def terms_of(self, job: Job) -> Terms:
         """Return the limits that hold for a job."""
-        member, qos = self._associations.member_of(job), self._associations.qos_of(job)
-        key = (member.levels[0].account, job.user, qos, job.queue)
-        if key not in self._terms:
-            self._terms[key] = self._work_out(member, qos, job.queue or "")
-        return self._terms[key]
+        member = self._associations.member_of(job)
+        key = (member.branch, job.extra.get("qos"), job.queue)
+        terms = self._terms.get(key)
+        if terms is None:
+            terms = self._terms[key] = self._work_out(member, self._associations.qos_of(job), job.queue or "")
+        return terms
 
     def _work_out(self, member: Member, own_qos: str, queue: str) -> Terms:
         names = self._qos_in_order(own_qos, queue)
         counted: list[Limit] = []
         on_each: dict[str, tuple[float, Reason]] = {}
-        for option, kind in KINDS.items():
+        for option in self._kinds:
+            kind = KINDS[option]
             for group, most, words in self._set_for(option, member, names, queue):
                 reason = Reason(_name_of(kind, group), words)
                 if kind.scope != "job":
@@ -155,4 +159,7 @@ def never_passes(job: Job, terms: Terms) -> Reason | None:
         asked_time = 0 if job.walltime is None else job.limit or 0
         if (asked_time if option == "max_walltime" else needs[KINDS[option].resource]) > most:
             return reason
-    return next((limit.reason for limit in terms.counted if needs.get(limit.resource, 0) > limit.most), None)
+    for limit in terms.counted:
+        if needs.get(limit.resource, 0) > limit.most:
+            return limit.reason
+    return None

@@ -10,7 +10,7 @@ from sim.kernel.ticks cimport snap
 
 @cython.final
 cdef class Passes:
-    cdef object _view, _options, _requests, _preemption, _starting
+    cdef object _view, _options, _requests, _preemption, _starting, _within_limits
     cdef Priorities _priorities
     cdef Machine _machine
     cdef Bookings _bookings
@@ -21,6 +21,7 @@ cdef class Passes:
 
     cdef _note_start(self, job, Allocation allocation)
     cpdef bint could_start_any(self) except -1
+    cdef bint _any_within_limits(self) except -1
     cdef bint _try(self, job, Shape shape, allowed) except -1
     cdef bint _start(self, job, Shape shape, Allocation allocation, allowed) except -1
     cdef Allocation _preempt_for(self, job, Shape shape, allowed)

@@ -4,10 +4,11 @@
 from collections.abc import Iterator
 from itertools import islice
 from math import inf
+from typing import Any
 
 from policies.extension import is_extended
 from policies.slurm.bookings import Bookings, Openings
-from policies.slurm.limits import has_limits
+from policies.slurm.limits import ON_NODES, has_limits
 from policies.slurm.masks import NodeSet, mask_of, spans_of
 from policies.slurm.options import SlurmOptions
 from policies.slurm.preemption import Preemption
@@ -51,10 +52,11 @@ class Passes:
         """For each waiting job."""
         self._allocations: dict[Job, Allocation] = {}
         self._starting: Job | None = None
+        self._within_limits: Any = None
         self._chooses_nodes = options.placement == "slurm"
         self._has_limits = has_limits(options)
         self._has_reservations = bool(view.advance_reservations)
-        self._sees_all = not (is_extended(options) or self._has_limits)
+        self._sees_all = not (is_extended(options) or has_limits(options, ON_NODES))
         """Whether nothing that the machine does not show, such as a hold or a limit on nodes, can rule a start out."""
         self._ends_move = options.estimator != "limit"
         self.preempted: set[Job] = set()
@@ -100,11 +102,22 @@ class Passes:
         return job in self._shapes
 
     def could_start_any(self) -> bool:
-        """Return False if no pass could start a job, for want of jobs or of cores."""
+        """Return False if no pass could start a job, for want of jobs within their limits or of cores."""
         free = self._view.free_cores
+        if self._has_limits and not self._any_within_limits():
+            return False
+        if self._has_limits and self._within_limits.cores <= free:
+            return True
         if self._preemption is not None or not free:
             return self._preemption is not None and bool(self._shapes)
         return self._view.queue.first_within(free) is not None
+
+    def _any_within_limits(self) -> bool:
+        """The job that was found last time is tried first, since many jobs may be held back before it."""
+        view = self._view
+        if self._within_limits not in self._shapes or view.over_limit(self._within_limits) is not None:
+            self._within_limits = next(view.within_limits(view.queue), None)
+        return self._within_limits is not None
 
     # Starting
 
@@ -162,8 +175,7 @@ class Passes:
         view, machine = self._view, self._machine
         unclosed = machine.all_nodes
         closed_queues: set[str | None] = set()
-        waiting = self._priorities.waiting()
-        for job in islice(iter(waiting) if self._options.assoc_limit_stop else view.within_limits(waiting), depth):
+        for job in islice(self._main_candidates(), depth):
             if job.queue in closed_queues:
                 continue
             shape, open_nodes = self._shapes[job], self._open_nodes(job)
@@ -177,6 +189,14 @@ class Passes:
                     break
         view.explain_rest(PRIORITY)
         return bool(closed_queues)
+
+    def _main_candidates(self) -> Iterator[Job]:
+        if self._options.assoc_limit_stop:
+            return iter(self._priorities.waiting())
+        # The queue is not sorted for a pass that would try no job.
+        if self._has_limits and not self._any_within_limits():
+            return iter(())
+        return self._view.within_limits(self._priorities.waiting())
 
     def _closes_partition(self, job: Job, shape: Shape, open_nodes: int, unclosed: int, limit: Reason | None) -> bool:
         """Say why a job has not started, and return whether those behind it must wait for it."""

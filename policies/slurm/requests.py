@@ -53,6 +53,7 @@ class Requests:
         self._shapes: dict[tuple[Any, ...], Shape] = {}
         self._partition_nodes: dict[str | None, int] = {}
         self._book = LimitBook(options, associations) if has_limits(options) else None
+        self._bounds_nodes = has_limits(options, ["max_job_nodes"])
         self._has_default_memory = self._has_memory and any(map(self._default_memory, [None, *options.partitions]))
         if self._book or self._has_default_memory:
             view.set_limits(self._limits_of)
@@ -66,7 +67,7 @@ class Requests:
             per_core, node_memory = self._default_memory(job.queue) or (0, 0)
             memory = per_core * job.cores
         gpus = job.gpus or 0 if self._has_gpus else 0
-        most_nodes = self._limit_on_each(job, "max_job_nodes") if self._book else inf
+        most_nodes = self._limit_on_each(job, "max_job_nodes") if self._bounds_nodes else inf
         key = (job.cores, memory, gpus, job.node_count or 0, job.nodes or 0, eligible, node_memory, most_nodes)
         shape = self._shapes.get(key)
         if shape is None:
@@ -99,15 +100,18 @@ class Requests:
             self._partition_nodes[job.queue] = mask_of(members.ranges)
         return self._partition_nodes[job.queue]
 
+    def _could_ever_fit(self, shape: Shape) -> bool:
+        return self._machine.could_ever_fit(shape, self._machine.all_nodes)
+
     def _limits_of(self, job: Job) -> tuple[Limit, ...]:
         """A job that could never start is refused by a bound of 0 on submissions, or kept waiting by one on jobs."""
-        machine, shape = self._machine, self.shape_of(job)
         terms = None if self._book is None else self._book.terms_of(job)
         reason = None if terms is None else never_passes(job, terms)
         has_defaults = self._has_default_memory and job.memory is None
-        if not reason and (shape.most_nodes or has_defaults) and not machine.could_ever_fit(shape, machine.all_nodes):
+        if not reason and (self._bounds_nodes or has_defaults) and not self._could_ever_fit(self.shape_of(job)):
+            shape = self.shape_of(job)
             unbounded = Shape(shape.request, shape.usable, shape.node_memory, 0)
-            if terms is None or not machine.could_ever_fit(unbounded, machine.all_nodes):
+            if terms is None or not self._could_ever_fit(unbounded):
                 return (Limit("never", "submitted", 0, NO_SUCH_NODES),)
             reason = terms.on_each["max_job_nodes"][1]
         if terms is None:

@@ -75,6 +75,10 @@ class Lifecycle:
         quota.queued += sign
         if quota.reason is not None:
             self._state.held_back += sign
+        if not quota.queued:
+            self._waits.rest(quota.cohort)
+        elif quota.queued == sign:
+            self._waits.wake(quota.cohort, self._agenda.now)
 
     def _cohort_of(self, job: Job) -> Cohort:
         if self._hooks.cohort is not None:

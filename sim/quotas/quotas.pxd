@@ -19,7 +19,7 @@ cdef class Quotas:
     cpdef passed_on(self, JobRecord record, list cores)
     @cython.locals(check=Check)
     cdef _count_open(self, Quota quota, int sign)
-    @cython.locals(quota=Quota, check=Check, gauge=Gauge, other=Quota)
+    @cython.locals(quota=Quota, check=Check, gauge=Gauge, other=Quota, before=double, near_limit=list)
     cdef _charge(self, Attempt attempt, int sign)
     cdef _refresh(self, Quota quota)
 

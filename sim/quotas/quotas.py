@@ -98,8 +98,8 @@ class Quotas:
         """Yield the waiting jobs that no limit holds back when their turn comes. It stops once all are held back."""
         state = self._state
         for job in jobs:
-            record = state.record_of(job)
-            if record.quota is None or record.quota.reason is None:
+            quota: Quota | None = state.record_of(job).quota
+            if quota is None or quota.reason is None:
                 yield job
             elif state.held_back == len(state.queue):
                 return
@@ -144,14 +144,17 @@ class Quotas:
         quota = attempt.record.quota
         if quota is None:
             return
+        near_limit = []
         for check in quota.checks:
-            gauge = check.gauge
+            gauge, before = check.gauge, check.gauge.used
             if gauge.resource == "nodes":
                 self._charge_nodes(gauge, attempt.cores, sign)
             else:
                 gauge.used += sign * (attempt.count if gauge.resource == "cores" else check.needed)
-        for check in quota.checks:
-            for other in check.gauge.quotas:
+            if max(before, gauge.used) > gauge.safe_up_to:
+                near_limit.append(gauge)
+        for gauge in near_limit:
+            for other in gauge.quotas:
                 self._refresh(other)
 
     def _charge_nodes(self, gauge: Gauge, cores: Bounds, sign: int) -> None:

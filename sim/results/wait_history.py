@@ -82,12 +82,13 @@ class WaitHistory:
             first = np.searchsorted(times, start[at], side="right") - 1
             last = np.searchsorted(times, end[at], side="right") - 1
             lengths, began, ended, sizes = np.diff(times), start[at] - times[first], end[at] - times[last], cores[at]
-            for reason in np.unique(reasons):
+            by_size = up_to > 0
+            for reason in sorted(set(reasons.tolist())):
                 holds = reasons == reason
                 before = np.concatenate([[0.0], np.cumsum(lengths * holds[:-1])])
                 seconds = before[last] - before[first]
                 seconds += ended * holds[last] - began * holds[first]
-                for small in np.unique(smalls[holds & (up_to > 0)]):
+                for small in sorted(set(smalls[holds & by_size].tolist())):
                     limit = up_to * (holds & (smalls == small))
                     moved = sums_from(limit[:-1], lengths, first, last, sizes)
                     moved += ended * (sizes <= limit[last])

@@ -4,7 +4,7 @@ cimport cython
 @cython.final
 cdef class Gauge:
     cdef readonly str resource
-    cdef public double used
+    cdef public double used, safe_up_to
     cdef readonly dict jobs_by_node, quotas
 
 

@@ -1,5 +1,7 @@
 """What the jobs under a limit have now, and whether the waiting ones may start."""
 
+from math import inf
+
 from sim.model.limits import Limit
 from sim.model.reasons import Reason
 from sim.state.wait_log import Cohort
@@ -12,6 +14,8 @@ class Gauge:
         """Begin with nothing in use."""
         self.resource = resource
         self.used = 0.0
+        self.safe_up_to = inf
+        """While no more than this is used, the gauge holds no job back."""
         self.jobs_by_node: dict[int, int] = {}
         """Kept only where the resource is nodes."""
         self.quotas: dict[Quota, None] = {}
@@ -28,6 +32,7 @@ class Check:
         self.reason = limit.reason
         self.needed = needed
         self.is_added = is_added
+        gauge.safe_up_to = min(gauge.safe_up_to, self.most - needed)
 
     def is_passed(self) -> bool:
         """Return whether one more such job would pass the limit wherever it ran."""

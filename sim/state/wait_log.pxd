@@ -6,7 +6,7 @@ cdef class WaitLog:
     cdef public dict cohorts, own
     cdef public set fresh
     cdef public object shared
-    cdef dict _by_size
+    cdef dict _by_size, _awake
 
     cpdef by_size(self, reason, small, up_to)
     cpdef note(self, job, now, reason)

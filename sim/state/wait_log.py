@@ -46,6 +46,8 @@ class WaitLog:
         self.changes: list[Any] = []
         """Flat triples: row, time, then a Reason, the Cohort that the job follows, or None as it leaves."""
         self.cohorts: dict[Hashable, Cohort] = {}
+        self._awake: dict[Cohort, None] = {}
+        """The cohorts that may have a job."""
         self.own: dict[Job, tuple[Reason, Cohort]] = {}
         self.fresh: set[Job] = set()
         """The jobs explained one by one in this decision."""
@@ -65,11 +67,26 @@ class WaitLog:
         if key not in self.cohorts:
             reason = self.shared or UNEXPLAINED
             self.cohorts[key] = Cohort(reason, [now, reason])
+            self._awake[self.cohorts[key]] = None
         return self.cohorts[key]
 
     def cohort_apart(self, now: float) -> Cohort:
-        """Return a new cohort, for jobs whose reason the engine may overrule."""
-        return self.cohort((Cohort, len(self.cohorts)), now)
+        """Return a new cohort, at rest, for jobs whose reason the engine may overrule."""
+        cohort = self.cohort((Cohort, len(self.cohorts)), now)
+        self.rest(cohort)
+        return cohort
+
+    def rest(self, cohort: Cohort) -> None:
+        """Stop changing the reason of a cohort that has no job."""
+        self._awake.pop(cohort, None)
+
+    def wake(self, cohort: Cohort, now: float) -> None:
+        """Give a cohort that was resting the reason of a new one."""
+        self._awake[cohort] = None
+        if cohort.overruled is None:
+            cohort.change(now, self.shared or UNEXPLAINED)
+        else:
+            cohort.overruled = self.shared or UNEXPLAINED
 
     def overrule(self, cohort: Cohort, now: float, reason: Reason | None) -> None:
         """Give a cohort a reason that `explain_rest` does not change or, with None, the policy's again."""
@@ -99,7 +116,7 @@ class WaitLog:
         if reason == self.shared:
             return
         self.shared = reason if only is None else None
-        for cohort in self.cohorts.values() if only is None else (only,):
+        for cohort in self._awake if only is None else (only,):
             if cohort.overruled is not None:
                 cohort.overruled = reason
             elif cohort.reason != reason:
