@@ -37,7 +37,7 @@ def slurm_limits(data: Path | None) -> Pair:
     widest = int(jobs["cores"].max())
     accounts: dict[str, Any] = {f"department{at}": {"shares": at + 1, "max_cores": 8 * widest} for at in range(5)}
     for at in range(45):
-        users = {user: {} for user in jobs.loc[jobs["account"] == f"group{at}", "user"]}
+        users: dict[str, Any] = {user: {} for user in jobs.loc[jobs["account"] == f"group{at}", "user"]}
         accounts[f"group{at}"] = {"parent": f"department{at % 5}", "max_run": 10, "users": users}
     limits = {"normal": {"max_user_cores": 2 * widest}}
     policy = {"name": "slurm", "weight_fairshare": 1000, "accounts": accounts, "qos_limits": limits}
@@ -45,7 +45,19 @@ def slurm_limits(data: Path | None) -> Pair:
     return Pair(partial(run, "slurm"), partial(run, policy))
 
 
-FEATURES: dict[str, Callable[[Path | None], Pair]] = {"slurm-limits": slurm_limits}
+def forecast(data: Path | None) -> Pair:
+    """Return one replay under `easy`, and 100 futures of its middle, at which the next 1,000 jobs have all arrived."""
+    workload, cluster = modern(data)
+    replay = partial(sl.run, workload, "easy", cluster)
+    jobs = workload.jobs.assign(recorded_start=replay().jobs["start"])
+    now = float(jobs["submit"].median().round())
+    waiting = int(((jobs["submit"] <= now) & (jobs["recorded_start"] > now)).sum())
+    early = jobs.index[jobs["submit"] > now][: (1000 if data else 20) - waiting]
+    jobs.loc[early, "submit"] = now
+    return Pair(replay, partial(sl.forecast, sl.read_workload(jobs), "easy", cluster, now=now, progress=False))
+
+
+FEATURES: dict[str, Callable[[Path | None], Pair]] = {"slurm-limits": slurm_limits, "forecast": forecast}
 
 
 def main() -> None:

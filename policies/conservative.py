@@ -44,6 +44,8 @@ class Conservative(UserLimits):
     def on_end(self, view: View, job: Job, outcome: str) -> None:
         """Note that the plan may have a gap, since the job may have ended early."""
         self.__has_gaps = True
+        if outcome in ("completed", "timeout", "cancelled") and not self.requeues_ended_jobs():
+            self.__promised.discard(job)
 
     def on_nodes_change(self, view: View) -> None:
         """Have the next decision plan afresh."""
@@ -66,7 +68,7 @@ class Conservative(UserLimits):
             # A start may have brought other jobs to a limit, and then their slots are to be had.
             if view.only_counts_matter or not any(view.over_limit(slot.job) for slot in plan):
                 break
-        if view.queue:
+        if view.queue and view.keeps_reasons:
             self.__explain(view)
         self.__has_gaps = self.__must_replan = False
         view.wake_at(first if first > now else self.__next_wake(now))

@@ -18,6 +18,7 @@ from sim.model.reasons import NO_CORES, Reason
 
 RESERVATION = Reason("reservation", "Starting now would cross a reservation")
 BEFORE_MAINTENANCE = Reason("maintenance", "It would not end before planned maintenance")
+_ESTIMATE = attrgetter("estimate")
 
 Backfill = Annotated[
     Literal["queue", "shortest"], AnyCase, Field(description="The order in which later jobs are tried")
@@ -101,12 +102,9 @@ class Easy(UserLimits):
         free = view.free_cores
         if later := [job for job in jobs if job.cores <= free] if free else []:
             (profile := profile or view.profile()).reserve(waiting[-1])
-            for job in later if self.backfill == "queue" else sorted(later, key=attrgetter("estimate")):
-                if profile.fits(job):
-                    profile.start(job)
-                else:
-                    waiting.append(job)
-        self.__explain(view, waiting)
+            waiting += profile.start_fitting(later if self.backfill == "queue" else sorted(later, key=_ESTIMATE))
+        if view.keeps_reasons:
+            self.__explain(view, waiting)
 
     def __explain(self, view: View, waiting: list[Job]) -> None:
         """Give a reason to each job in `waiting` that has enough free cores, and `NO_CORES` to all others."""

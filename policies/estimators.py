@@ -1,10 +1,13 @@
 """The built-in sources of run time estimates."""
 
+from array import array
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import exp, floor, inf
+
+from numpy.random import Generator
 
 from sim.cluster.cluster import Node
 from sim.model.estimator import Clairvoyant, Estimator, NodeAware
@@ -135,13 +138,17 @@ class Noisy(Clairvoyant):
     def __init__(self, spread: float) -> None:
         """Keep `spread`, the standard deviation of the error's logarithm."""
         self._spread = spread
-        self._errors: list[float] = []
+
+    def reveal(self, runtime: Callable[[Job, Node], float], random: Generator, draw_numbers: Sequence[int]) -> None:
+        """Take the true run times, and draw all errors from this generator."""
+        super().reveal(runtime, random, draw_numbers)
+        self._errors = array("d")
 
     def estimate(self, job: Job, node: Node) -> float:
         """Return the true run time times the job's error. Errors are drawn in blocks, as they are needed."""
         number = int(self.draw_numbers[job.row])
         while number >= len(self._errors):
-            self._errors += self.random.normal(0, self._spread, 1024).tolist()
+            self._errors.extend(self.random.normal(0, self._spread, 1024))
         return self.runtime(job, node) * exp(self._errors[number])
 
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from schedlab import plots, policies
     from schedlab.comparison import compare
     from schedlab.conversion import convert
+    from schedlab.forecasts.backtest import backtest
+    from schedlab.forecasts.forecast import forecast
     from schedlab.policy_checks.search import check_policy
     from schedlab.reports.page import report
     from schedlab.results.result import Result, load
@@ -47,6 +49,8 @@ _HOMES = {
     "schedlab.policy_checks.search": "check_policy",
     "schedlab.comparison": "compare",
     "schedlab.conversion": "convert",
+    "schedlab.forecasts.forecast": "forecast",
+    "schedlab.forecasts.backtest": "backtest",
     "schedlab.reports.page": "report",
     "schedlab.sweeps.api": "sweep",
     "schedlab.sweeps.sweep": "Sweep load_sweep",
@@ -92,9 +96,11 @@ __all__ = [
     "Sweep",
     "View",
     "Workload",
+    "backtest",
     "check_policy",
     "compare",
     "convert",
+    "forecast",
     "load",
     "load_sweep",
     "plots",

@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Iterable
+from copy import copy
 from math import inf, isnan
-from typing import Any
+from typing import Any, cast
 
 import simpy
 from simpy.events import ProcessGenerator
 
 from policies.base import Policy
+from policies.choices import choices_of
 from schedlab.garbage import rare_collections
 from schedlab.inputs.moments import Moment, seconds_at
 from schedlab.inputs.prepare import PreparedRun
@@ -18,7 +20,10 @@ from schedlab.results.result import Result
 from schedlab.warning import ResultWarning
 from sim.api.processes import Processes
 from sim.api.view import View
+from sim.base.dates import format_moment
 from sim.base.errors import InputError
+from sim.forks.fork import fork
+from sim.model.estimator import Clairvoyant
 from sim.model.job import Job
 
 _DECISIONS_PER_UPDATE = 2000
@@ -34,6 +39,8 @@ class Simulation:
         self._result: Result | None = None
         self.policy: Policy = self._prepared.policy
         """This run's own copy."""
+        self._changes: list[dict[str, Any]] = []
+        """The time of each fork that changed the policy or the seed, with those that held before."""
 
     @property
     def view(self) -> View:
@@ -90,7 +97,32 @@ class Simulation:
             state.jobs.complete(with_submitted(prepared.workload._checked, submitted))
         findings = prepared.warnings(engine) + misnamed_columns(submitted)
         span = prepared.span(state.jobs.workload)
-        return build_result(engine, span, prepared.recorded_settings(engine), findings, prepared.notes())
+        settings, notes = prepared.recorded_settings(engine), prepared.notes()
+        if self._changes:
+            settings["forks"] = self._changes
+            notes += [
+                f"until {format_moment(state.rules.origin, change['time'])}, when it was forked, the run was under "
+                f"{change['policy']['name']} with seed {change['seed']}"
+                for change in self._changes
+            ]
+        return build_result(engine, span, settings, findings, notes)
+
+    def fork(self, policy: Any = None, seed: int | None = None) -> "Simulation":
+        """Return an independent copy of the run as it is now, which goes on under this policy and seed if given.
+
+        It is refused while a process that was started by `process` has not returned. Other processes stay behind.
+        """
+        self._processes("fork")
+        twin = copy(self)
+        twin._prepared = prepared = self._prepared.forked(policy, seed)
+        successor = None if policy is None else (prepared.policy, choices_of(prepared.policy))
+        twin._engine = fork(self._engine, successor, prepared.seed)
+        twin.policy = prepared.policy = cast(Policy, twin._engine.scheduler)
+        if policy is not None or prepared.seed != self._prepared.seed:
+            before = {"policy": self._prepared._described, "seed": self._prepared.seed}
+            is_oracle = isinstance(self._engine.choices.estimator, Clairvoyant)
+            twin._changes = [*self._changes, {"time": twin.view.now, **before, "oracle": is_oracle}]
+        return twin
 
     # Processes
 

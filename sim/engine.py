@@ -1,5 +1,6 @@
 """Builds the parts of a run on one state, and joins them to the policy."""
 
+from functools import partial
 from math import inf
 
 import pandas as pd
@@ -7,7 +8,7 @@ import pandas as pd
 from sim.api.actions import Actions
 from sim.api.environment import Environment
 from sim.api.processes import Processes
-from sim.api.scheduler import Scheduler, bind_hooks, overridden
+from sim.api.scheduler import Scheduler, overridden
 from sim.api.view import View
 from sim.cluster.cluster import Cluster
 from sim.cluster.layout import Layout
@@ -28,66 +29,86 @@ from sim.model.choices import Choices
 from sim.model.columns import node_names_in
 from sim.model.estimator import NodeAware
 from sim.model.rules import Rules
-from sim.quotas.quotas import Quotas
 from sim.reservations.calendar import Calendar
 from sim.state.job_factory import JobFactory
 from sim.state.job_table import JobTable
 from sim.state.run_state import RunState
 from sim.state.splitting import Splitter
+from sim.takeover.beginning import Beginning
+from sim.takeover.replay import Replay
+from sim.takeover.takeover import Takeover
 from sim.workflows.dependencies import Dependencies
 from sim.workflows.long_jobs import handle_long_jobs
 from sim.workflows.task_groups import TaskGroups
+
+
+def layout_for(workload: pd.DataFrame, cluster: Cluster, choices: Choices) -> Layout:
+    """Return the cluster as a run of these jobs uses it under a policy."""
+    tell_apart = choices.estimator.tells_apart if isinstance(choices.estimator, NodeAware) else None
+    return Layout(cluster, node_names_in(workload), tell_apart, choices.placement)
+
+
+def splitter_for(layout: Layout, scheduler: Scheduler, choices: Choices) -> Splitter | None:
+    """Return what splits jobs into parts, if the policy does that."""
+    split = overridden(scheduler, "split_into_parts")
+    return Splitter(layout, split, choices.label) if split else None
 
 
 class Engine:
     """One run. No part holds it, and `copy.deepcopy` of it gives a run that goes on independently."""
 
     def __init__(
-        self, workload: pd.DataFrame, cluster: Cluster, scheduler: Scheduler, choices: Choices, rules: Rules, seed: int
+        self,
+        workload: pd.DataFrame,
+        layout: Layout,
+        scheduler: Scheduler,
+        choices: Choices,
+        rules: Rules,
+        seed: int,
+        beginning: Beginning | None = None,
     ) -> None:
         """Build a run of a checked workload. The order of the parts is that of their subscriptions and first events."""
         self.scheduler, self.choices = scheduler, choices
-        tell_apart = choices.estimator.tells_apart if isinstance(choices.estimator, NodeAware) else None
-        layout = Layout(cluster, node_names_in(workload), tell_apart, choices.placement)
         jobs = JobTable(JobFactory(workload, layout, rules, scheduler.priority_when_missing()))
-        split = overridden(scheduler, "split_into_parts")
-        splitter = Splitter(layout, split, choices.label) if split else None
+        splitter = splitter_for(layout, scheduler, choices)
         if splitter:
             jobs.split(splitter.count_all(workload, jobs.all()))
         self.state = state = RunState(jobs, layout, rules, seed, choices.label)
         state.signals.clock_moved.append(state.meter.advance)
 
         durations = Durations(state)
-        estimates = Estimates(state, durations, choices.estimator)
-        lifecycle = Lifecycle(state, estimates, choices.order)
+        estimates = Estimates(state, durations)
+        lifecycle = Lifecycle(state, estimates)
         runner = Runner(state, lifecycle, estimates, durations)
 
         groups = TaskGroups(state, lifecycle, runner)
         dependencies = Dependencies(state, lifecycle)
         handle_long_jobs(state, lifecycle, runner, durations)
-        arrivals = Arrivals(state, lifecycle)
-        service = Service(state, scheduler.avoids_failed_nodes())
+        self.arrivals = Arrivals(state, lifecycle)
+        service = Service(state)
         detector = Detector(state, runner, service)
         outages = OutageSources(state, Outages(state, detector, service), detector)
         Crashes(state, runner)
         if rules.reservations and choices.follows_reservations:
             Calendar(state, lifecycle)
         clients = Clients(state, runner)
-        self.actions = Actions(state, lifecycle, runner, groups, clients, scheduler.requeues_ended_jobs())
+        self.actions = Actions(state, lifecycle, runner, groups, clients)
 
-        order_changes = choices.order is not None and choices.order.changes
-        self.env = Environment(
-            state, Instants(state, lifecycle, estimates, Ending(state, lifecycle, runner), order_changes)
-        )
-        self.processes = Processes(state, self.env, arrivals, dependencies, outages, self.actions, splitter)
-        quotas = Quotas(state, lifecycle)
-        self.view = View(state, lifecycle, runner, estimates, groups, dependencies, detector, self.actions, quotas)
-        bind_hooks(state.hooks, scheduler, self.view)
-        for warning in choices.warnings:
-            self.view.warn(warning)
-        if rules.reservations and not choices.follows_reservations:
-            self.view.warn("it has no advance reservations, so they are ignored; give them as outages instead")
-        scheduler.setup(self.view)
+        instants = Instants(state, lifecycle, estimates, Ending(state, lifecycle, runner))
+        self.env = Environment(state, instants)
+        self.processes = Processes(state, self.env, self.arrivals, dependencies, outages, self.actions, splitter)
+        make_view = partial(View, state, lifecycle, runner, estimates, groups, dependencies, detector, self.actions)
+        self.takeover = Takeover(state, lifecycle, runner, estimates, instants, service, self.actions, make_view)
+        if beginning is None:
+            self.takeover.install(scheduler, choices)
+        else:
+            Replay(state, runner, beginning, partial(self.takeover.install, scheduler, choices, beginning.past))
+            self.advance(beginning.now)
+
+    @property
+    def view(self) -> View:
+        """The view of the policy in charge."""
+        return self.takeover.view
 
     def advance(self, until: float = inf, decisions: int = 0) -> bool:
         """Run through `until`, or for so many decisions (0 for any number), and return whether it stopped at one."""

@@ -1,9 +1,10 @@
 """Defines `Workload`, and reads one from whatever the user has."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -20,9 +21,11 @@ from workloads.readers.input_file import Columns
 from workloads.schema import node_counts as counts
 from workloads.schema.columns import JOBS
 from workloads.schema.jobs import check_jobs
+from workloads.schema.recorded import OPEN, is_moment
 from workloads.schema.workflows import read_workflows, with_defaults
 from workloads.synthetic import lublin
 from workloads.synthetic.generators import generate, is_generated
+from workloads.tabular.clock import UNIX_EPOCH
 from workloads.tabular.delimited import frame_of
 from workloads.tabular.mapping import table_from_frame
 from workloads.tabular.report import Report
@@ -46,9 +49,12 @@ class Workload:
         self._zone = table.zones.get("submit")
         """The zone or offset of those dates, if they had one."""
         self._read_with: dict[str, object] = {}
+        self._read_whole: Callable[[], Workload] | None = None
+        """Reads the source again with the jobs that had not ended, if rows were skipped."""
         self._copy_shifts: NDArray[np.float64] | None = None
         """If the jobs are copies, how much later each is than the job with its `original_id`."""
         self._as_read = jobs.copy()
+        self._node_counts: str | None = None
         self._with_every_count: pd.DataFrame | None = None
         """The jobs as they were before `node_counts` took any count away."""
         self._set_workflows(None)
@@ -72,14 +78,28 @@ class Workload:
         derived.jobs = derived._as_read = jobs
         derived.workflows = derived._workflows_as_read = workflows
         derived._checked = with_defaults(jobs, workflows)
-        derived._with_every_count = None
+        derived._with_every_count = derived._read_whole = None
         return derived
+
+    def _with_open_jobs(self) -> "Workload":
+        """Return the workload with the jobs that its log has as running or waiting, on the same clock."""
+        if self._read_whole is None:
+            return self
+        whole = self._read_whole()
+        if self._read_with.get("is_file") and whole._sha256 != self._sha256:
+            raise InputError(f"{self.name} has changed since it was read; read it again")
+        if self._node_counts is not None:
+            whole = whole._with_node_counts(self._node_counts)
+        if len(self.workflows):
+            whole = whole._with_workflows(self.workflows)
+        return whole._with_warnings(list(self.report._warnings))
 
     def _with_node_counts(self, choice: str) -> "Workload":
         """Return the workload with the node counts that `choice` keeps, whatever was chosen before."""
         whole = self._as_read if self._with_every_count is None else self._with_every_count
         jobs, warnings = counts.apply(whole, choice)
         chosen = copy(self)
+        chosen._node_counts = choice
         chosen.jobs, chosen._as_read, chosen._with_every_count = jobs.copy(), jobs, whole
         chosen._checked = with_defaults(jobs, self.workflows)
         return chosen._with_warnings(warnings)
@@ -147,13 +167,27 @@ def read_workload(
     `workflows` is a table of what belongs to each group of tasks. `node_counts` says which of a log's jobs keep
     their number of nodes: all (`"allocated"`), those that asked for several (`"requested"`), or none (`"ignore"`).
     """
+    return read_log(source, format, columns, strict, seed, workflows, node_counts, with_open_jobs=False)
+
+
+def read_log(
+    source: Any,
+    format: str | None,
+    columns: Columns,
+    strict: bool,
+    seed: int,
+    workflows: Any,
+    node_counts: str | None,
+    with_open_jobs: bool,
+) -> Workload:
+    """Do as `read_workload`. `with_open_jobs` keeps the jobs that a log has as running or waiting."""
     if not isinstance(format, str | None):
         raise InputError(f"format: {format!r} is not a name; choose from {', '.join(FORMATS)}")
     if not isinstance(columns, Mapping | Iterable | None):
         raise InputError(f"columns: {columns!r} is no mapping; write ours=theirs")
     if not isinstance(columns, Mapping | str | None):
         columns = tuple(map(str, columns))
-    workload = _read_jobs(source, format, columns, seed)
+    workload = _read_jobs(source, format, columns, seed, with_open_jobs)
     given = {"format": format, "columns": columns}
     unused = [name for name, value in given.items() if value and value != workload._read_with.get(name)]
     workload = workload._with_warnings([f"{name} has no effect on this kind of workload" for name in unused])
@@ -164,34 +198,53 @@ def read_workload(
     return workload if workflows is None else workload._with_workflows(workflows)
 
 
-def _read_jobs(source: object, format: str | None, columns: Columns, seed: int) -> Workload:
+def _read_jobs(source: object, format: str | None, columns: Columns, seed: int, with_open_jobs: bool) -> Workload:
     if isinstance(source, Workload):
-        return source._with_edits()
+        return source._with_edits()._with_open_jobs() if with_open_jobs else source._with_edits()
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
         source = frame_of(source, "the workload")
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, columns)
+        return _from_frame(source, columns, with_open_jobs)
     if not isinstance(source, str | PathLike):
         raise InputError(f'the workload is a {type(source).__name__}; give a path, a DataFrame or "demo"')
     if isinstance(source, str) and (source == "demo" or (format is None and is_generated(source))):
         return _generated(source, seed)
-    return _from_file(Path(source), format, columns)
+    return _from_file(Path(source), format, columns, with_open_jobs)
 
 
-def _from_frame(frame: pd.DataFrame, columns: Columns) -> Workload:
+def _from_frame(frame: pd.DataFrame, columns: Columns, with_open_jobs: bool) -> Workload:
     mapping = dict(columns) if isinstance(columns, Mapping) else None
-    workload = Workload(table_from_frame(frame, JOBS, mapping), "DataFrame", {})
+    table = table_from_frame(frame, JOBS, mapping)
+    table.keeps_open_jobs = with_open_jobs
+    workload = Workload(table, "DataFrame", {})
     workload._read_with = {"columns": mapping}
+    if workload.report.skipped and not with_open_jobs:
+        workload._read_whole = partial(_from_frame, frame.copy(), columns, True)
     return workload
 
 
-def _from_file(path: Path, format: str | None, columns: Columns) -> Workload:
-    parsed, sha256 = read_file(path, format, columns)
+def _from_file(path: Path, format: str | None, columns: Columns, with_open_jobs: bool) -> Workload:
+    parsed, sha256 = read_file(path, format, columns, with_open_jobs)
     parsed.table.report.warn(*parsed.warnings)
     workload = Workload(parsed.table, path.name, parsed.header, sha256)
-    workload._read_with = {"format": format, "columns": columns}
+    workload._read_with = {"format": format, "columns": columns, "is_file": True}
     workload.origin = workload.origin or parsed.origin
-    return workload
+    if workload.report.skipped and not with_open_jobs:
+        workload._read_whole = partial(_from_file, path.absolute(), format, columns, True)
+    counts_from_first = parsed.origin is not None and parsed.origin != UNIX_EPOCH
+    return _on_the_usual_clock(workload) if parsed.table.keeps_open_jobs and counts_from_first else workload
+
+
+def _on_the_usual_clock(workload: Workload) -> Workload:
+    """Count from the first job that has ended, as a log does that is read without its open jobs."""
+    jobs = workload.jobs
+    first = jobs["submit"][~jobs[OPEN]].min()
+    if not first > 0:
+        return workload
+    moments = [name for name in jobs.columns if name in ("submit", "not_before") or is_moment(name)]
+    moved = workload._derived(jobs.assign(**{name: jobs[name] - first for name in moments}), workload.workflows)
+    moved.origin = workload.origin and workload.origin + pd.Timedelta(seconds=first)
+    return moved
 
 
 def _generated(name: str, seed: int) -> Workload:

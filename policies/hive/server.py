@@ -16,6 +16,7 @@ from sim.api.view import View
 from sim.base.errors import InputError, suggest
 from sim.cluster.cluster import Node
 from sim.cluster.nodes import NO_NODES, Nodes
+from sim.cluster.shares import Share
 from sim.kernel.ticks import ticks
 from sim.model import reasons
 from sim.model.action import Action
@@ -62,6 +63,8 @@ class Hive(HiveOptions):
         self.__tasks: list[dict[Job, int]] = [{} for _ in nodes]
         """Each worker's running tasks, with their cores."""
         self.__worker_of: dict[Job, int] = {}
+        self.__elsewhere: dict[Job, list[Share]] = {}
+        """For a task that another policy has started on several workers: what it has on all but the first."""
         self.__commands: dict[Job, Action] = {}
         self.__beating_now: set[int] = set()
         self.__served = [-1] * len(nodes)
@@ -122,6 +125,14 @@ class Hive(HiveOptions):
 
     # What happens between heartbeats
 
+    def on_inherit(self, view: View, job: Job) -> None:
+        """Give a running task to the first worker that it is on."""
+        (worker, cores, _), *others = view.shares(job)
+        self.__worker_of[job], self.__elsewhere[job] = worker, others
+        self.__note_start(view, job, worker, cores, ticks(view.now))
+        for other, cores, _ in others:
+            self.__free[other] -= cores
+
     def on_submit(self, view: View, job: Job) -> None:
         """Note a job with children as a container, and reject any other that fits no single worker."""
         shape = self.__backlog.shape_of(job)
@@ -168,6 +179,9 @@ class Hive(HiveOptions):
         worker = self.__worker_of.pop(job)
         self.__free[worker] += self.__tasks[worker].pop(job)
         self.__commands.pop(job, None)
+        for other, cores, _ in self.__elsewhere.pop(job, ()):
+            self.__free[other] += cores
+            self.__beats.listen(other)
         if outcome == "cancelled":
             self.__beats.listen(worker)
         else:
@@ -254,7 +268,7 @@ class Hive(HiveOptions):
             view.apply(command)
 
     def __dispatch(self, view: View, worker: int, now: int) -> None:
-        """Start the worker's next task, if one fits, and note when its checkpoint is due."""
+        """Start the worker's next task, if one fits."""
         chosen = self.__backlog.take_turn(worker)
         if not chosen:
             return
@@ -269,9 +283,12 @@ class Hive(HiveOptions):
             free = view.free_cores
             view.start(task, among=self.__workers[worker])
             cores = free - view.free_cores
+        self.__served[worker] = now
+        self.__note_start(view, task, worker, cores, now)
+
+    def __note_start(self, view: View, task: Job, worker: int, cores: int, now: int) -> None:
         self.__tasks[worker][task] = cores
         self.__free[worker] -= cores
-        self.__served[worker] = now
         if self.checkpoint_after:
             check = self.__checkpoint_check
             due = ((now + self.__checkpoint_after) // check + 1) * check

@@ -110,10 +110,22 @@ class Allocation:
             self.unsettled[job] = None
         return True
 
-    def _admit(self, job: HpcJob, pool: Nodes | None) -> None:
-        """Count the job as running, and note when its limit ends."""
+    def inherit(self, job: HpcJob, task: Job) -> None:
+        """Count a task that began before HPC Pack took over."""
+        running = self._view.attempt(task)
+        assert running is not None
+        if job not in self.started:
+            self._admit(job, None, 0 if job.name else self._view.now - running.start)
+            if job.name:
+                self._view.hold(job.name, NO_NODES)
+                self.has_workflows = True
+        job.running[task] = None
+        job.units += job.need(task)
+
+    def _admit(self, job: HpcJob, pool: Nodes | None, used: float = 0) -> None:
+        """Count the job as running, and note when its limit ends, of which it has `used` so much."""
         limit = self.limit(job) if job.name else job.sample.limit
-        job.deadline = None if limit is None else snap(self._view.now + limit)
+        job.deadline = None if limit is None else snap(self._view.now + limit - used)
         job.pool = pool
         self.started[job] = None
         if job.deadline is not None and not job.name:

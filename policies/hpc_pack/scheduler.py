@@ -80,6 +80,12 @@ class HpcPack(HpcPackOptions):
         """Return the original's message for an end that the engine brought about."""
         return _MESSAGES.get(reason)
 
+    def on_inherit(self, view: View, job: Job) -> None:
+        """Count a running task towards its HPC Pack job, which then runs too."""
+        self.__allocation.inherit(self.__job_of(view, job), job)
+        if job.nodes or job.sockets or job.node_count:
+            self.__allocation.all_in_cores = False
+
     def on_submit(self, view: View, job: Job) -> None:
         """Reject a task that needs more than its job's maximum, or whose job's minimum fits in no pool."""
         if not job.workflow and not job.extra.get("single_group"):

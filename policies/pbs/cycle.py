@@ -61,6 +61,8 @@ class Pbs(PbsOptions):
         self.__shares = None
         if any(mode.fair_share or "fair_share" in mode.sorts for mode in modes):
             self.__shares = FairShare(self.resource_group, self.unknown_shares, self.half_life, view.now)
+            for job, seconds in view.past_usage(self.half_life).items():
+                self.__shares.remember(job.user, view.now, seconds)
         self.__whole_node_jobs = 0
         self.__idle_below = 0
         """With fewer free cores than this, a cycle would only repeat the last: the starving job still lacks them."""
@@ -117,6 +119,18 @@ class Pbs(PbsOptions):
             return key, self.__dedicated and job.limit, bool(job.nodes)
         return key
 
+    def on_inherit(self, view: View, job: Job) -> None:
+        """Count a running job against the limits and shares."""
+        self.cohort(job)
+        if self.__shares:
+            self.__shares.meet(job.user)
+        self.__count_start(view, job)
+
+    def __count_start(self, view: View, job: Job) -> None:
+        self.__checks.charge(job, +1)
+        if self.__shares:
+            self.__shares.count_cores(job.user, view.now, job.cores)
+
     def on_submit(self, view: View, job: Job) -> None:
         """Reject a job that load balancing could never place, or else add its user to the tree of shares."""
         always_balances = self.__prime.balances_load and self.__non_prime.balances_load
@@ -142,9 +156,7 @@ class Pbs(PbsOptions):
         self.__queues[job.queue].remove(job)
         self.__idle_below = 0
         if self.__is_extended and not self.__in_cycle and view.attempt(job):
-            self.__checks.charge(job, +1)
-            if self.__shares:
-                self.__shares.count_cores(job.user, view.now, job.cores)
+            self.__count_start(view, job)
 
     def on_end(self, view: View, job: Job, outcome: str) -> None:
         """Stop counting the job against the limits and its user's share."""

@@ -80,6 +80,11 @@ class FairShare:
             self._fractions[entry] = shares and shares / self._totals[parent] * self._fractions[parent]
         return self._fractions[name]
 
+    def remember(self, user: str | None, now: float, seconds: float) -> None:
+        """Add to a user's usage what was used before the scheduler took over."""
+        self.meet(user)
+        self._up_to(user, now).seconds += seconds
+
     def count_cores(self, user: str | None, now: float, cores: int) -> None:
         """Add `cores`, which is negative at a job's end, to those that the user is charged for from now on."""
         self._up_to(user, now).cores += cores

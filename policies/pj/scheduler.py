@@ -91,6 +91,12 @@ class ParallelJava(BuiltIn):
         """Note the failed nodes, which admission leaves out unless `wait_for_repairs` is set."""
         self.__failed = None if self.wait_for_repairs else view.failed_nodes or None
 
+    def on_inherit(self, view: View, job: Job) -> None:
+        """Stop counting idle nodes by the free cores if another policy has left a job on part of a node."""
+        running = view.attempt(job)
+        if running and running.cores < view.count_cores(running.nodes):
+            self.__node_size = 0
+
     def on_submit(self, view: View, job: Job) -> None:
         """Reject a job that does not fit without the failed nodes."""
         if self.__failed:

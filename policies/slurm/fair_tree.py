@@ -44,6 +44,10 @@ class FairTree:
         """The jobs that have started since the last calculation: their user, cores and start."""
         self._next_rank = self._rank = 0
 
+    def remember(self, user: Branch, usage: float) -> None:
+        """Add what a user has used before the first calculation."""
+        user.usage += usage
+
     def start(self, job: Any, user: Branch, cores: float, now: float) -> None:
         """Charge the user for so many cores from now on."""
         self._started[job] = (user, cores, now)

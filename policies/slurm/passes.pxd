@@ -19,7 +19,7 @@ cdef class Passes:
     cdef bint _chooses_nodes, _has_limits, _has_reservations, _sees_all, _ends_move
     cdef readonly set preempted
 
-    cdef _note_start(self, job, Allocation allocation)
+    cdef _note_start(self, job, Allocation allocation, start)
     cpdef bint could_start_any(self) except -1
     cdef bint _any_within_limits(self) except -1
     cdef bint _try(self, job, Shape shape, allowed) except -1

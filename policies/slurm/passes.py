@@ -17,7 +17,7 @@ from policies.slurm.requests import Requests, make_machine
 from policies.slurm.resources import Allocation, Shape
 from sim.api.view import View
 from sim.cluster.nodes import Nodes
-from sim.kernel.ticks import snap
+from sim.kernel.ticks import TICK, snap
 from sim.model import reasons
 from sim.model.job import Job
 from sim.model.reasons import Reason
@@ -72,7 +72,14 @@ class Passes:
         """Forget a job that no longer waits, and note where it is if a subclass has started it."""
         shape = self._shapes.pop(job)
         if job is not self._starting and (shares := self._view.shares(job)):
-            self._note_start(job, self._machine.selector.allocation_on(shape, shares))
+            self._note_start(job, self._machine.selector.allocation_on(shape, shares), self._view.now)
+
+    def inherit(self, job: Job) -> None:
+        """Note a job that began before Slurm took over."""
+        running = self._view.attempt(job)
+        assert running is not None
+        allocation = self._machine.selector.allocation_on(self._requests.shape_of(job), self._view.shares(job))
+        self._note_start(job, allocation, running.start)
 
     def on_end(self, job: Job) -> None:
         """Take back what a job had."""
@@ -87,15 +94,15 @@ class Passes:
         self._machine.set_up_nodes(mask_of(self._view.up_nodes.ranges))
         self._has_reservations = bool(self._view.advance_reservations)
 
-    def _note_start(self, job: Job, allocation: Allocation) -> None:
+    def _note_start(self, job: Job, allocation: Allocation, start: float) -> None:
         view, now, given = self._view, self._view.now, self._given_time(job)
-        self._machine.add(allocation, job, snap(now + min(job.estimate, given)))
+        self._machine.add(allocation, job, snap(start + min(job.estimate, given)))
         self._allocations[job] = allocation
         self._priorities.charge(job, now)
         if self._preemption is not None:
             self._preemption.add(allocation)
         if given < (job.limit or inf):
-            view.stop(job, "timeout", at=now + given, reason=WALL_LIMIT)
+            view.stop(job, "timeout", at=max(start + given, now + TICK), reason=WALL_LIMIT)
 
     def is_waiting(self, job: Job) -> bool:
         """Return whether a job is in the queue."""
@@ -143,7 +150,7 @@ class Passes:
             view.start(job, among=among)
             allocation = self._machine.selector.allocation_on(shape, view.shares(job))
         self._starting = None
-        self._note_start(job, allocation)
+        self._note_start(job, allocation, view.now)
         return True
 
     def _preempt_for(self, job: Job, shape: Shape, allowed: int) -> Allocation | None:

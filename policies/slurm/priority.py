@@ -37,6 +37,9 @@ class Priorities:
         self._charged: dict[Job, tuple[Branch, float]] = {}
         self._waiting: SortedList[Job] = SortedList()
         self.change_with_time = bool(options.weight_age or options.weight_fairshare)
+        if options.weight_fairshare:
+            for job, seconds in view.past_usage(options.half_life).items():
+                self.tree.remember(self.associations.member_of(job).branch, seconds * self._usage_factor(job))
 
     def catch_up(self, now: float) -> bool:
         """Do the calculations that have come due, before any later event counts. Returns whether one is due now."""
@@ -87,10 +90,13 @@ class Priorities:
     def charge(self, job: Job, now: float) -> None:
         """Charge a job's user from now on."""
         if self._options.weight_fairshare:
-            qos = self._options.qos_limits.get(self.associations.qos_of(job))
-            user, cores = self.associations.member_of(job).branch, job.cores * (qos.usage_factor if qos else 1)
+            user, cores = self.associations.member_of(job).branch, job.cores * self._usage_factor(job)
             self._charged[job] = (user, cores)
             self.tree.start(job, user, cores, now)
+
+    def _usage_factor(self, job: Job) -> float:
+        qos = self._options.qos_limits.get(self.associations.qos_of(job))
+        return qos.usage_factor if qos else 1
 
     def stop_charging(self, job: Job, now: float) -> None:
         """Stop charging for a job that has ended."""

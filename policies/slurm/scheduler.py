@@ -38,6 +38,10 @@ class Slurm(SlurmOptions):
         if self.__unmodelled__:
             view.warn(f"the site has settings that are not modelled: {', '.join(self.__unmodelled__)}")
 
+    def on_inherit(self, view: View, job: Job) -> None:
+        """Note where a running job is, and charge for it from now on."""
+        self.__passes.inherit(job)
+
     def on_queue(self, view: View, job: Job) -> None:
         """Give the job its priority, unless it must first wait out a preemption."""
         self.__priorities.catch_up(view.now)

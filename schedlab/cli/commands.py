@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from schedlab.cli import inputs, running, saved, studies
+from schedlab.cli import forecasting, inputs, running, saved, studies
 from schedlab.cli.flags import Command, all_flags, reading_flags, with_flags
 from schedlab.cli.options import warn
 from schedlab.version import version_line
@@ -15,6 +15,7 @@ from schedlab.version import version_line
 COMMANDS: dict[Command, Callable[[], list[str]] | None] = {
     running.run: all_flags,
     running.compare: all_flags,
+    forecasting.forecast: forecasting.flags,
     studies.sweep: all_flags,
     studies.check: None,
     running.policies: None,

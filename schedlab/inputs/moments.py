@@ -11,6 +11,7 @@ from sim.base.units import parse_duration
 from workloads.schema.recorded import is_moment
 from workloads.site.origin import origin_of
 from workloads.tabular.dates import DateError, parse_dates
+from workloads.transforms.moment import last_moment
 from workloads.transforms.options import CONDITION
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def dates_in_seconds(settings: Any, workload: "Workload") -> dict[str, Any]:
     conditions = [found.groups() for found in map(CONDITION.fullmatch, settings.filter) if found]
     is_dated = [_holds_moments(column) and is_date(value) for column, _, value in conditions]
     has_dated_window = any(map(is_date, settings.window or ()))
-    if not (any(is_dated) or has_dated_window or is_date(settings.horizon)):
+    if not (any(is_dated) or has_dated_window or is_date(settings.horizon) or isinstance(settings.now, str)):
         return {}
     origin = origin_of(workload, settings.origin).date
     first = float(workload.jobs["submit"].min()) if len(workload.jobs) else 0.0
@@ -66,6 +67,10 @@ def dates_in_seconds(settings: Any, workload: "Workload") -> dict[str, Any]:
         changed["filter"] = tuple(
             f"{column}{sign}{seconds_at('filter', value, origin) if dated else value}"
             for (column, sign, value), dated in zip(conditions, is_dated, strict=True)
+        )
+    if isinstance(settings.now, str):
+        changed["now"] = (
+            seconds_at("now", settings.now, origin) if is_date(settings.now) else last_moment(workload.jobs)
         )
     if has_dated_window:
         changed["window"] = window_in_seconds(settings.window, origin, first)

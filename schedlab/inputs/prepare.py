@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -11,14 +12,16 @@ import pandas as pd
 from policies.choices import choices_of
 from policies.traits import take_from_site, traits_of
 from schedlab.inputs import unused
+from schedlab.inputs.beginning import begin_at
 from schedlab.inputs.policy_loader import described_again, make_policy
 from schedlab.inputs.scenario import gather
 from schedlab.inputs.settings import TABLES, Settings
 from schedlab.inputs.site import describe_cluster, reservations_of, site_of, unapplied_limits, with_site_defaults
 from sim.base.dates import origin_text
 from sim.base.errors import InputError
-from sim.engine import Engine
+from sim.engine import Engine, layout_for
 from sim.model.columns import numbers, round_to_ticks
+from sim.model.rules import Rules
 from sim.results.trimming import Span, measured_span
 from workloads.schema.workflows import workflow_rules
 from workloads.site.confinement import confine, confine_job
@@ -42,15 +45,18 @@ class PreparedRun:
         jobs = _no_jobs(typed) if _is_empty(typed.workload) else typed.read_workload()._without_copies()
         self._site = site = site_of(typed, jobs)
         as_read, self._strays, max_times = confine(jobs, site)
-        if site.policies:
-            take_from_site(self.policy, site.policies)
-            self._described = described_again(self._described, self.policy, typed.policy)
+        self._fit_policy_to_site(typed.policy)
         native = self.policy.native_settings() if typed.native else {}
         self._applied = applied = (
             with_site_defaults(typed, given, site, max_times).resolved(native).without_dates(as_read)
         )
         # A load is of the cluster as it was read, or the jobs would grow to fill the nodes that are added.
         self.workload, self._steps = applied.transformed(as_read, site.before or site.cluster, applied.seed)
+        self.log = self.workload
+        """With the jobs that had ended by `now`, which the run leaves out."""
+        self._beginning, self._beginning_findings = None, list[str]()
+        if applied.now is not None:
+            self.workload, self._beginning, self._beginning_findings = begin_at(applied, self.log, site.cluster)
         if len(self.workload.jobs):
             self.span(self.workload.jobs)
         self._origin = origin_of(self.workload, applied.origin)
@@ -65,8 +71,14 @@ class PreparedRun:
 
     def make_engine(self) -> Engine:
         """Build the run."""
+        choices, jobs = choices_of(self.policy), self.workload._checked
+        layout = layout_for(jobs, self._site.cluster, choices)
+        return Engine(jobs, layout, self.policy, choices, self.rules(), self._applied.seed, self._beginning)
+
+    def rules(self) -> Rules:
+        """Return the rules of the run."""
         applied = self._applied
-        rules = applied.rules(
+        return applied.rules(
             outages=self._outages,
             actions=self._actions,
             reservations=self._reservations.occurrences,
@@ -74,8 +86,26 @@ class PreparedRun:
             workflows=workflow_rules(self.workload.workflows),
             draws_by_row=applied.replicate in ("shake", "weeks"),
         )
-        choices = choices_of(self.policy)
-        return Engine(self.workload._checked, self._site.cluster, self.policy, choices, rules, applied.seed)
+
+    def forked(self, policy: Any, seed: int | None) -> "PreparedRun":
+        """Return the same inputs with another policy or seed. The leases and recovery stay as they are."""
+        twin = copy(self)
+        if seed is not None:
+            twin._applied = self._applied.model_copy(update={"seed": Settings(seed=seed).seed})
+        if policy is not None:
+            twin.policy, twin._described = make_policy(policy)
+            twin._fit_policy_to_site(policy)
+        return twin
+
+    @property
+    def seed(self) -> int:
+        """The seed of the run."""
+        return self._applied.seed
+
+    def _fit_policy_to_site(self, choice: Any) -> None:
+        if self._site.policies:
+            take_from_site(self.policy, self._site.policies)
+            self._described = described_again(self._described, self.policy, choice)
 
     def span(self, jobs: pd.DataFrame) -> Span | None:
         """Return the submit times that are measured, or None if nothing is trimmed."""
@@ -120,6 +150,7 @@ class PreparedRun:
             *unused.unmatched_names(jobs, cluster, self._typed.queue_max_walltime),
             *unused.undeclared_resources(jobs.drop(columns=unscheduled, errors="ignore"), cluster),
             *self._origin.warnings,
+            *self._beginning_findings,
             *unused.idle_settings(self._typed, self._applied, jobs, has_outages, has_actions),
             *self._given_twice,
         ]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny, WrapValidator
 
 from sim.base.errors import InputError
 from sim.base.options import (
@@ -35,6 +35,15 @@ if TYPE_CHECKING:
     from workloads.workload import Workload
 
 Pairs = BeforeValidator(lambda value: parse_pairs(value) if isinstance(value, str) else value)
+
+LAST = "last"
+"""As `now`, the last moment in the log."""
+
+NOT_FOR_FORECASTS = (
+    *("window", "replicate", "replicate_window", "shake", "load", "limit_factor", "limit_accuracy"),
+    *("warm_up", "cool_down", "horizon", "actions", "recorded_failures"),
+)
+"""These settings go by what happens after `now`, or change what has happened before."""
 
 TABLES = ("workload", "workflows", "cluster", "outages", "reservations", "actions")
 """The settings that can be a path."""
@@ -98,6 +107,9 @@ def _trim(value: Any) -> Any:
 
 
 Trim = Annotated[Duration | str, BeforeValidator(_trim)]
+_OrLast = WrapValidator(
+    lambda value, validate: LAST if lower_case(value) == LAST else validate(none_if_unlimited(value))
+)
 
 
 class Settings(Transforms):
@@ -149,6 +161,9 @@ class Settings(Transforms):
     policy: Any = "easy"
     seed: Annotated[int, Field(ge=0)] = Field(default=0, title="N", description="The seed of everything random (0).")
 
+    now: Annotated[SerializeAsAny[Duration | None], OrDate, _OrLast] = Field(
+        default=None, title="TIME|DATE|last", description="Begin from the state that the log records at this time."
+    )
     warm_up: Trim = Field(default=0.0, title="TIME|N%", description="Leave the first jobs out of the figures.")
     cool_down: Trim = Field(default=0.0, title="TIME|N%", description="Leave the last jobs out of the figures.")
 
@@ -223,9 +238,9 @@ class Settings(Transforms):
 
     def read_workload(self) -> "Workload":
         """Read or generate the workload, before any transform."""
-        from workloads.workload import read_workload
+        from workloads.workload import read_log
 
-        return read_workload(
+        return read_log(
             self.workload,
             format=self.format,
             columns=self.columns,
@@ -233,6 +248,7 @@ class Settings(Transforms):
             seed=self.seed,
             workflows=self.workflows,
             node_counts=self.node_counts,
+            with_open_jobs=self.now is not None,
         )
 
     def without_dates(self, workload: "Workload") -> "Settings":

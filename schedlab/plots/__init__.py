@@ -2,6 +2,7 @@
 
 from schedlab.plots.accounts import ledger, wait_reasons
 from schedlab.plots.distributions import slowdowns, waits, waits_by_size
+from schedlab.plots.forecasts import forecast
 from schedlab.plots.groups import fidelity, gains
 from schedlab.plots.schedule import gantt
 from schedlab.plots.sweeps import curves, heat_map
@@ -10,6 +11,7 @@ from schedlab.plots.timelines import queue_length, utilization
 __all__ = [
     "curves",
     "fidelity",
+    "forecast",
     "gains",
     "gantt",
     "heat_map",

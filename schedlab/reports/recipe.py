@@ -22,6 +22,9 @@ def _call(run: Result) -> str:
     for name, about in run.settings.items():
         if name in _INPUTS and about and "sha256" in about:
             lines.append(one_line(f"# SHA-256 of the {name}: {about['sha256']}"))
+    for change in run.settings.get("forks", ()):
+        before = f"{change['policy']['name']} with seed {change['seed']}"
+        lines.append(one_line(f"# It ran under {before} until {change['time']}; repeat that with Simulation.fork."))
     lines.append("result = sl.run(")
     arguments = _inputs(run) | _changed_settings(run.settings)
     lines += [f"    {name}={value!r}," for name, value in arguments.items()]
@@ -54,6 +57,8 @@ def _changed_settings(settings: dict[str, Any]) -> dict[str, Any]:
     changed = {}
     for name, value in settings.items():
         # Under native, a setting at its default may have been given to override the policy's.
-        if name not in (*_INPUTS, "case") and (value != defaults.get(name) or name == "seed" or settings["native"]):
+        if name not in (*_INPUTS, "case", "forks") and (
+            value != defaults.get(name) or name == "seed" or settings["native"]
+        ):
             changed[name] = value
     return changed

@@ -10,7 +10,7 @@ from schedlab.results import advice
 from schedlab.results.result import Result
 from sim.engine import Engine
 from sim.model.estimator import Clairvoyant
-from sim.results.metrics import capacity_ledger, summarize, summarize_estimates, summarize_outages
+from sim.results.metrics import capacity_ledger, since, summarize, summarize_estimates, summarize_outages
 from sim.results.recorded import recorded_figures
 from sim.results.tables import attempts_table, holds_table, jobs_table, outages_table, wait_history
 from sim.results.trimming import Span, simulated_part, trimmed_figures
@@ -41,16 +41,18 @@ def build_result(
     source = np.asarray(state.jobs.source)
     if state.jobs.table is not state.jobs.workload:
         attempts["row"] = source[attempts["row"].to_numpy()]
-    ledger, lost_work = capacity_ledger(jobs, attempts, state.meter.totals())
+    now = state.rules.now
+    ledger, lost_work = capacity_ledger(jobs, attempts if now is None else since(now, attempts), state.meter.totals())
 
     # The log was written before any nodes were added.
     recorded_cores = settings["cluster"].get("before", settings["cluster"])["cores"]
-    summary = summarize(jobs, attempts, waits, ledger, state.layout.cluster.cores)
+    summary = summarize(jobs, attempts, waits, ledger, state.layout.cluster.cores, now)
     summary |= _measured_figures(state, span, jobs, attempts, waits, recorded_cores)
     summary |= summarize_workflows(jobs) | estimate_errors | summarize_outages(outages, state.health.false_alarms)
     summary["retries"] = state.retries
     summary["jobs_without_limit"] = len(np.unique(source[state.jobs.factory.has_no_limit]))
     summary["oracle"] = isinstance(engine.choices.estimator, Clairvoyant)
+    summary["oracle"] |= any(change["oracle"] for change in settings.get("forks", ()))
     clashes = (summary.keys() - _MAY_BE_REPLACED) & state.counters.keys()
     if clashes:
         raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
@@ -101,4 +103,8 @@ def _measured_figures(
     cores, horizon = state.layout.cluster.cores, state.rules.horizon
     span = span and simulated_part(span, horizon)
     trimmed = trimmed_figures(span, jobs, attempts, waits, cores) if span else {}
-    return trimmed | recorded_figures(jobs, span, horizon, recorded_cores)
+    recorded = recorded_figures(jobs, span, horizon, recorded_cores)
+    if recorded and state.rules.now is not None:
+        # The jobs that had ended are not in the table.
+        recorded["recorded_utilization"] = None
+    return trimmed | recorded

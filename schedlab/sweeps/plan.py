@@ -22,7 +22,7 @@ from workloads.site.events import OUTAGES, USER_ACTIONS, load_outages
 from workloads.site.reservations import RESERVATIONS, load_reservations
 from workloads.synthetic.generators import is_generated
 from workloads.tabular.delimited import load_table
-from workloads.workload import read_workload
+from workloads.workload import read_log
 
 _Reader = Callable[[Any], tuple[object, object]]
 """Reads an input, and returns it with the content that its fingerprint is taken of."""
@@ -83,7 +83,8 @@ class Plan:
     def _prepare(self, point: Point) -> PreparedPoint:
         chosen = Settings(**point.settings)
         readers = _readers(chosen)
-        how_read = (chosen.format, chosen.strict, str([chosen.columns, chosen.cluster_columns, chosen.outage_columns]))
+        columns = str([chosen.columns, chosen.cluster_columns, chosen.outage_columns])
+        how_read = (chosen.format, chosen.strict, chosen.now is None, columns)
         read = {name: self._input((name, how_read), getattr(chosen, name), reader) for name, reader in readers.items()}
         # A setting that is given wins over a native one, even at its default.
         small = {name: getattr(chosen, name) for name in sorted(chosen.model_fields_set - read.keys())}
@@ -138,7 +139,7 @@ def _policy(choice: Any) -> tuple[object, object]:
 
 
 def _workload(source: Any, chosen: Settings) -> tuple[object, object]:
-    workload = read_workload(source, format=chosen.format, columns=chosen.columns, strict=chosen.strict)
+    workload = read_log(source, chosen.format, chosen.columns, chosen.strict, 0, None, None, chosen.now is not None)
     return workload, (
         workload.jobs,
         workload.workflows,

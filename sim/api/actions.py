@@ -20,15 +20,16 @@ class Actions:
     """Hands each user action to the policy at its time, and carries it out when the policy applies it."""
 
     def __init__(
-        self, state: RunState, lifecycle: Lifecycle, runner: Runner, groups: TaskGroups, clients: Clients, reopens: bool
+        self, state: RunState, lifecycle: Lifecycle, runner: Runner, groups: TaskGroups, clients: Clients
     ) -> None:
-        """Schedule the listed actions. With `reopens`, a requeue brings back a job that has ended."""
+        """Schedule the listed actions."""
         self._state = state
         self._lifecycle = lifecycle
         self._runner = runner
         self._groups = groups
         self._clients = clients
-        self._reopens = reopens
+        self._reopens = False
+        self._requeues_ahead = 0
         self.planned: list[PlannedAction] = []
         self._effects: Counter[int] = Counter()
         """For each planned action, the jobs that it reached, less those on which it had no effect."""
@@ -41,6 +42,13 @@ class Actions:
         self.planned.append(planned)
         # The run must last until a requeue, although every job may have ended.
         self._state.open += self._may_reopen(planned.name)
+        self._requeues_ahead += planned.name == "requeue"
+
+    def allow_reopening(self, reopens: bool) -> None:
+        """With `reopens`, a requeue brings back a job that has ended."""
+        if not self._state.is_over:
+            self._state.open += (reopens - self._reopens) * self._requeues_ahead
+        self._reopens = reopens
 
     @property
     def without_effect(self) -> int:
@@ -63,6 +71,7 @@ class Actions:
         state, planned = self._state, self.planned[number]
         _, target, name, priority, message = planned
         state.open -= self._may_reopen(name)
+        self._requeues_ahead -= name == "requeue"
         for record in self._targets(planned):
             if name == "disconnect":
                 # The scheduler is not told of this one.

@@ -49,7 +49,7 @@ class Processes:
         self._dependencies = dependencies
         self._outages = outages
         self._actions = actions
-        self._splitter = splitter
+        self.splitter = splitter
         self._events = JobEvents(state, env)
         self.submitted: list[dict[str, Any]] = []
         """The cells of the jobs that were submitted, in order."""
@@ -58,6 +58,12 @@ class Processes:
         """The row in the workload of each job's id, once somebody has asked."""
         self._next_id = 1
         self._too_late: set[int] = set()
+        self.alive = 0
+        """How many of the processes from `start` have not returned."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the index of ids out of a copy, which makes its own when it needs one."""
+        return vars(self) | {"_rows": None}
 
     def start(self, generator: ProcessGenerator) -> Process:
         """Start a process, for which the run lasts until it returns."""
@@ -67,10 +73,12 @@ class Processes:
         process = self._env.process(generator)
         if not self._state.is_over:
             self._state.open += 1
+            self.alive += 1
             process.callbacks.append(self._on_return)
         return process
 
     def _on_return(self, _: Event) -> None:
+        self.alive -= 1
         if not self._state.is_over:
             self._state.open -= 1
 
@@ -83,7 +91,7 @@ class Processes:
         cells = self._completed(given)
         parents = [record for name in cells.get("after", "").split(";") if name for record in self._records(name)]
         whole = state.jobs.records_for([cells])[0]
-        count = self._splitter.count(whole) if self._splitter else 1
+        count = self.splitter.count(whole) if self.splitter else 1
         if not state.jobs.records:
             state.announce_time()
             state.meter.restart(state.agenda.now)
@@ -152,7 +160,8 @@ class Processes:
     def _ids(self) -> dict[str, int]:
         if self._rows is None:
             ids = self._state.jobs.workload["job_id"]
-            self._rows = {str(job_id): row for row, job_id in enumerate(ids.tolist())}
+            every_id = [*ids.tolist(), *(cells["job_id"] for cells in self.submitted)]
+            self._rows = {str(job_id): row for row, job_id in enumerate(every_id)}
             self._next_id = int(ids.max()) + 1 if len(ids) and ids.dtype.kind == "i" else 1
         return self._rows
 

@@ -87,10 +87,26 @@ class Queries:
         self.origin: datetime | None = state.rules.origin
         """The date of time 0 in the site's time zone, if it is known."""
 
+    def _reseed(self) -> None:
+        # The policy may have kept the generator.
+        self.random.bit_generator.state = stream(self._state.seed, "policy").bit_generator.state
+
+    def past_usage(self, half_life: float | None = None) -> dict[Job, float]:
+        """Return, in `setup`, the core-seconds that were used before the policy took over, halved every `half_life`.
+
+        Each key stands for all the jobs with its user, group, queue, account and QOS.
+        """
+        return {} if self._state.past is None else self._state.past().usage(half_life or inf)
+
     @property
     def maintenance(self) -> tuple[Maintenance, ...]:
         """The planned outages under way or ahead, in order of start."""
         return self._state.health.maintenance
+
+    @property
+    def keeps_reasons(self) -> bool:
+        """Whether anybody will read why jobs wait. In the futures of a forecast, a policy may save itself the work."""
+        return self._state.waits.is_read
 
     @property
     def only_arrivals(self) -> tuple[Job, ...]:

@@ -23,6 +23,9 @@ class Scheduler:
     def setup(self, view: View) -> None:
         """Called once before the first job arrives: the place to make the policy's state."""
 
+    def on_inherit(self, view: View, job: Job) -> None:
+        """Called after `setup` for each job that is running already, in a fork or a run that begins at `now`."""
+
     def on_submit(self, view: View, job: Job) -> None:
         """Called before a job joins the queue for the first time. This is the place to reject it."""
 

@@ -3,7 +3,7 @@
 from numpy.random import Generator, SeedSequence, default_rng
 
 # Append only: a source's position fixes its numbers.
-_SOURCES = ("workload", "policy", "estimator", "node", "group", "crash", "client", "replicate")
+_SOURCES = ("workload", "policy", "estimator", "node", "group", "crash", "client", "replicate", "future")
 
 
 def stream(seed: int, source: str, *member: int) -> Generator:

@@ -46,6 +46,10 @@ class Node:
             if not isinstance(names, tuple):
                 object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
 
+    def __deepcopy__(self, _: object) -> "Node":
+        """Return the node itself, since it never changes."""
+        return self
+
     def _check_counts(self) -> None:
         for field, least in (("cores", 1), ("sockets", 1), ("memory", 0), ("gpus", 0)):
             value = getattr(self, field)

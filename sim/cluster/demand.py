@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from sim.cluster.cluster import Node
 from sim.cluster.layout import Layout, socket_size
@@ -33,6 +34,8 @@ class Demand:
     """Whether it takes no more memory and GPUs for each core than every node has, so that its like never run short."""
     is_countable: bool
     """Whether any `cores` free cores will do while all the other jobs are modest."""
+    arguments: tuple[Any, ...] = ()
+    """What `demand_for` made it of, before any policy narrowed it."""
     is_by_room: bool = field(init=False)
     """Whether it is fitted to the room that each shared node has."""
     request: Request | None = field(init=False)
@@ -43,6 +46,19 @@ class Demand:
         request = Request(self.cores, self.memory, self.gpus, self.node_count, self.nodes)
         object.__setattr__(self, "request", None if self.sockets else request)
         object.__setattr__(self, "is_by_room", not self.sockets and bool(self.memory or self.gpus or self.node_count))
+
+    def __deepcopy__(self, _: object) -> "Demand":
+        """Return the demand itself, since it never changes."""
+        return self
+
+
+def demand_for(layout: Layout, arguments: tuple[Any, ...]) -> Demand:
+    """Return the one demand that `make_demand` makes of these arguments on this layout."""
+    demand: Demand | None = layout.demands.get(arguments)
+    if demand is None:
+        demand = layout.demands[arguments] = make_demand(layout, *arguments)
+        object.__setattr__(demand, "arguments", arguments)
+    return demand
 
 
 def make_demand(

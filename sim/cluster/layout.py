@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,6 +60,11 @@ class Layout:
         self.kinds = [
             Kind(self.nodes[nodes[0]], nodes, self.cores_of(nodes)) for nodes in map(ranges.merge, members.values())
         ]
+        self.kind_samples = [kind.sample for kind in self.kinds]
+        self.demands: dict[tuple[Any, ...], Any] = {}
+        """The demands that have been made for this layout, which runs may share."""
+        self.feasible: dict[Any, bool] = {}
+        """Whether each demand that has been tried fits the empty cluster."""
 
     def _kind_key(self, node: Node) -> tuple[object, ...]:
         own_name = node.name if self.singled_out and node.name.lower() in self.singled_out else None

@@ -27,7 +27,9 @@ class Placement(NamedTuple):
 
 def is_feasible(layout: Layout, demand: Demand) -> bool:
     """Return whether the demand fits the empty, healthy cluster."""
-    return place(layout, demand, [layout.all_cores], {}) is not None
+    if demand not in layout.feasible:
+        layout.feasible[demand] = place(layout, demand, [layout.all_cores], {}) is not None
+    return layout.feasible[demand]
 
 
 def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage) -> Placement | None:

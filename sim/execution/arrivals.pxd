@@ -10,7 +10,7 @@ cdef class Arrivals:
     cdef RunState _state
     cdef Agenda _agenda
     cdef Lifecycle _lifecycle
-    cdef list _coming
+    cdef readonly list coming
 
     cdef _defer(self, JobRecord record, until)
 

@@ -18,7 +18,7 @@ class Arrivals:
         self._state = state
         self._agenda = state.agenda
         self._lifecycle = lifecycle
-        self._coming: list[JobRecord] = []
+        self.coming: list[JobRecord] = []
         """Last first, so that the next is popped off the end."""
         jobs = state.jobs
         not_before = round_to_ticks(numbers(jobs.table, "not_before"))
@@ -27,7 +27,7 @@ class Arrivals:
             self._defer(jobs.all()[row], float(not_before[row]))
         if self._take_next_batch():
             state.awaited_events += 1
-            self._agenda.at(self._coming[-1].job.submit, ARRIVAL, self._arrive)
+            self._agenda.at(self.coming[-1].job.submit, ARRIVAL, self._arrive)
 
     def add(self, record: JobRecord) -> None:
         """Have a job that a process has just submitted arrive in this instant."""
@@ -51,15 +51,15 @@ class Arrivals:
         self._state.schedule_awaited(until, ARRIVAL, partial(self._lifecycle.unblock, record), reasons.NOT_BEFORE)
 
     def _take_next_batch(self) -> bool:
-        while not self._coming:
+        while not self.coming:
             batch = self._state.jobs.next_batch()
             if not batch:
                 return False
-            self._coming += [record for record in reversed(batch) if record.missing is None]
+            self.coming += [record for record in reversed(batch) if record.missing is None]
         return True
 
     def _arrive(self, _: None) -> None:
-        coming, now = self._coming, self._agenda.now
+        coming, now = self.coming, self._agenda.now
         while coming:
             record = coming[-1]
             submit = record.job.submit

@@ -27,9 +27,8 @@ class Durations:
         self._state = state
         self._rules = rules = state.rules
         self._layout = layout = state.layout
-        self._samples = [kind.sample for kind in layout.kinds]
         self._failing = [(model, failing_groups(model, layout) if model.groups else None) for model in rules.failures]
-        self.one_pace = all(node.speed == 1 for node in self._samples) and not layout.singled_out
+        self.one_pace = all(node.speed == 1 for node in layout.kind_samples) and not layout.singled_out
         """Whether every job takes its `runtime`, on whichever cores."""
         has_columns = "startup" in state.jobs.table or "spawn_at" in state.jobs.table
         self.has_timelines = bool(rules.checkpoint_interval or rules.startup or has_columns)
@@ -42,9 +41,10 @@ class Durations:
 
     def slowest(self, record: JobRecord, cores: Bounds) -> Node:
         """Return the node that sets the job's pace on these cores."""
-        if len(self._samples) == 1:
-            return self._samples[0]
-        nodes = [self._samples[kind] for kind in self._layout.kinds_in(cores)]
+        samples = self._layout.kind_samples
+        if len(samples) == 1:
+            return samples[0]
+        nodes = [samples[kind] for kind in self._layout.kinds_in(cores)]
         if len(nodes) == 1 or self.one_pace:
             return nodes[0]
         return max(nodes, key=lambda node: true_runtime(record, node))

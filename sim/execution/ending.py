@@ -33,6 +33,8 @@ class Ending:
         horizon, start = state.rules.horizon, state.agenda.now
         if horizon is None:
             return
+        if state.rules.now is not None and horizon <= state.rules.now:
+            raise InputError("horizon: it is not after now; move it later")
         if horizon <= start:
             raise InputError(
                 f"horizon: {format_time(horizon)} is not after the first submission, at "

@@ -18,20 +18,43 @@ from sim.state.run_state import RunState
 class Estimates:
     """Asks the estimator about jobs, checks its answers, and tells it how they turned out."""
 
-    def __init__(self, state: RunState, durations: Durations, estimator: Estimator | None) -> None:
-        """Without an estimator, each job's estimate is its limit."""
+    def __init__(self, state: RunState, durations: Durations) -> None:
+        """Begin without an estimator, so that each job's estimate is its limit."""
         self._state = state
         self._durations = durations
         self._layout = state.layout
-        self._samples = [kind.sample for kind in state.layout.kinds]
+        state.signals.reseeded.append(self._reveal)
+        self.follow(None)
+
+    def follow(self, estimator: Estimator | None) -> None:
+        """Ask this estimator from now on."""
+        self._samples = self._layout.kind_samples
         self._current: set[Job] = set()
         """The jobs estimated since the estimator last changed its mind."""
         self.estimator = estimator
         self.corrects = estimator is not None and type(estimator).correct_estimate is not Estimator.correct_estimate
         self.has_corrected = False
         """Whether an estimate has been corrected since the last decision."""
-        if isinstance(estimator, Clairvoyant):
-            estimator.reveal(durations.time_needed, stream(state.seed, "estimator"), state.jobs.draw_numbers)
+        self._reveal()
+
+    def _reveal(self) -> None:
+        state = self._state
+        if isinstance(self.estimator, Clairvoyant):
+            self.estimator.reveal(self._durations.time_needed, stream(state.seed, "estimator"), state.jobs.draw_numbers)
+
+    def forget(self, record: JobRecord) -> None:
+        """Put a job's limit in the place of what an earlier estimator said of it."""
+        record.estimates = ()
+        update_job(record.job, "estimate", self._checked(record, record.job.limit or ASSUMED_LIMIT))
+
+    def inherit(self, attempt: Attempt) -> None:
+        """Estimate an attempt that began before the policy took over."""
+        record = attempt.record
+        self.forget(record)
+        self.refresh(record)
+        attempt.estimate, attempt.is_watched = self.on(record, attempt.cores), False
+        attempt.expected_end = snap(attempt.start + attempt.estimate)
+        self.watch(attempt)
 
     def refresh(self, record: JobRecord) -> None:
         """Estimate a job afresh."""
@@ -77,18 +100,17 @@ class Estimates:
 
     def _look_again(self, attempt: Attempt, times: int) -> None:
         agenda = self._state.agenda
-        agenda.at(max(attempt.expected_end, agenda.now), LIMIT, self._correct, (attempt, times))
+        agenda.at(max(attempt.expected_end, agenda.now), LIMIT, self._correct, (attempt, times, self.estimator))
 
-    def _correct(self, overdue: tuple[Attempt, int]) -> None:
+    def _correct(self, overdue: tuple[Attempt, int, Estimator]) -> None:
         """A correction causes no decision; the next one sees it."""
-        assert self.estimator is not None
-        (attempt, times), now = overdue, self._state.agenda.now
-        if attempt.end is not None:
+        (attempt, times, estimator), now = overdue, self._state.agenda.now
+        if attempt.end is not None or estimator is not self.estimator:
             return
         if attempt.expected_end > now:
             self._look_again(attempt, times)
             return
-        seconds = self.estimator.correct_estimate(attempt.record.job, attempt.estimate, times)
+        seconds = estimator.correct_estimate(attempt.record.job, attempt.estimate, times)
         end = snap(attempt.start + self._checked(attempt.record, seconds or 0.0))
         if end > now:
             self._state.running.expect_end(attempt, end)

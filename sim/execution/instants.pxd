@@ -13,7 +13,7 @@ cdef class Instants:
     cdef Lifecycle _lifecycle
     cdef Estimates _estimates
     cdef object _ending
-    cdef bint _order_changes
+    cdef public bint order_changes
     cdef long long _look_at_pace
     cdef public long long decisions
     cdef public bint is_paused

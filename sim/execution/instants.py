@@ -14,16 +14,15 @@ from sim.state.run_state import RunState
 class Instants:
     """Says when the next instant is, and carries it out."""
 
-    def __init__(
-        self, state: RunState, lifecycle: Lifecycle, estimates: Estimates, ending: Ending, order_changes: bool
-    ) -> None:
-        """`order_changes` says that the queue must be sorted again before each decision."""
+    def __init__(self, state: RunState, lifecycle: Lifecycle, estimates: Estimates, ending: Ending) -> None:
+        """Keep the state and the parts below."""
         self._state = state
         self._agenda = state.agenda
         self._lifecycle = lifecycle
         self._estimates = estimates
         self._ending = ending
-        self._order_changes = order_changes
+        self.order_changes = False
+        """Whether the queue must be sorted again before each decision."""
         self.decisions = 0
         self._look_at_pace = 1
         self.is_paused = False
@@ -82,7 +81,7 @@ class Instants:
         A new order or a corrected estimate causes no decision, so `only_arrivals` is cleared here for those.
         """
         state, queue = self._state, self._state.queue
-        if state.changed or self._order_changes or self._estimates.has_corrected:
+        if state.changed or self.order_changes or self._estimates.has_corrected:
             state.only_arrivals = ()
             self._estimates.has_corrected = False
         else:
@@ -92,7 +91,7 @@ class Instants:
         state.arrived.clear()
         if queue._gone:
             queue._settle()
-        if self._order_changes:
+        if self.order_changes:
             self._lifecycle.sort_again()
         state.deciding = True
 

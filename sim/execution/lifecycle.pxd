@@ -18,6 +18,7 @@ cdef class Lifecycle:
     cdef Hooks _hooks
     cdef Estimates _estimates
     cdef object _order, _start, _max_wait, _everyone
+    cdef readonly set unsubmitted
 
     cpdef admit(self, JobRecord record)
     cdef _enqueue(self, JobRecord record)

@@ -18,17 +18,23 @@ from sim.state.wait_log import Cohort
 class Lifecycle:
     """Moves jobs into and out of the queue, sets them aside, and closes them."""
 
-    def __init__(self, state: RunState, estimates: Estimates, order: QueueOrder | None) -> None:
-        """`order` sorts the queue, in the place of the policy's `queue_key` alone."""
+    def __init__(self, state: RunState, estimates: Estimates) -> None:
+        """Keep the state and the part below."""
         self._state = state
         self._agenda = state.agenda
         self._queue = state.queue
         self._waits = state.waits
         self._hooks = state.hooks
         self._estimates = estimates
-        self._order = order
         self._start = state.agenda.now
         self._max_wait = state.rules.max_wait
+        self.unsubmitted: set[JobRecord] = set()
+        """The jobs that were past the queue when the policy took over. It is told of them if they come back."""
+        self.follow(None)
+
+    def follow(self, order: QueueOrder | None) -> None:
+        """Sort the queue by this order from now on, in the place of the policy's `queue_key` alone."""
+        self._order = order
         self._everyone: Cohort | None = None
         """The one cohort, where the policy names none."""
 
@@ -93,7 +99,9 @@ class Lifecycle:
         if was is QUEUED or was is SET_ASIDE:
             record.queued += now - record.waiting_since
             self._waits.note(job, now, None)
-        if was is QUEUED:
+        if was is SET_ASIDE:
+            del self._state.set_aside[record]
+        elif was is QUEUED:
             self._queue._remove(job)
             if record.quota is not None:
                 self._count_queued(record.quota, -1)
@@ -118,6 +126,7 @@ class Lifecycle:
     def _set_aside(self, record: JobRecord) -> None:
         state, job = self._state, record.job
         self.stop_waiting(record, SET_ASIDE)
+        state.set_aside[record] = None
         record.waiting_since = self._agenda.now
         self._waits.note(job, self._agenda.now, record.blocks[0])
         state.changed = True
@@ -133,9 +142,16 @@ class Lifecycle:
             self._set_aside(record)
             return
         self.stop_waiting(record, EXPECTED)
+        self._state.changed = True
+        if self.unsubmitted and record in self.unsubmitted:
+            self.unsubmitted.remove(record)
+            ready = record.ready
+            self._estimates.forget(record)
+            self.admit(record)
+            record.ready = ready
+            return
         self._estimates.refresh(record)
         self._enqueue(record)
-        self._state.changed = True
 
     def change_priority(self, record: JobRecord, priority: float) -> None:
         """Give a job another priority in this instant, once no policy is looping over the queue."""
@@ -212,4 +228,5 @@ class Lifecycle:
             state.schedule_awaited(max(now, record.job.submit), ARRIVAL, self.admit, record)
         else:
             record.stage, record.waiting_since = SET_ASIDE, now
+            state.set_aside[record] = None
             self._agenda.at(now, ARRIVAL, self._reconsider, record)

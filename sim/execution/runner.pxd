@@ -15,7 +15,7 @@ cdef class Runner:
     cdef Hooks _hooks
     cdef Lifecycle _lifecycle
     cdef Estimates _estimates
-    cdef object _rules, _durations
+    cdef object _rules, _durations, _policy_number
 
     @cython.locals(attempt=Attempt, previous=Attempt)
     cpdef launch(self, JobRecord record, cores, count, extras=*, hold=*)

@@ -49,6 +49,7 @@ class Runner:
         self._lifecycle = lifecycle
         self._estimates = estimates
         self._durations = durations
+        self._policy_number = 0
 
     # Starting
 
@@ -234,11 +235,17 @@ class Runner:
 
     def stop_at(self, time: float, attempt: Attempt, then: str, reason: Reason, keep_progress: bool) -> None:
         """Stop an attempt at a later time, if it still runs then."""
-        self._agenda.at(time, LIMIT, self._stop_if_running, _Stop(attempt, then, reason, keep_progress))
+        stop = _Stop(attempt, then, reason, keep_progress)
+        self._agenda.at(time, LIMIT, self._stop_if_running, (stop, self._policy_number))
 
-    def _stop_if_running(self, stop: _Stop) -> None:
-        if stop.attempt.end is None:
+    def _stop_if_running(self, planned: tuple[_Stop, int]) -> None:
+        stop, policy_number = planned
+        if stop.attempt.end is None and policy_number == self._policy_number:
             self.stop(*stop)
+
+    def forget_planned_stops(self) -> None:
+        """Call off what `stop_at` has been asked so far, since another policy takes over."""
+        self._policy_number += 1
 
     def stop_after_grace(self, attempt: Attempt, then: str, reason: Reason, end: float) -> None:
         """Let the attempt no longer complete, but keep its resources until `end`."""

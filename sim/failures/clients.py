@@ -1,5 +1,6 @@
 """Clients that die, and with them their jobs."""
 
+from array import array
 from math import inf
 
 from sim.base.random_streams import stream
@@ -20,23 +21,29 @@ class Clients:
         self._runner = runner
         self._leases = held_by(state.rules.leases, "client")
         self._dead: set[JobRecord] = set()
-        self._lives: list[float] = []
+        self._lives = array("d")
         """By each job's draw number."""
         if state.rules.client_mtbf:
-            self._random = stream(state.seed, "client")
+            self._draw_again()
+            state.signals.reseeded.append(self._draw_again)
             state.signals.job_added.append(self._plan_life)
             for record in state.jobs.by_submit():
                 self._plan_life(record)
 
+    def _draw_again(self) -> None:
+        self._random = stream(self._state.seed, "client")
+        del self._lives[:]
+
     def _plan_life(self, record: JobRecord) -> None:
+        now = self._state.rules.now
+        time = record.job.submit if now is None else max(record.job.submit, now)
+        self._state.agenda.at(time, ARRIVAL, self._plan_death, record)
+
+    def _plan_death(self, record: JobRecord) -> None:
         number = self._state.jobs.draw_numbers[record.job.row]
         while number >= len(self._lives):
-            self._lives += self._random.exponential(self._state.rules.client_mtbf or inf, 1024).tolist()
-        self._state.agenda.at(record.job.submit, ARRIVAL, self._plan_death, (record, self._lives[number]))
-
-    def _plan_death(self, planned: tuple[JobRecord, float]) -> None:
-        record, life = planned
-        self._state.agenda.at(self._state.agenda.now + life, FAILURE, self.kill, record)
+            self._lives.extend(self._random.exponential(self._state.rules.client_mtbf or inf, 1024))
+        self._state.agenda.at(self._state.agenda.now + self._lives[number], FAILURE, self.kill, record)
 
     def kill(self, record: JobRecord) -> bool:
         """Let a job's client die, and return whether it lived. The job keeps its place or its nodes for now."""

@@ -57,7 +57,7 @@ class Crashes:
         after = where * attempt.length if whether < rules.crash_probability else inf
         if rules.crash_mtbf:
             after = min(after, -rules.crash_mtbf * log1p(-when))
-        if snap(after) < attempt.length:
+        if snap(after) < attempt.length and (rules.now is None or attempt.start + after >= rules.now):
             self._state.agenda.at(attempt.start + after, FAILURE, self._crash, attempt)
 
     def _crash(self, attempt: Attempt) -> None:

@@ -9,11 +9,17 @@ from sim.state.run_state import RunState
 class Service:
     """Takes nodes out of the pool and puts them back, and tells the policy."""
 
-    def __init__(self, state: RunState, avoids_failed_nodes: bool) -> None:
-        """Without `avoids_failed_nodes`, a node stays in service although it is known to be down."""
+    def __init__(self, state: RunState) -> None:
+        """Keep the state."""
         self._state = state
         self._health = state.health
-        self._avoids_failed_nodes = avoids_failed_nodes
+        self._avoids_failed_nodes = True
+
+    def avoid_failed_nodes(self, avoids: bool) -> None:
+        """Without `avoids`, a node stays in service although it is known to be down."""
+        if avoids != self._avoids_failed_nodes:
+            self._avoids_failed_nodes = avoids
+            self.update(list(self._health.states))
 
     def suspect(self, nodes: list[int]) -> None:
         """Have the scheduler conclude that these silent nodes are down."""

@@ -13,7 +13,7 @@ from sim.failures.detector import Detector
 from sim.failures.outages import Outages
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
-from sim.model.failure_model import Failures, failing_groups, time_to_failure, time_to_repair
+from sim.model.failure_model import Failures, failing_groups, time_left_to_failure, time_to_failure, time_to_repair
 from sim.model.rules import Outage
 from sim.state.agenda import FAILURE, REPAIR
 from sim.state.health import Maintenance
@@ -25,6 +25,7 @@ MAX_RANDOM_FAILURES = 5_000_000
 class _Unit(NamedTuple):
     """A node or group that fails as one. Its own stream makes its failures the same under every policy."""
 
+    key: tuple[int, int]
     model: Failures
     nodes: Bounds
     random: Generator
@@ -43,13 +44,18 @@ class OutageSources:
         self._commanded: dict[int, Outage] = {}
         """The outages that processes have begun, by number, each with the nodes that it still keeps down."""
         self._commands = 0
+        self._start = state.agenda.now if state.rules.now is None else state.rules.now
+        self._units: dict[tuple[int, int], _Unit] = {}
+        """By the numbers of the model and of the member."""
+        self._up_since: dict[tuple[int, int], float | None] = {}
+        """For each unit that is up: its last repair, or None if it has not failed yet."""
         if state.rules.outages or state.rules.failures:
             detector.subscribe()
             self._schedule_listed()
             self._schedule_random()
 
     def _schedule_listed(self) -> None:
-        now = self._agenda.now
+        now = self._start
         for outage in self._state.rules.outages:
             if outage.up > now or outage.down == now:
                 self._agenda.at(max(outage.down, now), FAILURE, self._outages.begin, outage)
@@ -59,7 +65,7 @@ class OutageSources:
     # Random failures
 
     def _schedule_random(self) -> None:
-        state, now, models = self._state, self._agenda.now, self._state.rules.failures
+        state, now, models = self._state, self._start, self._state.rules.failures
         units = [self._units_of(model) for model in models]
         table = state.jobs.table
         last_end = float((table["submit"] + table["runtime"]).max()) if len(table) else now
@@ -71,14 +77,36 @@ class OutageSources:
             raise _too_many()
         for number, model in enumerate(models):
             for member, nodes in enumerate(units[number]):
-                unit = _Unit(model, nodes, stream(state.seed, "group" if model.groups else "node", number, member))
+                unit = self._make_unit((number, member), model, nodes)
+                self._up_since[unit.key] = None
                 self._agenda.at(now + time_to_failure(model, unit.random, first=True), FAILURE, self._fail, unit)
+        state.signals.reseeded.append(self._draw_again)
+
+    def _make_unit(self, key: tuple[int, int], model: Failures, nodes: Bounds) -> _Unit:
+        random = stream(self._state.seed, "group" if model.groups else "node", *key)
+        unit = self._units[key] = _Unit(key, model, nodes, random)
+        return unit
+
+    def _draw_again(self) -> None:
+        """Draw the next failures from the new seed, given how long each unit has been up. Repairs under way stand."""
+        now = self._agenda.now
+        for key, model, nodes, _ in list(self._units.values()):
+            unit = self._make_unit(key, model, nodes)
+            if key in self._up_since:
+                since = self._up_since[key]
+                age = now - (self._start if since is None else since)
+                self._agenda.at(
+                    now + time_left_to_failure(model, unit.random, age, since is None), FAILURE, self._fail, unit
+                )
 
     def _units_of(self, model: Failures) -> list[Bounds]:
         layout = self._state.layout
         return failing_groups(model, layout) if model.groups else [[at, at + 1] for at in range(len(layout.nodes))]
 
     def _fail(self, unit: _Unit) -> None:
+        if self._units[unit.key] is not unit:
+            return
+        del self._up_since[unit.key]
         self._drawn += 1
         if self._drawn > MAX_RANDOM_FAILURES:
             raise _too_many()
@@ -88,7 +116,8 @@ class OutageSources:
         self._agenda.at(outage.up, REPAIR, self._repair, (unit, outage))
 
     def _repair(self, failure: tuple[_Unit, Outage]) -> None:
-        unit, outage = failure
+        unit, outage = self._units[failure[0].key], failure[1]
+        self._up_since[unit.key] = self._agenda.now
         self._outages.finish(outage)
         self._agenda.at(self._agenda.now + time_to_failure(unit.model, unit.random), FAILURE, self._fail, unit)
 

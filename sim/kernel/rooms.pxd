@@ -111,6 +111,8 @@ cdef class Finder:
     cdef bint _is_full(self, Py_ssize_t node) noexcept
     @cython.locals(at=Py_ssize_t, node=Py_ssize_t)
     cpdef bint fits_now(self, Request request, list allowed, Outlook outlook, double end) except -1
+    @cython.locals(at=Py_ssize_t, node=Py_ssize_t, units=Count, gpus=Count)
+    cdef bint _has_enough(self, list allowed) except -1
     cdef bint _offer(self, Chooser chooser, Py_ssize_t node) except -1
     @cython.locals(start=double, at=Py_ssize_t)
     cpdef double earliest(self, Request request, list allowed, Outlook outlook, double length, double since, double by) except? -1

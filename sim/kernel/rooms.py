@@ -327,6 +327,9 @@ class Finder:
         self._extras_from, self._by_node = self.present, None
         if outlook is not None:
             self._extras_from, self._by_node, self._start, self._end = outlook.rooms, outlook.by_node, outlook.now, end
+        self._shares = None
+        if not self._has_enough(allowed):
+            return False
         chooser = Chooser(request.units, request.gpus, request.node_count, self._machine.largest)
         for at in range(0, len(allowed), 2):
             for node in range(allowed[at], allowed[at + 1]):
@@ -335,6 +338,18 @@ class Finder:
                     return True
         self._shares = chooser.shares()
         return self._shares is not None
+
+    def _has_enough(self, allowed: Bounds) -> bool:
+        """Most searches in a long queue fail on the totals, which are far quicker to add up than to choose."""
+        units, gpus = self._request.units, self._request.gpus
+        for at in range(0, len(allowed), 2):
+            for node in range(allowed[at], allowed[at + 1]):
+                if not self._is_full(node):
+                    units -= self._look(node)
+                    gpus -= self._seen.gpus[node]
+                    if units <= 0 and gpus <= 0:
+                        return True
+        return False
 
     def _offer(self, chooser: Chooser, node: int) -> bool:
         return chooser.offer(node, self._seen.memory[node], self._seen.gpus[node])

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.cluster.demand import Demand, make_demand
+from sim.cluster.demand import Demand, demand_for
 from sim.cluster.layout import Layout
 from sim.model.columns import Coded, first_places, numbers
 
@@ -34,7 +33,7 @@ def demands_of(table: pd.DataFrame, layout: Layout) -> tuple[list[Demand], NDArr
     for name, unasked in _UNASKED.items():
         cells = Coded(columns[name][firsts]).at() if name in columns else [None] * len(firsts)
         arguments.append([cell or unasked for cell in cells])
-    return list(map(make_demand, repeat(layout), *arguments)), which
+    return [demand_for(layout, each) for each in zip(*arguments, strict=True)], which
 
 
 def demand_arguments(cells: Mapping[str, Any], layout: Layout) -> tuple[Any, ...]:

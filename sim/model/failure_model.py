@@ -52,6 +52,15 @@ def time_to_failure(model: Failures, random: "Generator", first: bool = False) -
     return float(scale * random.standard_gamma(1 / model.shape if first else 1) ** (1 / model.shape))
 
 
+def time_left_to_failure(model: Failures, random: "Generator", age: float, first: bool) -> float:
+    """Draw what is left of an up time that has lasted for `age` already."""
+    from scipy.special import gammaincc, gammainccinv
+
+    scale, order = model.mtbf / gamma(1 + 1 / model.shape), 1 / model.shape if first else 1
+    beyond = (1 - random.random()) * gammaincc(order, (age / scale) ** model.shape)
+    return max(float(scale * gammainccinv(order, beyond) ** (1 / model.shape)) - age, 0.0)
+
+
 def time_to_repair(model: Failures, random: "Generator") -> float:
     """Draw a down time from the model's distribution, whose mean is `repair`."""
     if model.repair_distribution == "fixed" or not model.repair:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any, NoReturn, cast
 
 from sim.cluster.cluster import Node
@@ -65,7 +66,11 @@ class Job(_Request):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Let `copy` and `pickle` make another job that is just as read-only."""
-        return make_job, tuple(getattr(self, name) for name in _FIELD_NAMES)
+        return make_job, _fields_of(self)
+
+    def __deepcopy__(self, _: object) -> "Job":
+        """Return another job with the same values, none of which can change."""
+        return make_job(*_fields_of(self))
 
     def __repr__(self) -> str:
         """Give the job's id and size."""
@@ -82,12 +87,14 @@ def make_jobs(*columns: Any) -> list[Job]:
     return cast(list[Job], requests)
 
 
-_FIELD_NAMES = [field.name for field in fields(_Request)]
+_fields_of = attrgetter(*(field.name for field in fields(_Request)))
 
 
 def make_job(*values: Any) -> Job:
     """Make one job from the values of its fields."""
-    return make_jobs(*([value] for value in values))[0]
+    request = _Request(*values)
+    request.__class__ = Job
+    return cast(Job, request)
 
 
 update_job = object.__setattr__

@@ -75,6 +75,8 @@ class Rules:
     draws_by_row: bool
     """Whether the rows are a replica's, which stand in the order of the original's submissions."""
 
+    now: float | None = None
+
     overrun: Literal["kill", "run"]
     horizon: float | None
     stall: float

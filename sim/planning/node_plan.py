@@ -43,6 +43,9 @@ class NodePlan:
         """The free cores, their number and the memory and GPUs in use after so many returns, as far as is needed."""
         self._not_before: dict[object, float] = {}
         """Bookings only delay a slot, so a repeated search starts where the last one ended."""
+        self._too_long: dict[Demand, float] = {}
+        """For each demand that cannot start now, the least length for which that has been found."""
+        self._returns_seen = pool.returns
         self._finder: Finder | None = pool.finder
         self._outlook: Outlook | None = None
         if self._finder is not None:
@@ -63,8 +66,8 @@ class NodePlan:
             return False
         if self._outlook is not None:
             self._outlook.remove(claim)
-        if self._not_before:
-            self._not_before.clear()
+        self._not_before.clear()
+        self._too_long.clear()
         return True
 
     # Searching
@@ -76,7 +79,20 @@ class NodePlan:
         end = end_of(self._now, length)
         if self._finder is None or not self._is_first_fit or demand.request is None:
             return self.now(demand, end, None) is not None
-        return self._finder.fits_now(demand.request, demand.usable_nodes, self._outlook, end)
+        if self.is_ruled_out(demand, length):
+            return False
+        if self._finder.fits_now(demand.request, demand.usable_nodes, self._outlook, end):
+            return True
+        self._too_long[demand] = length
+        return False
+
+    def is_ruled_out(self, demand: Demand, length: float) -> bool:
+        """Return whether `fits` has refused this demand for no longer a time, with no less room than there is now."""
+        if self._returns_seen != self._pool.returns:
+            self._returns_seen = self._pool.returns
+            self._too_long.clear()
+        least = self._too_long.get(demand)
+        return least is not None and length >= least
 
     def now(self, demand: Demand, end: float, allowed: Bounds | None) -> Claim | None:
         """Return a claim from now until `end` on cores that are really free, if there is one."""

@@ -4,6 +4,7 @@ from sim.kernel.rooms cimport Claim
 from sim.kernel.steps cimport Steps, end_of
 from sim.planning.node_plan cimport NodePlan
 from sim.planning.slot cimport Slot
+from sim.state.records cimport JobRecord
 from sim.state.run_state cimport RunState
 
 cdef double INF
@@ -47,5 +48,7 @@ cdef class Profile:
     cpdef Slot move_up(self, Slot slot)
     @cython.locals(length=double)
     cpdef start(self, job)
+    @cython.locals(length=double, record=JobRecord, records=list)
+    cpdef list start_fitting(self, jobs)
     @cython.locals(length=double, booked=Py_ssize_t, fits=bint)
     cpdef list _backfill(self, list jobs, double by)

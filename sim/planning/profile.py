@@ -342,6 +342,19 @@ class Profile:
         self._start_job(job, slot=self._attach(Slot(job, self._now, end), claim, self._demand_of(job)))
         self._by_node().book(claim)
 
+    def start_fitting(self, jobs: Iterable[Job]) -> list[Job]:
+        """Start each of these jobs that `fits` when its turn comes, and return the others."""
+        others, records = [], self._state.jobs.records
+        for job in jobs:
+            record, length = records[job.row], job.estimate
+            if self._plan is not None and record is not None and self._plan.is_ruled_out(record.demand, length):
+                others.append(job)
+            elif self._fits(job, length):
+                self.start(job)
+            else:
+                others.append(job)
+        return others
+
     def _backfill(self, jobs: list[Job], by: float) -> list[Job]:
         """Carry out `View.backfill`. Bookings only take room away, so they wait until a later job fits without them."""
         pool = self._state.pool

@@ -35,16 +35,26 @@ class Quotas:
         """Put a job under its limits, and reject it if too many are submitted already."""
         if record.stage is not EXPECTED or record.quota is not None:
             return
-        limits = tuple([limit for limits_of in self._sources for limit in limits_of(record.job)])
-        if not limits:
+        quota = self._give_quota(record)
+        if quota is None:
             return
-        if not self._quotas:
-            self._subscribe()
-        record.quota = quota = self._quota_for(record.job, limits)
         refusals = [check.reason for check in quota.submissions if check.is_passed()]
         self._job_reopened(record)
         if refusals:
             self._lifecycle.close(record, "rejected", refusals[0])
+
+    def inherit(self, attempt: Attempt) -> None:
+        """Count an attempt that began before the policy took over, even if it passes a limit."""
+        self._give_quota(attempt.record)
+        self._job_reopened(attempt.record)
+        self._charge(attempt, +1)
+
+    def _give_quota(self, record: JobRecord) -> Quota | None:
+        limits = tuple([limit for limits_of in self._sources for limit in limits_of(record.job)])
+        if limits and not self._quotas:
+            self._subscribe()
+        record.quota = self._quota_for(record.job, limits) if limits else None
+        return record.quota
 
     def _subscribe(self) -> None:
         signals = self._state.signals

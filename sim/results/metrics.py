@@ -38,6 +38,15 @@ def capacity_ledger(
     return _rounded(ledger | metered), {cause: amount for cause, amount in _rounded(by_cause).items() if amount}
 
 
+def since(now: float, attempts: pd.DataFrame) -> pd.DataFrame:
+    """Return the attempts cut to their time from `now` on, as the ledger of a run that begins then counts them."""
+    cut = attempts.assign(**{name: attempts[name].clip(lower=now) for name in ("start", "end", "died")})
+    alive = _seconds_alive(cut)
+    overhead = np.fmin(attempts["overhead"], alive)
+    saved = (attempts["saved"] - (cut["start"] - attempts["start"])).clip(0, alive - overhead)
+    return cut.assign(overhead=overhead, saved=saved)
+
+
 def useful_work(jobs: pd.DataFrame, attempts: pd.DataFrame) -> NDArray[Any]:
     """Return the useful core-seconds of each attempt."""
     (unsaved, own_fate), (saved, job_fate) = _work_and_fate(jobs, attempts)
@@ -75,13 +84,17 @@ def _fates(ends: "pd.Series[str]") -> NDArray[Any]:
 
 
 def summarize(
-    jobs: pd.DataFrame, attempts: pd.DataFrame, waits: pd.DataFrame, ledger: dict[str, float], cores: int
+    jobs: pd.DataFrame,
+    attempts: pd.DataFrame,
+    waits: pd.DataFrame,
+    ledger: dict[str, float],
+    cores: int,
+    now: float | None,
 ) -> dict[str, Any]:
-    """Return the counts of states, the shares of capacity and the figures of the waits."""
+    """Return the counts of states, the shares of capacity and the figures of the waits. A run may begin at `now`."""
     states = Counter({each["values"]: each["counts"] for each in pc.value_counts(_arrow(jobs["state"])).to_pylist()})
-    makespan = (
-        round(float(attempts["end"].to_numpy().max() - jobs["submit"].to_numpy().min()), 6) if len(attempts) else 0.0
-    )
+    first = jobs["submit"].to_numpy().min() if now is None else now
+    makespan = round(float(attempts["end"].to_numpy().max(initial=first) - first), 6)
     capacity = cores * makespan
     busy = sum(ledger[name] for name in ("useful", "timed_out", "lost", "overhead"))
     return {

@@ -30,7 +30,7 @@ def wait_history(state: RunState) -> WaitHistory:
         history = WaitHistory.of(*archive.take_wait_changes(), cohorts, jobs.factory.sizes)
         archive.wait_history = history if jobs.table is jobs.workload else history.joined(np.asarray(jobs.source))
         for cohort in cohorts:
-            cohort.changes.clear()
+            cohort.changes = []
     found: WaitHistory = archive.wait_history
     return found
 

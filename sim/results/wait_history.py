@@ -42,7 +42,7 @@ class WaitHistory:
         reasons = _reasons_among(distinct_causes, splits)
         numbers: dict[object, int] = {None: _NONE}
         numbers |= {reason: number for number, reason in enumerate(reasons)}
-        numbers |= {cohort: -2 - number for number, cohort in enumerate(cohorts)}
+        numbers |= {cause: -2 - cause.number for cause in distinct_causes if isinstance(cause, Cohort)}
 
         why = np.array([numbers[each] for each in distinct_causes], dtype=np.int32)[cause_codes]
         spells = _spells(rows, times, why, cores)

@@ -1,7 +1,8 @@
 """What is over, as columns. As objects it would take five times the memory."""
 
 from collections import defaultdict
-from typing import Any
+from copy import copy
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,14 @@ class _Columns:
     def __init__(self, room: int, **types: type) -> None:
         self._arrays: dict[str, NDArray[Any]] = {name: np.empty(room, kind) for name, kind in types.items()}
         self._length = 0
+        self._is_shared = False
+
+    def __deepcopy__(self, _: object) -> "_Columns":
+        # The copy has no room to spare, so it moves to arrays of its own when it first grows.
+        self._is_shared = True
+        twin = copy(self)
+        twin._arrays = {name: cells[: self._length] for name, cells in self._arrays.items()}
+        return twin
 
     def extend(self, **values: Any) -> None:
         start = self._length
@@ -37,7 +46,8 @@ class _Columns:
             cells[start : self._length] = array_of(column, cells.dtype.type) if isinstance(column, list) else column
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        return self._arrays[name][: self._length]
+        cells = self._arrays[name][: self._length]
+        return cells.copy() if self._is_shared else cells
 
 
 class _Texts:
@@ -45,6 +55,11 @@ class _Texts:
 
     def __init__(self) -> None:
         self._pieces: dict[str, list[Any]] = defaultdict(list)
+
+    def __deepcopy__(self, _: object) -> "_Texts":
+        twin = _Texts()
+        twin._pieces.update({name: pieces[:] for name, pieces in self._pieces.items()})
+        return twin
 
     def extend(self, **values: Any) -> None:
         for name, column in values.items():
@@ -74,6 +89,16 @@ def reason_texts(reasons: list[Reason | None]) -> dict[str, list[Any]]:
     }
 
 
+class SharedList(NamedTuple):
+    """The beginning of a list that only grows, which a fork shares with the run that it came from."""
+
+    owner: Any
+    name: str
+    """That of the owner's attribute, which has the rest."""
+    source: list[Any]
+    length: int
+
+
 class Archive:
     """The attempts, jobs and wait changes that nothing can alter any more."""
 
@@ -99,9 +124,24 @@ class Archive:
 
         # Each job joins the queue and leaves it.
         self._wait_changes = _Columns(2 * jobs, row=np.int64, time=float)
-        self._wait_causes: list[Any] = []
+        self.wait_causes: list[Any] = []
         self.wait_history: Any = None
         """What the result makes of the wait changes, which it takes the place of."""
+
+        self.shared: list[SharedList] = []
+        """Oldest first."""
+        self._is_lent = False
+
+    def lend(self) -> tuple[object, ...]:
+        """Return the columns of jobs for a fork to share. Each of the two runs copies them before it writes."""
+        self._is_lent = True
+        return self.jobs, self.job_reasons
+
+    def take_in_shared(self) -> None:
+        """Make whole the lists whose beginnings are shared, once the run has ended."""
+        while self.shared:
+            owner, name, source, length = self.shared.pop()
+            setattr(owner, name, source[:length] + getattr(owner, name))
 
     def add_attempts(self, ended: list[Attempt]) -> None:
         """Append attempts that have ended, in the order they started."""
@@ -139,6 +179,9 @@ class Archive:
 
     def add_jobs(self, records: list[JobRecord]) -> Rows:
         """Fill in the rows of jobs that have their final state, and return those rows."""
+        if self._is_lent:
+            self.jobs = {name: cells.copy() for name, cells in self.jobs.items()}
+            self.job_reasons, self._is_lent = dict(self.job_reasons), False
         rows, jobs = array_of([record.job.row for record in records], np.int64), self.jobs
         jobs["ready"][rows] = array_of([record.ready for record in records], float)
         jobs["start"][rows] = array_of([record.started for record in records], float)
@@ -152,12 +195,12 @@ class Archive:
     def add_wait_changes(self, changes: list[Any]) -> None:
         """Append the flat triples of `WaitLog.changes`."""
         self._wait_changes.extend(row=changes[::3], time=changes[1::3])
-        self._wait_causes += changes[2::3]
+        self.wait_causes += changes[2::3]
 
     def take_wait_changes(self) -> tuple[Rows, NDArray[np.float64], list[Any]]:
         """Hand over the three columns of all wait changes, and forget them."""
-        changes, causes = self._wait_changes, self._wait_causes
-        self._wait_changes, self._wait_causes = _Columns(0, row=np.int64, time=float), []
+        changes, causes = self._wait_changes, self.wait_causes
+        self._wait_changes, self.wait_causes = _Columns(0, row=np.int64, time=float), []
         return changes["row"], changes["time"], causes
 
     def make_room(self, rows: int) -> None:

@@ -7,4 +7,5 @@ cdef class Hooks:
 
 @cython.final
 cdef class Signals:
-    cdef public list clock_moved, job_added, attempt_started, attempt_ended, job_closed, job_reopened, job_submitted, spawn_reached
+    cdef public list clock_moved, job_added, attempt_started, attempt_ended, job_closed, job_reopened, job_submitted
+    cdef public list spawn_reached, reseeded

@@ -20,6 +20,10 @@ class Hooks:
 
     def __init__(self) -> None:
         """Begin with no callback."""
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget every callback."""
         self.decide: Callable[[], None] | None = None
         self.on_submit: Callable[[Job], None] | None = None
         self.on_queue: Callable[[Job], None] | None = None
@@ -39,7 +43,7 @@ class Signals:
 
     __slots__ = (
         "attempt_ended", "attempt_started", "clock_moved", "job_added", "job_closed", "job_reopened", "job_submitted",
-        "spawn_reached",
+        "reseeded", "spawn_reached",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -55,3 +59,11 @@ class Signals:
         self.job_closed: list[Callable[[JobRecord], None]] = []
         self.job_reopened: list[Callable[[JobRecord], None]] = []
         self.spawn_reached: list[Callable[[JobRecord], None]] = []
+        self.reseeded: list[Callable[[], None]] = []
+        """Sent in a fork that has another seed, so that what lies ahead is drawn again."""
+
+    def unsubscribe(self, part: object) -> None:
+        """Take a part's methods off the signals about jobs."""
+        about_jobs: list[list[Any]] = [self.job_submitted, self.job_closed, self.job_reopened]
+        for subscribers in (*about_jobs, self.attempt_started, self.attempt_ended):
+            subscribers[:] = [each for each in subscribers if getattr(each, "__self__", None) is not part]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.cluster.demand import Demand, make_demand
+from sim.cluster.demand import Demand, demand_for
 from sim.cluster.layout import Layout
 from sim.kernel.ticks import snap
 from sim.model.columns import Coded, maximum_times, numbers, round_to_ticks
@@ -50,8 +50,11 @@ class _Cells(Mapping[str, Any]):
         return sum(1 for _ in self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A copy takes its own row alone.
+        # A pickle takes its own row alone.
         return _Cells, ({name: [value] for name, value in self.items()}, 0)
+
+    def __deepcopy__(self, _: object) -> "_Cells":
+        return self
 
     def __repr__(self) -> str:
         return repr(dict(self))
@@ -82,7 +85,6 @@ class JobFactory:
         self.demands, demand_numbers = demands_of(table, layout)
         self._demand_numbers = demand_numbers.astype(np.min_scalar_type(len(self.demands)))
         self._shapes = np.array([(each, *_sizes(each)) for each in self.demands], object)
-        self._submitted_demands: dict[tuple[Any, ...], Demand] = {}
 
     @property
     def sizes(self) -> Rows:
@@ -118,10 +120,7 @@ class JobFactory:
 
     def record_from(self, row: int, cells: Mapping[str, Any]) -> JobRecord:
         """Make the record of a submitted job from its checked cells. A table of one row would take far longer."""
-        arguments = demand_arguments(cells, self._layout)
-        if arguments not in self._submitted_demands:
-            self._submitted_demands[arguments] = make_demand(self._layout, *arguments)
-        demand = self._submitted_demands[arguments]
+        demand = demand_for(self._layout, demand_arguments(cells, self._layout))
         given = np.array([[cells.get("walltime")], [self.rules.queue_max_walltime.get(cells.get("queue", ""))]], float)
         *limits, kill_after = (
             None if np.isnan(each[0]) else float(each[0]) for each in _limits(given[0], given[1], self.rules)

@@ -125,6 +125,12 @@ class Queue:
         self._by_demand.clear()
         self._jobs.sort_again(key if visit is None else lambda job: key(visit(job)))
 
+    def _start_afresh(self) -> None:
+        """Forget how the last policy used the queue, once all jobs have left it."""
+        self._settle()
+        self._on_visit, self._index, self._is_steady = None, None, True
+        self._by_demand.clear()
+
     def _settle(self) -> None:
         for job in self._gone:
             self._jobs.remove(job)

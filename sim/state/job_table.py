@@ -10,7 +10,7 @@ import pandas as pd
 from sim.cluster.demand import Demand
 from sim.model.job import Job
 from sim.state.job_factory import JobFactory, Rows
-from sim.state.records import DONE, Attempt, JobRecord
+from sim.state.records import DONE, EXPECTED, Attempt, JobRecord
 from sim.state.splitting import parts_table
 
 BATCH = 8192
@@ -32,13 +32,17 @@ class JobTable:
         """For each row, which random numbers are its job's: the job's place in order of submission."""
         self.narrowed: dict[int, Demand] = {}
         """By row, where a policy has restricted a job."""
+        self.made_early: set[int] = set()
+        """The rows whose records somebody has asked for before their arrival."""
+        self.is_shared = False
+        """Whether a fork may have the same records of ended jobs."""
         self._use(factory)
 
     def _use(self, factory: JobFactory) -> None:
         self.factory = factory
         self.records: list[Any] = [None] * len(factory.submit)
         """By row. It is None before a record is made and after it is dropped."""
-        self._keeps_all = False
+        self.keeps_all = False
         self._is_made = np.zeros(len(self.records), bool)
         self._arrived = 0
 
@@ -84,13 +88,15 @@ class JobTable:
         if row < len(self._is_made):
             self._make(np.array([row]))
         record: JobRecord | None = self.records[row]
+        if record is not None and record.stage is EXPECTED:
+            self.made_early.add(row)
         return record
 
     def all(self) -> list[JobRecord]:
         """Return every record by row, before the run begins. None is dropped from then on."""
-        if not self._keeps_all:
+        if not self.keeps_all:
             self._make(np.arange(len(self._is_made)))
-            self._keeps_all = True
+            self.keeps_all = True
         return self.records
 
     def by_submit(self) -> list[JobRecord]:
@@ -104,6 +110,19 @@ class JobTable:
         self._make(rows)
         return list(map(self.records.__getitem__, rows.tolist()))
 
+    def put_back(self, rows: list[int]) -> None:
+        """Undo the end of the last batch, in a fork, which makes records of its own when it needs them."""
+        self._arrived -= len(rows)
+        self._is_made[rows] = False
+        for row in rows:
+            self.records[row] = None
+
+    def restore(self, record: JobRecord) -> None:
+        """Put a fork's copy of a record in the place of the original."""
+        self.records[record.job.row] = record
+        if record.job.row < len(self._is_made):
+            self._is_made[record.job.row] = True
+
     def remaining(self) -> list[JobRecord]:
         """Return all records that have not been dropped, those of the workload in order of submission."""
         order = self.factory.by_submit
@@ -112,7 +131,7 @@ class JobTable:
 
     def can_drop(self, ended: list[Attempt]) -> list[JobRecord]:
         """Return the records that these attempts have completed, and for which `placeholder` can answer."""
-        if self._keeps_all:
+        if self.keeps_all:
             return []
         from_workload = len(self._is_made)
         records = [attempt.record for attempt in ended if attempt.number == 1 and attempt.record.attempt is attempt]
@@ -127,7 +146,9 @@ class JobTable:
         records = self.records
         for row in rows.tolist():
             # Without the cycle both are freed at once; the garbage collector would take five times as long.
-            records[row].attempt = records[row] = None
+            if not self.is_shared:
+                records[row].attempt = None
+            records[row] = None
 
     def placeholder(self, job: object) -> JobRecord | None:
         """Return a record in the place of one that was dropped, since a policy may still ask about its job."""

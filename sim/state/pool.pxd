@@ -9,9 +9,11 @@ from sim.state.agenda cimport Agenda
 cdef class Pool:
     cdef Agenda _agenda
     cdef readonly object layout, free_count, held_count, parked_count
-    cdef readonly list free, past_holds, withdrawn, parked
+    cdef readonly list free, withdrawn, parked
+    cdef public list past_holds
     cdef readonly dict used, holds
     cdef readonly Finder finder
+    cdef readonly long long returns
 
     cpdef bint fits(self, job, demand, among, grow) except -1
     cpdef bint fits_free_cores(self, demand, among) except -1

@@ -32,6 +32,8 @@ class Pool:
         self.parked_count = 0
         self.finder: Finder | None = None
         """Searches the free cores, memory and GPUs node by node. It is kept from the first job that needs it."""
+        self.returns = 0
+        """How often resources have come back, so that a plan can tell whether what did not fit may fit now."""
 
     def find(self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool) -> Placement | None:
         """Return where the job would go: in its hold first, and beyond its workflow's hold only if that may grow.
@@ -154,6 +156,7 @@ class Pool:
 
     def give_back(self, cores: Bounds, count: int, workflow: str | None = None, extras: Extras = ()) -> None:
         """Take back an attempt's resources. Its cores go to its workflow's hold, if there is one."""
+        self.returns += 1
         if extras:
             self._charge(extras, -1)
         if self.withdrawn and (gone := ranges.intersection(cores, self.withdrawn)):

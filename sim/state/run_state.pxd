@@ -17,12 +17,12 @@ cdef class RunState:
     cdef public RunningAttempts running
     cdef public Queue queue
     cdef public WaitLog waits
-    cdef public object rules, seed, label, layout, jobs, demands, health, meter, archive, announced, reserved
+    cdef public object rules, seed, label, layout, jobs, demands, health, meter, archive, announced, reserved, past
     cdef public long long open, awaited_events, awaited_in_all, retries, held_back
     cdef public bint is_over, changed, deciding, is_restricted
     cdef public list arrived, warnings
     cdef public tuple only_arrivals
-    cdef public dict annotations, counters
+    cdef public dict annotations, counters, set_aside
 
     cpdef announce_time(self)
     cpdef bint only_counts_matter(self) except -1

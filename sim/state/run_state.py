@@ -17,6 +17,7 @@ from sim.state.hooks import Hooks, Signals
 from sim.state.job_queue import Queue
 from sim.state.job_table import JobTable
 from sim.state.meter import Meter
+from sim.state.past import Past
 from sim.state.pool import Pool
 from sim.state.records import QUEUED, JobRecord
 from sim.state.reserved import ReservedNodes
@@ -31,8 +32,8 @@ class RunState:
     __slots__ = (
         "agenda", "annotations", "announced", "archive", "arrived", "awaited_events", "awaited_in_all", "changed",
         "counters", "deciding", "demands", "health", "held_back", "hooks", "is_over", "is_restricted", "jobs", "label",
-        "layout", "meter", "only_arrivals", "open", "pool", "queue", "reserved", "retries", "rules", "running", "seed",
-        "signals", "waits", "warnings",
+        "layout", "meter", "only_arrivals", "open", "past", "pool", "queue", "reserved", "retries", "rules", "running",
+        "seed", "set_aside", "signals", "waits", "warnings",
     )  # fmt: skip
 
     def __init__(self, jobs: JobTable, layout: Layout, rules: Rules, seed: int, label: str) -> None:
@@ -43,11 +44,13 @@ class RunState:
         self.layout = layout
         self.jobs = jobs
         self.demands = DemandSet(layout, jobs.factory.demands)
-        self.agenda = Agenda(jobs.first_submit)
+        self.agenda = Agenda(jobs.first_submit if rules.now is None else min(jobs.first_submit, rules.now))
         self.queue = Queue()
+        self.set_aside: dict[JobRecord, None] = {}
+        """The jobs that wait outside the queue."""
         self.pool = Pool(layout, self.agenda)
         self.running = RunningAttempts(self.pool)
-        self.health = Health(layout, rules.outages, self.agenda.now)
+        self.health = Health(layout, rules.outages, self.agenda.now if rules.now is None else rules.now)
         self.waits = WaitLog()
         self.meter = Meter(self.pool, self.running, self.health, self.agenda.now)
         self.archive = Archive(layout, len(jobs.records))
@@ -76,6 +79,9 @@ class RunState:
         """The jobs in the queue that a limit holds back."""
         self.reserved: ReservedNodes | None = None
         """The advance reservations, for as long as any is under way or ahead."""
+
+        self.past: Callable[[], Past] | None = None
+        """While a policy that takes over is being set up: what has run before."""
 
         self.retries = 0
         self.annotations: dict[str, dict[int, object]] = {}
@@ -147,6 +153,7 @@ class RunState:
 
     def archive_all(self) -> None:
         """Move everything to the archive, once the run has ended."""
+        self.archive.take_in_shared()
         self.archive.make_room(len(self.jobs.records))
         self.archive_finished()
         self.archive.add_jobs(self.jobs.remaining())

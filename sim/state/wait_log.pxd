@@ -6,6 +6,7 @@ cdef class WaitLog:
     cdef public dict cohorts, own
     cdef public set fresh
     cdef public object shared
+    cdef public bint is_read
     cdef dict _by_size, _awake
 
     cpdef by_size(self, reason, small, up_to)

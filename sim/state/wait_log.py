@@ -21,6 +21,8 @@ class BySize:
 class Cohort:
     """Jobs that share one reason unless they have their own, so that changing it visits none of them."""
 
+    number: int
+    """Its place among the run's cohorts, by which a fork knows it too."""
     reason: Reason | BySize
     changes: list[Any]
     """Flat pairs of time and reason."""
@@ -36,6 +38,13 @@ class Cohort:
             del changes[-2:]
         else:
             changes[-1] = reason
+
+    def unsettled(self, now: float) -> int:
+        """Return how many of the last items of `changes` may still be read or replaced."""
+        count = 2
+        while count < len(self.changes) and self.changes[-count] == now:
+            count += 2
+        return count
 
 
 class WaitLog:
@@ -53,6 +62,7 @@ class WaitLog:
         """The jobs explained one by one in this decision."""
         self.shared: Reason | BySize | None = UNEXPLAINED
         """The reason of every cohort, if they agree."""
+        self.is_read = True
         self._by_size: dict[tuple[Reason, Reason | str, int], BySize] = {}
 
     def by_size(self, reason: Reason, small: Reason | str, up_to: int) -> BySize:
@@ -66,7 +76,7 @@ class WaitLog:
         """Return the cohort with this key, which begins now if it is new."""
         if key not in self.cohorts:
             reason = self.shared or UNEXPLAINED
-            self.cohorts[key] = Cohort(reason, [now, reason])
+            self.cohorts[key] = Cohort(len(self.cohorts), reason, [now, reason])
             self._awake[self.cohorts[key]] = None
         return self.cohorts[key]
 
@@ -75,6 +85,12 @@ class WaitLog:
         cohort = self.cohort((Cohort, len(self.cohorts)), now)
         self.rest(cohort)
         return cohort
+
+    def start_afresh(self) -> None:
+        """Keep the last policy's cohorts only for the record, once all jobs have left them."""
+        self.cohorts = {(Cohort, cohort.number): cohort for cohort in self.cohorts.values()}
+        self._awake.clear()
+        self.shared = UNEXPLAINED
 
     def rest(self, cohort: Cohort) -> None:
         """Stop changing the reason of a cohort that has no job."""

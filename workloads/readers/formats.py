@@ -81,10 +81,12 @@ _ANY_JSON = Reader("json", (".json",), None, partial(_from_json, _parse_any_json
 _BY_NAME = {reader.name: reader for reader in READERS}
 _BY_ENDING = {ending: reader for reader in (*READERS, _ANY_JSON) for ending in reader.endings}
 
+_WITH_OPEN_JOBS = ("sacct", "csv", "parquet")
+
 FORMATS = tuple(_BY_NAME)
 
 
-def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[ParsedFile, str]:
+def read_file(path: Path, stated: str | None, columns: Columns, keeps_open_jobs: bool) -> tuple[ParsedFile, str]:
     """Return the parsed file and the SHA-256 of its bytes. `stated` is the format, if the user gave one."""
     if stated is not None and stated.lower() not in FORMATS:
         raise InputError(f"format: unknown format {stated!r}; {suggest(stated, FORMATS)}")
@@ -94,13 +96,15 @@ def read_file(path: Path, stated: str | None, columns: Columns) -> tuple[ParsedF
     if isinstance(columns, str):
         columns = [name for name in columns.split(",") if name]
     names = [each.name for each in paths] if paths != [path] else []
-    file = InputFile(path, _read_texts(path, paths, reader), columns, names)
+    file = InputFile(path, _read_texts(path, paths, reader), columns, names, keeps_open_jobs)
     if reader is None and paths != [path]:
         reader = _reader_of_folder(file)
     elif reader is None or not stated:
         reader = _reader_by_content(file, reader)
     _check_columns(file, reader)
-    return reader.parse(file), _sha256(paths)
+    parsed = reader.parse(file)
+    parsed.table.keeps_open_jobs = keeps_open_jobs and reader.name in _WITH_OPEN_JOBS
+    return parsed, _sha256(paths)
 
 
 def _reader_by_path(path: Path) -> Reader | None:

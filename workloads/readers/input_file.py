@@ -18,6 +18,8 @@ class InputFile(NamedTuple):
     columns: Columns
     names: Sequence[str] = ()
     """For a folder, the name of each file."""
+    keeps_open_jobs: bool = False
+    """Whether the jobs that were running or waiting are wanted too, from the formats that have them."""
 
     @property
     def source(self) -> str:

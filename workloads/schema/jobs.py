@@ -77,6 +77,10 @@ def _drop_unusable(table: Table) -> pd.Timestamp | None:
     else:
         submit = table.moments("submit")
     runtime = table.durations("runtime")
+    if table.keeps_open_jobs:
+        lacks = np.isnan(if_known(runtime, least=0))
+        table.cells[recorded.OPEN] = lacks | (table.cells.get(recorded.OPEN, False))
+        runtime = np.where(lacks, 0.0, runtime)
     has_size = np.any([table.numbers(column) > 0 for column in _SIZES], axis=0)
     table.cells = table.cells.assign(submit=submit, runtime=runtime)
     causes = {

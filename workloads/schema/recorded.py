@@ -15,6 +15,8 @@ from workloads.tabular.headings import split_unit
 from workloads.tabular.table import Floats, Table
 
 PREFIX = "recorded_"
+OPEN, NODES = "recorded_is_open", "recorded_nodes"
+"""In a log that was read whole: whether a job has no run time yet, and the names of the nodes that it has."""
 
 _RESULT_COLUMNS = (*JOB_COLUMNS, "ranks", "split_into", "requeue_count", "promised_start")
 _MOMENT = re.compile(r"recorded_(submit|eligible|(promised_)?start|end|finish|closed)(_time)?")

@@ -48,6 +48,8 @@ class Table:
         """The headings, other than ours, of which something is made."""
         self._units_applied: set[str] = set()
         self.from_spreadsheet = False
+        self.keeps_open_jobs = False
+        """Whether a job without a run time is kept, as one that had not ended."""
         self.is_foreign = False
         """Whether its nodes and its clock are another machine's."""
         self.points_may_group = False

@@ -66,7 +66,8 @@ def give_own_ids(jobs: Table) -> None:
     reason = "a repeat of an earlier row's JobID and Submit"
     make_ids_unique(jobs, ["cluster", "submit", "attempt"], reason, is_fault=not jobs.report.files)
     del jobs.cells["attempt"]
-    _join_preempted_attempts(jobs)
+    if not jobs.keeps_open_jobs:
+        _join_preempted_attempts(jobs)
     _note_earlier_attempts(jobs)
 
 

@@ -1,6 +1,7 @@
 """Recognises sacct's output, and makes jobs of its records."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from workloads.readers.sacct.resources import NO_NODES, resources_of
 from workloads.readers.sacct.text import records_of_text
 from workloads.readers.sacct.times import has_no_time, times_of
 from workloads.schema.columns import JOBS
+from workloads.schema.recorded import NODES, OPEN
 from workloads.tabular.headings import Headings
 from workloads.tabular.table import Mask, Table
 
@@ -64,9 +66,27 @@ def is_sacct_table(file: InputFile) -> bool:
 def parse_sacct(file: InputFile) -> ParsedFile:
     """Return the jobs that ran and ended, with a row for each task of an array and for each attempt."""
     records = read_records(file)
+    if file.keeps_open_jobs:
+        return _with_open_jobs(records)
     records.skip(never_started(records), "it never started", is_fault=False)
     records.skip(had_not_ended(records), "it had not ended", is_fault=False)
     return jobs_of(records)
+
+
+def _with_open_jobs(records: Table) -> ParsedFile:
+    """Return the jobs that waited or ran too, with their nodes. Each attempt of a preempted job has its own row."""
+    is_pending = is_one_of(texts(records, "recorded_state"), "pending")
+    has_no_end = has_no_time(records, "End") | ("End" not in records)
+    has_ended = matches(texts(records, "recorded_state"), ".") & ~is_pending
+    records.skip(never_started(records) & has_ended & has_no_end, "it never started", is_fault=False)
+    unstarted = never_started(records)
+    held = int((unstarted & has_no_time(records, "Eligible") & has_no_time(records, "End")).sum())
+    if held:
+        records.report.warn(f"{held:,} waiting jobs are held or wait for others; here nothing keeps them from starting")
+    records.keeps_open_jobs = True
+    nodes = as_column(texts(records, "NodeList")).where(~unstarted)
+    further = {OPEN: unstarted | had_not_ended(records), NODES: nodes}
+    return jobs_of(records, further, unstarted)
 
 
 def read_records(file: InputFile) -> Table:
@@ -97,13 +117,15 @@ def had_not_ended(records: Table) -> Mask:
     return is_one_of(texts(records, "recorded_state"), *_NOT_ENDED) | has_no_time(records, "End")
 
 
-def jobs_of(records: Table) -> ParsedFile:
+def jobs_of(records: Table, further: Mapping[str, Any] = {}, unstarted: Mask | None = None) -> ParsedFile:
     """Return the records in our columns. The run time of a job that has not ended is its time so far."""
     times, origin = times_of(records)
+    if unstarted is not None:
+        times["recorded_start"] = np.where(unstarted, np.nan, times["recorded_start"])
     names = {ours: as_column(first_filled(records, *fields)) for ours, fields in _NAMES.items()}
     _warn_of_unused_requests(records)
     clusters = sorted(filter(None, records.cells["Cluster"].dropna().unique())) if "Cluster" in records else []
-    columns = {"job_id": records.cells["job_id"], **resources_of(records), **names, **times}
+    columns = {"job_id": records.cells["job_id"], **resources_of(records), **names, **times, **further}
     records.cells = pd.DataFrame(columns | {"recorded_state": as_column(texts(records, "recorded_state"))}, copy=False)
     give_own_ids(records)
     if len(clusters) > 1:

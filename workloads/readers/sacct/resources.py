@@ -42,6 +42,8 @@ def resources_of(records: Table) -> dict[str, Floats]:
     # Where memory is not scheduled, AllocTRES has none, and ReqTRES has a whole node's that nobody asked for.
     is_whole = matches(texts(records, "AllocTRES"), r"[^+]$")
     memory = _first_known(allocated.memory, _memory(records, cores, nodes), np.where(is_whole, nan, asked.memory))
+    if records.keeps_open_jobs and is_whole.any() and np.isnan(memory[is_whole]).all():
+        memory = np.full(len(records), nan)
     return {
         "cores": cores,
         "node_count": nodes,

@@ -1,0 +1,1 @@
+"""How a policy comes to be in charge: at the start, in a state that a log records, or in a fork."""
