@@ -89,6 +89,8 @@ class Simulation:
 
     def _build_result(self) -> Result:
         engine, prepared, state = self._engine, self._prepared, self._engine.state
+        if not state.jobs.records and state.rules.now is not None:
+            raise InputError("now: every job had ended by then; give an earlier time")
         if not state.jobs.records:
             raise InputError("the workload has no jobs, and none was submitted; give at least one")
         state.is_over = True

@@ -51,7 +51,7 @@ class Futures:
         self._arrivals = Arrivals(numbers(log, "submit")[order], now)
         again = order[self._arrivals.first :]
         self._again = _as_new_jobs(log.take(again))
-        self._open_row = np.where(is_open(log), is_open(log).cumsum() - 1, -1)[again]
+        self._open_row = pd.Index(jobs["job_id"]).get_indexer(pd.Index(log["job_id"]))[again]
         """For each job that may come again: its row in `jobs`, or -1 if it has ended."""
         self._layout = layout_for(jobs, prepared._site.cluster, choices_of(prepared.policy))
         self._rules = _as_far_as_known(prepared.rules(), now)

@@ -33,7 +33,9 @@ def begin_at(settings: Settings, log: Workload, cluster: Cluster) -> tuple[Workl
             raise InputError(f"{name}: it does not go with now, which takes the log's own times; leave one out")
     stages = stages_at(log.jobs, now)
     never_starts = is_open(log.jobs) & np.isnan(stages.start) & ~np.isnan(stages.end)
-    kept = (stages.is_running | stages.is_waiting | stages.is_to_come) & ~never_starts
+    limit = numbers(log.jobs, "walltime") if settings.overrun == "kill" else np.inf
+    is_overdue = stages.is_running & (stages.start + limit + settings.grace <= now)
+    kept = (stages.is_running | stages.is_waiting | stages.is_to_come) & ~never_starts & ~is_overdue
     batch = Batch(log.jobs, log.workflows)
     batch = batch.keep(kept, "now") if kept.any() else Batch(log.jobs[:0], log.workflows[:0])
     jobs, is_running = batch.jobs, stages.is_running[kept]
@@ -45,6 +47,7 @@ def begin_at(settings: Settings, log: Workload, cluster: Cluster) -> tuple[Workl
     starts = dict(zip(np.flatnonzero(is_running).tolist(), stages.start[kept][is_running].tolist(), strict=True))
     counts = {
         UNKNOWN_RUN_TIMES: is_open(jobs).sum(),
+        "have run past their limits, and are taken to have ended": is_overdue.sum(),
         "were cancelled in the queue after now, and are left out": (never_starts & (stages.end > now)).sum(),
         "run on nodes that the cluster does not have, and are placed on others": strangers,
         "have waited longer than any that the log has starting; if they wait no more, leave them out": _stale(

@@ -22,33 +22,36 @@ MEMBERS = {
     "Nodes": "ranges take",
     "Overheads": "after before handover",
     "Policy": """attempt_overheads avoids_failed_nodes cohort decide describe estimate_error estimator native_settings
-        on_action on_end on_hold_lost on_leave on_nodes_change on_queue on_submit order placement priority_when_missing
-        queue_key requeues_ended_jobs setup split_into_parts""",
+        on_action on_end on_hold_lost on_inherit on_leave on_nodes_change on_queue on_submit order placement
+        priority_when_missing queue_key requeues_ended_jobs setup split_into_parts""",
     "PolicyError": "",
-    "Profile": "cancel earliest fits free_cores move_up reserve reserve_all start",
+    "Profile": "cancel earliest fits free_cores move_up reserve reserve_all start start_fitting",
     "Reason": "code message name",
     "Result": """attempts breakdown cluster difference explain holds jobs ledger log lost_work notes outages save
         settings status summary versions wait_intervals waits warnings workflows""",
     "ResultWarning": "",
     "Running": "cores expected_end job nodes start",
-    "Simulation": """advance env fail_nodes finish policy process repair_nodes step submit user_action view when_ended
-        when_started""",
+    "Simulation": """advance env fail_nodes finish fork policy process repair_nodes step submit user_action view
+        when_ended when_started""",
     "Slot": "end job nodes start",
     "Sweep": "axes differences means table tables to_text warnings",
     "View": """advance_reservations annotate any_node_will_do apply attempt attempts backfill children cluster count
         count_cores earliest_room eligible estimate explain explain_rest failed_nodes first_fitting fits free
         free_cores held hold idle_nodes kinds maintenance native now only_arrivals only_counts_matter openings origin
         over_limit parents profile queue random reject release reservations restart_renewals restrict resume room
-        running set_limits shares shortage start stop tasks up_nodes wake_at warn within_limits workflow""",
+        running set_limits shares shortage start stop tasks up_nodes wake_at warn within_limits workflow
+        keeps_reasons past_usage""",
     "Workload": "header jobs name origin report workflows",
-    "plots": """curves fidelity gains gantt heat_map ledger queue_length slowdowns utilization wait_reasons waits
-        waits_by_size""",
+    "plots": """curves fidelity forecast gains gantt heat_map ledger queue_length slowdowns utilization wait_reasons
+        waits waits_by_size""",
     "policies": "Conservative Easy EasyPlusPlus Estimation Fcfs Hive HpcPack ParallelJava Pbs Slurm",
 }
 ARGUMENTS = {
+    "backtest": "workload policy cluster moments samples progress settings",
     "check_policy": "policy scenarios seed resources failures",
     "compare": "workload policies cluster vary seeds workers progress settings",
     "convert": "workload file anonymize key overwrite settings",
+    "forecast": "workload policy cluster now samples submit progress settings",
     "load": "folder",
     "load_sweep": "folder",
     "read_workload": "source format columns strict seed workflows node_counts",
@@ -58,7 +61,7 @@ ARGUMENTS = {
 }
 FROM_THE_VIEW = {
     "queue": "fewest_cores first_within",
-    "profile": "cancel earliest fits free_cores move_up reserve reserve_all start",
+    "profile": "cancel earliest fits free_cores move_up reserve reserve_all start start_fitting",
     "reservations": "drop due first_start update",
 }
 
