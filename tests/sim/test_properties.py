@@ -14,12 +14,20 @@ from tests import strategies
 from tests.support import assert_same, check
 
 
+def _is_over_a_limit(policy, unfinished, cluster):
+    """Whether one of these jobs has more than 7 cores, or may have them on whole nodes or sockets."""
+    units = unfinished.reindex(columns=["nodes", "sockets"]).astype(float).max(axis="columns")
+    return "max_cores=7" in policy and (units * max(node.cores for node in cluster.nodes) > 7).any()
+
+
 @pytest.mark.parametrize("policy", strategies.POLICIES, ids=lambda policy: policy.rpartition("/")[2])
 @given(strategies.clusters(), strategies.workloads(), st.sampled_from(["kill", "run"]))
 def test_invariants(policy, cluster, workload, overrun):
     result = sl.run(workload, policy, cluster, overrun=overrun)
     check(result, workload)
-    assert result.summary["unfinished"] == 0
+    # Slurm keeps a job waiting that can never be within its limits.
+    unfinished = result.jobs["job_id"][result.jobs["state"] == "unfinished"]
+    assert unfinished.empty or _is_over_a_limit(policy, result.jobs.loc[unfinished.index], cluster)
     intervals = result.wait_intervals()
     by_interval = (intervals["end"] - intervals["start"]).groupby([intervals["job_id"], intervals["reason"]]).sum()
     assert by_interval.to_dict() == pytest.approx(result.waits.groupby(["job_id", "reason"])["seconds"].sum().to_dict())

@@ -78,9 +78,9 @@ def test_comparisons(cli):
 
 
 def test_a_report(monkeypatch):
-    monkeypatch.setattr("schedlab.reports.runs._waits", lambda _: [])
-    monkeypatch.setattr("schedlab.reports.runs._machine", lambda _: [])
-    monkeypatch.setattr("schedlab.reports.runs._each", lambda _: [])
+    monkeypatch.setattr("schedlab.reports.runs._waits", lambda *_: [])
+    monkeypatch.setattr("schedlab.reports.runs._machine", lambda *_: [])
+    monkeypatch.setattr("schedlab.reports.runs._each", lambda *_: [])
     runs = {label: sl.run(JOBS, policy, "1x2") for label, policy in POLICIES.items()}
     [figures] = next(each.tables for each in sections(runs, None, "some") if each.title == "All figures")
     assert ["wide", "2", "0", ""] in figures.rows
