@@ -3,7 +3,7 @@
 from math import inf
 from operator import attrgetter
 
-from policies.easy import RESERVATION
+from policies.backfilling import RESERVATION
 from policies.extension import is_extended
 from policies.traits import built_in
 from policies.user_limits import UserLimits, apply_user_limits

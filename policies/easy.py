@@ -1,11 +1,11 @@
 """EASY backfilling."""
 
 from math import inf
-from operator import attrgetter
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from policies.backfilling import RESERVATION, backfill_by_count, backfill_by_profile
 from policies.base import EstimatorChoice
 from policies.extension import is_extended
 from policies.traits import built_in
@@ -14,11 +14,7 @@ from sim.api.view import View
 from sim.base.options import AnyCase
 from sim.kernel.ticks import snap
 from sim.model.job import Job
-from sim.model.reasons import NO_CORES, Reason
-
-RESERVATION = Reason("reservation", "Starting now would cross a reservation")
-BEFORE_MAINTENANCE = Reason("maintenance", "It would not end before planned maintenance")
-_ESTIMATE = attrgetter("estimate")
+from sim.model.reasons import NO_CORES
 
 Backfill = Annotated[
     Literal["queue", "shortest"], AnyCase, Field(description="The order in which later jobs are tried")
@@ -50,18 +46,18 @@ class Easy(UserLimits):
         elif len(view.only_arrivals) == 1 and (now := view.now) < self.__shadow and view.queue[0] is self.__head:
             # The reservation stands, and all but the newcomer have been tried against it.
             job = view.only_arrivals[0]
-            if job.cores <= view.free_cores and (
-                job.cores <= self.__spare or job.estimate <= snap(self.__shadow - now)
-            ):
-                self.__backfill_job(view, job, snap(self.__shadow - now))
+            is_short = job.estimate <= snap(self.__shadow - now)
+            if job.cores <= view.free_cores and (is_short or job.cores <= self.__spare):
+                view.start(job)
+                self.__spare -= 0 if is_short else job.cores
                 view.explain_rest(NO_CORES, small=RESERVATION)
         else:
             self.__decide_by_count(view)
 
     def __decide_by_count(self, view: View) -> None:
         """Start jobs in order, and then those that end by the head's start or use only the cores that it leaves."""
-        queue, free = view.queue, view.free_cores
-        for head in queue:
+        free = view.free_cores
+        for head in view.queue:
             if head.cores > free:
                 break
             view.start(head)
@@ -69,20 +65,7 @@ class Easy(UserLimits):
         else:
             return
         self.__head = head
-        self.__shadow, self.__spare = (free and view.earliest_room(head.cores)) or (inf, 0)
-        if free:
-            # Even a job of no length needs its cores for an instant.
-            seconds, shortest = snap(self.__shadow - view.now) or -1, self.backfill == "shortest"
-            while free and (job := queue.first_within(free, seconds, self.__spare, shortest)):
-                self.__backfill_job(view, job, seconds)
-                free -= job.cores
-        view.explain_rest(NO_CORES, small=RESERVATION)
-
-    def __backfill_job(self, view: View, job: Job, seconds: float) -> None:
-        """Start a job ahead of the head. If it may run for more than `seconds`, it uses up spare cores."""
-        view.start(job)
-        if job.estimate > seconds:
-            self.__spare -= job.cores
+        self.__shadow, self.__spare = backfill_by_count(view, head, self.backfill == "shortest")
 
     def __decide_by_profile(self, view: View) -> None:
         """Reserve afresh for the first `depth` jobs that cannot start, and start the jobs that disturb none."""
@@ -97,22 +80,8 @@ class Easy(UserLimits):
             if len(waiting) == self.depth or not view.free_cores:
                 break
             (profile := profile or view.profile()).reserve(job)
-        if not waiting:
-            return
-        free = view.free_cores
-        if later := [job for job in jobs if job.cores <= free] if free else []:
-            (profile := profile or view.profile()).reserve(waiting[-1])
-            waiting += profile.start_fitting(later if self.backfill == "queue" else sorted(later, key=_ESTIMATE))
-        if view.keeps_reasons:
-            self.__explain(view, waiting)
-
-    def __explain(self, view: View, waiting: list[Job]) -> None:
-        """Give a reason to each job in `waiting` that has enough free cores, and `NO_CORES` to all others."""
-        for job in waiting:
-            if job.cores <= view.free_cores and not view.over_limit(job):
-                otherwise = BEFORE_MAINTENANCE if job is waiting[0] else RESERVATION
-                view.explain(job, otherwise if view.fits(job) else view.shortage(job))
-        view.explain_rest(NO_CORES)
+        if waiting:
+            backfill_by_profile(view, profile, waiting, jobs, self.backfill == "shortest")
 
 
 @built_in("easy++")

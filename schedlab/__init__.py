@@ -114,7 +114,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import a public name on its first use."""
-    if name in ("plots", "policies"):
+    if name in ("plots", "policies", "gym"):
         return import_module(f"schedlab.{name}")
     for module, names in _HOMES.items():
         if name in names.split():

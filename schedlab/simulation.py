@@ -34,7 +34,16 @@ class Simulation:
 
     def __init__(self, workload: Any = None, policy: Any = None, cluster: Any = None, **settings: Any) -> None:
         """Take the arguments of `run`. With `[]` as the workload, the clock starts at 0."""
-        self._prepared = PreparedRun(workload, settings | {"policy": policy, "cluster": cluster})
+        self._begin(PreparedRun(workload, settings | {"policy": policy, "cluster": cluster}))
+
+    @classmethod
+    def _of(cls, prepared: PreparedRun) -> "Simulation":
+        simulation = cls.__new__(cls)
+        simulation._begin(prepared)
+        return simulation
+
+    def _begin(self, prepared: PreparedRun) -> None:
+        self._prepared = prepared
         self._engine = self._prepared.make_engine()
         self._result: Result | None = None
         self.policy: Policy = self._prepared.policy

@@ -2,7 +2,7 @@
 
 A page's blocks run in order, in one folder. A block with a title is written to that file, and a `text`
 block straight after a command or snippet is its expected output. Servers get a free port on loopback, and
-Slurm's commands are stand-ins that run the job here.
+Slurm's commands are stand-ins that run the job here. So is the library that needs PyTorch.
 """
 
 import os
@@ -33,6 +33,18 @@ STAND_INS = {
     "scontrol": "true",
     "scancel": 'kill -- "-$1"',
 }
+UNTRAINED_MODEL = """
+class MaskablePPO:
+    def __init__(self, policy, env, **options):
+        self.env = env
+
+    def learn(self, steps):
+        self.env.reset(seed=0)
+        self.env.step(self.env.get_wrapper_attr("action_masks")().argmax())
+
+    def predict(self, observation, action_masks, deterministic):
+        return action_masks.argmax(), None
+"""
 
 
 @pytest.fixture
@@ -70,6 +82,7 @@ def test_page(page, tmp_path, monkeypatch, capsys, cli, background):
         Path(name).chmod(0o755)
     for folder in ("examples", "benchmarks"):
         shutil.copytree(ROOT / folder, folder)
+    Path("examples/sb3_contrib.py").write_text(UNTRAINED_MODEL)
     # Any SWF file with a header serves to check the commands that name an archive trace.
     shutil.copy(ROOT / "tests/workloads/tiny.swf", "tiny.swf")
     subprocess.run(f"gzip -c tiny.swf > {TRACE}", shell=True, check=True)

@@ -47,6 +47,10 @@ assert alone["mean_wait"] < alone["recorded_mean_wait"] and informed["mean_wait_
 waits = done.table.set_index(["cluster", "policy"])["mean_wait"]
 assert (waits["84x2"] <= waits["64x2"] / 2).all() and (folder / "more-nodes.html").is_file()
 """,
+    "7-learning-to-schedule": """
+assert mean[1] > 0 and slowdowns["high"]["agent"] < 0 and (longest["low"] > 0).all()
+assert against_f1["low"] < 0 < against_f1["high"]
+""",
 }
 
 

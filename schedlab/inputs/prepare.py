@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from schedlab.inputs.settings import TABLES, Settings
 from schedlab.inputs.site import describe_cluster, reservations_of, site_of, unapplied_limits, with_site_defaults
 from sim.base.dates import origin_text
 from sim.base.errors import InputError
+from sim.cluster.layout import Layout
 from sim.engine import Engine, layout_for
 from sim.model.columns import numbers, round_to_ticks
 from sim.model.rules import Rules
@@ -28,6 +29,7 @@ from workloads.site.confinement import confine, confine_job
 from workloads.site.events import read_actions, read_outages
 from workloads.site.origin import origin_of
 from workloads.transforms.options import Transforms
+from workloads.transforms.selection import Batch
 from workloads.workload import Workload, read_workload
 
 
@@ -44,14 +46,18 @@ class PreparedRun:
         self.policy, self._described = make_policy(typed.policy)
         jobs = _no_jobs(typed) if _is_empty(typed.workload) else typed.read_workload()._without_copies()
         self._site = site = site_of(typed, jobs)
-        as_read, self._strays, max_times = confine(jobs, site)
+        self.as_read, self._strays, max_times = confine(jobs, site)
         self._fit_policy_to_site(typed.policy)
         native = self.policy.native_settings() if typed.native else {}
-        self._applied = applied = (
-            with_site_defaults(typed, given, site, max_times).resolved(native).without_dates(as_read)
-        )
+        self._applied = with_site_defaults(typed, given, site, max_times).resolved(native).without_dates(self.as_read)
+        self._layout: Layout | None = None
+        self._choose(self.as_read)
+
+    def _choose(self, jobs: Workload) -> None:
+        """Transform these jobs, and read what depends on them."""
+        applied, site = self._applied, self._site
         # A load is of the cluster as it was read, or the jobs would grow to fill the nodes that are added.
-        self.workload, self._steps = applied.transformed(as_read, site.before or site.cluster, applied.seed)
+        self.workload, self._steps = applied.transformed(jobs, site.before or site.cluster, applied.seed)
         self.log = self.workload
         """With the jobs that had ended by `now`, which the run leaves out."""
         self._beginning, self._beginning_findings = None, list[str]()
@@ -66,13 +72,13 @@ class PreparedRun:
         self._outages = site.on_cluster(outages)
         self._reservations = reservations_of(applied, site, self.workload, self._origin)
         self._actions, self._action_findings = read_actions(
-            applied.actions, as_read, self.workload, self._origin, applied.moving_jobs()
+            applied.actions, self.as_read, self.workload, self._origin, applied.moving_jobs()
         )
 
     def make_engine(self) -> Engine:
         """Build the run."""
         choices, jobs = choices_of(self.policy), self.workload._checked
-        layout = layout_for(jobs, self._site.cluster, choices)
+        layout = self._layout or layout_for(jobs, self._site.cluster, choices)
         return Engine(jobs, layout, self.policy, choices, self.rules(), self._applied.seed, self._beginning)
 
     def rules(self) -> Rules:
@@ -95,6 +101,18 @@ class PreparedRun:
         if policy is not None:
             twin.policy, twin._described = make_policy(policy)
             twin._fit_policy_to_site(policy)
+        return twin
+
+    def of_rows(self, first: int, count: int, seed: int) -> "PreparedRun":
+        """Return the run of some rows of the workload as it was read, with a fresh policy and this seed."""
+        whole = self.as_read
+        self._layout = self._layout or layout_for(whole._checked, self._site.cluster, choices_of(self.policy))
+        twin = copy(self)
+        twin.policy = deepcopy(self.policy)
+        twin._applied = self._applied.model_copy(update={"seed": seed})
+        rows = Batch(whole.jobs, whole.workflows).rows(first, count)
+        twin._choose(whole._derived(rows.jobs, rows.workflows))
+        twin._steps = [f"rows {first} to {first + count - 1} are used", *twin._steps]
         return twin
 
     @property

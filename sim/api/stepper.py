@@ -28,11 +28,16 @@ class Stepper:
         self._on_instant: list[Callable[[Any], None]] = [self._run_instant]
 
     def advance(self, until: float, decisions: int) -> bool:
-        """Run through `until`, or for so many decisions (0 for any number), and return whether it stopped at one."""
-        instants = self._instants
+        """Run through `until`, or for so many decisions (0 for any number), and return whether it stopped at one.
+
+        It also stops in a decision that the policy leaves open, and closes that when it is next called.
+        """
+        instants, state = self._instants, self._instants._state
+        if state.is_left_open:
+            instants.close_decision()
         last = instants.decisions + decisions if decisions else None
         while self.step(until):
-            if last is not None and instants.decisions == last:
+            if state.is_left_open or (last is not None and instants.decisions == last):
                 return True
         return False
 

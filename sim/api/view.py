@@ -283,6 +283,9 @@ class View(Queries):
             raise self._state.policy_error(job, f"released {cores} cores that {owner!r} does not hold idle")
         self._pool.release(owner, idle if cores is None else ranges.take_first(idle, cores))
 
+    def _leave_open(self) -> None:
+        self._state.is_left_open = True
+
     def wake_at(self, time: float | None) -> None:
         """Ask for a decision at a later time. There is one alarm: this replaces it, and None clears it."""
         self._agenda.set_alarm(inf if time is None or time == inf else self._later(None, time))

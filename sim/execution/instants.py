@@ -73,7 +73,8 @@ class Instants:
             assert state.hooks.decide is not None
             self.open_decision()
             state.hooks.decide()
-            self.close_decision()
+            if not state.is_left_open:
+                self.close_decision()
 
     def open_decision(self) -> None:
         """Put the queue in order, note whether only arrivals have happened, and allow starts.
@@ -98,7 +99,7 @@ class Instants:
     def close_decision(self) -> None:
         """End the decision. What the policy changed in it causes no other."""
         state = self._state
-        state.deciding = state.changed = False
+        state.deciding = state.changed = state.is_left_open = False
         if state.waits.fresh:
             state.waits.fresh.clear()
         self.decisions += 1

@@ -19,6 +19,7 @@ from sim.state.splitting import join_parts, positions
 
 SLOWDOWN_BOUND = 10.0
 
+_WITH_SLOWDOWN = ("completed", "timeout")
 _TEXTS = ("state", "reason", "message")
 
 
@@ -115,8 +116,8 @@ def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) ->
     given = {name: table[name].reset_index(drop=True) for name in table.columns}
     submit = round_to_ticks(numbers(table, "submit"))
     is_as_given = given["submit"].dtype == float and np.array_equal(submit, given["submit"])
-    slowdown = np.maximum(1, (facts["end"] - submit) / np.maximum(facts.pop("undisturbed"), SLOWDOWN_BOUND))
-    slowdown[~is_one_of(pd.Series(facts["state"]), "completed", "timeout")] = np.nan
+    slowdown = _slowdowns(facts["end"] - submit, facts.pop("undisturbed"))
+    slowdown[~is_one_of(pd.Series(facts["state"]), *_WITH_SLOWDOWN)] = np.nan
     facts |= {
         "job_id": given["job_id"],
         "submit": given["submit"] if is_as_given else submit.copy(),
@@ -131,6 +132,22 @@ def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) ->
         jobs[column] = pd.Series(by_job).reindex(table.index)
     further = {name: cells for name, cells in given.items() if name not in jobs}
     return pd.DataFrame(jobs | further, copy=False)
+
+
+def _slowdowns(turnaround: NDArray[Any], undisturbed: NDArray[Any]) -> NDArray[Any]:
+    bounded: NDArray[Any] = np.maximum(1, turnaround / np.maximum(undisturbed, SLOWDOWN_BOUND))
+    return bounded
+
+
+def waits_and_slowdowns(state: RunState) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return those two columns of an ended run without split jobs, in a small part of the time that its tables take."""
+    state.archive_all()
+    attempts, jobs = state.archive.attempts, state.archive.jobs
+    end, undisturbed = np.full((2, len(jobs["state"])), np.nan)
+    # A job's last attempt is the last to be written.
+    end[attempts["row"]], undisturbed[attempts["row"]] = attempts["end"], attempts["undisturbed"]
+    end[~np.isin(jobs["state"], list(map(STATES.index, _WITH_SLOWDOWN)))] = np.nan
+    return (jobs["start"] - jobs["ready"]).round(6), _slowdowns(end - state.jobs.factory.submit, undisturbed)
 
 
 def _facts(state: RunState, attempts: pd.DataFrame) -> dict[str, Any]:

@@ -19,7 +19,7 @@ cdef class RunState:
     cdef public WaitLog waits
     cdef public object rules, seed, label, layout, jobs, demands, health, meter, archive, announced, reserved, past
     cdef public long long open, awaited_events, awaited_in_all, retries, held_back
-    cdef public bint is_over, changed, deciding, is_restricted
+    cdef public bint is_over, changed, deciding, is_restricted, is_left_open
     cdef public list arrived, warnings
     cdef public tuple only_arrivals
     cdef public dict annotations, counters, set_aside

@@ -31,9 +31,9 @@ class RunState:
     # Without slots, CPython slows every access once an instance has 30 attributes.
     __slots__ = (
         "agenda", "annotations", "announced", "archive", "arrived", "awaited_events", "awaited_in_all", "changed",
-        "counters", "deciding", "demands", "health", "held_back", "hooks", "is_over", "is_restricted", "jobs", "label",
-        "layout", "meter", "only_arrivals", "open", "past", "pool", "queue", "reserved", "retries", "rules", "running",
-        "seed", "set_aside", "signals", "waits", "warnings",
+        "counters", "deciding", "demands", "health", "held_back", "hooks", "is_left_open", "is_over", "is_restricted",
+        "jobs", "label", "layout", "meter", "only_arrivals", "open", "past", "pool", "queue", "reserved", "retries",
+        "rules", "running", "seed", "set_aside", "signals", "waits", "warnings",
     )  # fmt: skip
 
     def __init__(self, jobs: JobTable, layout: Layout, rules: Rules, seed: int, label: str) -> None:
@@ -72,6 +72,8 @@ class RunState:
         self.arrived: list[Job] = []
         self.only_arrivals: tuple[Job, ...] = ()
         self.deciding = False
+        self.is_left_open = False
+        """Whether the decision goes on after the policy's call, for whoever advances the run to act in it."""
 
         self.is_restricted = False
         """Whether a limit or an advance reservation can keep a job from resources that are free."""

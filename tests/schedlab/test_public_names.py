@@ -90,7 +90,9 @@ def things():
 def test_the_public_names_are_these(things):
     assert sl.__all__ == sorted(MEMBERS | ARGUMENTS)
     pinned = MEMBERS | FROM_THE_VIEW
-    assert {name: members(things[name]) for name in pinned} == {name: sorted(text.split()) for name, text in pinned.items()}
+    assert {name: members(things[name]) for name in pinned} == {
+        name: sorted(text.split()) for name, text in pinned.items()
+    }
     assert {name: " ".join(inspect.signature(things[name]).parameters) for name in ARGUMENTS} == ARGUMENTS
 
 

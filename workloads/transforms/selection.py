@@ -47,6 +47,12 @@ class Batch:
         workflows = self.workflows[self.workflows["workflow"].isin(jobs.get("workflow", ()))]
         return Batch(jobs, workflows.reset_index(drop=True), (*self.notes, *notes))
 
+    def rows(self, first: int, count: int) -> "Batch":
+        """Keep so many rows from `first` on."""
+        if len(self.workflows) or any(name in self.jobs for name in LINKS):
+            return self.keep(np.isin(np.arange(len(self.jobs)), range(first, first + count)), "rows")
+        return replace(self, jobs=self.jobs[first : first + count].reset_index(drop=True))
+
     def shifted(self, seconds: NDArray[Any]) -> "Batch":
         """Move each job by its `seconds`, together with its other times on the workload's clock."""
         jobs = self.jobs

@@ -195,7 +195,10 @@ def test_the_command_prints_writes_and_draws(cli, tmp_path):
     habitual(100).replace({"B": "=$B\x1b"}).to_csv("log.csv", index=False)
     flags = ["log.csv", "--cluster", "1x1", "--now", NOW, "--samples", 9]
     status, output, _ = cli("forecast", *flags, "--submit", "cores=1,walltime=1m", "-o", "out.csv", "--plot", "a.png")
-    assert (status, output.splitlines()[-2].split()[:11]) == (0, r"=$B\x1b v 1 50 s 90 s 90 s 90 s".split())
+    assert (status, output.splitlines()[-2].split()[:11]) == (
+        0,
+        [r"=$B\x1b", r"v", r"1", r"50", r"s", r"90", r"s", r"90", r"s", r"90", r"s"],
+    )
     assert list(pd.read_csv("out.csv")["job_id"]) == ["'=$B\x1b", "new-1"]
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert json.loads(cli("forecast", *flags, "--json")[1])[0]["start_p50"] == NOW + 90

@@ -1,0 +1,1 @@
+# It is compiled as it stands.
