@@ -4,6 +4,7 @@ It needs PyTorch, which schedlab does not: pip install "schedlab[gym]" sb3-contr
 """
 
 import argparse
+from typing import Any
 
 import gymnasium
 import pandas as pd
@@ -20,7 +21,7 @@ arguments = parser.parse_args()
 
 workload, jobs = sl.read_workload(arguments.workload), arguments.jobs
 split = len(workload.jobs) * 6 // 10
-picking = {"slots": 32, "backfill": True, "sticky": False}
+picking: dict[str, Any] = {"slots": 32, "backfill": True, "sticky": False}
 
 # limit_factor=1 gives the scheduler exact limits, for traces that have none.
 env = gymnasium.make("schedlab/PickJob-v0", workload=workload, jobs=jobs, rows=(0, split), limit_factor=1, **picking)
@@ -28,7 +29,7 @@ model = MaskablePPO("MlpPolicy", gymnasium.wrappers.NormalizeReward(env), batch_
 model.learn(arguments.steps)
 
 
-def agent(observation, mask):
+def agent(observation: Any, mask: Any) -> Any:
     """Return the slot that the trained model likes best."""
     return model.predict(observation, action_masks=mask, deterministic=True)[0]
 

@@ -103,7 +103,7 @@ class PickJobEnv(gymnasium.Env[Any, np.int64]):
     @property
     def result(self) -> Result | None:
         """That of the episode, once it has ended."""
-        return self._outcome and self._outcome.result
+        return None if self._outcome is None else self._outcome.result
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Return which slots are filled."""

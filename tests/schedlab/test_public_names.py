@@ -84,6 +84,8 @@ def things():
     view, sweep = simulation.view, sl.sweep(workload, "fcfs", "1x1", workers=1)
     instances = {type(each).__name__: each for each in (workload, simulation, view, view.cluster, sweep)}
     from_the_view = {"queue": view.queue, "profile": view.profile(), "reservations": view.reservations()}
+    # Uncompiled, a slot's fields are not on its class.
+    instances["Slot"] = sl.Slot(None, 0, 1)
     return {name: getattr(sl, name) for name in sl.__all__} | instances | from_the_view
 
 
