@@ -1,45 +1,31 @@
 """The base of every policy: options declared as annotated class attributes."""
 
-import inspect
-from collections.abc import Callable
-from functools import lru_cache
-from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, create_model
+from pydantic import BeforeValidator, Field
 from pydantic.fields import FieldInfo
 
 from policies.estimators import ESTIMATORS
 from policies.orders import ORDERS
+from policies.own_code import known_estimator, known_function
 from policies.traits import label, traits_of
 from sim.api.scheduler import Scheduler
 from sim.api.view import View
-from sim.base.errors import InputError, suggest
-from sim.base.options import AnyCase, Options, lower_case
+from sim.base.declared import checked_values, options_model
+from sim.base.errors import InputError
+from sim.base.options import Options, lower_case, merged
 from sim.model.estimator import Estimator
-
-
-def _known_estimator(value: object) -> object:
-    value = lower_case(value)
-    if isinstance(value, Estimator) or (isinstance(value, str) and value in ESTIMATORS):
-        return value
-    raise ValueError(f"unknown estimator {value!r}; {suggest(str(value), ESTIMATORS)}")
-
 
 EstimatorChoice = Annotated[
     str | Estimator,
-    BeforeValidator(_known_estimator),
+    BeforeValidator(known_estimator),
     Field(description=f"Where run time estimates come from: {', '.join(ESTIMATORS)}"),
 ]
 
 
-def _known_order(value: object) -> object:
-    value = lower_case(value)
-    if callable(value) or (isinstance(value, str) and value in ORDERS):
-        return value
-    raise ValueError(f"unknown order {value!r}; {suggest(str(value), ORDERS)}")
-
-
-Placement = Literal["first_fit", "best_fit", "contiguous", "fastest"]
+Placement = Literal["first_fit", "best_fit", "contiguous", "fastest", "consolidate"]
 
 OPTIONAL: dict[str, tuple[str, ...]] = {"order": ORDERS, "placement": get_args(Placement)}
 """The shared options that a policy may do without, each with its named values, the default first."""
@@ -62,10 +48,14 @@ class Policy(Scheduler):
 
     order: Annotated[
         str | Callable[..., Any],
-        BeforeValidator(_known_order),
+        BeforeValidator(partial(known_function, "order", ORDERS, None)),
         Field(description=f"Of the queue, after priority: {', '.join(ORDERS)}"),
     ] = "arrival"
-    placement: Annotated[Placement, AnyCase, Field(description="Which free cores a job gets")] = "first_fit"
+    placement: Annotated[
+        str | Callable[..., Any],
+        BeforeValidator(partial(known_function, "placement", OPTIONAL["placement"], "asked, node, free")),
+        Field(description=f"Which free cores a job gets: {', '.join(OPTIONAL['placement'])}"),
+    ] = "first_fit"
 
     def __init__(self, /, **options: Any) -> None:
         """Validate the options, and set each as an attribute."""
@@ -99,12 +89,12 @@ def given_options(policy: Policy) -> dict[str, Any]:
 
 def checked_options(policy: Policy, options: dict[str, Any]) -> dict[str, Any]:
     """Return the value of each of the policy's options, where these are given and the rest are at their defaults."""
-    model = _model_of(policy)
+    if isinstance(options.get("estimator"), Mapping):
+        options = merged({"estimator": type(policy).estimator}, options)
     try:
-        checked = model(**options)
+        return checked_values(_model_of(policy), options)
     except InputError as error:
         raise InputError(f"policy {label(policy)}: {error}") from None
-    return {field.alias or name: getattr(checked, name) for name, field in model.model_fields.items()}
 
 
 def option_fields(policy: Policy) -> dict[str, FieldInfo]:
@@ -124,33 +114,4 @@ def is_named_value(option: str, value: object) -> bool:
 
 def _model_of(policy: Policy) -> type[Options]:
     kind: type = type(policy)
-    return _options_model(kind)
-
-
-@lru_cache(maxsize=64)
-def _options_model(policy: type) -> type[Options]:
-    """Return a pydantic model of the policy's options: its own first, then those that it inherits."""
-    fields: dict[str, Any] = {}
-    for name, hint in _public_hints(policy).items():
-        if hasattr(Options, name) or name.startswith("model_"):
-            # Pydantic keeps such names for itself, so the field goes by an alias.
-            fields[f"option_{name}"] = (Annotated[hint, Field(alias=name)], getattr(policy, name))
-        else:
-            fields[name] = (hint, getattr(policy, name))
-    return create_model(f"{policy.__name__}Options", __base__=Options, **fields)
-
-
-def _public_hints(policy: type) -> dict[str, Any]:
-    """Return the type of each option. Other annotations are not evaluated, as they may name unknown types."""
-    hints: dict[str, Any] = {}
-    for owner in policy.__mro__:
-        annotations = {
-            name: annotation
-            for name, annotation in inspect.get_annotations(owner).items()
-            if not name.startswith("_") and hasattr(policy, name) and name not in hints
-            if owner is not Policy or name not in OPTIONAL or is_shared(policy, name)
-        }
-        holder = type(owner.__name__, (), {"__annotations__": annotations, "__module__": owner.__module__})
-        nested = {name: value for name, value in vars(owner).items() if isinstance(value, type)}
-        hints |= get_type_hints(holder, localns=nested, include_extras=True)
-    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
+    return options_model(kind, frozenset((Policy, name) for name in OPTIONAL if not is_shared(kind, name)))

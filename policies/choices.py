@@ -38,9 +38,12 @@ def options_of(policy: Policy) -> dict[str, Any]:
 
 def make_estimator(policy: Policy) -> Estimator | None:
     """Return the policy's estimator, or None where estimates are the jobs' limits."""
-    chosen = policy.estimator
+    chosen: object = policy.estimator
     if isinstance(chosen, Estimator):
         return chosen
+    if isinstance(chosen, type) and issubclass(chosen, Estimator):
+        policy.estimator = made = chosen()
+        return made
     name = str(lower_case(chosen))
     if name not in ESTIMATORS:
         raise InputError(f"policy {label(policy)}: unknown estimator {chosen!r}; {suggest(name, ESTIMATORS)}")
@@ -67,7 +70,8 @@ def _applied(policy: Policy, name: str) -> Any:
     for value in (getattr(policy, name), given_options(policy).get(name), getattr(type(policy), name)):
         if is_named_value(name, value):
             return lower_case(value)
-        if name == "order" and callable(value) and value is given_options(policy).get(name):
+        given = given_options(policy).get(name)
+        if callable(value) and (value is given or (isinstance(given, str) and not is_named_value(name, given))):
             return value
     return default
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import exp, floor, inf
+from typing import Any
 
 from numpy.random import Generator
 
@@ -19,8 +20,9 @@ _REMEMBERED = 20_000
 class History(Estimator):
     """Estimates the mean of the user's last two completed run times, in whole seconds and at most the limit."""
 
-    def __init__(self) -> None:
+    def __init__(self, /, **options: Any) -> None:
         """Start with no history for any user."""
+        super().__init__(**options)
         self._work: dict[str | None, deque[float]] = defaultdict(partial(deque, maxlen=2))
 
     def estimate(self, job: Job, node: Node) -> float | None:
@@ -62,8 +64,9 @@ class Model(Estimator):
 
     REFIT_EVERY = 10
 
-    def __init__(self) -> None:
+    def __init__(self, /, **options: Any) -> None:
         """Start with a factor of 1 for every package and kind of node."""
+        super().__init__(**options)
         self._fits: dict[tuple[str | None, str], _Fit] = defaultdict(_Fit)
         self._recent: dict[tuple[Job, str], tuple[float, _Fit]] = {}
         """By job and node, since each refit asks again about all the jobs that run."""

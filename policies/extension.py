@@ -36,6 +36,15 @@ def _missing_attribute(policy: Policy, name: str) -> Any:
     return object.__getattribute__(policy, name)
 
 
+def without_run(policy: Policy) -> Policy:
+    """Take from a policy what a built-in one has kept of a run, which `setup` makes anew, and return it."""
+    if isinstance(policy, BuiltIn):
+        prefixes = tuple(f"_{owner.__name__}__" for owner in built_in_class(type(policy)).__mro__)
+        for name in [name for name in vars(policy) if name.startswith(prefixes) and traits_of(type(policy)).name]:
+            delattr(policy, name)
+    return policy
+
+
 def changed_defaults(policy: Policy) -> dict[str, Any]:
     """Return the options of the built-in policy to which the policy's own class gives another default."""
     own_class = type(policy)

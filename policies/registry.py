@@ -39,6 +39,8 @@ POLICIES: Mapping[str, type[Policy]] = _Imported(
         "easy++": "policies.easy:EasyPlusPlus",
         "conservative": "policies.conservative:Conservative",
         "slurm": "policies.slurm:Slurm",
+        "srtf": "policies.preemptive.srtf:Srtf",
+        "las": "policies.preemptive.las:Las",
     }
 )
 

@@ -10,7 +10,7 @@ from schedlab.version import VERSION
 
 if TYPE_CHECKING:
     from policies.base import Policy
-    from schedlab import plots, policies
+    from schedlab import estimators, plots, policies
     from schedlab.comparison import compare
     from schedlab.conversion import convert
     from schedlab.forecasts.backtest import backtest
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from sim.cluster.cluster import Cluster, Node
     from sim.cluster.nodes import Nodes
     from sim.model.action import Action
+    from sim.model.allocation import Allocation
     from sim.model.estimator import Estimator
     from sim.model.failure_model import Failures
     from sim.model.job import Job
@@ -66,6 +67,7 @@ _HOMES = {
     "sim.model.estimator": "Estimator",
     "sim.api.queries": "Running",
     "sim.model.action": "Action",
+    "sim.model.allocation": "Allocation",
     "sim.planning.profile": "Profile",
     "sim.planning.slot": "Slot",
     "sim.api.view": "View",
@@ -74,6 +76,7 @@ _HOMES = {
 
 __all__ = [
     "Action",
+    "Allocation",
     "Cluster",
     "Estimator",
     "Failures",
@@ -100,6 +103,7 @@ __all__ = [
     "check_policy",
     "compare",
     "convert",
+    "estimators",
     "forecast",
     "load",
     "load_sweep",
@@ -114,7 +118,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import a public name on its first use."""
-    if name in ("plots", "policies", "gym"):
+    if name in ("estimators", "gym", "plots", "policies"):
         return import_module(f"schedlab.{name}")
     for module, names in _HOMES.items():
         if name in names.split():

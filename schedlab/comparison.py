@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from schedlab.inputs.policy_loader import label_of, make_policy
+from schedlab.inputs.policy_loader import labels_of, make_policy
 from schedlab.inputs.prepare import PreparedRun
 from schedlab.inputs.repeats import repeated_options, unused_label
 from schedlab.inputs.scenario import as_policies, gather
@@ -187,6 +187,7 @@ def _labelled(policies: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(policies, Mapping):
         return dict(policies)
     labelled: dict[str, Any] = {}
-    for policy in policies:
-        labelled[unused_label(label_of(policy), labelled, len(labelled) + 1)] = policy
+    listed = list(policies)
+    for label, policy in zip(labels_of(listed), listed, strict=True):
+        labelled[unused_label(label, labelled, len(labelled) + 1)] = policy
     return labelled

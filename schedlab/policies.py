@@ -8,6 +8,8 @@ from policies.hive import Hive
 from policies.hpc_pack import HpcPack
 from policies.pbs import Pbs
 from policies.pj import ParallelJava
+from policies.preemptive.las import Las
+from policies.preemptive.srtf import Srtf
 from policies.slurm import Slurm
 
 __all__ = [
@@ -18,7 +20,9 @@ __all__ = [
     "Fcfs",
     "Hive",
     "HpcPack",
+    "Las",
     "ParallelJava",
     "Pbs",
     "Slurm",
+    "Srtf",
 ]

@@ -11,11 +11,13 @@ from simpy.events import ProcessGenerator
 
 from policies.base import Policy
 from policies.choices import choices_of
+from policies.extension import without_run
 from schedlab.garbage import rare_collections
 from schedlab.inputs.moments import Moment, seconds_at
 from schedlab.inputs.prepare import PreparedRun
 from schedlab.inputs.submission import checked_action, checked_job, checked_outage, misnamed_columns, with_submitted
 from schedlab.results.build import build_result
+from schedlab.results.metrics import add_metrics
 from schedlab.results.result import Result
 from schedlab.warning import ResultWarning
 from sim.api.processes import Processes
@@ -116,7 +118,9 @@ class Simulation:
                 f"{change['policy']['name']} with seed {change['seed']}"
                 for change in self._changes
             ]
-        return build_result(engine, span, settings, findings, notes)
+        result = build_result(engine, span, settings, findings, notes)
+        add_metrics(result, prepared._applied.metrics)
+        return result
 
     def fork(self, policy: Any = None, seed: int | None = None) -> "Simulation":
         """Return an independent copy of the run as it is now, which goes on under this policy and seed if given.
@@ -193,4 +197,7 @@ def run(
         simulation = Simulation(workload, policy, cluster, **settings)
         result = simulation.finish(progress=progress)
         simulation._engine.state.release_memory()
+    estimator, used = simulation._engine.choices.estimator, without_run(simulation.policy)
+    if estimator is not None and not isinstance(estimator, Clairvoyant):
+        used.estimator = estimator
     return result

@@ -29,6 +29,7 @@ from sim.model.choices import Choices
 from sim.model.columns import node_names_in
 from sim.model.estimator import NodeAware
 from sim.model.rules import Rules
+from sim.moulding.sizes import Sizes
 from sim.reservations.calendar import Calendar
 from sim.state.job_factory import JobFactory
 from sim.state.job_table import JobTable
@@ -97,7 +98,8 @@ class Engine:
         instants = Instants(state, lifecycle, estimates, Ending(state, lifecycle, runner))
         self.env = Environment(state, instants)
         self.processes = Processes(state, self.env, self.arrivals, dependencies, outages, self.actions, splitter)
-        make_view = partial(View, state, lifecycle, runner, estimates, groups, dependencies, detector, self.actions)
+        below = (state, lifecycle, runner, estimates, groups, dependencies, detector, self.actions)
+        make_view = partial(View, *below, Sizes(state, durations))
         self.takeover = Takeover(state, lifecycle, runner, estimates, instants, service, self.actions, make_view)
         if beginning is None:
             self.takeover.install(scheduler, choices)

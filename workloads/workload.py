@@ -209,6 +209,8 @@ def _read_jobs(source: object, format: str | None, columns: Columns, seed: int, 
         raise InputError(f'the workload is a {type(source).__name__}; give a path, a DataFrame or "demo"')
     if isinstance(source, str) and (source == "demo" or (format is None and is_generated(source))):
         return _generated(source, seed)
+    if isinstance(source, str) and source.startswith("demo:") and not Path(source).exists():
+        raise InputError("workload demo: it has no options; write such as lublin:jobs=5000,cores=256,load=0.8")
     return _from_file(Path(source), format, columns, with_open_jobs)
 
 
@@ -252,5 +254,5 @@ def _generated(name: str, seed: int) -> Workload:
         raise InputError(f"seed: {seed!r} is not allowed; give a whole number from 0 up")
     if name == "demo":
         return Workload(table_from_frame(lublin.demo_jobs(seed), JOBS, is_checked=True), name, lublin.DEMO_HEADER)
-    jobs, warnings = generate(name, seed)
-    return Workload(table_from_frame(jobs, JOBS, is_checked=True), name, {})._with_warnings(warnings)
+    jobs, header, warnings = generate(name, seed)
+    return Workload(table_from_frame(jobs, JOBS, is_checked=True), name, header)._with_warnings(warnings)

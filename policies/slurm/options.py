@@ -33,10 +33,10 @@ class SlurmOptions(UserLimits):
     shares: Annotated[dict[str, Annotated[int, Field(ge=1)]], Field(description="By user, in every account")] = {}  # noqa: RUF012
 
     placement: Annotated[
-        Literal["slurm", "first_fit", "best_fit", "contiguous", "fastest"],
+        Literal["slurm", "first_fit", "best_fit", "contiguous", "fastest", "consolidate"],
         AnyCase,
         Field(description="Which free cores a job gets"),
-    ] = "slurm"  # type: ignore[assignment]
+    ] = "slurm"
     node_weights: Annotated[dict[str, Whole], Field(description="Weight, by node or group; 1 if not listed")] = {}  # noqa: RUF012
     default_memory_per_core: Annotated[Size | None, Field(description="DefMemPerCPU")] = None
     default_memory_per_node: Annotated[AllMemory | Size | None, Field(description="DefMemPerNode, or all")] = None

@@ -64,9 +64,10 @@ def _one_line(error: Exception) -> str | None:
         return str(error)
     if usage := getattr(error, "format_message", None):
         return f"{usage().rstrip('.')}; see schedlab --help"
-    from schedlab.inputs.policy_loader import MODULE_PREFIX
+    from sim.base.plugins import MODULE_PREFIX, packages
 
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX):
-            return f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {error}; correct the policy"
+        module = frame.f_globals.get("__name__", "")
+        if module.startswith(MODULE_PREFIX) or module.partition(".")[0] in packages:
+            return f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {error}; correct that code"
     return None

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _HEADLINE = (*HEADLINE, "makespan")
 _FAILURE_FIGURES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
+_WHERE_DECLARED = ("gpu_utilization", "memory_utilization", "max_user_slowdown")
 _MOST_ROWS = 200
 _MOST_GROUPS = 40
 _SHORT = {
@@ -55,6 +56,7 @@ def _telling_figures(run: Result) -> dict[str, Any]:
     if not _had_failures(run):
         hidden.update(_FAILURE_FIGURES)
     hidden.update(name for name in run.summary if name.startswith("recorded_"))
+    hidden.update(name for name in _WHERE_DECLARED if run.summary.get(name) is None)
     return {name: value for name, value in run.summary.items() if name not in hidden}
 
 
@@ -97,6 +99,11 @@ def comparison(runs: Mapping[str, Result]) -> None:
     if "recorded_jobs" in first.summary:
         recorded["(recorded)"] = {name: first.summary.get(f"recorded_{name}") for name in _HEADLINE}
     _side_by_side(kind, summaries | recorded, _HEADLINE)
+    further = [name for run in runs.values() for name in run.settings.get("metrics", ())]
+    if any(summary.get("gpu_utilization") for summary in summaries.values()):
+        further = ["gpu_utilization", "mean_turnaround", *further]
+    if further:
+        _side_by_side(kind, summaries, list(dict.fromkeys(further)))
     if all("completed_workflows" in summary for summary in summaries.values()):
         _side_by_side(kind, summaries, ("completed_workflows", "mean_workflow_makespan"))
     if any(map(_had_failures, runs.values())):
@@ -132,7 +139,7 @@ def _states(kind: str, runs: Mapping[str, Result]) -> None:
 def _side_by_side(kind: str, summaries: Mapping[str, Mapping[str, Any]], names: Sequence[str]) -> None:
     print_table(
         [kind, *(_SHORT.get(name, name.replace("_", "\n")) for name in names)],
-        ([label, *(format_figure(name, summary[name]) for name in names)] for label, summary in summaries.items()),
+        ([label, *(format_figure(name, summary.get(name)) for name in names)] for label, summary in summaries.items()),
     )
 
 

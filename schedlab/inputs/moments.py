@@ -43,14 +43,14 @@ def seconds_at(name: str, moment: Any, origin: datetime | None) -> float:
         raise InputError(f"{name}: {text!r} is outside the calendar; check its year") from None
 
 
-def window_in_seconds(window: tuple[Any, Any], origin: datetime | None, first: float) -> tuple[float, float]:
+def window_in_seconds(window: tuple[Any, Any], origin: datetime | None, first: float) -> tuple[Any, Any]:
     """Return a window's ends as seconds from the `first` submission, which dates are not counted from."""
     start, end = (seconds_at("window", each, origin) - first if is_date(each) else each for each in window)
     if is_date(window[1]) and end <= 0:
         raise InputError(
             f"window: it ends before the first submission, at {date_at(origin, first):%Y-%m-%d %H:%M}; move it later"
         )
-    return max(round(start, 6), 0.0), round(end, 6)
+    return max(round(start, 6), 0.0) if is_date(window[0]) else start, round(end, 6) if is_date(window[1]) else end
 
 
 def dates_in_seconds(settings: Any, workload: "Workload") -> dict[str, Any]:

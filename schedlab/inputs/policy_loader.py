@@ -3,27 +3,28 @@
 import hashlib
 import inspect
 import re
-import sys
-from collections.abc import Mapping
-from copy import deepcopy
+from collections.abc import Iterable, Mapping
+from copy import copy, deepcopy
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
 from policies.base import FunctionPolicy, Policy
 from policies.choices import options_of
+from policies.extension import without_run
+from policies.own_code import described_estimator
 from policies.registry import POLICIES
 from policies.traits import label, traits_of
 from sim.base.errors import InputError, suggest
 from sim.base.options import merged
 from sim.base.pairs import parse_pairs
+from sim.base.plugins import IN_MODULE, defined_in, entry_points, find, name_of
 from sim.base.text import read_text
+from sim.model.estimator import Estimator
 
-MODULE_PREFIX = "_schedlab_policy_"
-
-_FROM_FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>[^:=]*))?(?::(?P<options>.*))?")
+_FROM_FILE = re.compile(r"(?P<file>(?:[A-Za-z]:)?[^:]+?\.py)(?::(?P<name>[^:=]*))?(?::(?P<options>.*))?")
+_FROM_MODULE = re.compile(rf"(?P<code>{IN_MODULE.pattern})(?::(?P<options>.*))?")
 
 
 class LoadedPolicy(NamedTuple):
@@ -57,7 +58,7 @@ def _instantiate(choice: Any, options: dict[str, Any], origin: dict[str, str]) -
         _check_call(choice, f"cannot be made with the options {', '.join(options) or '(none)'}", **options)
         policy = choice(**options)
     elif isinstance(choice, Policy) and not options:
-        policy = deepcopy(choice)
+        policy = deepcopy(without_run(copy(choice)))
     elif isinstance(choice, Policy):
         # What its files said is among its options already, and it keeps only their names.
         files = traits_of(type(choice)).files
@@ -77,9 +78,10 @@ def _instantiate(choice: Any, options: dict[str, Any], origin: dict[str, str]) -
 
 def describe_options(policy: Policy) -> Any:
     """Return a policy's options as JSON values, in which a function or an object stands as its name."""
-    return to_jsonable_python(
-        options_of(policy), fallback=lambda value: getattr(value, "__name__", type(value).__name__)
-    )
+    options = options_of(policy)
+    if isinstance(options.get("estimator"), Estimator):
+        options["estimator"] = described_estimator(options["estimator"])
+    return to_jsonable_python(options, fallback=name_of)
 
 
 def described_again(described: dict[str, Any], policy: Policy, choice: Any) -> dict[str, Any]:
@@ -106,16 +108,36 @@ def _check_call(callee: Any, complaint: str, /, *arguments: Any, **options: Any)
 def label_of(choice: Any) -> str:
     """Return the label of a policy in a comparison: the policy as it was typed, without the folders of its files."""
     if isinstance(choice, Mapping):
-        options = ",".join(f"{key}={_as_typed(value)}" for key, value in choice.items() if key != "name")
+        options = ",".join(_as_typed(key, value) for key, value in choice.items() if key != "name")
         return f"{label_of(choice.get('name'))}:{options}".rstrip(":")
     if isinstance(choice, str):
         from_file = _FROM_FILE.fullmatch(choice)
         return choice.replace(from_file["file"], Path(from_file["file"]).name, 1) if from_file else choice
-    return label(choice) if isinstance(choice, Policy) else getattr(choice, "__name__", type(choice).__name__)
+    return label(choice) if isinstance(choice, Policy) else name_of(choice)
 
 
-def _as_typed(value: object) -> object:
-    return value.name if isinstance(value, Path) else value
+def labels_of(choices: Iterable[Any]) -> list[str]:
+    """Return the labels of several policies. Instances of one class are told apart by their options."""
+    listed = list(choices)
+    labels = list(map(label_of, listed))
+    for at, choice in enumerate(listed):
+        alike = [each for each in listed if isinstance(each, Policy) and label(each) == label_of(choice)]
+        if isinstance(choice, Policy) and len(alike) > 1:
+            own, others = describe_options(choice), list(map(describe_options, alike))
+            differing = {name: value for name, value in own.items() if any(each.get(name) != value for each in others)}
+            labels[at] = label_of({**differing, "name": choice})
+    return labels
+
+
+def _as_typed(key: str, value: object) -> str:
+    """An option as a user would type it. Code goes by its name, and never by its address."""
+    if isinstance(value, Estimator):
+        value = described_estimator(value)
+    if key == "estimator" and isinstance(value, Mapping):
+        return ",".join(_as_typed(key if name == "name" else f"{key}.{name}", each) for name, each in value.items())
+    if callable(value):
+        return f"{key}={name_of(value)}"
+    return f"{key}={value.name if isinstance(value, Path) else value}"
 
 
 def files_among(name: object, options: Mapping[str, Any]) -> dict[str, str]:
@@ -139,25 +161,14 @@ def _look_up(text: str) -> tuple[Any, str, dict[str, str]]:
         path = Path(from_file["file"])
         source = read_text(path)
         origin = {"file": path.name, "sha256": hashlib.sha256(source.encode()).hexdigest()}
-        return _defined_in(path, source, from_file["name"] or ""), from_file["options"] or "", origin
+        return defined_in(path, source, from_file["name"] or ""), from_file["options"] or "", origin
     name, _, options = text.partition(":")
-    name = _plain(name)
-    if name not in POLICIES:
-        raise InputError(f"unknown policy {name!r}; {suggest(name, POLICIES)} (or give file.py:function)")
-    return POLICIES[name], options, {}
-
-
-def _defined_in(path: Path, source: str, name: str) -> Any:
-    """Run a user's file as a module, and return what it defines under this name."""
-    # Run from the text just read, as a cached .pyc can outlive a quick edit.
-    module = sys.modules[MODULE_PREFIX + path.stem] = ModuleType(MODULE_PREFIX + path.stem)
-    module.__file__ = str(path)
-    try:
-        code = compile(source, path, "exec")
-    except SyntaxError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}; correct the Python") from None
-    exec(code, vars(module))
-    if not hasattr(module, name):
-        own = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
-        raise InputError(f"{path}: no policy {name!r}; write {path.name}:NAME, and {suggest(name, own)}")
-    return getattr(module, name)
+    if _plain(name) in POLICIES:
+        return POLICIES[_plain(name)], options, {}
+    if from_module := _FROM_MODULE.fullmatch(text):
+        name, options = from_module["code"], from_module["options"] or ""
+    found = find(name.strip(), "policies")
+    if found is None:
+        remedy = suggest(_plain(name), [*POLICIES, *entry_points("policies")])
+        raise InputError(f"unknown policy {_plain(name)!r}; {remedy} (or give file.py:function or package.module:name)")
+    return found, options, {"source": name.strip()}

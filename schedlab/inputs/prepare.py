@@ -15,10 +15,11 @@ from schedlab.inputs import unused
 from schedlab.inputs.beginning import begin_at
 from schedlab.inputs.policy_loader import described_again, make_policy
 from schedlab.inputs.scenario import gather
-from schedlab.inputs.settings import TABLES, Settings
+from schedlab.inputs.settings import CODE, TABLES, Settings
 from schedlab.inputs.site import describe_cluster, reservations_of, site_of, unapplied_limits, with_site_defaults
 from sim.base.dates import origin_text
 from sim.base.errors import InputError
+from sim.base.plugins import name_of
 from sim.cluster.layout import Layout
 from sim.engine import Engine, layout_for
 from sim.model.columns import numbers, round_to_ticks
@@ -152,7 +153,9 @@ class PreparedRun:
             "outages": _fingerprint([*self._outages, *processes.outages]),
             "reservations": _fingerprint(self._reservations.occurrences),
             "actions": _fingerprint(engine.actions.planned),
-            **self._applied.model_dump(mode="json", exclude={*TABLES, "origin", "policy", "mtbf", "repair"}),
+            **self._applied.model_dump(mode="json", exclude={*TABLES, *CODE, "origin", "mtbf", "repair"}),
+            **({"metrics": list(self._applied.metrics)} if self._applied.metrics else {}),
+            **({"runtime_model": name_of(self._applied.runtime_model)} if self._applied.runtime_model else {}),
         }
 
     def warnings(self, engine: Engine) -> list[str]:
@@ -169,7 +172,9 @@ class PreparedRun:
             *unused.undeclared_resources(jobs.drop(columns=unscheduled, errors="ignore"), cluster),
             *self._origin.warnings,
             *self._beginning_findings,
-            *unused.idle_settings(self._typed, self._applied, jobs, has_outages, has_actions),
+            *unused.idle_settings(
+                self._typed, self._applied, jobs, has_outages, has_actions, engine.state.used_settings
+            ),
             *self._given_twice,
         ]
 

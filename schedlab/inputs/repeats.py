@@ -41,7 +41,8 @@ def options_in(setting: str, value: Any) -> list[tuple[str, Any]]:
         return options_in(setting, value.get("name")) + _flat(own)
     if not isinstance(value, str) or not (setting == "policy" or (setting == "workload" and is_generated(value))):
         return []
-    after_name = value.split(".py:", 1)[-1].partition(":")[2] if ".py:" in value else value.partition(":")[2]
+    # The options begin after the last colon that comes before any equals sign.
+    after_name = value[value.partition("=")[0].rfind(":") + 1 :] if "=" in value else ""
     try:
         return list(parse_pairs(after_name).items())
     except InputError:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, WrapValidator
 
+from schedlab.inputs.metrics import named_metrics
 from sim.base.errors import InputError
 from sim.base.options import (
     AnyCase,
@@ -19,10 +20,12 @@ from sim.base.options import (
     Period,
     TimeLimit,
     is_percentage,
+    job_count,
     lower_case,
     none_if_unlimited,
 )
 from sim.base.pairs import parse_pairs
+from sim.base.plugins import checked_function, load
 from sim.base.units import parse_duration
 from sim.kernel.ticks import TICK
 from sim.model.failure_model import Failures
@@ -47,6 +50,9 @@ NOT_FOR_FORECASTS = (
 
 TABLES = ("workload", "workflows", "cluster", "outages", "reservations", "actions")
 """The settings that can be a path."""
+
+CODE = ("policy", "metrics", "runtime_model")
+"""The settings that can hold a user's code."""
 
 
 def several_models(value: Any) -> Any:
@@ -97,13 +103,21 @@ def _node_changes(value: Any) -> Any:
 
 
 def _trim(value: Any) -> Any:
-    """Return a warm-up or cool-down as seconds, or as a percentage of the jobs."""
+    """Return a warm-up or cool-down as seconds, or as a number or a percentage of the jobs."""
+    if (count := job_count(value)) is not None:
+        return f"{count}jobs" if count else 0.0
     if not is_percentage(value):
         return parse_duration(value)
     percent = float(value[:-1])
     if percent >= 100:
         raise ValueError(f"{value!r} is all of the jobs; give less")
     return f"{percent:g}%" if percent else 0.0
+
+
+def _runtime_model(value: Any) -> Any:
+    if value is None or lower_case(value) == "none":
+        return None
+    return checked_function(load(value, "runtime_models"), "job, allocation, runtime")
 
 
 Trim = Annotated[Duration | str, BeforeValidator(_trim)]
@@ -164,9 +178,20 @@ class Settings(Transforms):
     now: Annotated[SerializeAsAny[Duration | None], OrDate, _OrLast] = Field(
         default=None, title="TIME|DATE|last", description="Begin from the state that the log records at this time."
     )
-    warm_up: Trim = Field(default=0.0, title="TIME|N%", description="Leave the first jobs out of the figures.")
-    cool_down: Trim = Field(default=0.0, title="TIME|N%", description="Leave the last jobs out of the figures.")
+    warm_up: Trim = Field(default=0.0, title="TIME|N%|Njobs", description="Leave the first jobs out of the figures.")
+    cool_down: Trim = Field(default=0.0, title="TIME|N%|Njobs", description="Leave the last jobs out of the figures.")
+    slowdown_bound: Period = Field(
+        default=10.0, title="TIME", description="The least run time that a slowdown is divided by (10s)."
+    )
+    metrics: Annotated[dict[str, Any], BeforeValidator(named_metrics)] = Field(
+        default_factory=dict,
+        title="NAME=MODULE:FUNCTION,..",
+        description="Further figures to show: your functions of the result, or keys of the summary.",
+    )
 
+    runtime_model: Annotated[Any, BeforeValidator(_runtime_model)] = Field(
+        default=None, title="MODULE:FUNCTION", description="Gives an attempt's length from its job and allocation."
+    )
     overrun: Annotated[Literal["kill", "run"], AnyCase] = Field(
         default="kill", title="kill|run", description="What happens to a job at its walltime (kill)."
     )
@@ -276,12 +301,6 @@ class Settings(Transforms):
         return settings
 
     def _check_checkpoints(self) -> None:
-        if (
-            self.checkpoint_cost
-            and self.checkpoint_interval is None
-            and "checkpoint_interval" not in self.model_fields_set
-        ):
-            raise InputError("checkpoint_cost: there are no checkpoints; set checkpoint_interval too")
         rule = self.checkpoint_interval
         if not isinstance(rule, str):
             return

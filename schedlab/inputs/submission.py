@@ -32,7 +32,10 @@ def _named_priority(value: Any) -> Any:
 
 _Priority = Annotated[float, BeforeValidator(_named_priority)]
 _COLUMN_TYPES: dict[tuple[str, ...], tuple[Any, str]] = {
-    ("cores", "nodes", "sockets", "processes"): (Annotated[int, Field(ge=1, le=MAX_COUNT)], "Int64"),
+    ("cores", "nodes", "sockets", "processes", "min_cores", "max_cores"): (
+        Annotated[int, Field(ge=1, le=MAX_COUNT)],
+        "Int64",
+    ),
     ("threads", "gpus"): (Annotated[int, Field(ge=0, le=MAX_COUNT)], "Int64"),
     ("memory",): (Annotated[Size, Field(le=2**62)], "Int64"),
     ("walltime",): (TimeLimit, "float"),

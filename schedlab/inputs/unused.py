@@ -44,10 +44,12 @@ def undeclared_resources(jobs: pd.DataFrame, cluster: Cluster) -> list[str]:
     return warnings
 
 
-def idle_settings(typed: Settings, applied: Settings, jobs: pd.DataFrame, outages: bool, actions: bool) -> list[str]:
+def idle_settings(
+    typed: Settings, applied: Settings, jobs: pd.DataFrame, outages: bool, actions: bool, used: set[str]
+) -> list[str]:
     """Return a warning for each setting that the user changed, and that can do nothing without another.
 
-    `outages` and `actions` say whether a process brought any about.
+    `outages` and `actions` say whether a process brought any about. The policy has given the `used` ones an effect.
     """
     crashes = bool(applied.crash_mtbf or applied.crash_probability)
     node_failures = bool(applied.failures) or applied.outages is not None or outages
@@ -62,11 +64,11 @@ def idle_settings(typed: Settings, applied: Settings, jobs: pd.DataFrame, outage
     has_maximum = bool(applied.max_walltime or applied.queue_max_walltime)
     needs = {
         "shake": (applied.replicate == "shake", "replicate is shake"),
-        "replicate_window": (applied.replicate == "windows", "replicate is windows"),
+        "replicate_window": (applied.replicate in ("windows", "samples"), "replicate is windows or samples"),
         "cluster_columns": (applied.cluster is not None, "cluster is set"),
         "outage_columns": (applied.outages is not None, "outages is set"),
         "repair": (bool(applied.mtbf), "mtbf is set"),
-        "checkpoint_cost": (applied.checkpoint_interval is not None, "checkpoint_interval is set"),
+        "checkpoint_cost": (applied.checkpoint_interval is not None, "checkpoint_interval is set, or the policy asks"),
         "restart_cost": (saves_work, "checkpoint_interval is set, or the policy keeps the work of a job that it stops"),
         "leases": (goes_silent, "nodes or clients can fail"),
         "overrun": (has_limits, "jobs have limits"),
@@ -83,7 +85,7 @@ def idle_settings(typed: Settings, applied: Settings, jobs: pd.DataFrame, outage
     warnings = [
         f"{name} has no effect unless {condition}"
         for name, (is_met, condition) in needs.items()
-        if not is_met and getattr(typed, name) != fields[name].default
+        if not is_met and name not in used and getattr(typed, name) != fields[name].default
     ]
     for model in typed.failures:
         is_changed = model.repair_sigma != type(model).model_fields["repair_sigma"].default

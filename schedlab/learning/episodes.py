@@ -16,7 +16,6 @@ from sim.base.errors import InputError
 from sim.base.options import Options
 from sim.model.columns import numbers
 from sim.model.job import Job
-from sim.results.tables import SLOWDOWN_BOUND
 
 
 @built_in("pick-job", fixed=("order",), fixed_hooks=("queue_key",))
@@ -75,7 +74,7 @@ class Episodes:
         runtime = numbers(prepared.workload.jobs, "runtime")
         weights = np.full(len(runtime), 0.0 if callable(reward) else 1 / len(runtime))
         if reward == "bounded_slowdown":
-            weights /= np.maximum(runtime, SLOWDOWN_BOUND)
+            weights /= np.maximum(runtime, prepared._applied.slowdown_bound)
         policy = cast(Metered, prepared.policy)
         policy.weigh(weights.tolist())
         return Simulation._of(prepared), policy

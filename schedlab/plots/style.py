@@ -46,6 +46,8 @@ _POLICIES = {
     "estimation": TEAL,
     "hpc-pack": WINE,
     "hive": SAND,
+    "srtf": "#6699CC",
+    "las": "#997700",
 }
 _USERS_OWN = (ORANGE, BLUE, VERMILION, DARK)
 _CASES = (BLUE, ORANGE, GREEN, VERMILION, CYAN, WINE, OLIVE)

@@ -12,11 +12,14 @@ from sim.base.options import AnyCase, Options, is_percentage
 from sim.base.units import parse_duration
 
 _CHECKED = ("utilization", "goodput", "makespan", "mean_wait", "p95_wait", "mean_bounded_slowdown")
-_LOWER_IS_WORSE = ("utilization", "goodput", "availability", "fairness", "completed_workflows")
+_LOWER_IS_WORSE = (
+    "utilization", "gpu_utilization", "memory_utilization", "goodput", "availability", "fairness",
+    "completed_workflows",
+)  # fmt: skip
 _HIGHER_IS_WORSE = (
     "makespan", "mean_wait", "median_wait", "p95_wait", "max_wait", "mean_bounded_slowdown", "mean_workflow_makespan",
     "timeout", "failed", "cancelled", "rejected", "unfinished", "retries", "false_alarms", "mean_detection_delay",
-    "mean_estimate_error", "fallbacks",
+    "mean_estimate_error", "fallbacks", "mean_turnaround", "max_user_slowdown",
 )  # fmt: skip
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RELATION = re.compile(r"\s*(\w+)\s*:\s*(.+?)\s*(<=|>=|<|>)\s*(.+?)\s*")

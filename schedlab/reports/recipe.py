@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from schedlab.inputs.settings import TABLES, Settings
+from schedlab.inputs.settings import CODE, TABLES, Settings
 from schedlab.results.result import Result
 from sim.cluster.cluster import Cluster
 from workloads.tabular.export import one_line
 
-_INPUTS = (*TABLES, "policy")
+_INPUTS = (*TABLES, *CODE)
 
 
 def recipe(runs: Iterable[Result]) -> str:
@@ -20,7 +20,7 @@ def _call(run: Result) -> str:
     """Return the call of `sl.run` that repeats one run, below the hashes of its inputs."""
     lines = [""]
     for name, about in run.settings.items():
-        if name in _INPUTS and about and "sha256" in about:
+        if name in _INPUTS and isinstance(about, dict) and "sha256" in about:
             lines.append(one_line(f"# SHA-256 of the {name}: {about['sha256']}"))
     for change in run.settings.get("forks", ()):
         before = f"{change['policy']['name']} with seed {change['seed']}"
@@ -34,7 +34,7 @@ def _call(run: Result) -> str:
 def _inputs(run: Result) -> dict[str, Any]:
     """Return the arguments for the policy and the tables, with placeholders where a result lacks the file's name."""
     policy, nodes = run.settings["policy"], run.cluster.nodes
-    name = f"{policy['file']}:{policy['name']}" if "file" in policy else policy["name"]
+    name = f"{policy['file']}:{policy['name']}" if "file" in policy else policy.get("source", policy["name"])
     is_uniform = run.cluster == Cluster.uniform(len(nodes), nodes[0].cores)
     size = run.settings["cluster"].get("before", run.settings["cluster"])
     is_site = "sha256" in run.settings["cluster"]
@@ -48,6 +48,10 @@ def _inputs(run: Result) -> dict[str, Any]:
     for table in TABLES:
         if table not in arguments and run.settings.get(table):
             arguments[table] = f"<your table of {table}>"
+    if "metrics" in run.settings:
+        arguments["metrics"] = dict.fromkeys(run.settings["metrics"], "<your function>")
+    if "runtime_model" in run.settings:
+        arguments["runtime_model"] = f"<your function {run.settings['runtime_model']}>"
     return arguments
 
 

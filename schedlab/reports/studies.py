@@ -9,7 +9,6 @@ import pandas as pd
 
 from schedlab import plots
 from schedlab.reports.parts import NARROW, Picture, Section, grid, picture
-from schedlab.results.formatting import HEADLINE
 from schedlab.sweeps.labels import describe
 from schedlab.sweeps.statistics import points
 from schedlab.sweeps.sweep import Sweep
@@ -70,7 +69,7 @@ def _pictures(sweep: Sweep, x: str, line_axis: str | None, labels: dict[str, Any
     where = {axis: None if pd.isna(label) else label for axis, label in labels.items()}
     lines = 0 if line_axis is None else sweep.table[line_axis].nunique(dropna=False)
     pictures = []
-    for metric in HEADLINE:
+    for metric in sweep._metrics(None):
         caption = metric.replace("_", " ").capitalize()
         if lines <= _MOST_LINES:
             size = (NARROW, 3.4 + 0.15 * lines)

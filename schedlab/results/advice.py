@@ -13,9 +13,11 @@ from sim.model.reasons import MAX_WALLTIME, SPLIT, TOO_LONG, WALLTIME
 from sim.model.rules import Rules
 from sim.results.metrics import is_one_of
 from sim.results.recorded import paired_waits, recorded_peak
-from workloads.load import can_run
+from workloads.load import can_run, offered_load
 from workloads.schema.node_counts import REQUESTED
 
+MANY_JOBS = 500
+"""Fewer are taken for an example, which is meant as it is."""
 FEW_WAIT = 0.01
 MUCH_TIMED_OUT = 0.05
 MUCH_LEFT_OUT = 0.05
@@ -44,6 +46,25 @@ def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str
             warnings.append(
                 f"{summary[state]:,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}"
             )
+    return warnings
+
+
+def warnings_about_inputs(asked: pd.DataFrame, summary: dict[str, Any], cluster: Cluster, by_limits: bool) -> list[str]:
+    """Return a warning if the cluster cannot keep up with the jobs, and one if `by_limits` plans on guesses."""
+    warnings: list[str] = []
+    if len(asked) < MANY_JOBS:
+        return warnings
+    if by_limits and summary["jobs_without_limit"] > len(asked) / 2:
+        warnings.append(
+            f"{summary['jobs_without_limit']:,} of {len(asked):,} jobs have no time limit, so the policy takes them to "
+            "need 24 h; give them limits with limit_factor"
+        )
+    load = offered_load(asked, cluster)
+    if load and load > 1 and not summary["rejected"]:
+        warnings.append(
+            f"the offered load is {load:.0%}, so the queue grows for as long as jobs arrive, and the waits with it; "
+            "for a steady state, set load below 1"
+        )
     return warnings
 
 

@@ -1,11 +1,13 @@
 """Makes a result of a finished engine."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from policies.base import Policy
+from policies.traits import traits_of
 from schedlab.results import advice
 from schedlab.results.result import Result
 from sim.engine import Engine
@@ -13,7 +15,7 @@ from sim.model.estimator import Clairvoyant
 from sim.results.metrics import capacity_ledger, since, summarize, summarize_estimates, summarize_outages
 from sim.results.recorded import recorded_figures
 from sim.results.tables import attempts_table, holds_table, jobs_table, outages_table, wait_history
-from sim.results.trimming import Span, simulated_part, trimmed_figures
+from sim.results.trimming import Span, resource_utilizations, simulated_part, trimmed_figures
 from sim.results.workflow_table import summarize_workflows
 from sim.state.run_state import RunState
 
@@ -21,7 +23,7 @@ _MAY_BE_REPLACED = {
     *("workflows", "completed_workflows", "mean_workflow_makespan", "mean_estimate_error", "median_estimate_ratio"),
     *("fairness", "measured_jobs", "measured_from", "measured_to"),
     *("recorded_jobs", "recorded_utilization", "recorded_mean_wait", "recorded_median_wait", "recorded_p95_wait"),
-    "mean_wait_error",
+    *("mean_wait_error", "mean_turnaround", "max_user_slowdown", "gpu_utilization", "memory_utilization"),
 }
 """Policies are free to count under these names, so theirs win."""
 
@@ -38,17 +40,21 @@ def build_result(
     attempts, outages = attempts_table(state), outages_table(state)
     estimate_errors = summarize_estimates(attempts)
     jobs = jobs_table(state, attempts, history)
-    source = np.asarray(state.jobs.source)
+    source, now = np.asarray(state.jobs.source), state.rules.now
+    whole = Span(jobs["submit"].to_numpy().min() if now is None else now, None)
+    measured = simulated_part(span or whole, state.rules.horizon)
+    resources = resource_utilizations(measured, state.jobs.table, attempts, state.layout.cluster)
     if state.jobs.table is not state.jobs.workload:
         attempts["row"] = source[attempts["row"].to_numpy()]
-    now = state.rules.now
     ledger, lost_work = capacity_ledger(jobs, attempts if now is None else since(now, attempts), state.meter.totals())
 
     # The log was written before any nodes were added.
     recorded_cores = settings["cluster"].get("before", settings["cluster"])["cores"]
     summary = summarize(jobs, attempts, waits, ledger, state.layout.cluster.cores, now)
     summary |= _measured_figures(state, span, jobs, attempts, waits, recorded_cores)
-    summary |= summarize_workflows(jobs) | estimate_errors | summarize_outages(outages, state.health.false_alarms)
+    summary |= (
+        resources | summarize_workflows(jobs) | estimate_errors | summarize_outages(outages, state.health.false_alarms)
+    )
     summary["retries"] = state.retries
     summary["jobs_without_limit"] = len(np.unique(source[state.jobs.factory.has_no_limit]))
     summary["oracle"] = isinstance(engine.choices.estimator, Clairvoyant)
@@ -58,6 +64,9 @@ def build_result(
         raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
     del attempts["row"]
     warnings = warnings + advice.warnings_about_node_counts(state.jobs.workload, jobs, state.layout.cluster)
+    warnings += advice.warnings_about_inputs(
+        state.jobs.workload, summary, state.layout.cluster, _plans_by_limits(engine)
+    )
     warnings += _warnings_about_waits(state, span, settings, jobs, attempts)
     notes = notes + advice.notes_about_maxima(jobs, attempts, state.rules)
     return Result(
@@ -74,7 +83,14 @@ def build_result(
         warnings=warnings + state.warnings + advice.warnings_about(jobs, summary, ledger),
         notes=notes + advice.notes_about(summary, engine.actions.without_effect),
         _history=history,
+        policy=cast(Policy, engine.scheduler),
     )
+
+
+def _plans_by_limits(engine: Engine) -> bool:
+    """Whether the jobs' limits stand in for estimates, under a built-in policy that goes by those."""
+    name = traits_of(type(engine.scheduler)).name
+    return engine.choices.estimator is None and name in ("easy", "conservative", "slurm", "srtf", "pick-job")
 
 
 def _warnings_about_waits(

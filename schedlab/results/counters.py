@@ -18,6 +18,7 @@ _IN_EVERY_SUMMARY = {
 }
 _IN_SOME_SUMMARIES = (
     {"workflows", "completed_workflows", "mean_workflow_makespan"},
+    {"mean_turnaround", "max_user_slowdown", "gpu_utilization", "memory_utilization"},
     {"measured_jobs", "measured_from", "measured_to"},
     {
         "mean_wait_error",
@@ -35,7 +36,7 @@ def counters_among(figures: Collection[str]) -> list[str]:
 
 def policy_identity(described: Mapping[str, Any]) -> Hashable:
     """Return what a policy's runs have in common, whatever their options and labels."""
-    return described["name"], described.get("sha256")
+    return described["name"], described.get("sha256"), described.get("source")
 
 
 def summaries_with_zeros(summaries: Sequence[Mapping[str, Any]], policies: Sequence[Hashable]) -> list[dict[str, Any]]:

@@ -14,9 +14,13 @@ from sim.model.job import STATES
 HEADLINE = ("utilization", "mean_wait", "p95_wait", "mean_bounded_slowdown")
 
 _DURATIONS = re.compile(
-    r"\w*span|(recorded_)?(mean|median|p95|max)_(wait|wait_error|runtime|detection_delay|estimate_error)|measured_(from|to)"
+    r"\w*span|(recorded_)?(mean|median|p95|max)_(wait|wait_error|runtime|turnaround|detection_delay|estimate_error)"
+    r"|measured_(from|to)"
 )
-_SHARES = ("utilization", "recorded_utilization", "goodput", "availability", "offered_load", "median_limit_used")
+_SHARES = (
+    *("utilization", "recorded_utilization", "gpu_utilization", "memory_utilization"),
+    *("goodput", "availability", "offered_load", "median_limit_used"),
+)
 
 
 def is_duration(name: str) -> bool:
@@ -60,6 +64,8 @@ def format_figure(name: str, value: Any) -> str:
         return f"{value:,.2f}"
     if is_share(name):
         return f"{value:.1%}"
+    if 0 < abs(value) < 1 and name != "core_hours":
+        return f"{value:.3g}"
     return f"{value:,.0f}" if value % 1 == 0 and "slowdown" not in name and name != "core_hours" else f"{value:,.1f}"
 
 
@@ -82,7 +88,9 @@ def flat_options(options: Mapping[str, Any], prefix: str = "") -> dict[str, str]
     """Return options as they are typed. Nested ones have dots in their names, and are left out if they are unset."""
     flat: dict[str, str] = {}
     for name, value in options.items():
-        if isinstance(value, Mapping) and value:
+        if isinstance(value, Mapping) and name == "estimator":
+            flat |= {name: value["name"]} | {f"{name}.{key}": as_typed(value[key]) for key in value if key != "name"}
+        elif isinstance(value, Mapping) and value:
             flat |= flat_options(value, f"{prefix}{name}.")
         elif not prefix or value not in (None, [], {}):
             flat[f"{prefix}{name}"] = "+".join(map(as_typed, value)) if isinstance(value, list) else as_typed(value)

@@ -62,6 +62,12 @@ class Result:
     notes: list[str]
     versions: dict[str, str] = field(default_factory=_VERSIONS.copy)
     _history: WaitHistory
+    policy: Policy | None = None
+    """The instance that ran. A result that was loaded or pickled has none."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the policy out of a pickle, since its code may not travel."""
+        return vars(self) | {"policy": None}
 
     @cached_property
     def workflows(self) -> pd.DataFrame:
@@ -109,7 +115,7 @@ class Result:
     def _measured(self) -> "pd.Series[bool]":
         """Tell for each job whether the summary counts it, which it does not in the warm-up and cool-down."""
         last = self.summary["measured_to"] if self.settings.get("cool_down") else None
-        return Span(self.summary.get("measured_from", 0), last).covers(self.jobs["submit"])
+        return Span(self.summary.get("measured_from", -float("inf")), last).covers(self.jobs["submit"])
 
     @property
     def _recorded_cores(self) -> int:
@@ -164,7 +170,7 @@ class Result:
         policy = self.settings["policy"]
         # A user's function of the same name has only the options that all policies share.
         has_own = not policy["options"].keys() <= option_fields(Policy()).keys()
-        return str(policy["name"]) if "file" not in policy and has_own else ""
+        return str(policy["name"]) if policy.keys().isdisjoint(("file", "source")) and has_own else ""
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder that `load` reads. The folder appears whole or not at all."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from schedlab.results.formatting import HEADLINE
 from schedlab.sweeps.execute import execute_study
 from schedlab.sweeps.labels import CASE
 from schedlab.sweeps.study_reader import read_study
@@ -61,7 +60,7 @@ def by_label(done: Sweep) -> pd.DataFrame:
     table["runs"] = labels(finished).value_counts().reindex(table.index, fill_value=0)
     for metric, rows in means.set_index(labels(means)).groupby("metric", sort=False):
         table[metric] = rows["mean"]
-        if metric in HEADLINE:
+        if metric in done._metrics(None):
             table[f"{metric!s}_low"] = rows["low"]
             table[f"{metric!s}_high"] = rows["high"]
     return table

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from schedlab.inputs.paths import resolve_paths
+from schedlab.inputs.policy_loader import labels_of
 from schedlab.inputs.repeats import (
     by_plain_name,
     plain_name,
@@ -63,7 +65,9 @@ def _labelled(name: str, values: Any) -> list[tuple[Any, Any]]:
         raise InputError(f"grid: {name} is not a list; put its values in brackets, or set it outside the grid")
     if isinstance(values, Mapping):
         return list(values.items())
-    return [(label_for(name, each), each) for each in bounded_list(values)]
+    listed = bounded_list(values)
+    labels = labels_of(listed) if name == "policy" else [label_for(name, each) for each in listed]
+    return list(zip(labels, listed, strict=True))
 
 
 def read_axis(name: str, values: Any, file: Path | None) -> list[Value]:
@@ -91,6 +95,7 @@ def read_cases(cases: Any, file: Path | None, warnings: list[str], labelled: boo
     listed = bounded_list(cases) if isinstance(cases, Iterable) else [cases]
     if not listed or not all(isinstance(case, Mapping) for case in listed):
         raise InputError("cases: give a list of tables of settings, as in [[cases]]")
+    listed = bounded_list(each for case in listed for each in _over_own_grid(case, warnings))
     numbers: dict[tuple[str, str], dict[Hashable, int]] = {}
 
     def value_of(name: str, value: Any) -> Value:
@@ -108,6 +113,17 @@ def read_cases(cases: Any, file: Path | None, warnings: list[str], labelled: boo
             warnings.append(f"cases: number {position} repeats an earlier one, and runs once")
     found = list(distinct.values())
     return _with_labels(found) if labelled or any(LABEL in case for case in found) else found
+
+
+def _over_own_grid(case: Mapping[str, Any], warnings: list[str]) -> Iterator[Mapping[str, Any]]:
+    """Yield the case with each combination of its own `grid`. Its label gets their values after it."""
+    axes = by_plain_name(axes_in(case.get("grid", {})), warnings, "cases: grid: ")
+    for values in product(*(read_axis(name, each, None) for name, each in axes.items())):
+        chosen = dict(zip(axes, values, strict=True))
+        one = {name: value for name, value in case.items() if name != "grid"}
+        if LABEL in one and chosen:
+            one[LABEL] = f"{one[LABEL]}, {describe({name: each.label for name, each in chosen.items()})}"
+        yield one | {name: each.value for name, each in chosen.items()}
 
 
 def _with_labels(cases: list[dict[str, Value]]) -> list[dict[str, Value]]:

@@ -8,7 +8,7 @@ from policies.registry import POLICIES
 from schedlab.inputs.settings import Settings, several_leases, several_models
 from sim.base.errors import InputError, suggest
 from sim.base.options import Options
-from sim.base.pairs import MAX_DEPTH, parse_pairs
+from sim.base.pairs import MAX_DEPTH, as_table, parse_pairs
 from workloads.synthetic.generators import is_generated
 
 WITH_PARTS = ("policy", "workload", "leases", "failures", "queue_max_walltime", "add_nodes")
@@ -49,7 +49,9 @@ def merge_parts(settings: dict[str, Any]) -> dict[str, Any]:
 def _with_generator_option(workload: Any, option: str, value: Any) -> str:
     """Return the text of a generated workload with one option set."""
     if not isinstance(workload, str) or not is_generated(workload):
-        raise InputError(f"workload.{option}: only generated workloads have options; set workload to bags or workflows")
+        raise InputError(
+            f"workload.{option}: only generated workloads have options; set workload to bags, workflows or lublin"
+        )
     kind, _, options = workload.partition(":")
     pairs = parse_pairs(options) | {option: value}
     return f"{kind}:" + ",".join(f"{key}={each}" for key, each in pairs.items())
@@ -81,5 +83,5 @@ def _with_part(table: Any, parts: list[str], value: Any) -> dict[str, Any]:
     """Return a copy of the table in which the path `parts` leads to the value."""
     copy = dict(table) if isinstance(table, Mapping) else {}
     name, *deeper = parts
-    copy[name] = _with_part(copy.get(name), deeper, value) if deeper else value
+    copy[name] = _with_part(as_table(name, copy.get(name, {})), deeper, value) if deeper else value
     return copy

@@ -49,6 +49,8 @@ def execute_study(
     table, axes = _table(study, plan, tally)
     warnings = [*study.warnings, *tally.warnings()]
     sweep = Sweep(table, axes, warnings, store, study.options.against, len(runs) - len(missing), study.in_words())
+    sweep._shown = _metrics_of(plan)
+    sweep._points = [point.settings for point in study.points() for _ in study.seeds]
     sweep._save()
     return sweep
 
@@ -85,7 +87,12 @@ def _table(study: Study, plan: Plan, tally: Tally) -> tuple[pd.DataFrame, list[s
             rows.append((point.labels, seed, key, tally.rows[key]))
             policies.append(point.policy)
     table, axes = make_table(study.axes, rows)
-    return table_with_zeros(table, figures_in(table, axes), policies), axes
+    figures = [name for name in figures_in(table, axes) if name not in _metrics_of(plan)]
+    return table_with_zeros(table, figures, policies), axes
+
+
+def _metrics_of(plan: Plan) -> list[str]:
+    return list(dict.fromkeys(name for point in plan.points for name in point.metrics))
 
 
 def _is_hidden(progress: bool) -> bool | None:

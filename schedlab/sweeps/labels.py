@@ -10,7 +10,9 @@ import pandas as pd
 
 from schedlab.inputs.policy_loader import label_of
 from sim.base.options import Options
+from sim.base.plugins import name_of
 from sim.cluster.cluster import Cluster
+from sim.model.estimator import Estimator
 from workloads.workload import Workload
 
 LABEL, CASE = "label", "case"
@@ -35,6 +37,8 @@ def label_for(name: str, value: Any) -> Any:
         return str(value).lower()
     if isinstance(value, str | Real):
         return value.item() if hasattr(value, "item") else value
+    if isinstance(value, Estimator):
+        return label_of({"name": "", "estimator": value}).removeprefix(":estimator=").replace("estimator.", "")
     if isinstance(value, Options):
         value = value.model_dump(exclude_defaults=True)
     if isinstance(value, Mapping):
@@ -59,7 +63,7 @@ def _object_label(value: Any) -> Any:
         return value.name
     if isinstance(value, pd.DataFrame):
         return "table"
-    return getattr(value, "__name__", type(value).__name__)
+    return name_of(value)
 
 
 def label_text(label: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedlab.inputs.policy_loader import LoadedPolicy, make_policy
-from schedlab.inputs.settings import Settings
+from schedlab.inputs.settings import CODE, Settings
 from schedlab.results.counters import policy_identity
 from schedlab.sweeps.fingerprint import Fingerprint, code_hash
 from schedlab.sweeps.pickling import pickle_input
@@ -54,6 +54,7 @@ class PreparedPoint(NamedTuple):
     """The digests of the user's files that the key covers, as in `Task`."""
     policy: Hashable
     """It is equal for points that have one policy, whatever its options."""
+    metrics: tuple[str, ...] = ()
 
     def key(self, seed: int) -> str:
         """Return the key in the store of the run with this seed. Only runs with the same result share one."""
@@ -85,14 +86,18 @@ class Plan:
         readers = _readers(chosen)
         columns = str([chosen.columns, chosen.cluster_columns, chosen.outage_columns])
         how_read = (chosen.format, chosen.strict, chosen.now is None, columns)
-        read = {name: self._input((name, how_read), getattr(chosen, name), reader) for name, reader in readers.items()}
+        # Code is known by what named it, since each point loads a file's anew.
+        sources = {name: point.settings[name] if name in CODE[1:] else getattr(chosen, name) for name in readers}
+        read = {name: self._input((name, how_read), sources[name], reader) for name, reader in readers.items()}
         # A setting that is given wins over a native one, even at its default.
         small = {name: getattr(chosen, name) for name in sorted(chosen.model_fields_set - read.keys())}
         values = chosen.model_dump_json(include=set(small)) + ",".join(small)
         parts = [code_hash(), np.__version__, values, *(f"{name} {each.fingerprint}" for name, each in read.items())]
         fingerprint = hashlib.sha256("\n".join(parts).encode()).hexdigest()
         inputs, policy = {name: each.name for name, each in read.items()}, read["policy"]
-        return PreparedPoint(point.labels, small, inputs, fingerprint, policy.covered, policy.policy)
+        own_code = [files for name in CODE if name in read and (files := read[name].covered) is not None]
+        covered = frozenset[str]().union(*own_code) if own_code else None
+        return PreparedPoint(point.labels, small, inputs, fingerprint, covered, policy.policy, tuple(chosen.metrics))
 
     def _input(self, kind: Hashable, source: Any, read: _Reader) -> _Input:
         """Return an input, which is read, hashed and pickled only the first time."""
@@ -112,6 +117,9 @@ class Plan:
 def _readers(chosen: Settings) -> dict[str, _Reader]:
     """Return a reader for each input that all seeds share. A generated workload is made by each run itself."""
     readers: dict[str, _Reader] = {"policy": _policy}
+    for name in CODE[1:]:
+        if getattr(chosen, name):
+            readers[name] = partial(_as_it_is, getattr(chosen, name))
     depends_on_seed = isinstance(chosen.workload, str) and (chosen.workload == "demo" or is_generated(chosen.workload))
     if not depends_on_seed:
         readers["workload"] = partial(_workload, chosen=chosen)
@@ -131,6 +139,10 @@ def _identity(source: Any) -> Hashable:
     if isinstance(source, dict):
         return tuple((name, _identity(value)) for name, value in source.items())
     return repr(source) if isinstance(source, str | PathLike | int | float | None) else id(source)
+
+
+def _as_it_is(code: object, _: object) -> tuple[object, object]:
+    return code, code
 
 
 def _policy(choice: Any) -> tuple[object, object]:

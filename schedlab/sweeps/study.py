@@ -106,4 +106,7 @@ class Study:
     def error_at(self, labels: Mapping[str, Any], error: object) -> InputError:
         """Return an error that names the study's file and the point with these labels."""
         point = f"at {describe(labels)}: " if labels else ""
+        options = [name.removeprefix("policy.") for name in self.grid if name.startswith("policy.")]
+        if any(f"unknown option {option!r}" in str(error) for option in options):
+            error = f"{error}; to vary it for one policy alone, give that a case with a grid of its own"
         return InputError(f"{self.source}{point}{error}")

@@ -12,8 +12,9 @@ import pandas as pd
 from schedlab.atomic_files import as_path, file_errors
 from schedlab.results.counters import counters_among, table_with_zeros
 from schedlab.results.formatting import HEADLINE
-from schedlab.results.result import check_table_name
+from schedlab.results.result import Result, check_table_name
 from schedlab.results.storage import write_parquet
+from schedlab.simulation import run
 from schedlab.sweeps import overview, statistics
 from schedlab.sweeps.store import CSV, TABLE, Store
 from schedlab.sweeps.table import figures_in
@@ -50,6 +51,10 @@ class Sweep:
         self._reused = reused
         self._study = study
         """Its settings as text; None in a sweep that was stored without them."""
+        self._shown: list[str] = []
+        """The figures of the setting `metrics`."""
+        self._points: list[dict[str, Any]] | None = None
+        """The settings of each run. They are not stored, since they can hold code."""
 
     def means(self, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
         """Return, for each point and metric, the `mean` over its `runs`, between `low` and `high`."""
@@ -81,6 +86,17 @@ class Sweep:
             [labels.rename(columns=lambda axis: f"{axis}_setting" if axis in body else axis), body], axis="columns"
         )
 
+    def result(self, labels: Mapping[str, Any] | None = None, /, **more: Any) -> Result:
+        """Run one of the sweep's runs again, and return its whole result. Name it by its labels and its `seed`."""
+        if self._points is None:
+            raise InputError("result: a stored sweep does not hold its inputs; call sl.sweep again, with the same out")
+        axes = [*self.axes, "seed"]
+        found = self.table[statistics.matching(self.table, axes, {**(labels or {}), **more})]
+        if len(found) > 1:
+            open_axes = ", ".join(axis for axis in axes if found[axis].nunique(dropna=False) > 1)
+            raise InputError(f"result: {len(found):,} runs have these labels; give {open_axes} too")
+        return run(**self._points[found.index[0]] | {"seed": int(found["seed"].iloc[0])})
+
     def to_text(self, format: str = "markdown", metrics: Metrics = None, *, against: Baseline | None = None) -> str:
         """Return the means or differences as `markdown` or `latex` with a row per point, or as tidy `csv`."""
         if text_format(str(format)) == "csv":
@@ -96,7 +112,7 @@ class Sweep:
     def _metrics(self, metrics: Metrics) -> list[str]:
         known = figures_in(self.table, self.axes)
         if metrics is None:
-            return [name for name in HEADLINE if name in known]
+            return [name for name in dict.fromkeys([*HEADLINE, *self._shown]) if name in known]
         is_list = np.iterable(metrics) and not isinstance(metrics, str)
         chosen = list(dict.fromkeys(map(str, metrics if is_list else [metrics])))
         if unknown := [name for name in chosen if name not in known]:
@@ -108,7 +124,7 @@ class Sweep:
             return
         table = self.table.copy(deep=False)
         table.attrs = {"axes": self.axes, "warnings": self.warnings, "against": self._against, "study": self._study}
-        table.attrs["has_zeros"] = True
+        table.attrs |= {"has_zeros": True, "metrics": self._shown}
         buffer = BytesIO()
         write_parquet(table, buffer)
         self._store.check_tables()
@@ -148,7 +164,9 @@ def load_sweep(folder: "str | PathLike[str]") -> Sweep:
         about, table.attrs = dict(table.attrs), {}
         if not about.get("has_zeros"):
             table = table_with_zeros(table, figures_in(table, about["axes"]), _policies_by_label(table))
-        return Sweep(table, about["axes"], about["warnings"], store, about["against"], len(table), about.get("study"))
+        sweep = Sweep(table, about["axes"], about["warnings"], store, about["against"], len(table), about.get("study"))
+        sweep._shown = list(about.get("metrics", ()))
+        return sweep
     except (OSError, ValueError, KeyError, TypeError):
         remedy = "delete it and run the sweep again, which repeats no stored run"
         raise InputError(f"{path / TABLE} is damaged; {remedy}") from None

@@ -14,7 +14,7 @@ cdef class Queries:
     cdef Agenda _agenda
     cdef Pool _pool
     cdef Quotas _quotas
-    cdef object _groups, _dependencies, _layout, _demands
+    cdef object _groups, _dependencies, _layout, _demands, _sizes
     cdef dict _lesser
     cdef readonly Queue queue
     cdef dict __dict__

@@ -14,6 +14,7 @@ from sim.cluster.cluster import Cluster
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
 from sim.cluster.placement import Placement, place, suffices
+from sim.cluster.preferences import Amounts
 from sim.cluster.shares import Share, place_on_shares, shares_of
 from sim.cluster.usage import Usage, charge, has_room
 from sim.execution.estimates import Estimates
@@ -23,6 +24,7 @@ from sim.model import reasons
 from sim.model.job import Job, Owner
 from sim.model.reasons import Reason
 from sim.model.rules import AdvanceReservation
+from sim.moulding.sizes import Sizes
 from sim.planning.slot import Slot
 from sim.quotas.quotas import Quotas
 from sim.state.health import Maintenance
@@ -51,23 +53,21 @@ class Running:
     nodes: Nodes
 
 
-@dataclass(frozen=True, slots=True)
-class Free:
-    """Free resources. `memory` and `gpus` are None where they are not declared."""
-
-    cores: int
-    memory: int | None
-    gpus: int | None
-
-
 class Queries:
     """The half of the view that only reads."""
 
     def __init__(
-        self, state: RunState, estimates: Estimates, groups: TaskGroups, dependencies: Dependencies, quotas: Quotas
+        self,
+        state: RunState,
+        estimates: Estimates,
+        groups: TaskGroups,
+        dependencies: Dependencies,
+        sizes: Sizes,
+        quotas: Quotas,
     ) -> None:
         """Keep the state, and the parts that answer about estimates, workflows and limits."""
         self._quotas = quotas
+        self._sizes = sizes
         self._state = state
         self._estimates = estimates
         self._groups = groups
@@ -171,13 +171,13 @@ class Queries:
         """Nodes out of service because the scheduler believes them dead."""
         return nodes_within(self._state.health.failed_nodes)
 
-    def free(self, node: int) -> Free:
+    def free(self, node: int) -> Amounts:
         """Return the free cores, memory and GPUs of one node."""
         cores = self._cores_of([node])
         spec, (memory, gpus) = self.cluster.nodes[node], self._pool.used.get(node, (0, 0))
         count = ranges.size(ranges.intersection(self._pool.free, cores))
         # Memory and GPUs are only to be had along with a core.
-        return Free(
+        return Amounts(
             count,
             spec.memory and (spec.memory - memory if count else 0),
             spec.gpus and (spec.gpus - gpus if count else 0),
@@ -288,8 +288,13 @@ class Queries:
         shares: list[Share] | None = None,
         grow: bool = False,
         without: Iterable[Owner] = (),
+        cores: int | None = None,
     ) -> bool:
         """Return whether `start` would find the resources. With `without`, these jobs and holds count as gone."""
+        if cores is not None and cores != job.cores:
+            record = self._state.record_of(job)
+            found = self._find_at_size(record, cores, among, (whole_nodes, slot, shares) == (None,) * 3, grow, without)
+            return found is not None and not (self._state.is_restricted and self._barred(record, found.cores))
         if self._state.is_restricted or shares is not None:
             return self._is_allowed_to_fit(self._state.record_of(job), among, whole_nodes, slot, shares, grow, without)
         is_plain = among is whole_nodes is None and (slot is None or slot._is_only_a_time(job, self._agenda.now))
@@ -419,6 +424,23 @@ class Queries:
             pinned = Placement(slot._claim.cores, slot._claim.extras)
             return pinned if slot._demand is record.demand and self._is_free(job, pinned) else None
         return pool.find(job, record.demand, self._offered(record, among), grow)
+
+    def _find_at_size(
+        self,
+        record: JobRecord,
+        cores: int,
+        among: NodeList | None,
+        is_alone: bool,
+        grow: bool,
+        without: Iterable[Owner],
+    ) -> Placement | None:
+        if not is_alone:
+            raise self._state.policy_error(record.job, "gave cores with whole_nodes, slot or shares; use among")
+        own, record.demand = record.demand, self._sizes.demand_at(record, cores)
+        try:
+            return self._find_without(record, among, without) if without else self._find(record, among, None, grow)
+        finally:
+            record.demand = own
 
     def _offered(self, record: JobRecord, among: NodeList | None) -> list[Bounds] | None:
         """The sets of nodes to pick from, the best first, without those that are reserved for others."""

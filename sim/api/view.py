@@ -21,6 +21,7 @@ from sim.model.action import Action
 from sim.model.job import Job, Owner
 from sim.model.limits import Limit
 from sim.model.reasons import Reason, as_reason
+from sim.moulding.sizes import Sizes
 from sim.planning.profile import Profile
 from sim.planning.reservations import Reservations
 from sim.planning.slot import Slot
@@ -46,10 +47,11 @@ class View(Queries):
         dependencies: Dependencies,
         detector: Detector,
         actions: Actions,
+        sizes: Sizes,
         quotas: Quotas,
     ) -> None:
         """Keep the state, and the parts to which commands are passed down. The engine makes the view."""
-        super().__init__(state, estimates, groups, dependencies, quotas)
+        super().__init__(state, estimates, groups, dependencies, sizes, quotas)
         self._lifecycle = lifecycle
         self._runner = runner
         self._detector = detector
@@ -67,13 +69,14 @@ class View(Queries):
         slot: Slot | None = None,
         shares: list[Share] | None = None,
         grow: bool = False,
+        cores: int | None = None,
     ) -> None:
         """Start a queued job by first fit in node order, or as one of the keywords says.
 
         `among` lists the nodes to pick from, best first. `whole_nodes` gives it all of those, and
         whatever it holds. `slot` is a profile's slot that begins now. `shares` gives the node, the cores
         and the GPUs of each of its parts. With `grow`, a task may take free cores beyond its workflow's hold,
-        which they then belong to.
+        which they then belong to. `cores` is a size from the job's `min_cores` to its `max_cores`, for this attempt.
         """
         state, pool = self._state, self._pool
         record = state.record_of(job)
@@ -81,6 +84,9 @@ class View(Queries):
             raise state.policy_error(job, f"started it while it is {record.stage}")
         if not state.deciding:
             raise state.policy_error(job, "started it outside a decision; only decide() may start jobs")
+        if cores is not None and cores != job.cores:
+            self._start_at_size(record, cores, among, (whole_nodes, slot, shares) == (None,) * 3, grow)
+            return
         is_plain = among is whole_nodes is None and shares is None and not state.is_restricted
         is_plain = is_plain and (slot is None or slot._is_only_a_time(job, self._agenda.now))
         if is_plain and self._first_fit and record.demand.any_cores and not pool.holds and job.cores <= pool.free_count:
@@ -113,6 +119,15 @@ class View(Queries):
         self._check_start(record, placement and placement.cores)
         if placement is None or not pool.take(job, placement):
             raise self._state.policy_error(job, _NO_ROOM)
+        self._runner.launch(record, placement.cores, ranges.size(placement.cores), placement.extras, hold)
+
+    def _start_at_size(self, record: JobRecord, cores: int, among: NodeList | None, is_alone: bool, grow: bool) -> None:
+        job, placement = record.job, self._find_at_size(record, cores, among, is_alone, grow, ())
+        self._check_start(record, placement and placement.cores)
+        hold = self._pool.holds.get(job)
+        if placement is None or not self._pool.take(job, placement):
+            raise self._state.policy_error(job, _NO_ROOM)
+        self._sizes.mould(record, placement.cores, int(cores))
         self._runner.launch(record, placement.cores, ranges.size(placement.cores), placement.extras, hold)
 
     def _check_start(self, record: JobRecord, cores: Bounds | None) -> None:
@@ -178,12 +193,14 @@ class View(Queries):
         at: float | None = None,
         grace: float = 0,
         keep_progress: bool | None = None,
+        checkpoint: bool = False,
         reason: Reason | str = reasons.STOPPED,
     ) -> None:
         """Stop a running job, now or `at` a later time if it still runs then; or end a waiting one.
 
         By default only a pause keeps the work done since the last checkpoint. With `grace`, the job
-        can no longer complete, but keeps its resources for so long.
+        can no longer complete, but keeps its resources for so long. With `checkpoint`, it keeps them for the
+        setting `checkpoint_cost`, and that saves its work.
         """
         state, record = self._state, self._state.record_of(job)
         if then not in STOPS:
@@ -194,14 +211,28 @@ class View(Queries):
             self._lifecycle.close(record, STOPS[then], None if then == "complete" else reason)
         elif record.stage is not RUNNING or record.attempt is None:
             raise state.policy_error(job, f"stopped it while it is {record.stage}")
+        elif checkpoint:
+            if grace or keep_progress is False or at not in (None, self.now):
+                what = "stopped it with checkpoint, which goes with neither `at`, grace nor losing progress"
+                raise state.policy_error(job, what)
+            self._stop_after_checkpoint(record.attempt, then, reason)
         else:
             keeps = then == "pause" if keep_progress is None else keep_progress
             self._stop_attempt(record.attempt, then, reason, keeps, at, grace)
+
+    def _stop_after_checkpoint(self, attempt: Attempt, then: str, reason: Reason) -> None:
+        self._state.used_settings.update(("checkpoint_cost", "restart_cost"))
+        if not self._state.rules.checkpoint_cost:
+            self._stop_attempt(attempt, then, reason, True, None, 0)
+        elif attempt.end is None and not attempt.pending_stop:
+            self._runner.stop_after_checkpoint(attempt, then, reason)
 
     def _stop_attempt(
         self, attempt: Attempt, then: str, reason: Reason, keeps: bool, at: float | None, grace: float
     ) -> None:
         job = attempt.record.job
+        if keeps:
+            self._state.used_settings.add("restart_cost")
         if grace and (at is not None or keeps):
             raise self._state.policy_error(
                 job, "stopped it with grace, which goes with neither `at` nor keeping progress"

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from sim.base.dates import is_date
 from sim.base.errors import InputError, suggest
+from sim.base.pairs import as_table
 from sim.base.units import NO_LIMIT, parse_duration, parse_size
 
 MAX_SECONDS = 8e9
@@ -29,6 +30,12 @@ def is_percentage(value: object) -> bool:
     return isinstance(value, str) and re.fullmatch(r"\s*\d+\.?\d*\s*%", value) is not None
 
 
+def job_count(value: object) -> int | None:
+    """Return the number in text such as `1000jobs`, or None for any other value."""
+    found = re.fullmatch(r"\s*(\d{1,12})\s*jobs?\s*", value.lower()) if isinstance(value, str) else None
+    return None if found is None else int(found[1])
+
+
 Duration = Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(parse_duration)]
 Period = Annotated[float, Field(ge=1e-6, le=MAX_SECONDS), BeforeValidator(parse_duration)]
 """A duration above zero."""
@@ -37,6 +44,10 @@ CountLimit = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(none_
 Size = Annotated[int, Field(ge=0), BeforeValidator(parse_size)]
 Share = Annotated[float, BeforeValidator(lambda value: float(value[:-1]) / 100 if is_percentage(value) else value)]
 """A number, which may be typed as a percentage."""
+OrJobs = WrapValidator(
+    lambda value, validate: f"{count}jobs" if (count := job_count(value)) is not None else validate(value)
+)
+"""Lets a length of time be a number of jobs too, which stays text."""
 OrDate = WrapValidator(lambda value, validate: str(value).strip() if is_date(value) else validate(value))
 """Lets a moment be a date too, which stays text until the workload's origin is known."""
 AnyCase = BeforeValidator(lower_case)
@@ -73,6 +84,8 @@ def merged(options: Mapping[str, Any] | Options, more: Mapping[str, Any] | Optio
     """Return the options with `more` laid over them, also inside nested tables."""
     both = _as_given(options)
     for name, value in _as_given(more).items():
+        if isinstance(value, Mapping) and name in both:
+            both[name] = as_table(name, both[name])
         is_nested = isinstance(value, Mapping | Options) and isinstance(both.get(name), Mapping | Options)
         both[name] = merged(both[name], value) if is_nested else value
     return both

@@ -96,6 +96,7 @@ def make_demand(
     has_extras = bool(memory or gpus)
     is_modest = not has_extras or (not sockets and _is_modest(layout, cores, memory, gpus))
     has_no_shape = layout.placement != "contiguous" and (not (nodes or sockets) or layout.one_core_nodes)
+    has_no_shape = has_no_shape and not (gpus and layout.placement == "consolidate")
     is_countable = everywhere and has_no_shape and is_modest and not node_count
     any_cores = is_countable and not has_extras
     return Demand(

@@ -29,7 +29,7 @@ class Layout:
         cluster: Cluster,
         singled_out: Collection[str] = (),
         tell_apart: Callable[[Node], Hashable] | None = None,
-        placement: str = "first_fit",
+        placement: str | Callable[..., Any] = "first_fit",
     ) -> None:
         """Group the cluster's nodes.
 
@@ -94,6 +94,11 @@ class Layout:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {node.name: number for number, node in enumerate(self.nodes)}
+
+    @cached_property
+    def gpus_by_node(self) -> dict[int, int]:
+        """The nodes that have GPUs, each with their number."""
+        return {number: node.gpus for number, node in enumerate(self.nodes) if node.gpus}
 
     def whole_sockets(self, low: int, high: int) -> Iterator[tuple[int, int, int]]:
         """Yield the node and the span of each socket within a span of cores. A node without any is one socket."""

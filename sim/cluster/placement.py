@@ -2,13 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+from sim.cluster.consolidation import consolidate
 from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
-from sim.cluster.preferences import fastest_first, fullest_first
+from sim.cluster.preferences import by_score, fastest_first, fullest_first
 from sim.cluster.usage import Usage, charge, has_room
 from sim.kernel import ranges
 from sim.kernel.chooser import Chooser
@@ -42,7 +44,10 @@ def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage
     offered = list(offered)
     if layout.placement == "contiguous":
         return _place_contiguously(layout, demand, offered, used)
-    preferred = [part for cores in offered for part in _preferred(layout, demand, cores)]
+    if layout.placement == "consolidate" and demand.gpus and not (demand.sockets or demand.node_count):
+        found = consolidate(layout, demand, reduce(ranges.union, offered, []), used)
+        return None if found is None else Placement(*found)
+    preferred = [part for cores in offered for part in _preferred(layout, demand, cores, used)]
     # GPUs are shared out greedily, so another order of nodes can fail where node order does not.
     return _first_fit(layout, demand, preferred, used) or _first_fit(layout, demand, offered, used)
 
@@ -56,7 +61,9 @@ def _place_contiguously(layout: Layout, demand: Demand, offered: list[Bounds], u
     return None
 
 
-def _preferred(layout: Layout, demand: Demand, cores: Bounds) -> list[Bounds]:
+def _preferred(layout: Layout, demand: Demand, cores: Bounds, used: Usage) -> list[Bounds]:
+    if callable(layout.placement):
+        return by_score(layout, layout.placement, demand, cores, used)
     if layout.placement == "fastest":
         return fastest_first(layout, cores)
     # Best fit: the nodes that have cores enough for the whole job go before those that do not.

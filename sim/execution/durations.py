@@ -1,11 +1,15 @@
 """The only place that turns a job and its cores into seconds."""
 
 from dataclasses import replace
+from numbers import Real
 
+from sim.base.errors import InputError
 from sim.base.options import MAX_SECONDS
 from sim.cluster.cluster import Node
-from sim.kernel.ranges import Bounds
+from sim.cluster.nodes import nodes_within
+from sim.kernel.ranges import Bounds, size
 from sim.kernel.ticks import snap
+from sim.model.allocation import Allocation
 from sim.model.failure_model import failing_groups
 from sim.model.job import RUNTIME_PREFIX, Job, for_node
 from sim.model.timeline import NO_OVERHEADS, Timeline, checkpoint_interval, failure_rate
@@ -29,6 +33,7 @@ class Durations:
         self._layout = layout = state.layout
         self._failing = [(model, failing_groups(model, layout) if model.groups else None) for model in rules.failures]
         self.one_pace = all(node.speed == 1 for node in layout.kind_samples) and not layout.singled_out
+        self.one_pace = self.one_pace and rules.runtime_model is None
         """Whether every job takes its `runtime`, on whichever cores."""
         has_columns = "startup" in state.jobs.table or "spawn_at" in state.jobs.table
         self.has_timelines = bool(rules.checkpoint_interval or rules.startup or has_columns)
@@ -51,7 +56,17 @@ class Durations:
 
     def runtime(self, record: JobRecord, cores: Bounds) -> float:
         """Return what the whole job takes on these cores."""
-        return true_runtime(record, self.slowest(record, cores))
+        return self.modelled(record.job, cores, true_runtime(record, self.slowest(record, cores)))
+
+    def modelled(self, job: Job, cores: Bounds, seconds: float) -> float:
+        """Return what the user's model makes of a time on these cores, or the time itself if there is no model."""
+        model, layout = self._rules.runtime_model, self._layout
+        if model is None:
+            return seconds
+        found = model(job, Allocation(size(cores), nodes_within(layout.touched_nodes(cores)), layout.cluster), seconds)
+        if not (isinstance(found, Real) and 0 <= float(found) <= MAX_SECONDS):
+            raise InputError(f"runtime_model: it gave {found!r:.80} for job {job.job_id}; return a number of seconds")
+        return snap(float(found))
 
     def startup(self, record: JobRecord) -> float:
         """Return the seconds that each attempt of the job takes to start up."""

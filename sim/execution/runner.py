@@ -1,5 +1,6 @@
 """Starts attempts, ends them, and decides what follows a failure."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from sim.execution.durations import Durations
@@ -12,7 +13,7 @@ from sim.model import reasons
 from sim.model.job import update_job
 from sim.model.reasons import Reason
 from sim.model.rules import MAX_ATTEMPTS
-from sim.model.timeline import NO_OVERHEADS
+from sim.model.timeline import NO_OVERHEADS, Timeline
 from sim.state.agenda import END, LIMIT
 from sim.state.records import RUNNING, Attempt, Hold, JobRecord
 from sim.state.run_state import RunState
@@ -252,6 +253,21 @@ class Runner:
         self._estimates.watch(attempt)
         attempt.pending_stop = (then, reason)
         self._agenda.at(end, LIMIT, self._grace_ends, attempt)
+
+    def stop_after_checkpoint(self, attempt: Attempt, then: str, reason: Reason) -> None:
+        """Let the attempt do no more work, but keep its resources until that is saved."""
+        now, cost = self._agenda.now, self._rules.checkpoint_cost
+        timeline = attempt.timeline or Timeline(0.0, attempt.runtime)
+        if attempt.undisturbed is None:
+            attempt.undisturbed = self._durations.undisturbed(attempt.record, attempt.runtime, timeline)
+        attempt.timeline = replace(timeline, work=timeline.progress(attempt.alive_for(now))[0])
+        attempt.pending_stop = (then, reason)
+        self._estimates.watch(attempt)
+        self._agenda.at(now + cost, LIMIT, self._checkpoint_ends, attempt)
+
+    def _checkpoint_ends(self, attempt: Attempt) -> None:
+        if attempt.end is None and attempt.pending_stop:
+            self.stop(attempt, *attempt.pending_stop, keep_progress=True)
 
     def _grace_ends(self, attempt: Attempt) -> None:
         if attempt.end is None and attempt.pending_stop:

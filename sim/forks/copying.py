@@ -24,6 +24,7 @@ def copy_of(engine: Engine, replacements: Memo, copies_ended: bool) -> Engine:
     mixed = (state.running.recent, state.health.episodes)
     flat: tuple[Any, ...] = (
         state.waits.changes,
+        state.sizes,
         jobs.narrowed,
         engine.processes.submitted,
         *state.annotations.values(),

@@ -1,5 +1,6 @@
 """What the options that all policies share come to."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from sim.model.estimator import Estimator
@@ -22,7 +23,7 @@ class Choices(NamedTuple):
 
     label: str
     estimator: Estimator | None
-    placement: str
+    placement: str | Callable[..., Any]
     order: QueueOrder | None
     warnings: tuple[str, ...]
     follows_reservations: bool = True

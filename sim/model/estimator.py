@@ -1,15 +1,27 @@
 """What the engine asks of an estimator."""
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 from numpy.random import Generator
 
+from sim.base.declared import checked_values, options_model
 from sim.cluster.cluster import Node
 from sim.model.job import Job
 
 
 class Estimator:
-    """Predicts run times. It is asked each time a job joins the queue, once per kind of node."""
+    """Predicts run times. It is asked each time a job joins the queue, once per kind of node.
+
+    Annotated attributes with defaults are its options, as they are for a policy.
+    """
+
+    def __init__(self, /, **options: Any) -> None:
+        """Validate these options, and set each as an attribute."""
+        kind: type = type(self)
+        checked = checked_values(options_model(kind), options) if options else {}
+        for name in options:
+            setattr(self, name, checked[name])
 
     def estimate(self, job: Job, node: Node) -> float | None:
         """Return the job's seconds on this kind of node, or None to go by its limit."""

@@ -56,6 +56,18 @@ class Job(_Request):
         """The exact number of nodes that its cores must be on, or None if any number will do."""
         return None if self.nodes or self.sockets else self.extra.get("node_count") or None
 
+    @property
+    def min_cores(self) -> int:
+        """The fewest cores at which a policy may start it."""
+        least: int = self.cores if self.nodes or self.sockets else self.extra.get("min_cores", self.cores)
+        return min(least, self.cores)
+
+    @property
+    def max_cores(self) -> int:
+        """The most cores at which a policy may start it."""
+        most: int = self.cores if self.nodes or self.sockets else self.extra.get("max_cores", self.cores)
+        return max(most, self.cores)
+
     def __setattr__(self, name: str, value: object) -> NoReturn:
         """Refuse to be changed."""
         raise AttributeError(f"a job cannot be changed; keep {name!r} in a dict of your own, keyed by job")

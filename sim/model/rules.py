@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from sim.kernel.ranges import Bounds
+from sim.model.allocation import RuntimeModel
 from sim.model.failure_model import Failures
 from sim.model.leases import Leases
 
@@ -107,4 +108,6 @@ class Rules:
     checkpoint_cost: float
     restart_cost: float
 
+    runtime_model: RuntimeModel | None = None
+    slowdown_bound: float = 10.0
     reservations: tuple[AdvanceReservation, ...] = ()

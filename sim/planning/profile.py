@@ -382,4 +382,8 @@ class Profile:
 
 
 def _are_modest(state: RunState) -> bool:
-    return all(attempt.record.demand.is_modest for attempt in state.running.attempts)
+    # A job that was started below its size has all its memory and GPUs on fewer cores.
+    return all(
+        attempt.record.demand.is_modest and (not attempt.extras or attempt.count >= attempt.record.demand.cores)
+        for attempt in state.running.attempts
+    )

@@ -109,7 +109,8 @@ def summarize(
 
 
 def job_figures(jobs: pd.DataFrame, waits: pd.DataFrame) -> dict[str, Any]:
-    """Return the figures of these jobs' waits and slowdowns."""
+    """Return the figures of these jobs' waits and slowdowns. `fairness` is Jain's index of the users' means."""
+    slowdown, by_user = jobs["bounded_slowdown"].to_numpy(), _slowdowns_by_user(jobs)
     wait = _known(jobs["wait"].to_numpy())
     median, p95, most = np.quantile(wait, [0.5, 0.95, 1]).tolist() if len(wait) else [None] * 3
     codes, reasons = pd.factorize(waits["reason"].array, sort=True)
@@ -119,21 +120,22 @@ def job_figures(jobs: pd.DataFrame, waits: pd.DataFrame) -> dict[str, Any]:
         "median_wait": median,
         "p95_wait": p95,
         "max_wait": most,
-        "mean_bounded_slowdown": _mean(jobs["bounded_slowdown"].to_numpy()),
-        "fairness": _fairness(jobs),
+        "mean_turnaround": _mean((jobs["end"].to_numpy() - jobs["submit"].to_numpy())[~np.isnan(slowdown)]),
+        "mean_bounded_slowdown": _mean(slowdown),
+        "fairness": float(by_user.sum() ** 2 / (len(by_user) * (by_user**2).sum())) if len(by_user) else None,
+        "max_user_slowdown": float(by_user.max()) if len(by_user) else None,
         "main_wait_reason": str(reasons[int(seconds.argmax())]) if len(seconds) else None,
     }
 
 
-def _fairness(jobs: pd.DataFrame) -> float | None:
-    """Jain's index of the users' mean bounded slowdowns."""
+def _slowdowns_by_user(jobs: pd.DataFrame) -> NDArray[Any]:
     if "user" not in jobs:
-        return None
+        return np.empty(0)
     users, slowdown = pd.factorize(jobs["user"].array)[0], jobs["bounded_slowdown"].to_numpy()
     counted = (users >= 0) & ~np.isnan(slowdown)
     counts = np.bincount(users[counted])
-    means = np.bincount(users[counted], slowdown[counted])[counts > 0] / counts[counts > 0]
-    return float(means.sum() ** 2 / (len(means) * (means**2).sum())) if len(means) else None
+    means: NDArray[Any] = np.bincount(users[counted], slowdown[counted])[counts > 0] / counts[counts > 0]
+    return means
 
 
 def summarize_estimates(attempts: pd.DataFrame) -> dict[str, Any]:

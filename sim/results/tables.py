@@ -17,8 +17,6 @@ from sim.state.archive import no_texts, reason_texts
 from sim.state.run_state import RunState
 from sim.state.splitting import join_parts, positions
 
-SLOWDOWN_BOUND = 10.0
-
 _WITH_SLOWDOWN = ("completed", "timeout")
 _TEXTS = ("state", "reason", "message")
 
@@ -43,7 +41,8 @@ def attempts_table(state: RunState) -> pd.DataFrame:
     rows, allocated = fields["row"], fields["count"]
     by_rank = numbers(table, "processes") * numbers(table, "threads")
     asked = numbers(table, "cores")
-    asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)
+    asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)[rows]
+    asked[list(state.sizes)] = list(state.sizes.values())
 
     parts = {"part": positions(np.asarray(state.jobs.source))[rows] + 1} if table is not state.jobs.workload else {}
     return pd.DataFrame(
@@ -55,7 +54,7 @@ def attempts_table(state: RunState) -> pd.DataFrame:
             "start": fields["start"],
             "end": fields["end"],
             **{name: _texts(texts[name]) for name in ("outcome", "reason", "message", "nodes", "core_ids")},
-            "cores": np.fmin(asked[rows], allocated).astype(np.int64),
+            "cores": np.fmin(asked, allocated, out=asked).astype(np.int64),
             "allocated": allocated,
             **{name: fields[name] for name in ("saved", "overhead", "died")},
             "cause": _texts(texts["cause"]),
@@ -116,8 +115,9 @@ def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) ->
     given = {name: table[name].reset_index(drop=True) for name in table.columns}
     submit = round_to_ticks(numbers(table, "submit"))
     is_as_given = given["submit"].dtype == float and np.array_equal(submit, given["submit"])
-    slowdown = _slowdowns(facts["end"] - submit, facts.pop("undisturbed"))
-    slowdown[~is_one_of(pd.Series(facts["state"]), *_WITH_SLOWDOWN)] = np.nan
+    turnaround = facts["end"] - submit
+    turnaround[~is_one_of(pd.Series(facts["state"]), *_WITH_SLOWDOWN)] = np.nan
+    slowdown = _slowdowns(state, turnaround, facts.pop("undisturbed"))
     facts |= {
         "job_id": given["job_id"],
         "submit": given["submit"] if is_as_given else submit.copy(),
@@ -130,12 +130,15 @@ def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) ->
             raise state.policy_error(None, f"annotated the column {column!r}, which the results already have")
         by_job = dict(zip(np.asarray(state.jobs.source)[list(cells)].tolist(), cells.values(), strict=True))
         jobs[column] = pd.Series(by_job).reindex(table.index)
+    # A column of this name that is the user's own stays as it is.
+    if "turnaround" not in jobs and "turnaround" not in given:
+        jobs["turnaround"] = turnaround.round(6, out=turnaround)
     further = {name: cells for name, cells in given.items() if name not in jobs}
     return pd.DataFrame(jobs | further, copy=False)
 
 
-def _slowdowns(turnaround: NDArray[Any], undisturbed: NDArray[Any]) -> NDArray[Any]:
-    bounded: NDArray[Any] = np.maximum(1, turnaround / np.maximum(undisturbed, SLOWDOWN_BOUND))
+def _slowdowns(state: RunState, turnaround: NDArray[Any], undisturbed: NDArray[Any]) -> NDArray[Any]:
+    bounded: NDArray[Any] = np.maximum(1, turnaround / np.maximum(undisturbed, state.rules.slowdown_bound))
     return bounded
 
 
@@ -147,7 +150,7 @@ def waits_and_slowdowns(state: RunState) -> tuple[NDArray[Any], NDArray[Any]]:
     # A job's last attempt is the last to be written.
     end[attempts["row"]], undisturbed[attempts["row"]] = attempts["end"], attempts["undisturbed"]
     end[~np.isin(jobs["state"], list(map(STATES.index, _WITH_SLOWDOWN)))] = np.nan
-    return (jobs["start"] - jobs["ready"]).round(6), _slowdowns(end - state.jobs.factory.submit, undisturbed)
+    return (jobs["start"] - jobs["ready"]).round(6), _slowdowns(state, end - state.jobs.factory.submit, undisturbed)
 
 
 def _facts(state: RunState, attempts: pd.DataFrame) -> dict[str, Any]:

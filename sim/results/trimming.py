@@ -7,10 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sim.base.errors import InputError
+from sim.base.options import job_count
+from sim.cluster.cluster import Cluster
+from sim.model.columns import numbers
 from sim.results.metrics import job_figures, useful_work
 
 Trim = float | str
-"""Seconds, or a percentage of the jobs such as "5%"."""
+"""Seconds, or some of the jobs, such as "5%" or "100jobs"."""
 
 
 class Span(NamedTuple):
@@ -48,6 +51,8 @@ def measured_span(submit: NDArray[np.float64], warm_up: Trim, cool_down: Trim) -
     times = np.sort(submit)
 
     def edge(trim: Trim, ordered: NDArray[np.float64], sign: int) -> float:
+        if (count := job_count(trim)) is not None:
+            return float(ordered[count]) if count < len(times) else sign * np.inf
         if isinstance(trim, str):
             return float(ordered[int(round(len(times) * float(trim[:-1]) / 100, 9))])
         return round(float(ordered[0]) + sign * trim, 6)
@@ -75,3 +80,19 @@ def trimmed_figures(
         "measured_from": span.start,
         "measured_to": end,
     }
+
+
+def resource_utilizations(span: Span, table: pd.DataFrame, attempts: pd.DataFrame, cluster: Cluster) -> dict[str, Any]:
+    """Return the shares of the GPUs and of the memory that running jobs had asked for. `table` has their rows."""
+    figures: dict[str, Any] = {"gpu_utilization": None, "memory_utilization": None}
+    length = span.end_given(attempts["end"].to_numpy()) - span.start
+    for name, column in zip(list(figures), ("gpus", "memory"), strict=True):
+        amounts = [getattr(node, column) for node in cluster.nodes]
+        # A node that declares no memory has no bound on it, so there is then no whole to have a share of.
+        total = 0 if column == "memory" and None in amounts else sum(filter(None, amounts))
+        if total and length:
+            alive_until = attempts["died"].fillna(attempts["end"]).to_numpy()
+            inside = span.seconds_inside(attempts["start"].to_numpy(), alive_until)
+            asked = np.nan_to_num(numbers(table, column))[attempts["row"].to_numpy()]
+            figures[name] = float(asked @ inside / (total * length))
+    return figures

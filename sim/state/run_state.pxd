@@ -22,7 +22,8 @@ cdef class RunState:
     cdef public bint is_over, changed, deciding, is_restricted, is_left_open
     cdef public list arrived, warnings
     cdef public tuple only_arrivals
-    cdef public dict annotations, counters, set_aside
+    cdef public dict annotations, counters, set_aside, sizes
+    cdef public set used_settings
 
     cpdef announce_time(self)
     cpdef bint only_counts_matter(self) except -1

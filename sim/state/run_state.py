@@ -33,7 +33,7 @@ class RunState:
         "agenda", "annotations", "announced", "archive", "arrived", "awaited_events", "awaited_in_all", "changed",
         "counters", "deciding", "demands", "health", "held_back", "hooks", "is_left_open", "is_over", "is_restricted",
         "jobs", "label", "layout", "meter", "only_arrivals", "open", "past", "pool", "queue", "reserved", "retries",
-        "rules", "running", "seed", "set_aside", "signals", "waits", "warnings",
+        "rules", "running", "seed", "set_aside", "signals", "sizes", "used_settings", "waits", "warnings",
     )  # fmt: skip
 
     def __init__(self, jobs: JobTable, layout: Layout, rules: Rules, seed: int, label: str) -> None:
@@ -86,6 +86,10 @@ class RunState:
         """While a policy that takes over is being set up: what has run before."""
 
         self.retries = 0
+        self.sizes: dict[int, int] = {}
+        """By an attempt's place among all, the cores that the policy has chosen in the place of the job's own."""
+        self.used_settings: set[str] = set()
+        """Those to which only the policy's commands have given an effect."""
         self.annotations: dict[str, dict[int, object]] = {}
         self.counters: dict[str, float] = {}
         self.warnings: list[str] = []

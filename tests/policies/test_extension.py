@@ -192,7 +192,7 @@ def test_queue_key_applies_or_is_warned_of(name):
     result = sl.run(jobs("submit cores time", A=(0, 1, 10), B=(1, 1, 10), C=(2, 1, 10)), LastFirst, "1x1")
     warned = any("queue_key is overridden" in warning for warning in result.warnings)
     # Conservative keeps the promises that it made on arrival.
-    keeps_order = name in ("slurm", "pbs", "hive", "hpc-pack", "conservative")
+    keeps_order = name in ("srtf", "las", "slurm", "pbs", "hive", "hpc-pack", "conservative")
     assert starts(result) == ([0, 10, 20] if keeps_order else [0, 20, 10])
     assert warned == (keeps_order and name != "conservative")
 

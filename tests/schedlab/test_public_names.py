@@ -10,12 +10,13 @@ from tests.support import ROOT, jobs
 
 MEMBERS = {
     "Action": "job message name priority whole_workflow",
+    "Allocation": "cluster cores nodes",
     "Cluster": "cores nodes uniform",
     "Estimator": "correct_estimate estimate observe",
     "Failures": "groups kind mtbf repair repair_distribution repair_sigma shape",
     "InputError": "",
     "Job": """cores estimate extra gpus group job_id limit memory node_count nodes priority processes queue queued_at
-        row sockets submit threads user walltime workflow""",
+        max_cores min_cores row sockets submit threads user walltime workflow""",
     "Leases": "expire expire_jobs expire_transfers on rejoin renew sweep",
     "Limit": "group most reason resource",
     "Node": "cores gpus groups kind memory name packages sockets speed",
@@ -28,13 +29,13 @@ MEMBERS = {
     "Profile": "cancel earliest fits free_cores move_up reserve reserve_all start start_fitting",
     "Reason": "code message name",
     "Result": """attempts breakdown cluster difference explain holds jobs ledger log lost_work notes outages save
-        settings status summary versions wait_intervals waits warnings workflows""",
+        policy settings status summary versions wait_intervals waits warnings workflows""",
     "ResultWarning": "",
     "Running": "cores expected_end job nodes start",
     "Simulation": """advance env fail_nodes finish fork policy process repair_nodes step submit user_action view
         when_ended when_started""",
     "Slot": "end job nodes start",
-    "Sweep": "axes differences means table tables to_text warnings",
+    "Sweep": "axes differences means result table tables to_text warnings",
     "View": """advance_reservations annotate any_node_will_do apply attempt attempts backfill children cluster count
         count_cores earliest_room eligible estimate explain explain_rest failed_nodes first_fitting fits free
         free_cores held hold idle_nodes kinds maintenance native now only_arrivals only_counts_matter openings origin
@@ -42,9 +43,10 @@ MEMBERS = {
         running set_limits shares shortage start stop tasks up_nodes wake_at warn within_limits workflow
         keeps_reasons past_usage""",
     "Workload": "header jobs name origin report workflows",
+    "estimators": "CorrectedHistory History Model",
     "plots": """curves fidelity forecast gains gantt heat_map ledger queue_length slowdowns utilization wait_reasons
         waits waits_by_size""",
-    "policies": "Conservative Easy EasyPlusPlus Estimation Fcfs Hive HpcPack ParallelJava Pbs Slurm",
+    "policies": "Conservative Easy EasyPlusPlus Estimation Fcfs Hive HpcPack Las ParallelJava Pbs Slurm Srtf",
 }
 ARGUMENTS = {
     "backtest": "workload policy cluster moments samples progress settings",

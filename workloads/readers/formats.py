@@ -1,6 +1,7 @@
 """Chooses the reader for a workload's file, from the table `READERS`."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from sim.base.errors import InputError, suggest
 from sim.base.text import MAX_BYTES, OPENERS, read_text, reading
 from workloads.readers.batsim import parse_batsim
+from workloads.readers.gpu_clusters import is_helios, is_philly, parse_helios, parse_philly
 from workloads.readers.gridengine import is_gridengine, parse_gridengine
 from workloads.readers.input_file import Columns, InputFile
 from workloads.readers.json_values import parse_json
@@ -70,6 +72,8 @@ READERS = (
     Reader("pbs", (), is_pbs, parse_pbs, folders=True),
     Reader("lsf", (), is_lsf, parse_lsf, folders=True),
     Reader("gridengine", (), is_gridengine, parse_gridengine, folders=True),
+    Reader("philly", (), is_philly, parse_philly, content="text"),
+    Reader("helios", (), is_helios, parse_helios, content="text"),
     Reader("batsim", (), None, partial(_from_json, parse_batsim), content="text"),
     Reader("wfformat", (), None, partial(_from_json, parse_wfformat), content="text"),
 )
@@ -160,12 +164,21 @@ def _reader_by_content(file: InputFile, by_path: Reader | None) -> Reader:
         return _BY_NAME["sacct"]
     if by_path is _ANY_JSON and is_gridengine(file):
         return _BY_NAME["gridengine"]
+    if by_path in (_BY_NAME["csv"], _ANY_JSON) and not file.columns:
+        for name, recognise in (("helios", is_helios), ("philly", is_philly)):
+            if recognise(file) and not _has_our_headings(file):
+                return _BY_NAME[name]
     if by_path:
         return by_path
     for reader in reversed(READERS):
         if reader.recognise and reader.recognise(file):
             return reader
     raise InputError(f"{file.source}: the name does not tell the format; set format to one of {', '.join(FORMATS)}")
+
+
+def _has_our_headings(file: InputFile) -> bool:
+    """Return whether a user has added our own columns to a published table, which is then read as any other."""
+    return re.search(r"(?i)\b(submit|cores|nodes)\b", file.opening.partition("\n")[0][:2000]) is not None
 
 
 def _is_sacct_export(file: InputFile) -> bool:

@@ -27,6 +27,8 @@ JOBS = Schema(
         "nodes": "nnodes num_nodes",
         "sockets": "",
         "node_count": "",
+        "min_cores": "",
+        "max_cores": "",
         "walltime": "time_limit limit requested_time",
         "processes": "",
         "threads": "",

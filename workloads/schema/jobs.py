@@ -52,6 +52,11 @@ def _standard_columns(table: Table, clock: Clock) -> dict[str, Any]:
         _one_node_per_process(jobs, len(table))
     if "node_count" in jobs:
         _check_node_counts(table, jobs)
+    cores = table.numbers("cores") if "min_cores" in jobs or "max_cores" in jobs else None
+    if cores is not None and ((table.numbers("min_cores") > cores) | (table.numbers("max_cores") < cores)).any():
+        table.report.warn(
+            "some jobs' cores lie outside their min_cores to max_cores, and count as the end of that range"
+        )
     return jobs
 
 

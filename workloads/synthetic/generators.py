@@ -13,6 +13,7 @@ from sim.base.errors import InputError
 from sim.base.options import AnyCase, Duration, Options, Period
 from sim.base.pairs import parse_pairs
 from sim.base.random_streams import stream
+from workloads.synthetic.lublin import lublin_jobs
 
 MAX_TASKS = 2_000_000
 
@@ -86,7 +87,19 @@ class Workflows(Bags):
         return sorted((previous_layer + random.choice(width, min(self.parents, width), replace=False)).tolist())
 
 
-GENERATORS: dict[str, type[Bags]] = {"bags": Bags, "workflows": Workflows}
+class Lublin(Options):
+    """Generates the rigid jobs of Lublin and Feitelson's model, which have no users and no limits."""
+
+    count: Annotated[int, Field(ge=1, le=MAX_TASKS, alias="jobs")] = 5000
+    cores: Annotated[int, Field(ge=16, le=2**20)] = 256
+    load: Annotated[float, Field(ge=0.001, le=1000)] | None = None
+
+    def jobs(self, random: Generator) -> pd.DataFrame:
+        """Draw the jobs for a machine of `cores`. Without `load`, they arrive at the model's own rate."""
+        return lublin_jobs(random, self.count, self.cores, self.load).assign(job_id=np.arange(1, self.count + 1))
+
+
+GENERATORS: dict[str, type[Bags | Lublin]] = {"bags": Bags, "workflows": Workflows, "lublin": Lublin}
 
 
 def is_generated(text: str) -> bool:
@@ -94,8 +107,8 @@ def is_generated(text: str) -> bool:
     return text.partition(":")[0].strip().lower() in GENERATORS
 
 
-def generate(text: str, seed: int) -> tuple[pd.DataFrame, list[str]]:
-    """Return the jobs, and a warning for each option that has no effect."""
+def generate(text: str, seed: int) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+    """Return the jobs, the header that a trace of them would have, and a warning for each option that has no effect."""
     name, _, options = text.partition(":")
     try:
         pairs = parse_pairs(options)
@@ -106,4 +119,5 @@ def generate(text: str, seed: int) -> tuple[pd.DataFrame, list[str]]:
     warnings = [f"{key} is set twice, and the last value is used" for key, count in counts.items() if count > 1]
     if isinstance(model, Workflows) and model.shape != "layered":
         warnings += [f"{key} has no effect unless shape is layered" for key in ("width", "parents") if key in counts]
-    return model.jobs(stream(seed, "workload")), warnings
+    header = {"maxprocs": str(model.cores)} if isinstance(model, Lublin) else {}
+    return model.jobs(stream(seed, "workload")), header, warnings

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from sim.base.options import MAX_SECONDS, AnyCase, Duration, Options, OrDate, Period, Share, none_if_unlimited
+from sim.base.options import MAX_SECONDS, AnyCase, Duration, Options, OrDate, OrJobs, Period, Share, none_if_unlimited
 
 CONDITION = re.compile(r"\s*(\w+)\s*(<=|>=|!=|==|=|<|>)\s*(\S.*?)\s*")
 _Optional = BeforeValidator(none_if_unlimited)
-_End = Annotated[SerializeAsAny[Duration], OrDate]
+_End = Annotated[SerializeAsAny[Duration], OrDate, OrJobs]
 
 
 def _ends(value: Any) -> Any:
@@ -47,13 +47,13 @@ class Transforms(Options):
     window: Annotated[tuple[_End, _End] | None, BeforeValidator(_ends), _Optional] = Field(
         default=None,
         title="FROM..TO",
-        description="Keep the jobs submitted then: between two dates, or such as 30d..60d from the first.",
+        description="Keep the jobs submitted then: between two dates, or such as 30d..60d or ..1000jobs.",
     )
-    replicate: Annotated[Literal["windows", "weeks", "shake"] | None, AnyCase, _Optional] = Field(
-        default=None, title="windows|weeks|shake", description="Vary the trace with the seed."
+    replicate: Annotated[Literal["windows", "samples", "weeks", "shake"] | None, AnyCase, _Optional] = Field(
+        default=None, title="windows|samples|weeks|shake", description="Vary the trace with the seed."
     )
-    replicate_window: Period = Field(
-        default=30 * 86_400.0, title="TIME", description="The length of those windows (30d)."
+    replicate_window: Annotated[SerializeAsAny[Period], OrJobs] = Field(
+        default=30 * 86_400.0, title="TIME|Njobs", description="The length of those windows or samples (30d)."
     )
     shake: Period = Field(default=300.0, title="TIME", description="How far shaking moves an arrival at most (5m).")
     load: Annotated[Annotated[Share, Field(ge=0.001, le=10)] | None, _Optional] = Field(

@@ -1,29 +1,53 @@
 """Makes a different but similar workload of a trace for each seed, since a replay has no chance in it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from sim.base.errors import InputError
 from sim.base.units import format_duration
-from workloads.transforms.selection import LINKS, Batch, groups, submit_of_groups
+from workloads.transforms.selection import LINKS, Batch, groups, places, submit_of_groups
 
 WEEK = 7 * 86_400.0
 MAX_USER_WEEKS = 50_000_000
 
 
-def window(batch: Batch, length: float, number: int) -> Batch:
+def window(batch: Batch, length: float | str, number: int) -> Batch:
     """Keep the jobs of the window `number`. Windows do not overlap, and a last one that is cut short does not count."""
-    since = submit_of_groups(batch.jobs) - batch.jobs["submit"].min()
-    count = int(since.max() // length)
+    since, size, extent = _measured(batch, length)
+    count = int(extent // size)
     if number >= count:
         raise InputError(
-            f"replicate: the workload has {count:,} whole windows of {format_duration(length)}, and the seed {number} "
+            f"replicate: the workload has {count:,} whole windows of {_in_words(length)}, and the seed {number} "
             "asks for one more; use seeds from 0, fewer of them, or a shorter replicate_window"
         )
-    return batch.keep(since // length == number, f"replicate: window {number}")
+    return batch.keep(since // size == number, f"replicate: window {number}")
+
+
+def sample(batch: Batch, length: float | str, random: Generator) -> Batch:
+    """Keep the jobs of a whole window that begins with a job drawn at random. Those of two seeds may overlap."""
+    since, size, extent = _measured(batch, length)
+    starts = np.sort(since[since + size <= extent])
+    if not len(starts):
+        raise InputError(f"replicate: the workload is shorter than {_in_words(length)}; shorten replicate_window")
+    start = starts[random.integers(len(starts))]
+    return batch.keep((start <= since) & (since < start + size), "replicate: a sample")
+
+
+def _measured(batch: Batch, length: float | str) -> tuple[NDArray[Any], float, float]:
+    """Each job's place, a window's size and the workload's, all in seconds or all in jobs."""
+    since, size = places(batch.jobs, length, float(batch.jobs["submit"].min()))
+    if not size:
+        raise InputError("replicate_window: a window of 0 jobs is empty; give more")
+    return since, size, len(since) if isinstance(length, str) else since.max()
+
+
+def _in_words(length: float | str) -> str:
+    return length.replace("jobs", " jobs") if isinstance(length, str) else format_duration(length)
 
 
 def shaken(batch: Batch, most: float, random: Generator) -> Batch:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sim.base.errors import InputError
+from sim.base.options import job_count
 from sim.model.columns import connected_groups, linked_rows
 from workloads.schema import recorded
 
@@ -74,6 +75,15 @@ def groups(jobs: pd.DataFrame) -> NDArray[Any]:
         first_tasks = pd.Series(np.arange(len(jobs))).groupby(jobs["workflow"]).transform("min").dropna()
         links += zip(first_tasks.index, first_tasks.astype(int), strict=True)
     return connected_groups(len(jobs), links)
+
+
+def places(jobs: pd.DataFrame, length: float | str, first: float) -> tuple[NDArray[Any], float]:
+    """Return how far into the workload each job's group lies, and the length, both in its unit: seconds or jobs."""
+    submit, count = submit_of_groups(jobs), job_count(length)
+    if count is None:
+        return submit - first, float(length)
+    ranks = jobs["submit"].rank(method="first") - 1
+    return ranks.groupby(groups(jobs)).transform("min").to_numpy(), count
 
 
 def submit_of_groups(jobs: pd.DataFrame) -> NDArray[np.float64]:

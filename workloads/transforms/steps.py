@@ -18,7 +18,7 @@ from workloads.load import can_run, offered_load
 from workloads.schema.workflows import with_defaults
 from workloads.transforms import replicas
 from workloads.transforms.options import CONDITION, Transforms
-from workloads.transforms.selection import Batch, submit_of_groups
+from workloads.transforms.selection import Batch, places
 from workloads.workload import Workload
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -41,10 +41,12 @@ def apply_transforms(
         batch = batch.keep(np.all([_meets(batch.jobs, each) for each in options.filter], axis=0), "filter")
         batch = replace(batch, notes=(*batch.notes, *_unmet_names(workload.jobs, options.filter)))
     if options.window:
-        since = submit_of_groups(batch.jobs) - first
-        batch = batch.keep((options.window[0] <= since) & (since < options.window[1]), "window")
+        (from_start, start), (from_end, end) = (places(batch.jobs, each, first) for each in options.window)
+        batch = batch.keep((start <= from_start) & (from_end < end), "window")
     if options.replicate == "windows":
         batch = replicas.window(batch, options.replicate_window, seed)
+    elif options.replicate == "samples":
+        batch = replicas.sample(batch, options.replicate_window, stream(seed, "replicate"))
     elif options.replicate == "weeks":
         batch = replicas.resampled_weeks(batch, stream(seed, "replicate"))
     elif options.replicate == "shake":

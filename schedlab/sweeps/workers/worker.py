@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
+from schedlab.inputs.settings import CODE
 from schedlab.results.storage import write_parquet
 from schedlab.simulation import Simulation, run
 from schedlab.sweeps.fingerprint import code_hash
@@ -56,8 +57,8 @@ def _outcome(task: Task, pickles: dict[str, bytes], parsed: dict[str, Any]) -> O
     try:
         settings: dict[str, Any] = task.settings | {"seed": task.seed}
         for setting, name in task.inputs.items():
-            if setting == "policy":
-                # Afresh, so that nothing which a run leaves in the policy's globals reaches the next.
+            if setting in CODE:
+                # Afresh, so that nothing which a run leaves in the code's globals reaches the next.
                 settings[setting] = pickle.loads(pickles[name])
                 continue
             if name not in parsed:

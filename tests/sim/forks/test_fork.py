@@ -16,6 +16,7 @@ from tests.support import actions, assert_same, column, jobs, outages, runs, sta
 
 EVERY_POLICY = pytest.mark.parametrize("policy", strategies.POLICIES, ids=lambda policy: policy.rpartition("/")[2][:40])
 BUILT_IN = ["fcfs", "easy", "easy++", "conservative", "slurm", "pj", "pbs", "estimation", "hpc-pack", "hive"]
+BUILT_IN += ["srtf", "las"]
 QUEUE = jobs("submit cores time", A=(0, 1, 100), B=(10, 1, 50), C=(20, 1, 10), D=(30, 1, 30))
 
 

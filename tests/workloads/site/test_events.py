@@ -53,7 +53,6 @@ def test_outages_that_play_no_part_are_reported():
         ({"mtbf": 0}, "mtbf: .* is not allowed"),
         ({"mtbf": "0.01ms", "repair": 0}, "over 5,000,000"),
         ({"repair": "2h"}, "goes with mtbf"),
-        ({"checkpoint_cost": 5}, "set checkpoint_interval too"),
         ({"checkpoint_interval": "daly", "checkpoint_cost": 5}, "needs a failure rate"),
         ({"checkpoint_interval": "daly", "mtbf": "1d"}, "set checkpoint_cost"),
         ({"checkpoint_interval": 0}, "not above 0"),

@@ -1,0 +1,1 @@
+"""The preemptive baselines of deep-learning clusters: `srtf` and `las`."""

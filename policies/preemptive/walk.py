@@ -1,0 +1,74 @@
+# cython: infer_types=True
+"""Shares out the cluster among all waiting and running jobs, in an order of preference."""
+
+from sim.model.job import Job
+
+
+class Entry:
+    """What a preemptive policy keeps of one job."""
+
+    def __init__(self, job: Job, gpus: int) -> None:
+        """Begin as a job that has not run. `gpus` is 0 where the cluster declares none."""
+        self.job = job
+        self.cores = job.cores
+        self.gpus = gpus
+        self.priority = job.priority
+        self.is_running = False
+        self.is_waiting = False
+        """Whether it is in the queue. Between its preemption and its return, a job neither runs nor waits."""
+        self.start = 0.0
+        self.served = 0.0
+        """The seconds for which its earlier attempts had their resources."""
+        self.worked = 0.0
+        """The seconds of work that those have kept."""
+        self.owed = 0.0
+        """The cost of its preemptions that is still to be paid."""
+        self.time = 0.0
+        """Under `srtf`, the time left while it waits and its end while it runs."""
+        self.whole = -1.0
+        """Under `srtf`, its first estimate."""
+        self.level = 0
+
+
+def walk(order: list[Entry], cores: int, gpus: int) -> tuple[list[Entry], list[Entry]]:
+    """Choose each job in turn that fits what is left of these. Return those to preempt, and those to start."""
+    preempted: list[Entry] = []
+    started: list[Entry] = []
+    for entry in order:
+        if not (entry.is_running or entry.is_waiting):
+            continue
+        if entry.cores <= cores and entry.gpus <= gpus:
+            cores -= entry.cores
+            gpus -= entry.gpus
+            if entry.is_waiting:
+                started.append(entry)
+        elif entry.is_running:
+            preempted.append(entry)
+    return preempted, started
+
+
+def running_first(entries: list[Entry]) -> list[Entry]:
+    """Return the running jobs and then the others, both in their order."""
+    running: list[Entry] = []
+    others: list[Entry] = []
+    for entry in entries:
+        (running if entry.is_running else others).append(entry)
+    return running + others
+
+
+def by_time_left(running: list[Entry], waiting: list[Entry], now: float, running_wins: bool) -> list[Entry]:
+    """Merge two lists that are in order of priority and then of time left."""
+    merged = []
+    at = 0
+    for entry in running:
+        left = entry.time - now
+        while at < len(waiting):
+            other = waiting[at]
+            # Times are whole microseconds, but a difference of two is so only nearly.
+            is_shorter = other.time < left + (-5e-7 if running_wins else 5e-7)
+            if not (other.priority > entry.priority or (other.priority == entry.priority and is_shorter)):
+                break
+            merged.append(other)
+            at += 1
+        merged.append(entry)
+    return merged + waiting[at:]

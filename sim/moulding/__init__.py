@@ -1,0 +1,1 @@
+"""Jobs that start at a size which the policy chooses."""
