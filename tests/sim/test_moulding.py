@@ -77,7 +77,10 @@ def test_both_accounts_balance(policy, cluster, workload, data):
     if "cores" in workload:
         workload = workload.assign(min_cores=workload["cores"].clip(upper=1), max_cores=workload["cores"] + 2)
     troubles = {"checkpoint_cost": 1} | data.draw(strategies.troubles(cluster, workload))
-    check(sl.run(workload, policy, cluster, runtime_model=both, **troubles), workload)
+    result = sl.run(workload, policy, cluster, runtime_model=both, **troubles)
+    check(result, workload)
+    # The ledger would balance with a wrong size too, by counting the rest as padding.
+    assert result.ledger["padding"] == 0 or not {"nodes", "sockets"}.isdisjoint(workload)
 
 
 def test_a_fork_keeps_the_sizes():
