@@ -68,7 +68,7 @@ def trimmed_figures(
 ) -> dict[str, Any]:
     """Return the figures of the span. The counts of states are not among them, so no lost job is hidden."""
     measured = jobs[span.covers(jobs["submit"])]
-    start, alive_until = attempts["start"].to_numpy(), attempts["died"].fillna(attempts["end"]).to_numpy()
+    start, alive_until = _lives(attempts)
     end = span.end_given(attempts["end"].to_numpy())
     inside = span.seconds_inside(start, alive_until)
     share_inside = np.divide(inside, alive_until - start, out=np.zeros(len(start)), where=alive_until > start)
@@ -91,8 +91,12 @@ def resource_utilizations(span: Span, table: pd.DataFrame, attempts: pd.DataFram
         # A node that declares no memory has no bound on it, so there is then no whole to have a share of.
         total = 0 if column == "memory" and None in amounts else sum(filter(None, amounts))
         if total and length:
-            alive_until = attempts["died"].fillna(attempts["end"]).to_numpy()
-            inside = span.seconds_inside(attempts["start"].to_numpy(), alive_until)
+            inside = span.seconds_inside(*_lives(attempts))
             asked = np.nan_to_num(numbers(table, column))[attempts["row"].to_numpy()]
             figures[name] = float(asked @ inside / (total * length))
     return figures
+
+
+def _lives(attempts: pd.DataFrame) -> tuple[NDArray[Any], NDArray[Any]]:
+    """When each attempt started, and when it died or else ended."""
+    return attempts["start"].to_numpy(), attempts["died"].fillna(attempts["end"]).to_numpy()
