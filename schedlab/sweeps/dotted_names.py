@@ -50,7 +50,7 @@ def _with_generator_option(workload: Any, option: str, value: Any) -> str:
     """Return the text of a generated workload with one option set."""
     if not isinstance(workload, str) or not is_generated(workload):
         raise InputError(
-            f"workload.{option}: only generated workloads have options; set workload to bags, workflows or lublin"
+            f"workload.{option}: only generated workloads have options; set workload to bags, workflows or lublin:"
         )
     kind, _, options = workload.partition(":")
     pairs = parse_pairs(options) | {option: value}

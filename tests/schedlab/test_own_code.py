@@ -194,3 +194,9 @@ def test_the_lublin_model_warns_of_what_spoils_its_figures():
     assert sl.run("lublin:jobs=600,cores=64,load=0.5", "easy", limit_factor=1).warnings == []
     with pytest.raises(sl.InputError, match="lublin:jobs"):
         sl.run("demo:jobs=5000")
+
+
+def test_a_file_called_lublin_is_still_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("lublin").write_text("timestamp,duration,num_gpus\n" + "2017-10-01 00:00:00,50,2\n" * 3)
+    assert (len(sl.read_workload("lublin").jobs), len(sl.read_workload("lublin:").jobs)) == (3, 5000)

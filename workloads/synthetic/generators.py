@@ -103,8 +103,11 @@ GENERATORS: dict[str, type[Bags | Lublin]] = {"bags": Bags, "workflows": Workflo
 
 
 def is_generated(text: str) -> bool:
-    """Return whether the text names one of `GENERATORS`, with or without options."""
-    return text.partition(":")[0].strip().lower() in GENERATORS
+    """Return whether the text names one of `GENERATORS`."""
+    name, has_options, _ = text.partition(":")
+    name = name.strip().lower()
+    # `lublin` alone is a likely name for a trace, and programs read such a file by it.
+    return name in GENERATORS and (name != "lublin" or bool(has_options))
 
 
 def generate(text: str, seed: int) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
