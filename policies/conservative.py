@@ -15,7 +15,7 @@ from sim.model.reasons import NO_CORES
 _START = attrgetter("start")
 
 
-@built_in("conservative")
+@built_in("conservative", plans_by_estimates=True)
 class Conservative(UserLimits):
     """Promises every job its earliest slot on arrival, and afterwards only ever moves it forward."""
 

@@ -21,7 +21,7 @@ Backfill = Annotated[
 ]
 
 
-@built_in("easy")
+@built_in("easy", plans_by_estimates=True)
 class Easy(UserLimits):
     """Starts jobs in queue order, and lets later ones jump ahead if they do not delay the head."""
 

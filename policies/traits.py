@@ -28,12 +28,14 @@ class Traits:
     """The options that go into `native_settings` and nowhere else."""
     fixed_hooks: tuple[str, ...] = ()
     """The hooks that a subclass cannot change, since the policy orders or groups the jobs itself."""
+    plans_by_estimates: bool = False
+    """Whether its schedule rests on the jobs' estimates, so that a workload without limits deserves a warning."""
 
 
 _TRAITS: dict[type, Traits] = {}
 
 
-def built_in(name: str, **traits: tuple[str, ...]) -> Callable[[Class], Class]:
+def built_in(name: str, **traits: Any) -> Callable[[Class], Class]:
     """Return a class decorator that records a built-in policy's name and other traits."""
 
     def record(policy: Class) -> Class:

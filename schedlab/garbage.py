@@ -1,4 +1,4 @@
-"""Keeps the garbage collector out of a run."""
+"""Keeps the garbage collector out of a run, and gives a large run's freed memory back."""
 
 import gc
 from threading import RLock
@@ -34,3 +34,15 @@ class _RareCollections:
 
 
 rare_collections = _RareCollections()
+
+_MANY_JOBS = 200_000
+
+
+def release_freed_memory(jobs: int) -> None:
+    """Give freed memory back to the system between the stages of a large run, so that their peaks do not add up."""
+    if jobs >= _MANY_JOBS:
+        import pyarrow as pa
+
+        pa.default_memory_pool().release_unused()
+        # This one is the C library's, which numpy uses too.
+        pa.system_memory_pool().release_unused()

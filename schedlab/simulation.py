@@ -12,7 +12,7 @@ from simpy.events import ProcessGenerator
 from policies.base import Policy
 from policies.choices import choices_of
 from policies.extension import without_run
-from schedlab.garbage import rare_collections
+from schedlab.garbage import rare_collections, release_freed_memory
 from schedlab.inputs.moments import Moment, seconds_at
 from schedlab.inputs.prepare import PreparedRun
 from schedlab.inputs.submission import checked_action, checked_job, checked_outage, misnamed_columns, with_submitted
@@ -47,6 +47,7 @@ class Simulation:
     def _begin(self, prepared: PreparedRun) -> None:
         self._prepared = prepared
         self._engine = self._prepared.make_engine()
+        release_freed_memory(len(self._engine.state.jobs.records))
         self._result: Result | None = None
         self.policy: Policy = self._prepared.policy
         """This run's own copy."""

@@ -24,7 +24,7 @@ NOT_PICKED = Reason("not_picked", "The agent has picked another job, which is wa
 MOST_SLOTS = 1_000_000
 
 
-@built_in("pick-job", fixed=("order",), fixed_hooks=("queue_key",))
+@built_in("pick-job", fixed=("order",), fixed_hooks=("queue_key",), plans_by_estimates=True)
 class PickJob(BuiltIn):
     """An agent picks among the first jobs of the queue. Without `choose`, each decision is left open for a pick."""
 

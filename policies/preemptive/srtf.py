@@ -1,19 +1,14 @@
 """Shortest remaining time first."""
 
-from bisect import insort
 from math import nan
 
 from policies.base import EstimatorChoice
 from policies.preemptive.base import Preemptive
-from policies.preemptive.walk import Entry, by_time_left
+from policies.preemptive.walk import Entry, by_time_left, insert_by_time
 from policies.traits import built_in
 from sim.api.view import View
 from sim.kernel.ticks import snap
 from sim.model.estimator import Clairvoyant
-
-
-def _rank(entry: Entry) -> tuple[float, float]:
-    return -entry.priority, entry.time
 
 
 class _ByTimeLeft:
@@ -38,7 +33,7 @@ class _ByTimeLeft:
     def joins_queue(self, view: View, entry: Entry) -> None:
         """Put the job among the waiting ones."""
         entry.time = snap(self._work_left(entry, entry.job.estimate) + entry.owed)
-        insort(self._waiting, entry, key=_rank)
+        insert_by_time(self._waiting, entry)
 
     def leaves_queue(self, view: View, entry: Entry) -> None:
         """Take the job from the waiting ones."""
@@ -46,10 +41,8 @@ class _ByTimeLeft:
 
     def starts(self, view: View, entry: Entry) -> None:
         """Put the job among the running ones."""
-        running = view.attempt(entry.job)
-        assert running is not None
-        entry.time = snap(entry.start + self._work_left(entry, running.expected_end - entry.start) + entry.owed)
-        insort(self._running, entry, key=_rank)
+        entry.time = snap(entry.start + self._work_left(entry, entry.expected_end - entry.start) + entry.owed)
+        insert_by_time(self._running, entry)
 
     def stops(self, view: View, entry: Entry, is_preempted: bool) -> None:
         """Take the job from the running ones."""
@@ -61,7 +54,7 @@ class _ByTimeLeft:
         return estimate if self._is_told else max(entry.whole - entry.worked, 0.0)
 
 
-@built_in("srtf", fixed=("order",), fixed_hooks=("queue_key",))
+@built_in("srtf", fixed=("order",), fixed_hooks=("queue_key",), plans_by_estimates=True)
 class Srtf(Preemptive, ordered_by=_ByTimeLeft):
     """Runs the jobs with the least time left, and preempts others for them."""
 

@@ -1,6 +1,10 @@
 # cython: infer_types=True
 """Shares out the cluster among all waiting and running jobs, in an order of preference."""
 
+from math import nan
+from typing import Protocol
+
+from sim.api.view import View
 from sim.model.job import Job
 
 
@@ -16,7 +20,9 @@ class Entry:
         self.is_running = False
         self.is_waiting = False
         """Whether it is in the queue. Between its preemption and its return, a job neither runs nor waits."""
-        self.start = 0.0
+        self.start = self.expected_end = 0.0
+        self.started_by_subclass = nan
+        """When its attempt began, unless the walk chose it."""
         self.served = 0.0
         """The seconds for which its earlier attempts had their resources."""
         self.worked = 0.0
@@ -28,6 +34,28 @@ class Entry:
         self.whole = -1.0
         """Under `srtf`, its first estimate."""
         self.level = 0
+
+
+class Order(Protocol):
+    """Keeps all waiting and running jobs in a policy's order."""
+
+    def now(self, view: View) -> list[Entry]:
+        """Return the jobs, the first first."""
+
+    def after_walk(self, view: View) -> None:
+        """Hear that the cluster has been shared out."""
+
+    def joins_queue(self, view: View, entry: Entry) -> None:
+        """Hear of a job that has arrived or come back."""
+
+    def leaves_queue(self, view: View, entry: Entry) -> None:
+        """Hear of a job that waits no longer, whether or not it has started."""
+
+    def starts(self, view: View, entry: Entry) -> None:
+        """Hear of a job that runs."""
+
+    def stops(self, view: View, entry: Entry, is_preempted: bool) -> None:
+        """Hear of the end of an attempt."""
 
 
 def walk(order: list[Entry], cores: int, gpus: int) -> tuple[list[Entry], list[Entry]]:
@@ -72,3 +100,16 @@ def by_time_left(running: list[Entry], waiting: list[Entry], now: float, running
             at += 1
         merged.append(entry)
     return merged + waiting[at:]
+
+
+def insert_by_time(entries: list[Entry], entry: Entry) -> None:
+    """Insert a job into a list that is in order of priority and then of time, behind its equals."""
+    low, high = 0, len(entries)
+    while low < high:
+        middle = (low + high) >> 1
+        other = entries[middle]
+        if other.priority > entry.priority or (other.priority == entry.priority and other.time <= entry.time):
+            low = middle + 1
+        else:
+            high = middle
+    entries.insert(low, entry)

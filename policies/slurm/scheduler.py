@@ -18,7 +18,7 @@ NEXT_PASS = Reason("next_pass", "The scheduler has not looked at it yet")
 BEGIN_TIME = Reason("requeue_delay", "BeginTime")
 
 
-@built_in("slurm", fixed=("order",), extended=("placement",), fixed_hooks=("queue_key",))
+@built_in("slurm", fixed=("order",), extended=("placement",), fixed_hooks=("queue_key",), plans_by_estimates=True)
 class Slurm(SlurmOptions):
     """Slurm: multifactor priority, limits, preemption, a main scheduler in that order, and backfill on whole nodes."""
 

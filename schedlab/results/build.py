@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from policies.base import Policy
 from policies.traits import traits_of
+from schedlab.garbage import release_freed_memory
 from schedlab.results import advice
 from schedlab.results.result import Result
 from sim.engine import Engine
@@ -34,12 +35,15 @@ def build_result(
     """Return the result of a run that has ended. `warnings` and `notes` are those about its inputs."""
     state = engine.state
     state.archive_all()
+    release_freed_memory(len(state.jobs.records))
     history = wait_history(state)
     # The waits come first, as the memory that they take in passing is then used again.
     waits = history.totals(state.jobs.workload["job_id"])
     attempts, outages = attempts_table(state), outages_table(state)
     estimate_errors = summarize_estimates(attempts)
+    release_freed_memory(len(state.jobs.records))
     jobs = jobs_table(state, attempts, history)
+    release_freed_memory(len(jobs))
     source, now = np.asarray(state.jobs.source), state.rules.now
     whole = Span(jobs["submit"].to_numpy().min() if now is None else now, None)
     measured = simulated_part(span or whole, state.rules.horizon)
@@ -50,7 +54,9 @@ def build_result(
 
     # The log was written before any nodes were added.
     recorded_cores = settings["cluster"].get("before", settings["cluster"])["cores"]
-    summary = summarize(jobs, attempts, waits, ledger, state.layout.cluster.cores, now)
+    release_freed_memory(len(jobs))
+    summary = summarize(jobs, attempts, waits, ledger, state.layout.cluster.cores, whole.start)
+    release_freed_memory(len(jobs))
     summary |= _measured_figures(state, span, jobs, attempts, waits, recorded_cores)
     summary |= (
         resources | summarize_workflows(jobs) | estimate_errors | summarize_outages(outages, state.health.false_alarms)
@@ -63,10 +69,12 @@ def build_result(
     if clashes:
         raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
     del attempts["row"]
+    release_freed_memory(len(jobs))
     warnings = warnings + advice.warnings_about_node_counts(state.jobs.workload, jobs, state.layout.cluster)
     warnings += advice.warnings_about_inputs(
         state.jobs.workload, summary, state.layout.cluster, _plans_by_limits(engine)
     )
+    release_freed_memory(len(jobs))
     warnings += _warnings_about_waits(state, span, settings, jobs, attempts)
     notes = notes + advice.notes_about_maxima(jobs, attempts, state.rules)
     return Result(
@@ -89,8 +97,7 @@ def build_result(
 
 def _plans_by_limits(engine: Engine) -> bool:
     """Whether the jobs' limits stand in for estimates, under a built-in policy that goes by those."""
-    name = traits_of(type(engine.scheduler)).name
-    return engine.choices.estimator is None and name in ("easy", "conservative", "slurm", "srtf", "pick-job")
+    return engine.choices.estimator is None and traits_of(type(engine.scheduler)).plans_by_estimates
 
 
 def _warnings_about_waits(

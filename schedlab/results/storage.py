@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
+from schedlab.garbage import release_freed_memory
 from schedlab.results.formatting import HEADLINE
 from sim.base.errors import InputError
 from sim.model.job import STATES
@@ -42,8 +42,7 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
 
 def write(fields: Mapping[str, Any], folder: Path) -> None:
     """Write the fields of a `Result`, in the form that `read` returns them, into an empty folder."""
-    # What the run has freed goes back to the system first, so that saving does not add to its peak.
-    pa.default_memory_pool().release_unused()
+    release_freed_memory(len(fields["jobs"]))
     tables = {name: fields[name] for name in TABLES}
     tables["nodes"] = nodes_table(fields["cluster"])
     for name in _HISTORY:

@@ -44,7 +44,8 @@ def read_text(path: Path, errors: str = "strict") -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_BYTES // 2**20:,} MiB of text; split the file")
     try:
-        return data.decode("utf-8-sig", errors).replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode("utf-8-sig", errors)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,5 +1,6 @@
 """The placement that keeps a GPU job on as few nodes as it can have, as deep-learning clusters do."""
 
+from heapq import heapify, heappop
 from itertools import accumulate, pairwise
 
 from sim.cluster.demand import Demand
@@ -16,27 +17,32 @@ def consolidate(layout: Layout, demand: Demand, free: Bounds, used: Usage) -> tu
 
     One that fits a node takes the fullest that has enough. A larger one takes whole nodes, then the emptiest.
     """
-    most = max([node.gpus or 0 for node in layout.samples(demand.usable_nodes)], default=0)
+    most = layout.most_gpus(demand.usable_nodes)
     if not most:
         return None
     whole, rest = divmod(demand.gpus, most) if demand.gpus > most else (0, demand.gpus)
     parts = [most] * whole + [rest] * (rest > 0)
     if demand.cores < len(parts):
         return None
-    left = {node: gpus - used[node][1] if node in used else gpus for node, gpus in layout.gpus_by_node.items()}
-    in_order = iter([node for node, gpus in left.items() if gpus >= most]) if whole else iter(())
+    cores = _in_proportion(demand.cores, parts)
     shares: list[Share] = []
-    for at, (cores, gpus) in enumerate(zip(_in_proportion(demand.cores, parts), parts, strict=True)):
-        candidates = in_order
-        if at == whole:
-            enough = [node for node, count in left.items() if count >= gpus]
-            candidates = iter(sorted(enough, key=left.__getitem__, reverse=whole > 0))
-        node = next((node for node in candidates if _has_room(layout, demand, node, cores, free, used)), None)
-        if node is None:
-            return None
-        shares.append((node, cores, gpus))
-        del left[node]
-    return place_on_shares(layout, demand, shares, free)
+    others: list[tuple[int, int]] = []
+    for node, left in layout.gpus_by_node.items():
+        taken = used.get(node)
+        if taken is not None:
+            left -= taken[1]
+        if len(shares) < whole and left >= most and _has_room(layout, demand, node, cores[len(shares)], free, used):
+            shares.append((node, cores[len(shares)], most))
+        elif rest and left >= rest:
+            others.append((-left if whole else left, node))
+    if len(shares) < whole:
+        return None
+    heapify(others)
+    while others and len(shares) < len(parts):
+        node = heappop(others)[1]
+        if _has_room(layout, demand, node, cores[-1], free, used):
+            shares.append((node, cores[-1], rest))
+    return place_on_shares(layout, demand, shares, free) if len(shares) == len(parts) else None
 
 
 def _in_proportion(cores: int, gpus: list[int]) -> list[int]:

@@ -65,6 +65,7 @@ class Layout:
         """The demands that have been made for this layout, which runs may share."""
         self.feasible: dict[Any, bool] = {}
         """Whether each demand that has been tried fits the empty cluster."""
+        self._most_gpus: dict[tuple[int, ...], int] = {}
 
     def _kind_key(self, node: Node) -> tuple[object, ...]:
         own_name = node.name if self.singled_out and node.name.lower() in self.singled_out else None
@@ -100,6 +101,13 @@ class Layout:
         """The nodes that have GPUs, each with their number."""
         return {number: node.gpus for number, node in enumerate(self.nodes) if node.gpus}
 
+    def most_gpus(self, nodes: Bounds) -> int:
+        """Return the GPUs of the node among these that has the most."""
+        key = tuple(nodes)
+        if key not in self._most_gpus:
+            self._most_gpus[key] = max([node.gpus or 0 for node in self.samples(nodes)], default=0)
+        return self._most_gpus[key]
+
     def whole_sockets(self, low: int, high: int) -> Iterator[tuple[int, int, int]]:
         """Yield the node and the span of each socket within a span of cores. A node without any is one socket."""
         for number in range(bisect_right(self.offsets, low) - 1, bisect_left(self.offsets, high)):
@@ -129,10 +137,7 @@ class Layout:
 
     def touched_nodes(self, cores: Bounds) -> Bounds:
         """Return the nodes any of whose cores are among these."""
-        offsets = self.offsets
-        return ranges.merge(
-            (bisect_right(offsets, low) - 1, bisect_left(offsets, high)) for low, high in ranges.pairs(cores)
-        )
+        return ranges.touched(self.offsets, cores)
 
     def kinds_in(self, cores: Bounds) -> list[int]:
         """Return the positions in `kinds` of the kinds that have any of these cores."""

@@ -1,6 +1,6 @@
 """The only place that turns a job and its cores into seconds."""
 
-from dataclasses import replace
+from math import inf
 from numbers import Real
 
 from sim.base.errors import InputError
@@ -12,7 +12,7 @@ from sim.kernel.ticks import snap
 from sim.model.allocation import Allocation
 from sim.model.failure_model import failing_groups
 from sim.model.job import RUNTIME_PREFIX, Job, for_node
-from sim.model.timeline import NO_OVERHEADS, Timeline, checkpoint_interval, failure_rate
+from sim.model.timeline import NO_OVERHEADS, Overheads, Timeline, checkpoint_interval, failure_rate
 from sim.state.records import JobRecord
 from sim.state.run_state import RunState
 
@@ -21,6 +21,10 @@ def true_runtime(record: JobRecord, node: Node) -> float:
     """Return what the whole job takes at this node's pace."""
     listed = for_node(record.runtimes, RUNTIME_PREFIX, node) if record.runtimes else None
     return snap(record.runtime / node.speed) if listed is None else snap(listed)
+
+
+def _are_times(overheads: Overheads) -> bool:
+    return all(0 <= seconds < MAX_SECONDS for seconds in (overheads.before, overheads.after, overheads.handover))
 
 
 class Durations:
@@ -79,12 +83,14 @@ class Durations:
         setup = self.startup(record) + (rules.restart_cost if record.remaining < 1 else 0)
         work = snap(runtime * max(record.remaining - (record.after_spawn or 0), 0.0))
         overheads = of_policy(record.job) if of_policy else NO_OVERHEADS
-        if not all(0 <= seconds < MAX_SECONDS for seconds in (overheads.before, overheads.after, overheads.handover)):
+        if overheads is not NO_OVERHEADS and not _are_times(overheads):
             raise self._state.policy_error(record.job, f"gave {overheads}; each must be a number of seconds")
         return Timeline(setup, work, self._checkpoint_interval(cores), rules.checkpoint_cost, overheads)
 
     def _checkpoint_interval(self, cores: Bounds) -> float:
         rules, rate = self._rules, 0.0
+        if rules.checkpoint_interval is None:
+            return inf
         if isinstance(rules.checkpoint_interval, str):
             rate = failure_rate(self._failing, self._layout.touched_nodes(cores))
             rate += 1 / rules.crash_mtbf if rules.crash_mtbf else 0
@@ -99,7 +105,7 @@ class Durations:
 
         Work that earlier attempts saved counts at their pace, and the rest at that of `runtime`.
         """
-        whole = replace(timeline, setup=self.startup(record), work=snap(record.kept + runtime * record.remaining))
+        whole = timeline.with_work(self.startup(record), snap(record.kept + runtime * record.remaining))
         if limit is not None and whole.own_length > limit:
             return snap(whole.overheads.before + limit)
         return whole.length

@@ -1,5 +1,6 @@
 cimport cython
 
+from sim.execution.durations cimport Durations
 from sim.execution.estimates cimport Estimates
 from sim.execution.lifecycle cimport Lifecycle
 from sim.kernel.ticks cimport snap
@@ -15,7 +16,8 @@ cdef class Runner:
     cdef Hooks _hooks
     cdef Lifecycle _lifecycle
     cdef Estimates _estimates
-    cdef object _rules, _durations, _policy_number
+    cdef Durations _durations
+    cdef object _rules, _policy_number
 
     @cython.locals(attempt=Attempt, previous=Attempt)
     cpdef launch(self, JobRecord record, cores, count, extras=*, hold=*)

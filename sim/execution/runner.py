@@ -1,6 +1,5 @@
 """Starts attempts, ends them, and decides what follows a failure."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from sim.execution.durations import Durations
@@ -260,7 +259,7 @@ class Runner:
         timeline = attempt.timeline or Timeline(0.0, attempt.runtime)
         if attempt.undisturbed is None:
             attempt.undisturbed = self._durations.undisturbed(attempt.record, attempt.runtime, timeline)
-        attempt.timeline = replace(timeline, work=timeline.progress(attempt.alive_for(now))[0])
+        attempt.timeline = timeline.with_work(timeline.setup, timeline.progress(attempt.alive_for(now))[0])
         attempt.pending_stop = (then, reason)
         self._estimates.watch(attempt)
         self._agenda.at(now + cost, LIMIT, self._checkpoint_ends, attempt)

@@ -26,3 +26,5 @@ cpdef list intersection(list one, list other)
 
 cpdef list difference(list one, list other)
 cpdef list union(list one, list other)
+@cython.locals(at=Py_ssize_t, blocks=list)
+cpdef list touched(list offsets, list bounds)

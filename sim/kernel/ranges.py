@@ -138,3 +138,15 @@ def union(one: Bounds, other: Bounds) -> Bounds:
 def replaced(whole: Bounds, within: Bounds, members: Bounds) -> Bounds:
     """Return `whole`, with what it has of `within` replaced by `members`."""
     return union(difference(whole, within), members)
+
+
+def touched(offsets: list[int], bounds: Bounds) -> Bounds:
+    """Return the positions of the blocks that have any of these numbers. `offsets` has where each block begins."""
+    blocks: Bounds = []
+    for at in range(0, len(bounds), 2):
+        first, last = count_up_to(offsets, bounds[at], 0) - 1, count_up_to(offsets, bounds[at + 1] - 1, 0)
+        if blocks and blocks[-1] >= first:
+            blocks[-1] = last
+        else:
+            blocks += (first, last)
+    return blocks

@@ -28,30 +28,26 @@ class Overheads:
 NO_OVERHEADS = Overheads()
 
 
-@dataclass(frozen=True, slots=True)
 class Timeline:
-    """Set-up, then stretches of work with a checkpoint after each but the last."""
+    """Set-up, then stretches of work with a checkpoint after each but the last. It never changes."""
 
-    setup: float
-    work: float
-    interval: float = inf
-    cost: float = 0.0
-    overheads: Overheads = NO_OVERHEADS
+    __slots__ = ("checkpoints", "cost", "interval", "length", "overheads", "own_length", "setup", "work")
 
-    @property
-    def checkpoints(self) -> int:
-        """How many checkpoints the attempt makes if it runs to its end."""
-        return max(ceil((self.work - TICK / 2) / self.interval) - 1, 0)
-
-    @property
-    def own_length(self) -> float:
+    def __init__(
+        self, setup: float, work: float, interval: float = inf, cost: float = 0.0, overheads: Overheads = NO_OVERHEADS
+    ) -> None:
+        """`cost` is that of one checkpoint, and `interval` the work between two."""
+        self.setup, self.work, self.interval, self.cost, self.overheads = setup, work, interval, cost, overheads
+        self.checkpoints = 0 if interval == inf else max(ceil((work - TICK / 2) / interval) - 1, 0)
+        """How many the attempt makes if it runs to its end."""
+        self.own_length = snap(setup + work + self.checkpoints * cost)
         """The seconds that count against the job's limit."""
-        return snap(self.setup + self.work + self.checkpoints * self.cost)
-
-    @property
-    def length(self) -> float:
+        self.length = snap(overheads.before + self.own_length + overheads.after)
         """The seconds for which the attempt has its resources."""
-        return snap(self.overheads.before + self.own_length + self.overheads.after)
+
+    def with_work(self, setup: float, work: float) -> "Timeline":
+        """Return the timeline of other work, with the same checkpoints and overheads."""
+        return Timeline(setup, work, self.interval, self.cost, self.overheads)
 
     def progress(self, elapsed: float) -> tuple[float, float]:
         """Return the seconds of work done after `elapsed`, and how many of them finished checkpoints hold."""

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sim.model.columns import FEW
 from sim.model.job import STATES
 from sim.model.reasons import STALLED
 
@@ -89,11 +90,10 @@ def summarize(
     waits: pd.DataFrame,
     ledger: dict[str, float],
     cores: int,
-    now: float | None,
+    first: float,
 ) -> dict[str, Any]:
-    """Return the counts of states, the shares of capacity and the figures of the waits. A run may begin at `now`."""
+    """Return the counts of states, the shares of capacity and the figures of the waits. The run began at `first`."""
     states = Counter({each["values"]: each["counts"] for each in pc.value_counts(_arrow(jobs["state"])).to_pylist()})
-    first = jobs["submit"].to_numpy().min() if now is None else now
     makespan = round(float(attempts["end"].to_numpy().max(initial=first) - first), 6)
     capacity = cores * makespan
     busy = sum(ledger[name] for name in ("useful", "timed_out", "lost", "overhead"))
@@ -111,15 +111,10 @@ def summarize(
 def job_figures(jobs: pd.DataFrame, waits: pd.DataFrame) -> dict[str, Any]:
     """Return the figures of these jobs' waits and slowdowns. `fairness` is Jain's index of the users' means."""
     slowdown, by_user = jobs["bounded_slowdown"].to_numpy(), _slowdowns_by_user(jobs)
-    wait = _known(jobs["wait"].to_numpy())
-    median, p95, most = np.quantile(wait, [0.5, 0.95, 1]).tolist() if len(wait) else [None] * 3
     codes, reasons = pd.factorize(waits["reason"].array, sort=True)
     seconds = np.bincount(codes, waits["seconds"].to_numpy()).round(6)
     return {
-        "mean_wait": _mean(wait),
-        "median_wait": median,
-        "p95_wait": p95,
-        "max_wait": most,
+        **_wait_figures(_known(jobs["wait"].to_numpy())),
         "mean_turnaround": _mean((jobs["end"].to_numpy() - jobs["submit"].to_numpy())[~np.isnan(slowdown)]),
         "mean_bounded_slowdown": _mean(slowdown),
         "fairness": float(by_user.sum() ** 2 / (len(by_user) * (by_user**2).sum())) if len(by_user) else None,
@@ -128,13 +123,20 @@ def job_figures(jobs: pd.DataFrame, waits: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+def _wait_figures(wait: NDArray[Any]) -> dict[str, float | None]:
+    median, p95, most = np.quantile(wait, [0.5, 0.95, 1]).tolist() if len(wait) else [None] * 3
+    return {"mean_wait": _mean(wait), "median_wait": median, "p95_wait": p95, "max_wait": most}
+
+
 def _slowdowns_by_user(jobs: pd.DataFrame) -> NDArray[Any]:
     if "user" not in jobs:
         return np.empty(0)
-    users, slowdown = pd.factorize(jobs["user"].array)[0], jobs["bounded_slowdown"].to_numpy()
+    users, slowdown = pd.factorize(jobs["user"].array, size_hint=FEW)[0], jobs["bounded_slowdown"].to_numpy()
     counted = (users >= 0) & ~np.isnan(slowdown)
-    counts = np.bincount(users[counted])
-    means: NDArray[Any] = np.bincount(users[counted], slowdown[counted])[counts > 0] / counts[counts > 0]
+    if not counted.all():
+        users, slowdown = users[counted], slowdown[counted]
+    counts = np.bincount(users)
+    means: NDArray[Any] = np.bincount(users, slowdown)[counts > 0] / counts[counts > 0]
     return means
 
 
@@ -171,8 +173,8 @@ def _arrow(texts: "pd.Series[str]") -> Any:
 
 
 def _known(values: NDArray[Any]) -> NDArray[Any]:
-    known: NDArray[Any] = values[~np.isnan(values)]
-    return known
+    is_missing = np.isnan(values)
+    return values[~is_missing] if is_missing.any() else values
 
 
 def _mean(values: NDArray[Any]) -> float | None:

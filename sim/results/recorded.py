@@ -35,31 +35,41 @@ def paired_waits(jobs: pd.DataFrame, measured: Any) -> tuple[NDArray[np.float64]
     """
     submit = numbers(jobs, "submit")
     simulated, recorded = numbers(jobs, "start") - submit, recorded_starts(jobs) - submit
-    is_paired = measured & ~np.isnan(simulated + recorded)
-    return np.where(is_paired, simulated, np.nan), np.where(is_paired, recorded, np.nan)
+    is_unpaired = ~(measured & ~np.isnan(simulated) & ~np.isnan(recorded))
+    simulated[is_unpaired] = recorded[is_unpaired] = np.nan
+    return simulated, recorded
 
 
 def recorded_figures(jobs: pd.DataFrame, span: Span | None, horizon: float | None, cores: int) -> dict[str, Any]:
     """Nothing, unless the log has starts on the workload's clock. The log is cut and trimmed just as the run is."""
     if "recorded_start" not in jobs:
         return {}
+    count, of_waits = _wait_figures(jobs, span)
+    if not count:
+        return {}
+    return {"recorded_jobs": count, "recorded_utilization": _utilization(jobs, span, horizon, cores), **of_waits}
+
+
+def _wait_figures(jobs: pd.DataFrame, span: Span | None) -> tuple[int, dict[str, float]]:
     simulated, recorded = paired_waits(jobs, span.covers(jobs["submit"]).to_numpy() if span else True)
     compared = ~np.isnan(recorded)
     if not compared.any():
-        return {}
-    start, submit, runtime = recorded_starts(jobs), numbers(jobs, "submit"), numbers(jobs, "runtime")
-    horizon = np.inf if horizon is None else horizon
-    wait = recorded[compared]
-    median, p95 = np.quantile(wait, [0.5, 0.95]).tolist()
-    span, ran = span or Span(float(submit.min()), None), start < horizon
-    ends = np.minimum(start + runtime, horizon)[ran]
-    work = float(numbers(jobs, "cores")[ran] @ span.seconds_inside(start[ran], ends))
-    capacity = cores * (span.end_given(ends) - span.start)
-    return {
-        "recorded_jobs": int(compared.sum()),
-        "recorded_utilization": work / capacity if capacity else None,
-        "recorded_mean_wait": float(wait.mean()),
+        return 0, {}
+    simulated, recorded = simulated[compared], recorded[compared]
+    median, p95 = np.quantile(recorded, [0.5, 0.95]).tolist()
+    return len(recorded), {
+        "recorded_mean_wait": float(recorded.mean()),
         "recorded_median_wait": median,
         "recorded_p95_wait": p95,
-        "mean_wait_error": float(np.abs(simulated[compared] - wait).mean()),
+        "mean_wait_error": float(np.abs(simulated - recorded).mean()),
     }
+
+
+def _utilization(jobs: pd.DataFrame, span: Span | None, horizon: float | None, cores: int) -> float | None:
+    start, horizon = recorded_starts(jobs), np.inf if horizon is None else horizon
+    span, ran = span or Span(float(numbers(jobs, "submit").min()), None), start < horizon
+    start = start[ran]
+    ends = np.minimum(start + numbers(jobs, "runtime")[ran], horizon)
+    seconds = span.seconds_inside(start, ends)
+    capacity = cores * (span.end_given(ends) - span.start)
+    return float(numbers(jobs, "cores")[ran] @ seconds) / capacity if capacity else None

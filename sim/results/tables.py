@@ -13,7 +13,7 @@ from sim.model.job import JOB_COLUMNS, STATES
 from sim.model.reasons import Reason
 from sim.results.metrics import is_one_of
 from sim.results.wait_history import WaitHistory
-from sim.state.archive import no_texts, reason_texts
+from sim.state.archive import reason_texts, same_texts
 from sim.state.run_state import RunState
 from sim.state.splitting import join_parts, positions
 
@@ -44,7 +44,11 @@ def attempts_table(state: RunState) -> pd.DataFrame:
     asked = np.where(np.isnan(asked) & (by_rank > 0), by_rank, asked)[rows]
     asked[list(state.sizes)] = list(state.sizes.values())
 
-    parts = {"part": positions(np.asarray(state.jobs.source))[rows] + 1} if table is not state.jobs.workload else {}
+    parts = (
+        {"part": positions(np.asarray(state.jobs.source, np.int64))[rows] + 1}
+        if table is not state.jobs.workload
+        else {}
+    )
     return pd.DataFrame(
         {
             "row": rows,
@@ -113,15 +117,16 @@ def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) ->
         facts = {name: joined[name].array if name in _TEXTS else joined[name].to_numpy() for name in joined.columns}
     # From version 3 of pandas, `reset_index` puts off its copy until a column is changed.
     given = {name: table[name].reset_index(drop=True) for name in table.columns}
-    submit = round_to_ticks(numbers(table, "submit"))
+    submit = state.jobs.factory.submit if table is state.jobs.table else round_to_ticks(numbers(table, "submit"))
     is_as_given = given["submit"].dtype == float and np.array_equal(submit, given["submit"])
     turnaround = facts["end"] - submit
     turnaround[~is_one_of(pd.Series(facts["state"]), *_WITH_SLOWDOWN)] = np.nan
-    slowdown = _slowdowns(state, turnaround, facts.pop("undisturbed"))
+    slowdown = _slowdowns(state, turnaround, np.require(facts.pop("undisturbed"), float, "W"))
+    wait = facts["start"] - facts["ready"]
     facts |= {
         "job_id": given["job_id"],
         "submit": given["submit"] if is_as_given else submit.copy(),
-        "wait": (facts["start"] - facts["ready"]).round(6),
+        "wait": wait.round(6, out=wait),
         "bounded_slowdown": slowdown,
     }
     jobs = {name: facts[name] for name in (*JOB_COLUMNS, "split_into") if name in facts}
@@ -138,8 +143,11 @@ def jobs_table(state: RunState, attempts: pd.DataFrame, history: WaitHistory) ->
 
 
 def _slowdowns(state: RunState, turnaround: NDArray[Any], undisturbed: NDArray[Any]) -> NDArray[Any]:
-    bounded: NDArray[Any] = np.maximum(1, turnaround / np.maximum(undisturbed, state.rules.slowdown_bound))
-    return bounded
+    """The result takes the place of `undisturbed`, to save memory."""
+    np.maximum(undisturbed, state.rules.slowdown_bound, out=undisturbed)
+    np.divide(turnaround, undisturbed, out=undisturbed)
+    np.maximum(1, undisturbed, out=undisturbed)
+    return undisturbed
 
 
 def waits_and_slowdowns(state: RunState) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -166,14 +174,17 @@ def _facts(state: RunState, attempts: pd.DataFrame) -> dict[str, Any]:
         values[rows[last]] = column[last]
         return values
 
+    # Text comes first, as what it takes in passing is then used again.
+    states = _texts(pa.array(STATES, pa.large_string()).take(fields["state"]))
+    reasons = _reason_columns(state.archive.job_reasons, len(count))
     return {
         "ready": fields["ready"],
         "start": fields["start"],
         "undisturbed": of_last_attempt(state.archive.attempts["undisturbed"]),
         "end": of_last_attempt(attempts["end"].to_numpy()),
         "queued": fields["queued"].round(6, out=fields["queued"]),
-        "state": _texts(pa.array(STATES, pa.large_string()).take(fields["state"])),
-        **_reason_columns(state.archive.job_reasons, len(count)),
+        "state": states,
+        **reasons,
         "attempts": count,
         "cores": of_last_attempt(attempts["cores"].to_numpy(), state.jobs.factory.sizes),
         "estimate": fields["estimate"],
@@ -189,5 +200,8 @@ def _texts(values: Any) -> Any:
 
 def _reason_columns(by_row: dict[int, Reason], rows: int) -> dict[str, Any]:
     if not by_row:
-        return {name: _texts(no_texts(rows)) for name in ("reason", "message")}
-    return {name: _texts(texts) for name, texts in reason_texts(list(map(by_row.get, range(rows)))).items()}
+        return {name: _texts(same_texts(None, rows)) for name in ("reason", "message")}
+    places_of_rows = np.full(rows, len(by_row), np.int32)
+    places_of_rows[list(by_row)] = np.arange(len(by_row))
+    columns = reason_texts([*by_row.values(), None])
+    return {name: _texts(pa.array(texts, pa.large_string()).take(places_of_rows)) for name, texts in columns.items()}

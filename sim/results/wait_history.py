@@ -48,15 +48,15 @@ class WaitHistory:
         spells = _spells(rows, times, why, cores)
         rules = np.array([(numbers[each.reason], numbers[each.small], each.up_to) for each in splits], dtype=np.int64)
         timelines = {
-            "cohort": np.repeat(np.arange(len(cohorts)), [len(cohort.changes) // 2 for cohort in cohorts]),
+            "cohort": np.arange(len(cohorts), dtype=np.int32).repeat([len(each.changes) // 2 for each in cohorts]),
             "time": np.fromiter(_every_other(cohorts, 0), float, len(whose)),
-            **dict(zip(("reason", "small", "up_to"), rules.reshape(-1, 3)[whose].T, strict=True)),
+            **dict(zip(("reason", "small", "up_to"), _narrowed(rules).reshape(-1, 3)[whose].T, strict=True)),
         }
         return cls(_reasons_table(reasons), spells, pd.DataFrame(timelines, copy=False))
 
     def joined(self, source: NDArray[np.int64]) -> "WaitHistory":
         """Renumber the rows by `source`. A split job waits while any part does, for the longest waiter's reason."""
-        spells = self.spells.assign(row=source[self.spells["row"].to_numpy()])
+        spells = self.spells.assign(row=source[self.spells["row"].to_numpy()].astype(np.int64))
         spells = spells.sort_values(["row", "start", "end"], ascending=[True, True, False])
         covered = spells.groupby("row")["end"].cummax().groupby(spells["row"]).shift()
         spells["start"] = np.fmax(spells["start"], covered)
@@ -69,6 +69,7 @@ class WaitHistory:
     def totals(self, ids: "pd.Series[Any]") -> pd.DataFrame:
         """Return `job_id`, `reason`, `seconds`, `code` and `message`, without expanding any cohort's intervals."""
         row, start, end, own, cohort, cores = (self.spells[column].to_numpy() for column in self.spells)
+        row = row.astype(np.int64)
         kinds, timelines = max(len(self.reasons), 1), self._timelines()
         parts = [((row * kinds + own)[own != _NONE], (end - start)[own != _NONE])]
 
@@ -134,6 +135,11 @@ class WaitHistory:
         return pd.concat([pd.DataFrame(columns), names], axis="columns")
 
 
+def _narrowed(counts: NDArray[Any]) -> NDArray[Any]:
+    """In half the memory, unless the cluster has billions of cores."""
+    return counts.astype(np.int32) if counts.max(initial=0) < 2**31 else counts
+
+
 def _every_other(cohorts: list[Cohort], first: int) -> Iterator[Any]:
     """The times of all cohorts' changes if `first` is 0, and their reasons if it is 1."""
     return chain.from_iterable(cohort.changes[first::2] for cohort in cohorts)
@@ -145,9 +151,9 @@ def _spells(rows: NDArray[Any], times: NDArray[Any], why: NDArray[Any], cores: N
     times, why = times[order], why[order]
     # Each job's last entry is its leaving, so a spell never runs into the next job's entries.
     at = np.flatnonzero((why[:-1] != _NONE) & (times[1:] > times[:-1]))
-    rows, why = rows[order[at]], why[at].astype(np.int64)
+    rows, why = rows[order[at]].astype(np.int32), why[at]
     spells = {"row": rows, "start": times[at], "end": times[at + 1]}
-    spells |= {"reason": np.maximum(why, _NONE), "cohort": np.maximum(-2 - why, _NONE), "cores": cores[rows]}
+    spells |= {"reason": np.maximum(why, _NONE), "cohort": np.maximum(-2 - why, _NONE), "cores": _narrowed(cores[rows])}
     return pd.DataFrame(spells, copy=False)
 
 

@@ -16,7 +16,7 @@ from sim.model.reasons import Reason
 from sim.state.job_factory import Rows
 from sim.state.records import Attempt, JobRecord
 
-_BLANK = pa.nulls(2**15, pa.large_string())
+_USUAL = {text: pa.repeat(pa.scalar(text, pa.large_string()), 2**15) for text in (None, "completed")}
 _STATE_NUMBERS = {state: number for number, state in enumerate(STATES)}
 
 
@@ -65,8 +65,8 @@ class _Texts:
         for name, column in values.items():
             if not isinstance(column, list):
                 self._pieces[name].append(column)
-            elif column == [None] * len(column):
-                self._pieces[name] += no_texts(len(column)).chunks
+            elif column and column[0] in _USUAL and column == [column[0]] * len(column):
+                self._pieces[name] += same_texts(column[0], len(column)).chunks
             else:
                 self._pieces[name].append(pa.array(column, pa.large_string()))
 
@@ -74,9 +74,10 @@ class _Texts:
         return pa.chunked_array(self._pieces[name], pa.large_string())
 
 
-def no_texts(rows: int) -> Any:
-    """Return an empty column of text that takes no memory of its own. Most jobs and attempts have no reason."""
-    return pa.chunked_array([_BLANK[: rows - at] for at in range(0, rows, len(_BLANK))], _BLANK.type)
+def same_texts(text: str | None, rows: int) -> Any:
+    """Return a column of None or of "completed", as most jobs and attempts have, that takes no memory of its own."""
+    piece = _USUAL[text]
+    return pa.chunked_array([piece[: rows - at] for at in range(0, rows, len(piece))], piece.type)
 
 
 def reason_texts(reasons: list[Reason | None]) -> dict[str, list[Any]]:
@@ -107,7 +108,8 @@ class Archive:
         self._layout = layout
         self.attempts = _Columns(
             jobs,
-            **dict.fromkeys(("row", "number", "count"), np.int64),
+            row=np.int32,
+            **dict.fromkeys(("number", "count"), np.int64),
             **dict.fromkeys(("start", "end", "saved", "estimate", "overhead", "died", "undisturbed"), float),
         )
         """In the order they started."""

@@ -68,7 +68,7 @@ class JobFactory:
         self.table, self.rules = table, rules
         self._layout, self._default_priority = layout, default_priority
         self.submit = round_to_ticks(numbers(table, "submit"))
-        self.by_submit: Rows = np.argsort(self.submit, kind="stable")
+        self.by_submit: NDArray[Any] = np.argsort(self.submit, kind="stable").astype(np.int32)
         """The rows in order of submission, which ties and draws go by, so that the order of a file is of no account."""
         self._runtime = round_to_ticks(numbers(table, "runtime"))
         self._ids = table["job_id"].to_numpy()

@@ -170,4 +170,4 @@ class JobTable:
 
 
 def _growable(numbers: Rows) -> "array[int]":
-    return array("q", numbers.astype(np.int64).tobytes())
+    return array("i", numbers.astype(np.intc).tobytes())

@@ -72,6 +72,10 @@ def looks_like_date(text: str) -> bool:
 
 def parse_dates(texts: "pd.Series[str]", near: pd.Timestamp | None = None) -> Dates:
     """Read dates that are all spelled alike. A date that they lie `near` helps to find a year of two digits."""
+    if isinstance(texts.dtype, pd.StringDtype) and texts.str.fullmatch(_PLAIN.pattern).all():
+        times = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
+        if not times.hasnans:
+            return Dates(times, None, None)
     texts = texts.astype(object)
     positions = texts.index.tolist()
     local, offsets, unordered = _split_dates(texts)

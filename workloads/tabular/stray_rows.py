@@ -51,6 +51,8 @@ def _cells_with(cells: Any, *pieces: str) -> dict[int, str]:
     """Return the text cells that hold one of these pieces, by position. Most columns are quickly seen to have none."""
     if cells.dtype.kind != "O":
         return {}
+    if isinstance(cells.dtype, pd.StringDtype) and not cells.str.contains("|".join(pieces), case=False).any():
+        return {}
     texts = [cell if isinstance(cell, str) else "" for cell in cells.tolist()]
     whole = "\n".join(texts).lower()
     if not any(piece in whole for piece in pieces):

@@ -4,7 +4,7 @@ import pandas as pd
 
 import schedlab as sl
 from sim.state import job_table
-from sim.state.archive import no_texts
+from sim.state.archive import same_texts
 
 
 def test_editing_a_result_changes_nothing_else():
@@ -37,4 +37,4 @@ def test_batches_with_and_without_reasons_keep_their_rows(monkeypatch):
 
 def test_an_empty_column_has_any_length():
     for rows in (0, 1, 2**15, 2**15 + 1, 100_000):
-        assert len(no_texts(rows)) == no_texts(rows).null_count == rows
+        assert len(same_texts(None, rows)) == same_texts(None, rows).null_count == rows
