@@ -40,8 +40,8 @@ class Easy(UserLimits):
         """Start jobs from the head, and then backfill. Where only counts of cores matter, no profile is made."""
         if self.depth > 1 or not view.only_counts_matter:
             self.__decide_by_profile(view)
-        elif self.__is_extended:
-            # The subclass's commands may have made the last reservation out of date.
+        elif self.__is_extended or view.manages_power:
+            # The subclass's commands, or the nodes' switching, may have made the last reservation out of date.
             self.__decide_by_count(view)
         elif len(view.only_arrivals) == 1 and (now := view.now) < self.__shadow and view.queue[0] is self.__head:
             # The reservation stands, and all but the newcomer have been tried against it.

@@ -39,6 +39,7 @@ POLICIES: Mapping[str, type[Policy]] = _Imported(
         "easy++": "policies.easy:EasyPlusPlus",
         "conservative": "policies.conservative:Conservative",
         "slurm": "policies.slurm:Slurm",
+        "green": "policies.green:Green",
         "srtf": "policies.preemptive.srtf:Srtf",
         "las": "policies.preemptive.las:Las",
     }

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from sim.base.errors import InputError, PolicyError
     from sim.cluster.cluster import Cluster, Node
     from sim.cluster.nodes import Nodes
+    from sim.cluster.power import Power
     from sim.model.action import Action
     from sim.model.allocation import Allocation
     from sim.model.estimator import Estimator
@@ -63,6 +64,7 @@ _HOMES = {
     "sim.model.leases": "Leases",
     "sim.model.limits": "Limit",
     "sim.cluster.nodes": "Nodes",
+    "sim.cluster.power": "Power",
     "sim.model.reasons": "Reason",
     "sim.model.estimator": "Estimator",
     "sim.api.queries": "Running",
@@ -89,6 +91,7 @@ __all__ = [
     "Overheads",
     "Policy",
     "PolicyError",
+    "Power",
     "Profile",
     "Reason",
     "Result",

@@ -4,6 +4,7 @@ from policies.conservative import Conservative
 from policies.easy import Easy, EasyPlusPlus
 from policies.estimation import Estimation
 from policies.fcfs import Fcfs
+from policies.green import Green
 from policies.hive import Hive
 from policies.hpc_pack import HpcPack
 from policies.pbs import Pbs
@@ -18,6 +19,7 @@ __all__ = [
     "EasyPlusPlus",
     "Estimation",
     "Fcfs",
+    "Green",
     "Hive",
     "HpcPack",
     "Las",

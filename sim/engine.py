@@ -12,6 +12,8 @@ from sim.api.scheduler import Scheduler, overridden
 from sim.api.view import View
 from sim.cluster.cluster import Cluster
 from sim.cluster.layout import Layout
+from sim.energy.capping import Capping
+from sim.energy.switching import Switching
 from sim.execution.arrivals import Arrivals
 from sim.execution.durations import Durations
 from sim.execution.ending import Ending
@@ -92,6 +94,9 @@ class Engine:
         Crashes(state, runner)
         if rules.reservations and choices.follows_reservations:
             Calendar(state, lifecycle)
+        if state.power is not None and state.power.wattage.cap < inf:
+            Capping(state, state.power, lifecycle)
+        switching = None if state.power is None else Switching(state, state.power, runner)
         clients = Clients(state, runner)
         self.actions = Actions(state, lifecycle, runner, groups, clients)
 
@@ -99,7 +104,7 @@ class Engine:
         self.env = Environment(state, instants)
         self.processes = Processes(state, self.env, self.arrivals, dependencies, outages, self.actions, splitter)
         below = (state, lifecycle, runner, estimates, groups, dependencies, detector, self.actions)
-        make_view = partial(View, *below, Sizes(state, durations))
+        make_view = partial(View, *below, switching, Sizes(state, durations))
         self.takeover = Takeover(state, lifecycle, runner, estimates, instants, service, self.actions, make_view)
         if beginning is None:
             self.takeover.install(scheduler, choices)

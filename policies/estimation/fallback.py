@@ -13,7 +13,7 @@ def allocate(view: View, jobs: Iterable[Job], slots: dict[int, int]) -> None:
     """
     nodes = _ranked_nodes(view, slots)
     for job in jobs:
-        if job.cores <= view.free_cores and view.fits(job, among=nodes if slots else None):
+        if job.cores <= view.free_cores and view.fits(job, among=nodes if slots or view.manages_power else None):
             nodes = _start(view, job, nodes, slots)
 
 

@@ -51,7 +51,8 @@ class Backlog:
         gpus = self._has_gpus and task.gpus
         eligible = self._view.eligible(task)
         ranks = (task.threads, task.processes) if task.nodes else None
-        key = (task.cores, task.nodes, task.sockets, task.node_count, memory, gpus, ranks, eligible)
+        power = task.power if self._view.manages_power else None
+        key = (task.cores, task.nodes, task.sockets, task.node_count, memory, gpus, ranks, eligible, power)
         shape = self._shapes.get(key)
         if shape is None:
             needs_more = task.nodes or task.sockets or memory or gpus
@@ -89,7 +90,9 @@ class Backlog:
         """Return whether a task of the shape fits the worker now."""
         if shape.sample.cores > self._free[worker]:
             return False
-        return shape.only_cores or self._view.fits(shape.sample, among=self._workers[worker])
+        return (shape.only_cores and not self._view.manages_power) or self._view.fits(
+            shape.sample, among=self._workers[worker]
+        )
 
     def has_task_for(self, worker: int) -> bool:
         """Return whether any waiting task fits the worker now."""

@@ -161,9 +161,12 @@ class Hive(HiveOptions):
             period = ticks(self.cleanup_interval)
             self.__containers[job] = -(-ticks(view.now) // period) * period
         elif self.__backlog.add(job, self.__backlog.shape_of(job)):
-            for worker in self.__resting:
-                self.__beats.listen(worker)
-            self.__resting.clear()
+            self.__listen_to_resting()
+
+    def __listen_to_resting(self) -> None:
+        for worker in self.__resting:
+            self.__beats.listen(worker)
+        self.__resting.clear()
 
     def on_leave(self, view: View, job: Job) -> None:
         """Take the job from the janitor or out of the backlog, and refuse a start that a subclass made."""
@@ -210,6 +213,9 @@ class Hive(HiveOptions):
     def decide(self, view: View) -> None:
         """Run the janitor and the checkpoints that are due, answer this instant's beats, and wake for the next."""
         now = ticks(view.now)
+        if view.manages_power and self.__backlog.waiting:
+            # Watts that have come free, or the end of a shutdown, may have given them room.
+            self.__listen_to_resting()
         if self.__containers:
             self.__finish_containers(view, now)
         requeued = False
@@ -290,9 +296,14 @@ class Hive(HiveOptions):
         self.__tasks[worker][task] = cores
         self.__free[worker] -= cores
         if self.checkpoint_after:
-            check = self.__checkpoint_check
+            check, running = self.__checkpoint_check, view.attempt(task) if view.manages_power else None
+            now = now if running is None else max(now, ticks(running.start))
             due = ((now + self.__checkpoint_after) // check + 1) * check
-            self.__checkpoints.append((due, task, view.attempts(task)))
+            # A task that must wait for a boot is due after some that come later.
+            at = len(self.__checkpoints)
+            while at and self.__checkpoints[at - 1][0] > due and running is not None:
+                at -= 1
+            self.__checkpoints.insert(at, (due, task, view.attempts(task)))
 
     def __next_beat(self, now: int) -> float:
         """Return the tick of the next beat that can change something, and ignore the workers whose beats cannot."""

@@ -125,6 +125,8 @@ class Allocation:
     def _admit(self, job: HpcJob, pool: Nodes | None, used: float = 0) -> None:
         """Count the job as running, and note when its limit ends, of which it has `used` so much."""
         limit = self.limit(job) if job.name else job.sample.limit
+        if self._view.manages_power and job.waiting_units:
+            used -= self._view.boot_time(job.next_task)
         job.deadline = None if limit is None else snap(self._view.now + limit - used)
         job.pool = pool
         self.started[job] = None

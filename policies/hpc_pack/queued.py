@@ -142,6 +142,8 @@ class Queued:
     def _start_if_ending_by(self, job: HpcJob, time: float) -> bool:
         """Start the job with its minimum if its limit ends by that time, and return whether it started."""
         limit, now = self._allocation.limit(job), self._view.now
+        if limit is not None and self._view.manages_power:
+            limit += self._view.boot_time(job.next_task)
         if limit is None or limit > time - now + TICK or snap(now + limit) > time:
             return False
         return self._allocation.start(job, 0)

@@ -14,7 +14,7 @@ from sim.api.view import View
 from sim.base.errors import InputError
 from sim.cluster.cluster import Node
 from sim.model.job import Job
-from sim.model.reasons import Reason
+from sim.model.reasons import POWER_CAP, Reason
 
 
 class Checks:
@@ -68,22 +68,26 @@ class Checks:
         among = None
         if job.nodes:
             if not view.fits(job):
-                return codes.NO_NODES
+                return self._unless_capped(job, codes.NO_NODES)
         elif (mode.load_balancing or mode.load_balancing_rr) and is_timeshared(job):
             among = self._timeshared_node(job, mode)
             if not among:
-                return codes.NO_AVAILABLE_NODE
+                return self._unless_capped(job, codes.NO_AVAILABLE_NODE)
         refusal = self._resource_refusal(job)
         if refusal:
             return refusal
-        if not view.fits(job):
-            return codes.NO_NODES
+        if not view.fits(job, among=among):
+            return self._unless_capped(job, codes.NO_NODES)
         view.start(job, among=among)
         if among and mode.load_balancing_rr:
             self._last_node = among[0]
         if self.keeps_accounts:
             self.charge(job, +1)
         return None
+
+    def _unless_capped(self, job: Job, code: Reason) -> Reason:
+        """The original has no code for a power cap, so that keeps the engine's reason."""
+        return POWER_CAP if self._view.manages_power and self._view.shortage(job) is POWER_CAP else code
 
     def charge(self, job: Job, sign: int) -> None:
         """Count the job against the limits and tokens if `sign` is 1, or take it off again if `sign` is -1."""

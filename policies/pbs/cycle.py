@@ -173,7 +173,7 @@ class Pbs(PbsOptions):
 
     def decide(self, view: View) -> None:
         """Run one scheduling cycle, unless it would only repeat the last, and wake for the next timed one."""
-        if view.free_cores < self.__idle_below:
+        if view.free_cores < self.__idle_below and not view.manages_power:
             return
         self.__idle_below = 0
         queued = len(view.queue)

@@ -50,6 +50,8 @@ class ParallelJava(BuiltIn):
         self.__reserved: list[int] = []
         """The head's nodes in rank order."""
         self.__reserved_cores = 0
+        self.__lacks_power = False
+        """Whether the head holds all the nodes that it needs, and waits for watts."""
         self.__failed: Nodes | None = None
         self.__rank_order: dict[Job, list[int]] = {}
         """Each job's nodes in rank order. They are kept only in native runs, whose messages name a rank."""
@@ -115,6 +117,8 @@ class ParallelJava(BuiltIn):
         """Start jobs in order, until one finds too few idle nodes. That one holds the nodes that it found."""
         if self.__is_extended:
             self.__refresh_head(view)
+        if view.manages_power:
+            self.__explained = False
         if self.__explained and view.only_arrivals and not view.free_cores:
             return
         for job in view.queue:
@@ -124,11 +128,11 @@ class ParallelJava(BuiltIn):
             if job is not self.__head:
                 self.__make_head(view, job)
             free = view.free_cores
-            if free and self.__assign(view, job, free):
+            if (free or self.__lacks_power) and self.__assign(view, job, free):
                 self.__head, self.__explained = None, False
                 continue
             if not self.__explained:
-                view.explain(job, reasons.NO_NODES)
+                view.explain(job, reasons.POWER_CAP if self.__lacks_power else reasons.NO_NODES)
                 view.explain_rest(reasons.QUEUE_ORDER)
                 self.__explained = True
             return
@@ -136,7 +140,7 @@ class ParallelJava(BuiltIn):
     def __refresh_head(self, view: View) -> None:
         """Forget what a subclass's commands may have made untrue: the head's reason, and its reserved nodes."""
         self.__explained = False
-        if self.__head and self.__reserved and not view.held(self.__head):
+        if self.__head and (self.__reserved or self.__lacks_power) and not view.held(self.__head):
             self.__make_head(view, None)
 
     def __make_head(self, view: View, job: Job | None) -> None:
@@ -147,6 +151,7 @@ class ParallelJava(BuiltIn):
         self.__explained = False
         self.__reserved = []
         self.__reserved_cores = 0
+        self.__lacks_power = False
         if job is None:
             return
         if self.__native:
@@ -174,6 +179,8 @@ class ParallelJava(BuiltIn):
 
     def __assign(self, view: View, job: Job, free: int) -> bool:
         """Visit the idle nodes once from the cursor, and return whether the job started. If not, it holds them."""
+        if self.__lacks_power:
+            return self.__start_on(view, job, self.__reserved)
         if not self.__head_is_plain:
             return self.__assign_exactly(view, job) if job.node_count else self.__assign_node_by_node(view, job)
         missing = self.__head_cores - self.__reserved_cores
@@ -183,8 +190,7 @@ class ParallelJava(BuiltIn):
             return False
         count = -(-missing // self.__node_size)
         nodes, self.__cursor = view.idle_nodes.take(count, self.__cursor)
-        view.start(job, whole_nodes=nodes)
-        return True
+        return self.__start_on(view, job, nodes)
 
     def __assign_node_by_node(self, view: View, job: Job) -> bool:
         """Do as `__assign` does, for a job that needs particular nodes or the order of its ranks."""
@@ -197,9 +203,8 @@ class ParallelJava(BuiltIn):
             self.__reserved.append(number)
             self.__reserved_cores += node.cores
             enough = len(self.__reserved) == job.nodes if job.nodes else self.__reserved_cores >= job.cores
-            if enough and view.fits(job, whole_nodes=self.__reserved):
-                self.__start_on_reserved(view, job)
-                return True
+            if enough and (view.fits(job, whole_nodes=self.__reserved) or _is_capped(view, job, self.__reserved)):
+                return self.__start_on(view, job, self.__reserved)
         if len(self.__reserved) > known:
             view.hold(job, self.__reserved[known:])
         return False
@@ -220,17 +225,23 @@ class ParallelJava(BuiltIn):
         new = chosen[len(self.__reserved) :]
         self.__reserved += new
         if can_start:
-            self.__start_on_reserved(view, job)
-        elif new:
+            return self.__start_on(view, job, self.__reserved)
+        if new:
             view.hold(job, new)
-        return can_start
+        return False
 
-    def __start_on_reserved(self, view: View, job: Job) -> None:
-        """Start the head on its reserved nodes, and move the cursor past the last of them."""
-        view.start(job, whole_nodes=self.__reserved)
-        self.__cursor = self.__reserved[-1] + 1
+    def __start_on(self, view: View, job: Job, nodes: Nodes | list[int]) -> bool:
+        """Start the head on these nodes and those that it holds, or hold them all while it lacks the watts."""
+        self.__lacks_power = _is_capped(view, job, nodes)
+        if self.__lacks_power:
+            view.hold(job, Nodes(nodes) - view.held(job))
+            return False
+        view.start(job, whole_nodes=nodes)
+        if self.__reserved:
+            self.__cursor = self.__reserved[-1] + 1
         if job.processes:
             view.annotate(job, "ranks", _ranks(job, [self.__nodes[each] for each in self.__reserved]))
+        return True
 
     def __is_of_use(self, node: Node, job: Job) -> bool:
         """Return whether the node gives the head something that its reserved nodes still lack."""
@@ -255,6 +266,10 @@ class ParallelJava(BuiltIn):
             return f"Too few resources available to assign {nodes} and {processes}"
         cpus = counted(job.threads, "CPU")
         return f"Too few resources available to assign {nodes}, {processes}, and {cpus} per process"
+
+
+def _is_capped(view: View, job: Job, nodes: Nodes | list[int]) -> bool:
+    return view.manages_power and view.over_limit(job, whole_nodes=nodes) is reasons.POWER_CAP
 
 
 def _ranks(job: Job, nodes: list[Node]) -> str:

@@ -72,17 +72,19 @@ class Sharing:
         if running is not None:
             entry.cores = max(entry.cores, running.cores) if job.nodes or job.sockets else running.cores
             self._note_start(entry, running)
-            entry.started_by_subclass = running.start
+            entry.started_by_subclass = self._view.now
 
     def on_end(self, job: Job, outcome: str) -> None:
         """Add up what the attempt was given, and what the job owes."""
         entry = self._entries[job]
-        seconds, entry.is_running = snap(self._view.now - entry.start), False
+        seconds, entry.is_running = max(snap(self._view.now - entry.start), 0.0), False
         self._order.stops(self._view, entry, outcome == "preempted")
         entry.served, entry.cores = snap(entry.served + seconds), job.cores
         if outcome in ("preempted", "paused"):
             entry.worked += max(seconds - entry.owed, 0.0)
-        entry.owed = snap(max(entry.owed - seconds, 0.0) + (self._cost_for(job) if outcome == "preempted" else 0))
+        # A job that was still waiting for a boot has nothing to save.
+        is_charged = outcome == "preempted" and self._view.now >= entry.start
+        entry.owed = snap(max(entry.owed - seconds, 0.0) + (self._cost_for(job) if is_charged else 0))
         if outcome in _FINAL:
             del self._entries[job]
 

@@ -20,3 +20,6 @@ cpdef list by_time_left(list running, list waiting, double now, bint running_win
 
 @cython.locals(other=Entry, low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t)
 cpdef insert_by_time(list entries, Entry entry)
+
+@cython.locals(entry=Entry)
+cdef list _in_order_at(list running, double now)

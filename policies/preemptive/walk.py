@@ -5,6 +5,7 @@ from math import nan
 from typing import Protocol
 
 from sim.api.view import View
+from sim.kernel.ticks import snap
 from sim.model.job import Job
 
 
@@ -22,7 +23,7 @@ class Entry:
         """Whether it is in the queue. Between its preemption and its return, a job neither runs nor waits."""
         self.start = self.expected_end = 0.0
         self.started_by_subclass = nan
-        """When its attempt began, unless the walk chose it."""
+        """When it was started, unless the walk chose it."""
         self.served = 0.0
         """The seconds for which its earlier attempts had their resources."""
         self.worked = 0.0
@@ -88,8 +89,8 @@ def by_time_left(running: list[Entry], waiting: list[Entry], now: float, running
     """Merge two lists that are in order of priority and then of time left."""
     merged = []
     at = 0
-    for entry in running:
-        left = entry.time - now
+    for entry in _in_order_at(running, now):
+        left = entry.time - max(now, entry.start)
         while at < len(waiting):
             other = waiting[at]
             # Times are whole microseconds, but a difference of two is so only nearly.
@@ -100,6 +101,15 @@ def by_time_left(running: list[Entry], waiting: list[Entry], now: float, running
             at += 1
         merged.append(entry)
     return merged + waiting[at:]
+
+
+def _in_order_at(running: list[Entry], now: float) -> list[Entry]:
+    """The order of the ends is that of the time left, except for jobs that still wait for a boot."""
+    for entry in running:
+        if entry.start > now:
+            keys = [(-each.priority, snap(each.time - max(now, each.start)), at) for at, each in enumerate(running)]
+            return [running[key[2]] for key in sorted(keys)]
+    return running
 
 
 def insert_by_time(entries: list[Entry], entry: Entry) -> None:

@@ -56,7 +56,7 @@ class Passes:
         self._chooses_nodes = options.placement == "slurm"
         self._has_limits = has_limits(options)
         self._has_reservations = bool(view.advance_reservations)
-        self._sees_all = not (is_extended(options) or has_limits(options, ON_NODES))
+        self._sees_all = not (is_extended(options) or has_limits(options, ON_NODES) or view.manages_power)
         """Whether nothing that the machine does not show, such as a hold or a limit on nodes, can rule a start out."""
         self._ends_move = options.estimator != "limit"
         self.preempted: set[Job] = set()
@@ -72,7 +72,7 @@ class Passes:
         """Forget a job that no longer waits, and note where it is if a subclass has started it."""
         shape = self._shapes.pop(job)
         if job is not self._starting and (shares := self._view.shares(job)):
-            self._note_start(job, self._machine.selector.allocation_on(shape, shares), self._view.now)
+            self._note_start(job, self._machine.selector.allocation_on(shape, shares), self._start_of(job))
 
     def inherit(self, job: Job) -> None:
         """Note a job that began before Slurm took over."""
@@ -130,10 +130,18 @@ class Passes:
 
     def _try(self, job: Job, shape: Shape, allowed: int) -> bool:
         """Start a job on some of these nodes, if it fits there or can make room, and return whether it has started."""
-        allocation = self._machine.select(shape, allowed)
+        allocation = self._select(shape, allowed)
         if allocation is None and self._preemption is not None:
             allocation = self._preempt_for(job, shape, allowed)
         return allocation is not None and self._start(job, shape, allocation, allowed)
+
+    def _select(self, shape: Shape, allowed: int) -> Allocation | None:
+        """As in Slurm, nodes that are off are taken only if the others do not suffice."""
+        if not self._view.manages_power:
+            return self._machine.select(shape, allowed)
+        view, machine = self._view, self._machine
+        usable = allowed & ~mask_of(view.stopping_nodes.ranges)
+        return machine.select(shape, usable & ~mask_of(view.off_nodes.ranges)) or machine.select(shape, usable)
 
     def _start(self, job: Job, shape: Shape, allocation: Allocation, allowed: int) -> bool:
         """The engine chooses the cores where Slurm's rule does not apply: for sockets, or by another `placement`."""
@@ -150,8 +158,13 @@ class Passes:
             view.start(job, among=among)
             allocation = self._machine.selector.allocation_on(shape, view.shares(job))
         self._starting = None
-        self._note_start(job, allocation, view.now)
+        self._note_start(job, allocation, self._start_of(job))
         return True
+
+    def _start_of(self, job: Job) -> float:
+        """When a job that has just left the queue starts, which is later if its nodes must boot."""
+        running = self._view.attempt(job) if self._view.manages_power else None
+        return self._view.now if running is None else running.start
 
     def _preempt_for(self, job: Job, shape: Shape, allowed: int) -> Allocation | None:
         """Stop the job's victims, and return its allocation if they are gone at once."""
@@ -213,7 +226,7 @@ class Passes:
         if open_nodes & machine.up != machine.all_nodes and not machine.could_ever_fit(shape, open_nodes & machine.up):
             view.explain(job, self._why_unavailable(shape))
             return False
-        allocation = machine.select(shape, open_nodes & unclosed)
+        allocation = self._select(shape, open_nodes & unclosed)
         limit = None if allocation is None else view.over_limit(job, allocation.shares())
         if limit is not None:
             view.explain(job, limit)
@@ -239,14 +252,14 @@ class Passes:
         """
         view, bookings, allowed = self._view, self._bookings, self._allowed
         unbooked: list[Job] = []
-        booked, free, now = 0, view.free_cores, view.now
+        booked, free, now, may_boot = 0, view.free_cores, view.now, view.manages_power
         bookings.begin(now)
         self._update_ends()
         for job in self._candidates():
             if job.cores > free and self._preemption is None:
                 unbooked.append(job)
                 continue
-            shape, length = self._shapes[job], self._length(job)
+            shape, length = self._shapes[job], self._length(job) + (view.boot_time(job) if may_boot else 0)
             self._machine.load_allowed(allowed, shape, self._open_nodes(job))
             fits = bookings.keep_unbooked(allowed, now, length) and self._could_have(job, shape, allowed)
             while fits and booked < len(unbooked):

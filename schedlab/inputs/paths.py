@@ -10,6 +10,8 @@ from schedlab.inputs.repeats import plain_name
 from schedlab.inputs.settings import TABLES
 from sim.base.pairs import parse_pairs
 from sim.base.plugins import IN_FILE, IN_MODULE
+from sim.model.series import SIGNALS
+from workloads.site.grid import as_constant
 from workloads.synthetic.generators import is_generated
 
 _CODE_OPTIONS = ("estimator", "order", "placement")
@@ -40,6 +42,8 @@ def resolve_paths(file: Path | None, name: str, value: Any) -> Any:
 def _names_a_file(folder: Path, setting: str, value: Any) -> bool:
     """Tell the name of a file or folder from such as `demo`, `4x8` or a generated workload."""
     if not isinstance(value, str) or (setting == "workload" and is_generated(value)):
+        return False
+    if setting in SIGNALS and as_constant(value) is not None:
         return False
     # The methods of Path raise on a name that is too long.
     if os.path.isdir(folder / value):  # noqa: PTH112

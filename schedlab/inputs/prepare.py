@@ -13,6 +13,7 @@ from policies.choices import choices_of
 from policies.traits import take_from_site, traits_of
 from schedlab.inputs import unused
 from schedlab.inputs.beginning import begin_at
+from schedlab.inputs.energy import EnergyInputs, with_energy_cells, with_energy_columns
 from schedlab.inputs.policy_loader import described_again, make_policy
 from schedlab.inputs.scenario import gather
 from schedlab.inputs.settings import CODE, TABLES, Settings
@@ -59,6 +60,8 @@ class PreparedRun:
         applied, site = self._applied, self._site
         # A load is of the cluster as it was read, or the jobs would grow to fill the nodes that are added.
         self.workload, self._steps = applied.transformed(jobs, site.before or site.cluster, applied.seed)
+        if applied.power is not None:
+            self.workload = with_energy_columns(self.workload)
         self.log = self.workload
         """With the jobs that had ended by `now`, which the run leaves out."""
         self._beginning, self._beginning_findings = None, list[str]()
@@ -71,6 +74,7 @@ class PreparedRun:
             applied.outages, site.known_nodes(), self.workload, self._origin, applied.outage_columns
         )
         self._outages = site.on_cluster(outages)
+        self._energy = EnergyInputs(applied, site, self.workload, self._origin)
         self._reservations = reservations_of(applied, site, self.workload, self._origin)
         self._actions, self._action_findings = read_actions(
             applied.actions, self.as_read, self.workload, self._origin, applied.moving_jobs()
@@ -92,6 +96,7 @@ class PreparedRun:
             origin=self._origin.date,
             workflows=workflow_rules(self.workload.workflows),
             draws_by_row=applied.replicate in ("shake", "weeks"),
+            **self._energy.rules(),
         )
 
     def forked(self, policy: Any, seed: int | None) -> "PreparedRun":
@@ -132,6 +137,8 @@ class PreparedRun:
 
     def with_defaults(self, cells: dict[str, Any]) -> dict[str, Any]:
         """Return a submitted job's cells, with what its workflow and its partition give the workload's own jobs."""
+        if self._applied.power is not None:
+            cells = with_energy_cells(cells)
         return confine_job(self._workflow_defaults.get(cells.get("workflow", ""), {}) | cells, self._site)
 
     @cached_property
@@ -153,7 +160,8 @@ class PreparedRun:
             "outages": _fingerprint([*self._outages, *processes.outages]),
             "reservations": _fingerprint(self._reservations.occurrences),
             "actions": _fingerprint(engine.actions.planned),
-            **self._applied.model_dump(mode="json", exclude={*TABLES, *CODE, "origin", "mtbf", "repair"}),
+            **self._applied.model_dump(mode="json", exclude={*TABLES, *CODE, "origin", "mtbf", "repair", "power"}),
+            **self._energy.recorded(),
             **({"metrics": list(self._applied.metrics)} if self._applied.metrics else {}),
             **({"runtime_model": name_of(self._applied.runtime_model)} if self._applied.runtime_model else {}),
         }
@@ -162,6 +170,7 @@ class PreparedRun:
         """Return the warnings about the inputs. What processes have added may have given a setting its use."""
         workload, cluster, jobs = self.workload, self._site.cluster, engine.state.jobs.workload
         unscheduled = ["memory"] if self._site.ignores_memory else []
+        first = float(jobs["submit"].min()) if engine.state.rules.now is None else engine.state.rules.now
         has_outages, has_actions = bool(engine.processes.outages), bool(engine.actions.planned)
         return [
             *(f"{workload.name}: {finding}" for finding in workload.report.findings()),
@@ -172,6 +181,7 @@ class PreparedRun:
             *unused.undeclared_resources(jobs.drop(columns=unscheduled, errors="ignore"), cluster),
             *self._origin.warnings,
             *self._beginning_findings,
+            *self._energy.warnings(first, engine.state.running.last_end or first, self._origin.date),
             *unused.idle_settings(
                 self._typed, self._applied, jobs, has_outages, has_actions, engine.state.used_settings
             ),

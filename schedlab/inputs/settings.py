@@ -27,6 +27,7 @@ from sim.base.options import (
 from sim.base.pairs import parse_pairs
 from sim.base.plugins import checked_function, load
 from sim.base.units import parse_duration
+from sim.cluster.power import Power
 from sim.kernel.ticks import TICK
 from sim.model.failure_model import Failures
 from sim.model.leases import Leases
@@ -48,7 +49,7 @@ NOT_FOR_FORECASTS = (
 )
 """These settings go by what happens after `now`, or change what has happened before."""
 
-TABLES = ("workload", "workflows", "cluster", "outages", "reservations", "actions")
+TABLES = ("workload", "workflows", "cluster", "outages", "reservations", "actions", "carbon", "price")
 """The settings that can be a path."""
 
 CODE = ("policy", "metrics", "runtime_model")
@@ -112,6 +113,13 @@ def _trim(value: Any) -> Any:
     if percent >= 100:
         raise ValueError(f"{value!r} is all of the jobs; give less")
     return f"{percent:g}%" if percent else 0.0
+
+
+def typed_power(value: Any) -> Any:
+    """Return the typed draws as a mapping. The word `nodes` stands for only those that the nodes have themselves."""
+    if lower_case(value) in ("none", "nodes"):
+        return None if lower_case(value) == "none" else {}
+    return parse_pairs(value) if isinstance(value, str) else value
 
 
 def _runtime_model(value: Any) -> Any:
@@ -260,6 +268,14 @@ class Settings(Transforms):
     restart_cost: Duration = Field(
         default=0.0, title="TIME", description="How long it takes to restart from saved work (0)."
     )
+
+    power: Annotated[Power | None, BeforeValidator(typed_power)] = Field(
+        default=None,
+        title="NAME=VALUE,..",
+        description="Count energy, with each node's watts and sleep, such as idle=100,busy=300,sleep_after=20m.",
+    )
+    carbon: Any = Field(default=None, title="N|FILE", description="The grid's g/kWh, or a CSV of time and carbon.")
+    price: Any = Field(default=None, title="N|FILE", description="The price of a kWh, or a CSV of time and price.")
 
     def read_workload(self) -> "Workload":
         """Read or generate the workload, before any transform."""

@@ -19,7 +19,8 @@ _LOWER_IS_WORSE = (
 _HIGHER_IS_WORSE = (
     "makespan", "mean_wait", "median_wait", "p95_wait", "max_wait", "mean_bounded_slowdown", "mean_workflow_makespan",
     "timeout", "failed", "cancelled", "rejected", "unfinished", "retries", "false_alarms", "mean_detection_delay",
-    "mean_estimate_error", "fallbacks", "mean_turnaround", "max_user_slowdown",
+    "mean_estimate_error", "fallbacks", "mean_turnaround", "max_user_slowdown", "energy", "peak_power", "carbon",
+    "cost",
 )  # fmt: skip
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RELATION = re.compile(r"\s*(\w+)\s*:\s*(.+?)\s*(<=|>=|<|>)\s*(.+?)\s*")

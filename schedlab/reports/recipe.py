@@ -46,8 +46,8 @@ def _inputs(run: Result) -> dict[str, Any]:
     if is_uniform and not is_site and size["cores"] == size["nodes"] * nodes[0].cores:
         arguments["cluster"] = f"{size['nodes']}x{nodes[0].cores}"
     for table in TABLES:
-        if table not in arguments and run.settings.get(table):
-            arguments[table] = f"<your table of {table}>"
+        if table not in arguments and (about := run.settings.get(table)) is not None:
+            arguments[table] = f"<your table of {table}>" if isinstance(about, dict) else about
     if "metrics" in run.settings:
         arguments["metrics"] = dict.fromkeys(run.settings["metrics"], "<your function>")
     if "runtime_model" in run.settings:

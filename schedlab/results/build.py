@@ -13,6 +13,7 @@ from schedlab.results import advice
 from schedlab.results.result import Result
 from sim.engine import Engine
 from sim.model.estimator import Clairvoyant
+from sim.results.energy import EnergyAccount, attempt_watts, energy_account
 from sim.results.metrics import capacity_ledger, since, summarize, summarize_estimates, summarize_outages
 from sim.results.recorded import recorded_figures
 from sim.results.tables import attempts_table, holds_table, jobs_table, outages_table, wait_history
@@ -48,9 +49,17 @@ def build_result(
     whole = Span(jobs["submit"].to_numpy().min() if now is None else now, None)
     measured = simulated_part(span or whole, state.rules.horizon)
     resources = resource_utilizations(measured, state.jobs.table, attempts, state.layout.cluster)
+    watts = None if state.power is None else attempt_watts(state.power.wattage, state.jobs.table, attempts)
     if state.jobs.table is not state.jobs.workload:
         attempts["row"] = source[attempts["row"].to_numpy()]
-    ledger, lost_work = capacity_ledger(jobs, attempts if now is None else since(now, attempts), state.meter.totals())
+    counted = attempts if now is None else since(now, attempts)
+    ledger, lost_work = capacity_ledger(jobs, counted, state.meter.totals())
+    account = None
+    if state.power is not None and watts is not None:
+        account = energy_account(
+            state.power, watts, jobs, counted, whole.start, (state.rules.carbon, state.rules.price)
+        )
+        _add_energy(state, account, jobs, attempts)
 
     # The log was written before any nodes were added.
     recorded_cores = settings["cluster"].get("before", settings["cluster"])["cores"]
@@ -65,6 +74,7 @@ def build_result(
     summary["jobs_without_limit"] = len(np.unique(source[state.jobs.factory.has_no_limit]))
     summary["oracle"] = isinstance(engine.choices.estimator, Clairvoyant)
     summary["oracle"] |= any(change["oracle"] for change in settings.get("forks", ()))
+    summary |= account.figures if account else {}
     clashes = (summary.keys() - _MAY_BE_REPLACED) & state.counters.keys()
     if clashes:
         raise state.policy_error(None, f"counted {min(clashes)!r}, which the summary already has")
@@ -91,8 +101,17 @@ def build_result(
         warnings=warnings + state.warnings + advice.warnings_about(jobs, summary, ledger),
         notes=notes + advice.notes_about(summary, engine.actions.without_effect),
         _history=history,
+        energy=account.classes if account else None,
+        power=account.draw if account else None,
         policy=cast(Policy, engine.scheduler),
     )
+
+
+def _add_energy(state: RunState, account: EnergyAccount, jobs: pd.DataFrame, attempts: pd.DataFrame) -> None:
+    if "energy" in state.annotations:
+        raise state.policy_error(None, "annotated the column 'energy', which the results already have")
+    attempts["energy"] = account.by_attempt
+    jobs["energy"] = np.bincount(attempts["row"], account.by_attempt, len(jobs)).astype(float).round(6)
 
 
 def _plans_by_limits(engine: Engine) -> bool:

@@ -19,6 +19,7 @@ _IN_EVERY_SUMMARY = {
 _IN_SOME_SUMMARIES = (
     {"workflows", "completed_workflows", "mean_workflow_makespan"},
     {"mean_turnaround", "max_user_slowdown", "gpu_utilization", "memory_utilization"},
+    {"energy", "peak_power", "carbon", "cost"},
     {"measured_jobs", "measured_from", "measured_to"},
     {
         "mean_wait_error",

@@ -62,6 +62,10 @@ class Result:
     notes: list[str]
     versions: dict[str, str] = field(default_factory=_VERSIONS.copy)
     _history: WaitHistory
+    energy: dict[str, float] | None = None
+    """The joules in each class, in a run with `power`."""
+    power: pd.DataFrame | None = None
+    """In such a run, the watts that the cluster draws from each `time` on, in all and by part."""
     policy: Policy | None = None
     """The instance that ran. A result that was loaded or pickled has none."""
 
@@ -152,6 +156,8 @@ class Result:
         if name.startswith("by_"):
             return self.breakdown(name.removeprefix("by_").split("+"))
         content = getattr(self, name)
+        if content is None:
+            raise InputError(f"table: the run has no {name}; set power, as in idle=100,busy=300")
         return pd.DataFrame([content]) if isinstance(content, dict) else content
 
     def status(self, at: Moment) -> Status:
@@ -200,7 +206,7 @@ class Result:
 def check_table_name(name: str) -> str:
     """Return the name of a result's table in its usual spelling, and refuse an unknown one."""
     breakdowns = (f"by_{name}" for name in ("user", "queue", "size", "length", *PERIODS))
-    known = (*storage.TABLES, "workflows", "ledger", "lost_work", "summary", *breakdowns)
+    known = (*storage.TABLES, "workflows", "ledger", "lost_work", "energy", "power", "summary", *breakdowns)
     plain = str(name).strip().lower()
     if plain not in known and not re.fullmatch(r"by_\w+(\+\w+)*", plain):
         raise InputError(f"table: unknown table {name!r}; {suggest(plain, known)}")

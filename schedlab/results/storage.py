@@ -16,7 +16,8 @@ from sim.model.job import STATES
 from sim.results.wait_history import WaitHistory
 from workloads.site.clusters import nodes_table, read_cluster
 
-FORMAT = 3
+FORMAT = 4
+"""It adds what concerns energy. A result without any of that is saved in format 3."""
 MANIFEST = "result.json"
 
 TABLES = ("jobs", "attempts", "waits", "outages", "holds")
@@ -33,8 +34,9 @@ _COLUMNS = {
     "wait_reasons": "reason code message",
     "wait_spells": "row start end reason cohort",
     "wait_cohorts": "cohort time reason",
+    "power": "time power jobs idle booting shutting_down off facility",
 }
-"""What each table has in every format."""
+"""What each table has in every format that has it."""
 _ROWS_AT_ONCE = 2**17
 """Writing takes memory in proportion to a group of rows."""
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
@@ -47,13 +49,16 @@ def write(fields: Mapping[str, Any], folder: Path) -> None:
     tables["nodes"] = nodes_table(fields["cluster"])
     for name in _HISTORY:
         tables[f"wait_{name}"] = getattr(fields["_history"], name)
+    figures = {name: fields[name] for name in _FIGURES}
+    if fields["energy"] is not None:
+        tables["power"], figures["energy"] = fields["power"], fields["energy"]
+    has_energy = "energy" in figures or any(node.power for node in fields["cluster"].nodes)
     digests = {}
     for name, table in tables.items():
         file = folder / f"{name}.parquet"
         write_parquet(table, file)
         digests[file.name] = _sha256(file)
-    figures = {name: fields[name] for name in _FIGURES}
-    manifest = {"format": FORMAT, **figures, "sha256": digests}
+    manifest = {"format": FORMAT if has_energy else 3, **figures, "sha256": digests}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 
@@ -136,5 +141,7 @@ def _fields(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
         return stored.assign(**_NEW_IN_3.get(name, {})) if manifest["format"] < 3 else stored
 
     parts: dict[str, Any] = {name: manifest[name] for name in _FIGURES} | {name: table(name) for name in TABLES}
+    if "energy" in manifest:
+        parts |= {"energy": dict(manifest["energy"]), "power": table("power")}
     history = WaitHistory(*(table(f"wait_{name}") for name in _HISTORY))
     return parts | {"cluster": read_cluster(table("nodes")).cluster, "_history": history}

@@ -5,15 +5,15 @@ from typing import Any
 
 from policies.base import option_fields
 from policies.registry import POLICIES
-from schedlab.inputs.settings import Settings, several_leases, several_models
+from schedlab.inputs.settings import Settings, several_leases, several_models, typed_power
 from sim.base.errors import InputError, suggest
 from sim.base.options import Options
 from sim.base.pairs import MAX_DEPTH, as_table, parse_pairs
 from workloads.synthetic.generators import is_generated
 
-WITH_PARTS = ("policy", "workload", "leases", "failures", "queue_max_walltime", "add_nodes")
+WITH_PARTS = ("policy", "workload", "leases", "failures", "power", "queue_max_walltime", "add_nodes")
 """The settings whose parts can be set by a dotted name."""
-_EXAMPLES = {"queue_max_walltime": "short=1h,long=7d", "add_nodes": "n=6,gpu=2"}
+_EXAMPLES = {"queue_max_walltime": "short=1h,long=7d", "add_nodes": "n=6,gpu=2", "power": "idle=100,busy=300"}
 """A value of each setting that is a plain table."""
 
 
@@ -63,6 +63,8 @@ def _as_table(setting: str, value: Any) -> Mapping[str, Any]:
         if isinstance(value, Mapping):
             return value
         return {"name": "easy" if value is None else value}
+    if setting == "power":
+        value = value.model_dump() if isinstance(value, Options) else typed_power(value)
     if setting in _EXAMPLES:
         if not isinstance(value, str | Mapping | None):
             raise InputError(f"{setting}: it is not a table; write such as {_EXAMPLES[setting]}")

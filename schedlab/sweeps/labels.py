@@ -21,7 +21,7 @@ BASE = "base"
 """What a case that changes nothing is called."""
 
 _MOST_LISTED = 4
-_TABLES_OF_ROWS = ("workload", "cluster", "outages", "reservations", "actions")
+_TABLES_OF_ROWS = ("workload", "cluster", "outages", "reservations", "actions", "carbon", "price")
 
 
 def describe(labels: Mapping[str, Any]) -> str:

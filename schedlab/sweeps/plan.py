@@ -16,9 +16,11 @@ from schedlab.sweeps.pickling import pickle_input
 from schedlab.sweeps.sources import Sources
 from schedlab.sweeps.study import Point, Study
 from sim.base.errors import InputError
+from sim.model.series import SIGNALS
 from workloads.schema.workflows import WORKFLOWS
 from workloads.site.clusters import read_cluster
 from workloads.site.events import OUTAGES, USER_ACTIONS, load_outages
+from workloads.site.grid import TIMES, as_constant, load_series
 from workloads.site.reservations import RESERVATIONS, load_reservations
 from workloads.synthetic.generators import is_generated
 from workloads.tabular.delimited import load_table
@@ -129,6 +131,9 @@ def _readers(chosen: Settings) -> dict[str, _Reader]:
         readers["outages"] = lambda source: _table(load_outages(source, chosen.outage_columns), OUTAGES)
     if chosen.reservations is not None:
         readers["reservations"] = lambda source: _table(load_reservations(source), RESERVATIONS)
+    for name in SIGNALS:
+        if getattr(chosen, name) is not None and as_constant(getattr(chosen, name)) is None:
+            readers[name] = lambda source: _table(load_series(source), TIMES)
     for name, schema in _TABLES.items():
         if getattr(chosen, name) is not None:
             readers[name] = partial(_table, schema=schema)

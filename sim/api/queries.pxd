@@ -6,6 +6,7 @@ from sim.quotas.quotas cimport Quotas
 from sim.state.agenda cimport Agenda
 from sim.state.job_queue cimport Queue
 from sim.state.pool cimport Pool
+from sim.state.records cimport JobRecord
 from sim.state.run_state cimport RunState
 
 cdef class Queries:
@@ -16,6 +17,10 @@ cdef class Queries:
     cdef Quotas _quotas
     cdef object _groups, _dependencies, _layout, _demands, _sizes
     cdef dict _lesser
+    cdef bint _first_fit
     cdef readonly Queue queue
     cdef dict __dict__
     cdef object __weakref__
+
+    cdef bint _takes_first_cores(self, JobRecord record) except -1
+    cdef bint _lacks_only_stopping(self, job) except -1

@@ -76,6 +76,7 @@ class Queries:
         self._layout = layout = state.layout
         self._pool = state.pool
         self._demands = state.demands
+        self._first_fit = layout.placement == "first_fit"
         self._lesser: dict[Demand, tuple[Demand, Demand]] = {}
         """For each demand that has not fitted: the same without memory and GPUs, and without GPUs."""
         self.cluster: Cluster = layout.cluster
@@ -250,13 +251,22 @@ class Queries:
         attempt = self._state.record_of(job).running
         return shares_of(self._layout, attempt.cores, attempt.extras) if attempt else []
 
-    def over_limit(self, job: Job, shares: list[Share] | None = None) -> Reason | None:
-        """Return the reason of the first limit that a waiting job would pass, anywhere or on these shares, or None."""
+    def over_limit(
+        self, job: Job, shares: list[Share] | None = None, *, whole_nodes: NodeList | None = None
+    ) -> Reason | None:
+        """Return the reason of the first limit that a waiting job would pass, or None.
+
+        With `shares` or `whole_nodes`, it is for a start just there, and the power cap counts as a limit too.
+        """
         record = self._state.record_of(job)
-        if record.quota is None:
+        if record.quota is None and self._state.budget is None:
             return None
         placement = None if shares is None else self._on_shares(record, shares)
-        return record.quota.reason if placement is None else self._quotas.passed_on(record, placement.cores)
+        grant = None if whole_nodes is None else self._find_whole(record, whole_nodes)
+        cores = placement.cores if placement else grant and grant[2]
+        if not cores:
+            return None if record.quota is None else record.quota.reason
+        return self._quotas.passed_on(record, cores) or self._over_cap(record, cores, False, ())
 
     def within_limits(self, jobs: Iterable[Job]) -> Iterator[Job]:
         """Go through these waiting jobs, leaving out each that a limit holds back when its turn comes."""
@@ -291,10 +301,14 @@ class Queries:
         cores: int | None = None,
     ) -> bool:
         """Return whether `start` would find the resources. With `without`, these jobs and holds count as gone."""
+        if without and self._state.budget is not None:
+            without = list(without)
         if cores is not None and cores != job.cores:
             record = self._state.record_of(job)
             found = self._find_at_size(record, cores, among, (whole_nodes, slot, shares) == (None,) * 3, grow, without)
-            return found is not None and not (self._state.is_restricted and self._barred(record, found.cores))
+            return found is not None and not (
+                self._state.is_restricted and self._barred(record, found.cores, True, without)
+            )
         if self._state.is_restricted or shares is not None:
             return self._is_allowed_to_fit(self._state.record_of(job), among, whole_nodes, slot, shares, grow, without)
         is_plain = among is whole_nodes is None and (slot is None or slot._is_only_a_time(job, self._agenda.now))
@@ -319,7 +333,7 @@ class Queries:
         grow: bool,
         without: Iterable[Owner],
     ) -> bool:
-        """Carry out `fits` where the very cores matter, since a limit or an advance reservation may rule them out."""
+        """Carry out `fits` where the very cores matter, since a limit, a reservation or the cap may rule them out."""
         if record.quota is not None and record.quota.reason is not None:
             return False
         if whole_nodes is not None:
@@ -329,16 +343,25 @@ class Queries:
             placement = self._find_without(record, among, without)
         else:
             placement = self._find(record, among, slot, grow) if shares is None else self._on_shares(record, shares)
-        return placement is not None and self._barred(record, placement.cores) is None
+        return placement is not None and self._barred(record, placement.cores, False, without) is None
 
-    def _barred(self, record: JobRecord, cores: Bounds) -> Reason | None:
-        """What keeps the job from these cores although they are free: a limit, or an advance reservation."""
+    def _barred(
+        self, record: JobRecord, cores: Bounds, is_moulded: bool = False, without: Iterable[Owner] = ()
+    ) -> Reason | None:
+        """What keeps the job from these cores although they are free: a reservation, a limit or the power cap."""
         reserved = self._state.reserved
         if reserved is not None:
             open_cores = self._layout.cores_of(reserved.open_nodes(record, self._agenda.now))
             if not ranges.covers(open_cores, cores):
                 return reasons.RESERVED
-        return self._quotas.passed_on(record, cores)
+        return self._quotas.passed_on(record, cores) or self._over_cap(record, cores, is_moulded, without)
+
+    def _over_cap(self, record: JobRecord, cores: Bounds, is_moulded: bool, without: Iterable[Owner]) -> Reason | None:
+        state = self._state
+        if state.budget is None:
+            return None
+        gone = [state.record_of(owner).running for owner in dict.fromkeys(without) if not isinstance(owner, str)]
+        return None if state.budget.allows(record, cores, is_moulded, filter(None, gone)) else reasons.POWER_CAP
 
     def first_fitting(self, *, shortest: bool = False) -> Job | None:
         """Return the first waiting job that `fits`, or with `shortest` the first of those with the least estimate."""
@@ -353,9 +376,11 @@ class Queries:
         return self._state.record_of(job).demand
 
     def shortage(self, job: Job) -> Reason:
-        """Return the reason why a job does not fit: a limit, a reservation or the first resource it is short of."""
+        """Return the reason why a job does not fit: what bars it, a shutdown, or the first resource it lacks."""
         if self._state.is_restricted and (bar := self._first_bar(self._state.record_of(job))):
             return bar
+        if self._pool.stopping_count and self._lacks_only_stopping(job):
+            return reasons.SHUTTING_DOWN
         if job.nodes:
             return reasons.NO_NODES
         if job.cores > self._pool.free_count:
@@ -375,8 +400,30 @@ class Queries:
     def _first_bar(self, record: JobRecord) -> Reason | None:
         if record.quota is not None and record.quota.reason is not None:
             return record.quota.reason
-        placement = self._pool.find(record.job, record.demand, None, False)
+        placement = self._pool.find(record.job, record.demand, None, False, self._lists(None))
         return None if placement is None else self._barred(record, placement.cores)
+
+    def _lacks_only_stopping(self, job: Job) -> bool:
+        """Whether the job finds no place, but would with the nodes in service that are shutting down."""
+        pool, power, demand = self._pool, self._state.power, self._state.record_of(job).demand
+        if power is None or job.cores > pool.free_count + pool.stopping_count + pool.held_count:
+            return False
+        if demand.any_cores and not (pool.holds or pool.withdrawn):
+            return job.cores > pool.free_count
+        cores, used = self._vacated([owner for owner in (job, job.workflow) if owner in pool.holds])
+        if place(self._layout, demand, [cores], used) is not None:
+            return False
+        with_those = ranges.union(cores, ranges.difference(power.stopping, pool.withdrawn))
+        return place(self._layout, demand, [with_those], used) is not None
+
+    def _takes_first_cores(self, record: JobRecord) -> bool:
+        """Whether the job simply gets the first free cores."""
+        return self._first_fit and record.demand.any_cores and not self._pool.holds and self._state.reserved is None
+
+    def _lists(self, among: NodeList | None) -> list[list[Bounds]] | None:
+        """The order in which nodes are taken where some can sleep, unless the policy has listed its own."""
+        power = self._state.power
+        return power.lists() if power is not None and power.orders_nodes() and isinstance(among, Nodes | None) else None
 
     def _as_running(self, attempt: Attempt) -> Running:
         nodes = self._nodes_of(attempt.cores)
@@ -423,7 +470,7 @@ class Queries:
         if slot is not None and slot._claim is not None:
             pinned = Placement(slot._claim.cores, slot._claim.extras)
             return pinned if slot._demand is record.demand and self._is_free(job, pinned) else None
-        return pool.find(job, record.demand, self._offered(record, among), grow)
+        return pool.find(job, record.demand, self._offered(record, among), grow, self._lists(among))
 
     def _find_at_size(
         self,

@@ -5,11 +5,13 @@ from math import inf
 from typing import Literal
 
 from sim.api.actions import Actions
-from sim.api.queries import NodeList, Queries
+from sim.api.power import PowerControls
+from sim.api.queries import NodeList
 from sim.base.units import format_time
 from sim.cluster.demand import Demand, narrowed
 from sim.cluster.nodes import Nodes
 from sim.cluster.shares import Share
+from sim.energy.switching import Switching
 from sim.execution.estimates import Estimates
 from sim.execution.lifecycle import Lifecycle
 from sim.execution.runner import STOPS, Runner
@@ -31,10 +33,11 @@ from sim.state.run_state import RunState
 from sim.workflows.dependencies import Dependencies
 from sim.workflows.task_groups import TaskGroups
 
+_SHORTAGES = {each.name for each in (reasons.NO_CORES, reasons.NO_NODES, reasons.NO_MEMORY, reasons.NO_GPUS)}
 _NO_ROOM = "started it on resources that are busy or too few; ask view.fits() first"
 
 
-class View(Queries):
+class View(PowerControls):
     """What the scheduler knows. Commands act at once, and an illegal one raises `PolicyError`."""
 
     def __init__(
@@ -47,6 +50,7 @@ class View(Queries):
         dependencies: Dependencies,
         detector: Detector,
         actions: Actions,
+        switching: Switching | None,
         sizes: Sizes,
         quotas: Quotas,
     ) -> None:
@@ -57,7 +61,7 @@ class View(Queries):
         self._detector = detector
         self._actions = actions
         self._log = state.waits
-        self._first_fit = state.layout.placement == "first_fit"
+        self._switching = switching
         self._narrowed: dict[tuple[Demand, Nodes], Demand] = {}
 
     def start(
@@ -89,10 +93,14 @@ class View(Queries):
             return
         is_plain = among is whole_nodes is None and shares is None and not state.is_restricted
         is_plain = is_plain and (slot is None or slot._is_only_a_time(job, self._agenda.now))
-        if is_plain and self._first_fit and record.demand.any_cores and not pool.holds and job.cores <= pool.free_count:
+        if not (is_plain and self._takes_first_cores(record) and job.cores <= pool.free_count):
+            self._place_and_start(record, among, whole_nodes, slot, shares, grow)
+        elif state.power is None or not state.power.orders_nodes():
             self._runner.launch(record, pool.take_first(job.cores), job.cores)
         else:
-            self._place_and_start(record, among, whole_nodes, slot, shares, grow)
+            taken = state.power.first_cores(job.cores)
+            pool.take_free(taken, job.cores)
+            self._runner.launch(record, taken, job.cores)
 
     def _place_and_start(
         self,
@@ -123,18 +131,18 @@ class View(Queries):
 
     def _start_at_size(self, record: JobRecord, cores: int, among: NodeList | None, is_alone: bool, grow: bool) -> None:
         job, placement = record.job, self._find_at_size(record, cores, among, is_alone, grow, ())
-        self._check_start(record, placement and placement.cores)
+        self._check_start(record, placement and placement.cores, is_moulded=True)
         hold = self._pool.holds.get(job)
         if placement is None or not self._pool.take(job, placement):
             raise self._state.policy_error(job, _NO_ROOM)
         self._sizes.mould(record, placement.cores, int(cores))
         self._runner.launch(record, placement.cores, ranges.size(placement.cores), placement.extras, hold)
 
-    def _check_start(self, record: JobRecord, cores: Bounds | None) -> None:
-        """Refuse a start that found no cores, or whose cores a limit or an advance reservation rules out."""
+    def _check_start(self, record: JobRecord, cores: Bounds | None, is_moulded: bool = False) -> None:
+        """Refuse a start that found no cores, or whose cores a limit, a reservation or the cap rules out."""
         if cores is None:
             raise self._state.policy_error(record.job, _NO_ROOM)
-        if self._state.is_restricted and (bar := self._barred(record, cores)):
+        if self._state.is_restricted and (bar := self._barred(record, cores, is_moulded)):
             raise self._state.policy_error(record.job, f"started it in spite of {bar.name}; ask view.fits() first")
 
     def profile(self, *, by_node: bool = False, max_jobs: Mapping[int, int] | None = None) -> Profile:
@@ -222,7 +230,7 @@ class View(Queries):
 
     def _stop_after_checkpoint(self, attempt: Attempt, then: str, reason: Reason) -> None:
         self._state.used_settings.update(("checkpoint_cost", "restart_cost"))
-        if not self._state.rules.checkpoint_cost:
+        if not self._state.rules.checkpoint_cost or attempt in self._state.running.claims:
             self._stop_attempt(attempt, then, reason, True, None, 0)
         elif attempt.end is None and not attempt.pending_stop:
             self._runner.stop_after_checkpoint(attempt, then, reason)
@@ -243,6 +251,14 @@ class View(Queries):
             self._runner.stop_at(self._later(job, at), attempt, then, reason, keeps)
         elif attempt.end is None:
             self._runner.stop(attempt, then, reason, keeps)
+
+    def defer(self, job: Job, until: float, reason: Reason | str) -> None:
+        """Take a job out of the queue until a later time, when it returns to its place. It waits for this reason."""
+        record = self._state.record_of(job)
+        if record.stage is not QUEUED:
+            raise self._state.policy_error(job, f"deferred it while it is {record.stage}")
+        self._state.announce_time()
+        self._lifecycle.block(record, as_reason(reason), self._later(job, until) - self._agenda.now)
 
     def resume(self, job: Job) -> None:
         """Return a paused job to its old place in the queue."""
@@ -283,6 +299,8 @@ class View(Queries):
         if not state.deciding:
             state.announce_time()
         self._pool.hold(owner, chosen)
+        if state.power is not None:
+            state.power.end_idleness(chosen)
         if job and state.health.silent_cores:
             self._detector.hold_granted(state.jobs.records[job.row], self._pool.holds[job])
 
@@ -324,6 +342,8 @@ class View(Queries):
     def explain(self, job: Job, reason: Reason | str) -> None:
         """Say why a queued job waits. The reason holds until it is changed."""
         log = self._log
+        if self._pool.stopping_count and as_reason(reason).name in _SHORTAGES and self._lacks_only_stopping(job):
+            reason = reasons.SHUTTING_DOWN
         if job not in log.own or log.own[job][0] is not reason:
             record = self._state.record_of(job)
             if record.stage is not QUEUED:
@@ -337,10 +357,25 @@ class View(Queries):
         Those of them that need no more cores than are free now get the reason `small` instead, if it is given.
         """
         log, why = self._log, reason if type(reason) is Reason else as_reason(reason)
+        if self._pool.stopping_count and why.name in _SHORTAGES:
+            self._explain_shutdowns(like, small is not None)
         shared = why if small is None or not self._pool.free_count else log.by_size(why, small, self._pool.free_count)
         if shared is not log.shared or len(log.own) > len(log.fresh):
             cohort = None if like is None else self._state.record_of(like).cohort
             log.explain_rest(self._agenda.now, shared, cohort)
+
+    def _explain_shutdowns(self, like: Job | None, spares_small: bool) -> None:
+        """Single out those of the rest that would fit but for the nodes that are shutting down."""
+        state, free = self._state, self._pool.free_count
+        within_reach = free + self._pool.stopping_count + self._pool.held_count
+        if self.queue.fewest_cores > within_reach:
+            return
+        cohort = None if like is None else state.record_of(like).cohort
+        for job in self.queue:
+            if job.cores > within_reach or job in self._log.fresh or (spares_small and job.cores <= free):
+                continue
+            if (cohort is None or state.record_of(job).cohort is cohort) and self._lacks_only_stopping(job):
+                self.explain(job, reasons.SHUTTING_DOWN)
 
     def annotate(self, job: Job, column: str, value: object) -> None:
         """Set the job's cell in a column of the policy's own in `result.jobs`."""

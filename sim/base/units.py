@@ -1,4 +1,4 @@
-"""Durations and sizes as people type them."""
+"""Durations, sizes and watts as people type them."""
 
 import re
 from math import isfinite
@@ -21,6 +21,7 @@ _UNITS = {
 _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)[\s,]*")
 _CLOCK = re.compile(r"(?:(\d+)(?:-|\s*days?,?\s*))?(\d+):([0-5]?\d):([0-5]?\d(?:\.\d+)?)")
 _SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])i?)?b?")
+_WATTS = re.compile(rf"({_NUMBER})\s*([kmg])?(?:w|watts?)")
 _LONGEST = 200
 """The patterns would take minutes over a page of digits."""
 
@@ -60,6 +61,16 @@ def parse_size(value: object) -> float:
     if len(text) <= _LONGEST and (size := _SIZE.fullmatch(text)):
         return round(float(size[1]) * 1024.0 ** " kmgtp".index(size[2] or " "), 0)
     raise ValueError(f"{value!r} is not a size; write bytes, or such as 512MB or 4GB")
+
+
+def parse_watts(value: object) -> float:
+    """Return the watts in a number or in text such as "1.5kW"."""
+    if (number := _number(value)) is not None:
+        return number
+    text = str(value).strip().lower()
+    if len(text) <= _LONGEST and (watts := _WATTS.fullmatch(text)):
+        return round(float(watts[1]) * 1000.0 ** " kmg".index(watts[2] or " "), 9)
+    raise ValueError(f"{text[:80]!r} is not a power; write watts, or such as 1.5kW")
 
 
 def _number(value: object) -> float | None:

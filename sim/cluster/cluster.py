@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, asdict, dataclass, replace
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from itertools import accumulate, groupby
 from math import inf
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 from sim.base.errors import InputError
+from sim.cluster.power import Power
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +20,10 @@ MAX_NODE_CORES = 100_000_000
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """One machine. `memory` is in bytes; `kind` names it in per-kind run times and estimates."""
+    """One machine. `memory` is in bytes; `kind` names it in per-kind run times and estimates.
+
+    `power` has those of its draws and switching times that differ from the run's.
+    """
 
     name: str
     cores: int
@@ -31,6 +35,7 @@ class Node:
     groups: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     kind: str | None = None
+    power: Power | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         """Refuse a node that cannot exist, and turn its lists of names into tuples."""
@@ -41,22 +46,24 @@ class Node:
             raise InputError(f"node {self.name}: speed is {self.speed}; give a number above 0")
         if self.sockets and self.cores % self.sockets:
             raise InputError(f"node {self.name}: {self.sockets} sockets must divide its {self.cores} cores")
-        for field in ("groups", "packages"):
-            names = getattr(self, field)
+        if not isinstance(self.power, Power | None):
+            raise InputError(f"node {self.name}: power is {self.power!r:.80}; give such as Power(idle=100, busy=300)")
+        for kind in ("groups", "packages"):
+            names = getattr(self, kind)
             if not isinstance(names, tuple):
-                object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
+                object.__setattr__(self, kind, (names,) if isinstance(names, str) else tuple(names))
 
     def __deepcopy__(self, _: object) -> "Node":
         """Return the node itself, since it never changes."""
         return self
 
     def _check_counts(self) -> None:
-        for field, least in (("cores", 1), ("sockets", 1), ("memory", 0), ("gpus", 0)):
-            value = getattr(self, field)
-            if value is None and field != "cores":
+        for count, least in (("cores", 1), ("sockets", 1), ("memory", 0), ("gpus", 0)):
+            value = getattr(self, count)
+            if value is None and count != "cores":
                 continue
             if not isinstance(value, int | Integral) or value < least:
-                raise InputError(f"node {self.name}: {field} is {value}; give a whole number from {least} up")
+                raise InputError(f"node {self.name}: {count} is {value}; give a whole number from {least} up")
 
 
 class Cluster:
@@ -110,6 +117,9 @@ def alike_nodes(cluster: Cluster) -> "pd.DataFrame":
     for alike, group in groupby(cluster.nodes, lambda node: replace(node, name="")):
         names = [node.name for node in group]
         row = {"nodes": names[0] + f"..{names[-1]}" * (len(names) > 1), "count": len(names)} | asdict(alike)
+        del row["power"]
+        own = {} if alike.power is None else alike.power._given()
+        row |= {name: "none" if value is None else f"{value:g}" for name, value in own.items()}
         row |= {"memory": alike.memory and f"{alike.memory / 2**30:.6g} GB"}
         rows.append({name: (" ".join(cell) if isinstance(cell, tuple) else cell) or None for name, cell in row.items()})
     return pd.DataFrame(rows).dropna(axis="columns", how="all")

@@ -34,13 +34,32 @@ def is_feasible(layout: Layout, demand: Demand) -> bool:
     return layout.feasible[demand]
 
 
-def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage) -> Placement | None:
-    """Fit the demand on disjoint sets of free cores, offered in order of preference."""
+def place_in_order(
+    layout: Layout, demand: Demand, offered: list[Bounds], used: Usage, lists: list[list[Bounds]]
+) -> Placement | None:
+    """Fit the demand within the first of these lists of cores that holds it, in its order and not node order."""
+    for parts in lists:
+        within = reduce(ranges.union, parts)
+        found = place(layout, demand, [ranges.intersection(cores, within) for cores in offered], used, parts)
+        if found is not None:
+            return found
+    # GPUs are shared out greedily, so another order of nodes can fail where node order does not.
+    return place(layout, demand, offered, used)
+
+
+def _in_order(offered: Iterable[Bounds], order: list[Bounds] | None) -> Iterable[Bounds]:
+    return offered if order is None else (ranges.intersection(cores, part) for cores in offered for part in order)
+
+
+def place(
+    layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage, order: list[Bounds] | None = None
+) -> Placement | None:
+    """Fit the demand on disjoint sets of free cores, offered in order of preference. `order` settles the ties."""
     usable = demand.usable
     if usable is not None:
         offered = (ranges.intersection(cores, usable) for cores in offered)
     if layout.placement == "first_fit":
-        return _first_fit(layout, demand, offered, used)
+        return _first_fit(layout, demand, _in_order(offered, order), used)
     offered = list(offered)
     if layout.placement == "contiguous":
         return _place_contiguously(layout, demand, offered, used)
@@ -49,7 +68,7 @@ def place(layout: Layout, demand: Demand, offered: Iterable[Bounds], used: Usage
         return None if found is None else Placement(*found)
     preferred = [part for cores in offered for part in _preferred(layout, demand, cores, used)]
     # GPUs are shared out greedily, so another order of nodes can fail where node order does not.
-    return _first_fit(layout, demand, preferred, used) or _first_fit(layout, demand, offered, used)
+    return _first_fit(layout, demand, _in_order(preferred, order), used) or _first_fit(layout, demand, offered, used)
 
 
 def _place_contiguously(layout: Layout, demand: Demand, offered: list[Bounds], used: Usage) -> Placement | None:

@@ -12,7 +12,7 @@ cpdef true_runtime(JobRecord record, node)
 cdef class Durations:
     cdef RunState _state
     cdef object _rules, _layout, _failing
-    cdef readonly bint one_pace, has_timelines
+    cdef public bint one_pace, has_timelines
 
     cpdef startup(self, JobRecord record)
     cpdef Timeline timeline(self, JobRecord record, runtime, cores)

@@ -75,6 +75,9 @@ class Instants:
             state.hooks.decide()
             if not state.is_left_open:
                 self.close_decision()
+        elif state.open:
+            for subscriber in state.signals.instant_over:
+                subscriber()
 
     def open_decision(self) -> None:
         """Put the queue in order, note whether only arrivals have happened, and allow starts.
@@ -102,6 +105,8 @@ class Instants:
         state.deciding = state.changed = state.is_left_open = False
         if state.waits.fresh:
             state.waits.fresh.clear()
+        for subscriber in state.signals.instant_over:
+            subscriber()
         self.decisions += 1
         if self.decisions == self._look_at_pace:
             self._look_at_pace += self._ending.watch_pace()

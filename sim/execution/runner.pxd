@@ -22,6 +22,10 @@ cdef class Runner:
     @cython.locals(attempt=Attempt, previous=Attempt)
     cpdef launch(self, JobRecord record, cores, count, extras=*, hold=*)
 
+    cdef _announce(self, Attempt attempt)
+    cdef _claim(self, Attempt attempt, Attempt previous)
+    @cython.locals(record=JobRecord)
+    cdef _end_claim(self, Attempt attempt)
     cdef _book_end(self, Attempt attempt)
     cdef _follow_timeline(self, Attempt attempt)
     cdef _watch_start(self, Attempt attempt)

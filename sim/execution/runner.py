@@ -13,7 +13,7 @@ from sim.model.job import update_job
 from sim.model.reasons import Reason
 from sim.model.rules import MAX_ATTEMPTS
 from sim.model.timeline import NO_OVERHEADS, Timeline
-from sim.state.agenda import END, LIMIT
+from sim.state.agenda import END, LIMIT, SWITCH
 from sim.state.records import RUNNING, Attempt, Hold, JobRecord
 from sim.state.run_state import RunState
 
@@ -56,24 +56,63 @@ class Runner:
     def launch(
         self, record: JobRecord, cores: Bounds, count: int, extras: Extras = (), hold: Hold | None = None
     ) -> None:
-        """Run a job on cores already taken from the pool, and out of `hold` if it had one."""
-        now, previous, durations = self._agenda.now, record.attempt, self._durations
+        """Run a job on cores already taken from the pool, and out of `hold` if it had one, once its nodes are on."""
+        start, previous, durations = self._agenda.now, record.attempt, self._durations
+        if self._state.power is not None and self._state.power.asleep:
+            start = self._state.power.ready_at(cores)
         runtime = record.runtime if durations.one_pace else durations.runtime(record, cores)
         estimate = self._estimates.on(record, cores) if record.estimates else record.job.estimate
         number = 1 if previous is None else previous.number + 1
         attempt = Attempt(
-            record, number, now, estimate, snap(now + estimate), cores, count, extras, runtime, runtime, hold
+            record, number, start, estimate, snap(start + estimate), cores, count, extras, runtime, runtime, hold
         )
         record.attempt = attempt
+        if start != self._agenda.now:
+            self._claim(attempt, previous)
+            return
         if previous is None:
-            record.started = now
+            record.started = start
         self._state.running.add(attempt)
         self._book_end(attempt)
+        for subscriber in self._state.signals.attempt_placed:
+            subscriber(attempt)
         self._lifecycle.stop_waiting(record, RUNNING)
-        if self._estimates.corrects and (runtime > estimate or attempt.timeline):
+        self._announce(attempt)
+
+    def _announce(self, attempt: Attempt) -> None:
+        if self._estimates.corrects and (attempt.runtime > attempt.estimate or attempt.timeline):
             self._estimates.watch(attempt)
         for subscriber in self._state.signals.attempt_started:
             subscriber(attempt)
+
+    def _claim(self, attempt: Attempt, previous: Attempt | None) -> None:
+        """Let the job leave the queue and count as running, while it goes on waiting for its nodes to boot."""
+        state, record, now = self._state, attempt.record, self._agenda.now
+        state.running.add_claim(attempt, now, previous)
+        for subscriber in state.signals.attempt_placed:
+            subscriber(attempt)
+        self._agenda.at(attempt.start, SWITCH, self._start_claimed, attempt)
+        self._lifecycle.stop_waiting(record, RUNNING)
+        if attempt.end is None:
+            state.waits.note(record.job, now, reasons.BOOTING)
+
+    def _start_claimed(self, attempt: Attempt) -> None:
+        if attempt.end is not None:
+            return
+        if self._end_claim(attempt) is None:
+            attempt.record.started = attempt.start
+        self._state.running.note_start(attempt)
+        self._book_end(attempt)
+        self._announce(attempt)
+
+    def _end_claim(self, attempt: Attempt) -> Attempt | None:
+        """Close the job's wait for the boot, in which its cores were held, and return its attempt before this one."""
+        state, record, now = self._state, attempt.record, self._agenda.now
+        since, previous = state.running.end_claim(attempt)
+        record.queued += now - since
+        state.waits.note(record.job, now, None)
+        state.pool.past_holds.append((record.job, [(since, attempt.cores)], now))
+        return previous
 
     def _book_end(self, attempt: Attempt) -> None:
         overheads, allowed = self._hooks.overheads, attempt.record.kill_after
@@ -148,8 +187,8 @@ class Runner:
     # Failures
 
     def kill(self, attempt: Attempt, cause: Reason, node: int | None = None) -> None:
-        """Let the attempt make no more progress. It keeps its resources until the scheduler finds out."""
-        if attempt.died is not None:
+        """Let an attempt that has started make no more progress. It keeps its resources until that is found out."""
+        if attempt.died is not None or attempt in self._state.running.claims:
             return
         now, record, launched = self._agenda.now, attempt.record, attempt.launched
         attempt.died, attempt.cause = now, (cause, node)
@@ -282,6 +321,8 @@ class Runner:
         return True
 
     def _save_progress(self, attempt: Attempt, keep_all: bool) -> None:
+        if attempt in self._state.running.claims:
+            return
         record, elapsed = attempt.record, attempt.alive_for(self._agenda.now)
         worked, checkpointed = attempt.timeline.progress(elapsed) if attempt.timeline else (elapsed, 0.0)
         attempt.saved = worked if keep_all else checkpointed
@@ -299,6 +340,12 @@ class Runner:
         attempt.end, attempt.outcome, attempt.reason = self._agenda.now, outcome, reason
         state.running.remove(attempt)
         state.pool.give_back(attempt.cores, attempt.count, attempt.record.job.workflow, attempt.extras)
-        for subscriber in state.signals.attempt_ended:
+        for subscriber in state.signals.attempt_released:
             subscriber(attempt)
+        if attempt in state.running.claims:
+            # It never started, so it does not count as an attempt.
+            attempt.record.attempt = self._end_claim(attempt)
+        else:
+            for subscriber in state.signals.attempt_ended:
+                subscriber(attempt)
         state.changed = True

@@ -206,7 +206,7 @@ class Detector:
             return []
         low, high = cores[0], cores[-1]
         near = [each for each in self._running.attempts if each.cores[0] < high and low < each.cores[-1]]
-        hit = [attempt for attempt in near if ranges.intersection(attempt.cores, cores)]
+        hit = [each for each in near if ranges.intersection(each.cores, cores) and each not in self._running.claims]
         return [(attempt, self._nodes_in(attempt.cores, cores)) for attempt in hit]
 
     def _holds_on(self, nodes: Bounds) -> Iterator[tuple[JobRecord, Hold, Nodes]]:

@@ -2,6 +2,7 @@
 
 from sim.cluster.nodes import Nodes
 from sim.kernel import ranges
+from sim.model.job import Owner
 from sim.state.health import Episode
 from sim.state.run_state import RunState
 
@@ -47,10 +48,14 @@ class Service:
         health.failed_nodes = ranges.replaced(were_failed, Nodes(nodes)._bounds, failed._bounds)
         out = health.cores_of(planned | failed)
         was_out = ranges.intersection(pool.withdrawn, health.cores_of(nodes))
-        if out == was_out and health.failed_nodes == were_failed:
-            return
-        pool.restore(ranges.difference(was_out, out))
-        losers = pool.withdraw(ranges.difference(out, was_out))
+        if out != was_out or health.failed_nodes != were_failed:
+            pool.restore(ranges.difference(was_out, out))
+            self._tell_policy(pool.withdraw(ranges.difference(out, was_out)))
+        for subscriber in state.signals.nodes_changed:
+            subscriber()
+
+    def _tell_policy(self, losers: list[Owner]) -> None:
+        state = self._state
         state.running.forget_releases()
         state.changed = True
         if state.hooks.on_hold_lost is not None:

@@ -25,6 +25,7 @@ def copy_of(engine: Engine, replacements: Memo, copies_ended: bool) -> Engine:
     flat: tuple[Any, ...] = (
         state.waits.changes,
         state.sizes,
+        [] if state.power is None else state.power.log,
         jobs.narrowed,
         engine.processes.submitted,
         *state.annotations.values(),

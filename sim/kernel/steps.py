@@ -127,6 +127,12 @@ class Steps:
         self._not_before[shape] = start
         return start if at < stop and start <= by else INF
 
+    def earliest_later(self, cores: int, length: float) -> float:
+        """Return the first such time that is not now, or else infinity."""
+        at = self.first(cores, length, 1, self.size, self.size)
+        start: float = self.times[at] if at < self.size else INF
+        return start
+
     # Changing
 
     def change(self, start: float, end: float, cores: int) -> None:

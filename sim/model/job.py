@@ -68,6 +68,12 @@ class Job(_Request):
         most: int = self.cores if self.nodes or self.sockets else self.extra.get("max_cores", self.cores)
         return max(most, self.cores)
 
+    @property
+    def power(self) -> float | None:
+        """The watts that the whole job draws, or None if it draws what its cores do."""
+        watts = self.extra.get("power")
+        return watts if isinstance(watts, int | float) else None
+
     def __setattr__(self, name: str, value: object) -> NoReturn:
         """Refuse to be changed."""
         raise AttributeError(f"a job cannot be changed; keep {name!r} in a dict of your own, keyed by job")

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from sim.cluster.wattage import Wattage
 from sim.kernel.ranges import Bounds
 from sim.model.allocation import RuntimeModel
 from sim.model.failure_model import Failures
 from sim.model.leases import Leases
+from sim.model.series import Series
 
 MAX_ATTEMPTS = 100_000
 """No job gets more, so that every run ends."""
@@ -111,3 +113,6 @@ class Rules:
     runtime_model: RuntimeModel | None = None
     slowdown_bound: float = 10.0
     reservations: tuple[AdvanceReservation, ...] = ()
+    power: Wattage | None = None
+    carbon: Series | None = None
+    price: Series | None = None

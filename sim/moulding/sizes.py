@@ -46,13 +46,14 @@ class Sizes:
     def mould(self, record: JobRecord, cores: Bounds, count: int) -> None:
         """Scale the job's limit and estimate as the model of run times scales those times, until its attempt ends."""
         state, job, rules = self._state, record.job, self._state.rules
-        if not state.sizes:
-            state.signals.attempt_ended.append(self._restore)
+        if self._restore not in state.signals.attempt_released:
+            state.signals.attempt_started.append(self._note_size)
+            state.signals.attempt_released.append(self._restore)
             # An attempt with a timeline remembers its own undisturbed length, whatever becomes of the limit.
             self._durations.has_timelines = True
             if rules.runtime_model is None:
                 state.warnings.append("jobs started at other sizes, and took as long as ever; set runtime_model")
-        state.sizes[state.running.started] = count
+        record.size = count
         update_job(job, "estimate", self._durations.modelled(job, cores, job.estimate))
         record.estimates = tuple([self._durations.modelled(job, cores, each) for each in record.estimates])
         if job.walltime is not None:
@@ -65,8 +66,13 @@ class Sizes:
             if rules.overrun == "kill":
                 record.kill_after = snap(min(walltime, maximum) + rules.grace)
 
+    def _note_size(self, attempt: Attempt) -> None:
+        if attempt.record.size:
+            self._state.sizes[self._state.running.started - 1] = attempt.record.size
+
     def _restore(self, attempt: Attempt) -> None:
         record = attempt.record
+        record.size = 0
         if record in self._before:
             walltime, limit, record.kill_after, factor = self._before.pop(record)
             record.spent /= factor

@@ -15,6 +15,7 @@ cdef class NodePlan:
     cdef double _now
     cdef Claims _returns, _booked
     cdef list _left
+    cdef object _power
     cdef dict _not_before, _too_long
     cdef Finder _finder
     cdef Outlook _outlook

@@ -7,7 +7,7 @@ from math import nextafter
 
 from sim.cluster.demand import Demand
 from sim.cluster.nodes import Nodes, nodes_within
-from sim.cluster.placement import Placement, place, split_by_preference
+from sim.cluster.placement import Placement, place, place_in_order, split_by_preference
 from sim.cluster.usage import Usage, charge
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
@@ -50,7 +50,8 @@ class NodePlan:
         self._outlook: Outlook | None = None
         if self._finder is not None:
             self._outlook = Outlook(self._now, self._finder.present.copy(), self._returns, self._booked)
-        self._is_first_fit = layout.placement == "first_fit" and not max_jobs
+        self._power = state.power if state.power is not None and state.power.orders_nodes() else None
+        self._is_first_fit = layout.placement == "first_fit" and not max_jobs and self._power is None
 
     # Booking
 
@@ -159,8 +160,12 @@ class NodePlan:
                 claim = self.at(demand, start, end_of(start, length), allowed)
                 if claim is not None:
                     return claim
-            start = min(self._returns.next_end(start), self._booked.next_end(start))
+            start = self.next_end(start)
         return None
+
+    def next_end(self, time: float) -> float:
+        """Return when a running job or a booking first ends after that time."""
+        return min(self._returns.next_end(time), self._booked.next_end(time))
 
     def at(self, demand: Demand, start: float, end: float, allowed: Bounds) -> Claim | None:
         """Return a claim for just this stretch, if there is one. It may count on the cores of overdue jobs."""
@@ -213,7 +218,11 @@ class NodePlan:
         # A slot that has to wait takes what is busy until then, leaving what is free now for others.
         busy = ranges.difference(cores, self._pool.free)
         offered = split_by_preference(self._layout, demand, cores, busy) if busy else [cores]
-        placement: Placement | None = place(self._layout, demand, offered, used)
+        placement: Placement | None
+        if self._power is not None and start == self._now:
+            placement = place_in_order(self._layout, demand, offered, used, self._power.lists())
+        else:
+            placement = place(self._layout, demand, offered, used)
         return None if placement is None else Claim(start, end, placement.cores, placement.extras)
 
     def _full_nodes(self, claims: list[Claim]) -> Bounds:

@@ -12,9 +12,9 @@ cdef double INF
 
 cdef class Profile:
     cdef RunState _state
-    cdef object _start_job, _all_modest
+    cdef object _start_job, _all_modest, _watts, _booked_watts
     cdef double _now, _next_maintenance
-    cdef bint _is_pinned_on_request, _counts_all, _has_nodes, _in_whole_nodes, _may_be_overbooked
+    cdef bint _is_pinned_on_request, _counts_all, _has_nodes, _in_whole_nodes, _may_be_overbooked, _may_boot
     cdef dict _counted
     cdef Steps _steps
     cdef NodePlan _plan
@@ -30,11 +30,16 @@ cdef class Profile:
     cpdef _pin(self, Slot slot)
     cdef Slot _attach(self, Slot slot, Claim claim, demand)
     cdef Slot _counted_slot(self, job, double start, double end)
-    @cython.locals(steps=Steps, start=double)
+    @cython.locals(slot=Slot)
     cdef Slot _earliest(self, job, double length, among, Slot avoiding, double by)
-    cdef Claim _earliest_claim(self, job, double length, among, Claim avoid, double by)
+    cdef double _boot_time(self, job, Claim claim) except? -1
+    @cython.locals(steps=Steps, start=double)
+    cdef Slot _search(self, job, double length, among, Slot avoiding, double by, bint is_later)
+    cdef Claim _earliest_claim(self, job, double length, among, Claim avoid, double since, double by)
+    cdef Claim _earliest_cores(self, job, double length, among, Claim avoid, double first, double by)
+    cdef _book_watts(self, Slot slot)
     cdef bint _is_held_back(self, job) except -1
-    cdef Claim _claim_now(self, job, double end)
+    cdef Claim _claim_now(self, job, double length)
     @cython.locals(steps=Steps)
     cdef bint _fits(self, job, double length) except -1
     @cython.locals(slot=Slot)

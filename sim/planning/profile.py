@@ -15,6 +15,7 @@ from sim.kernel.ticks import TICK
 from sim.model.job import Job
 from sim.planning.node_plan import NodePlan
 from sim.planning.slot import Slot
+from sim.planning.watt_plan import WattPlan
 from sim.state.records import RUNNING
 from sim.state.run_state import RunState
 
@@ -52,6 +53,10 @@ class Profile:
         self._may_be_overbooked = False
         self._steps: Steps | None = None
         self._plan: NodePlan | None = None
+        self._may_boot = state.has_free_sleepers()
+        """Whether a job that starts now may have its cores for a boot as well as for its estimate."""
+        self._watts = WattPlan(state.budget, state.power, self._now) if state.budget and state.power else None
+        self._booked_watts: dict[Slot, float] | None = None if self._watts is None else {}
         if self._is_pinned_on_request or not (self._counts_all or self._can_count_queue()):
             self._plan = NodePlan(state, max_jobs)
         else:
@@ -64,7 +69,7 @@ class Profile:
 
     def _can_count_queue(self) -> bool:
         state = self._state
-        if state.pool.holds:
+        if state.pool.holds or state.budget is not None:
             return False
         layout = state.layout
         if layout.equal_sizes and not layout.one_core_nodes and layout.placement != "contiguous":
@@ -153,7 +158,7 @@ class Profile:
         if slot._claim is None:
             claim = plan.at(demand, slot.start, slot.end, self._state.layout.all_cores)
             if claim is None:
-                claim = self._earliest_claim(slot.job, slot.end - slot.start, None, None, INF)
+                claim = self._earliest_claim(slot.job, slot.end - slot.start, None, None, self._now, INF)
             if claim is not None:
                 self._attach(slot, claim, demand)
 
@@ -183,16 +188,38 @@ class Profile:
     def _earliest(self, job: Job, length: float, among: Nodes | None, avoiding: Slot | None, by: float) -> Slot | None:
         if self._is_held_back(job):
             return None
+        slot = self._search(job, length, among, avoiding, by, False)
+        if slot is None or not self._may_boot or slot.start > self._now:
+            return slot
+        # A slot that begins now must hold the boot too. Those further ahead ignore boots.
+        boot = self._boot_time(job, slot._claim)
+        if not boot:
+            return slot
+        with_boot = self._search(job, length + boot, among, avoiding, self._now, False)
+        return with_boot or self._search(job, length, among, avoiding, by, True)
+
+    def _boot_time(self, job: Job, claim: Claim | None) -> float:
+        power = self._state.power
+        assert power is not None
+        if claim is not None:
+            return power.ready_at(claim.cores) - self._now
+        return power.boot_time(job.cores) if job.cores <= self._state.pool.free_count else 0.0
+
+    def _search(
+        self, job: Job, length: float, among: Nodes | None, avoiding: Slot | None, by: float, is_later: bool
+    ) -> Slot | None:
         steps = self._steps_for(job) if among is None else None
         if steps is not None and (avoiding is None or self._steps_for_slot(avoiding) is not None):
-            start = steps.earliest(job.cores if avoiding is None else job.cores + avoiding.job.cores, length, by)
-            if start == INF:
+            cores = job.cores if avoiding is None else job.cores + avoiding.job.cores
+            start = steps.earliest_later(cores, length) if is_later else steps.earliest(cores, length, by)
+            if start == INF or start > by:
                 return None
             if end_of(start, length) <= self._next_maintenance:
                 return self._counted_slot(job, start, end_of(start, length))
         if avoiding is not None:
             self._pin(avoiding)
-        claim = self._earliest_claim(job, length, among, None if avoiding is None else avoiding._claim, by)
+        since = self._by_node().next_end(self._now) if is_later else self._now
+        claim = self._earliest_claim(job, length, among, None if avoiding is None else avoiding._claim, since, by)
         if claim is None:
             return None
         slot = self._attach(Slot(job, claim.start, claim.end), claim, self._demand_of(job))
@@ -200,12 +227,28 @@ class Profile:
         return slot
 
     def _earliest_claim(
-        self, job: Job, length: float, among: Nodes | None, avoid: Claim | None, by: float
+        self, job: Job, length: float, among: Nodes | None, avoid: Claim | None, since: float, by: float
+    ) -> Claim | None:
+        """The first claim for which the watts are there too."""
+        claim = self._earliest_cores(job, length, among, avoid, since, by)
+        while claim is not None and self._watts is not None:
+            since = self._watts.earliest(self._watts_for(job, claim), length, claim.start)
+            if since == claim.start:
+                break
+            claim = self._earliest_cores(job, length, among, avoid, since, by)
+        return claim
+
+    def _watts_for(self, job: Job, claim: Claim) -> float:
+        assert self._state.budget is not None
+        return self._state.budget.needed(self._state.record_of(job), claim.cores)
+
+    def _earliest_cores(
+        self, job: Job, length: float, among: Nodes | None, avoid: Claim | None, first: float, by: float
     ) -> Claim | None:
         plan, record, reserved = self._by_node(), self._state.record_of(job), self._state.reserved
         if reserved is None:
-            return plan.earliest(record.demand, length, among, avoid, self._now, by)
-        for since, until, nodes in reserved.openings(record, self._now):
+            return plan.earliest(record.demand, length, among, avoid, first, by)
+        for since, until, nodes in reserved.openings(record, first):
             if since > by:
                 break
             allowed = nodes if among is None else nodes & among
@@ -220,10 +263,21 @@ class Profile:
         record = self._state.record_of(job)
         return record.quota is not None and record.quota.reason is not None
 
-    def _claim_now(self, job: Job, end: float) -> Claim | None:
-        record, reserved = self._state.record_of(job), self._state.reserved
-        allowed = None if reserved is None else self._state.layout.cores_of(reserved.open_nodes(record, self._now))
-        return self._by_node().now(record.demand, end, allowed)
+    def _claim_now(self, job: Job, length: float) -> Claim | None:
+        """What the job would have if it started now, for its boot too, unless it lacks the watts."""
+        state = self._state
+        record, reserved = state.record_of(job), state.reserved
+        allowed = None if reserved is None else state.layout.cores_of(reserved.open_nodes(record, self._now))
+        claim = self._by_node().now(record.demand, end_of(self._now, length), allowed)
+        while claim is not None and self._may_boot:
+            end = end_of(self._now, self._boot_time(job, claim) + length)
+            if end <= claim.end:
+                break
+            claim = self._by_node().now(record.demand, end, allowed)
+        if claim is None or self._watts is None or state.budget is None:
+            return claim
+        is_allowed = state.budget.allows(record, claim.cores, False)
+        return claim if is_allowed and self._watts.fits(self._watts_for(job, claim), self._now, claim.end) else None
 
     def fits(self, job: Job, *, duration: float | None = None) -> bool:
         """Return whether the job can start now and disturb no reservation."""
@@ -235,12 +289,15 @@ class Profile:
         steps = self._steps_for(job)
         if steps is not None:
             cores = job.cores
-            if cores > self._state.pool.free_count or not steps.fits(cores, length):
+            if cores > self._state.pool.free_count:
                 return False
-            if end_of(self._now, length) <= self._next_maintenance:
+            stay = length + self._boot_time(job, None) if self._may_boot else length
+            if not steps.fits(cores, stay):
+                return False
+            if end_of(self._now, stay) <= self._next_maintenance:
                 return True
-        if self._state.reserved is not None:
-            return self._claim_now(job, end_of(self._now, length)) is not None
+        if self._state.reserved is not None or self._may_boot or self._watts is not None:
+            return self._claim_now(job, length) is not None
         return self._by_node().fits(self._demand_of(job), length)
 
     def free_cores(self, time: float) -> int:
@@ -297,6 +354,12 @@ class Profile:
         if slot._claim.start != slot.start or slot._claim.end != slot.end:
             slot._claim = Claim(slot.start, slot.end, slot._claim.cores, slot._claim.extras)
         plan.book(slot._claim)
+        self._book_watts(slot)
+
+    def _book_watts(self, slot: Slot) -> None:
+        if self._watts is not None and self._booked_watts is not None and slot._claim is not None:
+            self._booked_watts[slot] = watts = self._watts_for(slot.job, slot._claim)
+            self._watts.change(slot.start, slot.end, -watts)
 
     def cancel(self, slot: Slot) -> None:
         """Take back a slot that was reserved in this profile."""
@@ -308,12 +371,14 @@ class Profile:
             self._steps.change(slot.start, slot.end, slot.job.cores)
         elif slot._claim is None or not self._by_node().cancel(slot._claim):
             raise self._state.policy_error(slot.job, "cancelled a slot that is not reserved in this profile")
+        if self._watts is not None and self._booked_watts is not None:
+            self._watts.change(slot.start, slot.end, self._booked_watts.pop(slot))
 
     def move_up(self, slot: Slot) -> Slot:
         """Exchange a booked slot for its job's earliest, if that is earlier, and return the one that is now booked."""
         job, steps = slot.job, self._steps_for_slot(slot)
         length = job.estimate
-        if steps is not None and slot.end == end_of(slot.start, length):
+        if steps is not None and slot.end == end_of(slot.start, length) and not self._may_boot:
             start = steps.move_up(job.cores, length, slot.start, 0, self._may_be_overbooked)
             if start < slot.start:
                 self._counted.pop(slot, None)
@@ -332,14 +397,16 @@ class Profile:
         length = job.estimate
         if not self._fits(job, length):
             raise self._state.policy_error(job, "started it in a profile where it does not fit; ask fits() first")
-        end = end_of(self._now, length)
         if self._steps is not None:
+            end = end_of(self._now, length + self._boot_time(job, None) if self._may_boot else length)
             self._start_job(job)
             self._steps.change(self._now, end, -job.cores)
             return
-        claim = self._claim_now(job, end)
+        claim = self._claim_now(job, length)
         assert claim is not None
-        self._start_job(job, slot=self._attach(Slot(job, self._now, end), claim, self._demand_of(job)))
+        slot = self._attach(Slot(job, claim.start, claim.end), claim, self._demand_of(job))
+        self._book_watts(slot)
+        self._start_job(job, slot=slot)
         self._by_node().book(claim)
 
     def start_fitting(self, jobs: Iterable[Job]) -> list[Job]:
@@ -358,7 +425,7 @@ class Profile:
     def _backfill(self, jobs: list[Job], by: float) -> list[Job]:
         """Carry out `View.backfill`. Bookings only take room away, so they wait until a later job fits without them."""
         pool = self._state.pool
-        if self._steps is not None and self._counts_all and not self._state.is_restricted:
+        if self._steps is not None and self._counts_all and not self._state.is_restricted and not self._may_boot:
             started: list[Job] = self._steps.backfill(jobs, pool.free_count, by)
             for job in started:
                 self._start_job(job)
@@ -372,7 +439,8 @@ class Profile:
             while fits and booked < len(unbooked):
                 slot = self._reserve(unbooked[booked], by)
                 booked += 1
-                fits = slot is None or slot.start >= end_of(self._now, length) or self._fits(job, length)
+                is_clear = slot is None or (slot.start >= end_of(self._now, length) and not self._may_boot)
+                fits = is_clear or self._fits(job, length)
             if fits:
                 self.start(job)
                 started.append(job)

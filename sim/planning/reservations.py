@@ -81,7 +81,7 @@ class Reservations:
         the nodes in service cannot hold has no slot, and neither has one that a limit holds back.
         """
         state = self._state
-        counts = state.only_counts_matter() and not state.is_restricted
+        counts = state.only_counts_matter() and not state.is_restricted and not state.has_free_sleepers()
         if state.held_back:
             move_up = self._drop_held_back() or move_up
         in_order = []

@@ -59,8 +59,8 @@ class Quotas:
     def _subscribe(self) -> None:
         signals = self._state.signals
         self._state.is_restricted = True
-        signals.attempt_started.append(self._attempt_started)
-        signals.attempt_ended.append(self._attempt_ended)
+        signals.attempt_placed.append(self._attempt_placed)
+        signals.attempt_released.append(self._attempt_released)
         signals.job_closed.append(self._job_closed)
         signals.job_reopened.append(self._job_reopened)
 
@@ -144,10 +144,10 @@ class Quotas:
         for check in quota.submissions:
             check.gauge.used += sign
 
-    def _attempt_started(self, attempt: Attempt) -> None:
+    def _attempt_placed(self, attempt: Attempt) -> None:
         self._charge(attempt, +1)
 
-    def _attempt_ended(self, attempt: Attempt) -> None:
+    def _attempt_released(self, attempt: Attempt) -> None:
         self._charge(attempt, -1)
 
     def _charge(self, attempt: Attempt, sign: int) -> None:

@@ -18,7 +18,7 @@ class Calendar:
         """Put the reservations on the agenda. Those that are over before the first job have no effect."""
         self._state = state
         self._lifecycle = lifecycle
-        self._reserved = reserved = ReservedNodes(state.rules, len(state.layout.nodes), state.hooks)
+        self._reserved = reserved = ReservedNodes(state.rules, len(state.layout.nodes), state.hooks, state.power)
         self._members: dict[str, list[JobRecord]] = {}
         self._under_way: Counter[str] = Counter()
         now = state.agenda.now

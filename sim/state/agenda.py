@@ -7,8 +7,8 @@ from typing import Any
 
 from sim.kernel.ticks import TICK, snap
 
-END, LIMIT, HORIZON, FAILURE, REPAIR, EXPIRY, ACTION, ARRIVAL = range(8)
-"""The phases of an instant. Users' SimPy processes wake between EXPIRY and ACTION, and the decision comes last."""
+END, LIMIT, HORIZON, FAILURE, REPAIR, EXPIRY, SWITCH, ACTION, ARRIVAL = range(9)
+"""The phases of an instant. Users' SimPy processes wake between SWITCH and ACTION, and the decision comes last."""
 
 Entry = tuple[int, int, Callable[[Any], object], Any]
 """An event: its phase, a serial number, a bound method, and that method's argument."""

@@ -8,4 +8,4 @@ cdef class Hooks:
 @cython.final
 cdef class Signals:
     cdef public list clock_moved, job_added, attempt_started, attempt_ended, job_closed, job_reopened, job_submitted
-    cdef public list spawn_reached, reseeded
+    cdef public list spawn_reached, reseeded, attempt_placed, attempt_released, nodes_changed, instant_over

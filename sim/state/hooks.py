@@ -42,8 +42,8 @@ class Signals:
     """For each thing that happens in the core, the bound methods that are called, in the order they subscribed."""
 
     __slots__ = (
-        "attempt_ended", "attempt_started", "clock_moved", "job_added", "job_closed", "job_reopened", "job_submitted",
-        "reseeded", "spawn_reached",
+        "attempt_ended", "attempt_placed", "attempt_released", "attempt_started", "clock_moved", "instant_over",
+        "job_added", "job_closed", "job_reopened", "job_submitted", "nodes_changed", "reseeded", "spawn_reached",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -54,16 +54,23 @@ class Signals:
         """Sent for a job that a process has submitted, before it arrives."""
         self.job_submitted: list[Callable[[JobRecord], None]] = []
         """Sent after the policy's `on_submit`, before a job first joins the queue."""
+        self.attempt_placed: list[Callable[[Attempt], None]] = []
+        self.attempt_released: list[Callable[[Attempt], None]] = []
+        """Sent as an attempt gets its resources and gives them back, even if it never starts for want of a boot."""
         self.attempt_started: list[Callable[[Attempt], None]] = []
         self.attempt_ended: list[Callable[[Attempt], None]] = []
         self.job_closed: list[Callable[[JobRecord], None]] = []
         self.job_reopened: list[Callable[[JobRecord], None]] = []
         self.spawn_reached: list[Callable[[JobRecord], None]] = []
+        self.nodes_changed: list[Callable[[], None]] = []
+        """Sent when nodes may have died, come back or left service."""
+        self.instant_over: list[Callable[[], None]] = []
+        """Sent after the decision, or after the events of an instant that has none."""
         self.reseeded: list[Callable[[], None]] = []
         """Sent in a fork that has another seed, so that what lies ahead is drawn again."""
 
     def unsubscribe(self, part: object) -> None:
         """Take a part's methods off the signals about jobs."""
         about_jobs: list[list[Any]] = [self.job_submitted, self.job_closed, self.job_reopened]
-        for subscribers in (*about_jobs, self.attempt_started, self.attempt_ended):
+        for subscribers in (*about_jobs, self.attempt_placed, self.attempt_released):
             subscribers[:] = [each for each in subscribers if getattr(each, "__self__", None) is not part]

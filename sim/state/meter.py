@@ -29,6 +29,10 @@ class Meter:
             self._at_last_end = (self._held, self._stale, self._down, self._idle)
         seconds = now - since
         self._since = now
+        if self._running.claims:
+            self._held += seconds * self._running.claimed_count
+        if pool.stopping_count:
+            self._idle += seconds * pool.stopping_count
         if self._health.dead_count or self._running.dead:
             self._advance_with_failures(seconds)
             return
@@ -44,6 +48,8 @@ class Meter:
             dead_in_attempts += ranges.size(ranges.intersection(attempt.cores, dead))
         for hold in pool.holds.values():
             dead_in_holds += ranges.size(ranges.intersection(hold.cores, dead))
+        for attempt in self._running.claims:
+            dead_in_holds += ranges.size(ranges.intersection(attempt.cores, dead))
         self._down += seconds * down
         self._stale += seconds * (stale - dead_in_attempts)
         self._held += seconds * (pool.held_count - dead_in_holds)

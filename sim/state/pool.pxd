@@ -8,9 +8,9 @@ from sim.state.agenda cimport Agenda
 @cython.final
 cdef class Pool:
     cdef Agenda _agenda
-    cdef readonly object layout, free_count, held_count, parked_count
+    cdef readonly object layout, free_count, held_count, parked_count, stopping_count
     cdef readonly list free, withdrawn, parked
-    cdef public list past_holds
+    cdef public list past_holds, returned
     cdef readonly dict used, holds
     cdef readonly Finder finder
     cdef readonly long long returns
@@ -25,3 +25,6 @@ cdef class Pool:
     cdef _charge(self, extras, sign)
     cpdef take_first(self, count)
     cpdef give_back(self, cores, count, workflow=*, extras=*)
+    cpdef take_free(self, cores, count)
+    cpdef begin_shutdown(self, cores)
+    cpdef end_shutdown(self, cores)

@@ -2,7 +2,7 @@
 
 from sim.cluster.demand import Demand
 from sim.cluster.layout import Layout
-from sim.cluster.placement import Placement, place, split_by_preference
+from sim.cluster.placement import Placement, place, place_in_order, split_by_preference
 from sim.cluster.usage import Usage, charge, has_room
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
@@ -13,7 +13,7 @@ from sim.state.records import Hold
 
 
 class Pool:
-    """Every core is free, held, parked (out of service and unallocated) or in an attempt."""
+    """Every core is free, held, parked (out of service and unallocated), shutting down or in an attempt."""
 
     def __init__(self, layout: Layout, agenda: Agenda) -> None:
         """Begin with every core free."""
@@ -34,14 +34,19 @@ class Pool:
         """Searches the free cores, memory and GPUs node by node. It is kept from the first job that needs it."""
         self.returns = 0
         """How often resources have come back, so that a plan can tell whether what did not fit may fit now."""
+        self.stopping_count = 0
+        self.returned: list[Bounds] | None = None
+        """Where nodes can sleep: the cores that have come back since their nodes were last looked at."""
 
-    def find(self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool) -> Placement | None:
+    def find(
+        self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool, lists: list[list[Bounds]] | None = None
+    ) -> Placement | None:
         """Return where the job would go: in its hold first, and beyond its workflow's hold only if that may grow.
 
-        `among` has sets of nodes, the best first.
+        `among` has sets of nodes, the best first. `lists` is as in `place_in_order`.
         """
         own = self._hold_of(job)
-        if own is None and self._is_for_finder(demand, among):
+        if own is None and lists is None and self._is_for_finder(demand, among):
             return Placement(*self._make_finder().placement()) if self._finder_fits(demand, among) else None
         offered = [self.free]
         if own and own.owner is not job and not grow:
@@ -52,6 +57,8 @@ class Pool:
             offered = [
                 ranges.intersection(cores, part) for cores in offered for part in map(self.layout.cores_of, among)
             ]
+        if lists is not None:
+            return place_in_order(self.layout, demand, offered, self.used, lists)
         return place(self.layout, demand, offered, self.used)
 
     def fits(self, job: Job, demand: Demand, among: list[Bounds] | None, grow: bool) -> bool:
@@ -121,6 +128,11 @@ class Pool:
             self.finder.present.toggle(cores)
         return cores
 
+    def take_free(self, cores: Bounds, count: int) -> None:
+        """Take these free cores for an attempt that needs nothing else."""
+        self._toggle_free(cores)
+        self.free_count -= count
+
     def take(self, job: Job, placement: Placement) -> bool:
         """Take a placement for an attempt, unless a node would then lend more than it has. The job's hold ends."""
         if not self._can_give(job, placement.cores) or not has_room(self.layout, placement.extras, self.used):
@@ -151,12 +163,13 @@ class Pool:
             if inside := ranges.intersection(hold.cores, cores):
                 self._shrink(hold, inside)
                 cores, count = ranges.difference(cores, inside), count - ranges.size(inside)
-        self._toggle_free(cores)
-        self.free_count -= count
+        self.take_free(cores, count)
 
     def give_back(self, cores: Bounds, count: int, workflow: str | None = None, extras: Extras = ()) -> None:
         """Take back an attempt's resources. Its cores go to its workflow's hold, if there is one."""
         self.returns += 1
+        if self.returned is not None:
+            self.returned.append(cores)
         if extras:
             self._charge(extras, -1)
         if self.withdrawn and (gone := ranges.intersection(cores, self.withdrawn)):
@@ -209,6 +222,20 @@ class Pool:
         ranges.toggle(self.parked, idle)
         self.parked_count -= ranges.size(idle)
         self.give_back(idle, ranges.size(idle))
+
+    def begin_shutdown(self, cores: Bounds) -> None:
+        """Take free or parked cores while their nodes shut down."""
+        self.stopping_count += ranges.size(cores)
+        if self.parked and (parked := ranges.intersection(cores, self.parked)):
+            ranges.toggle(self.parked, parked)
+            self.parked_count -= ranges.size(parked)
+            cores = ranges.difference(cores, parked)
+        self.take_free(cores, ranges.size(cores))
+
+    def end_shutdown(self, cores: Bounds) -> None:
+        """Take back the cores of nodes that have gone off."""
+        self.stopping_count -= ranges.size(cores)
+        self.give_back(cores, ranges.size(cores))
 
     def _grow(self, hold: Hold, cores: Bounds, count: int) -> None:
         ranges.toggle(hold.cores, cores)

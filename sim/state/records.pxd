@@ -5,7 +5,7 @@ from sim.state.quota cimport Quota
 @cython.final
 cdef class JobRecord:
     cdef public object job, demand, runtime, runtimes, kill_after, stage, state, reason, ready, started, closed
-    cdef public object waiting_since, queued, cohort, remaining, kept, spent, failures, missing, after_spawn
+    cdef public object waiting_since, queued, cohort, remaining, kept, spent, failures, missing, after_spawn, size
     cdef public tuple estimates, blocks
     cdef public Attempt attempt
     cdef public Quota quota

@@ -39,7 +39,7 @@ class JobRecord:
     __slots__ = (
         "after_spawn", "attempt", "blocks", "closed", "cohort", "demand", "estimates", "fails_at_end", "failures",
         "job", "kept", "kill_after", "missing", "queued", "quota", "ready", "reason", "remaining", "runtime",
-        "runtimes", "spent", "stage", "started", "state", "waiting_since",
+        "runtimes", "size", "spent", "stage", "started", "state", "waiting_since",
     )  # fmt: skip
 
     def __init__(
@@ -109,6 +109,8 @@ class JobRecord:
         """Until it has spawned its children: the share of its work that comes after that."""
         self.quota: Quota | None = None
         """Where the policy has given it limits."""
+        self.size = 0
+        """The cores that the policy has chosen for its present attempt, if those are not its own."""
 
     @property
     def time_left(self) -> float | None:

@@ -11,6 +11,7 @@ from sim.kernel.ticks import TICK, snap
 from sim.model.job import Job
 from sim.model.rules import Rules
 from sim.state.hooks import Hooks
+from sim.state.power_states import PowerStates
 from sim.state.records import JobRecord
 
 Opening = tuple[float, float, Nodes]
@@ -20,13 +21,14 @@ Opening = tuple[float, float, Nodes]
 class ReservedNodes:
     """A job that names a reservation may start only in it. Any job keeps off the others until its time limit."""
 
-    def __init__(self, rules: Rules, node_count: int, hooks: Hooks) -> None:
+    def __init__(self, rules: Rules, node_count: int, hooks: Hooks, power: PowerStates | None) -> None:
         """Begin with all the reservations of the run."""
         self.windows = tuple(sorted(rules.reservations, key=attrgetter("start")))
         self._kills_at_limit = rules.overrun == "kill"
         self._names = {window.name for window in self.windows}
         self._all_nodes = [0, node_count]
         self._hooks = hooks
+        self._power = power
 
     def name_of(self, job: Job) -> str | None:
         """Return the reservation that a job names, if there is one of that name."""
@@ -41,6 +43,8 @@ class ReservedNodes:
         if self._hooks.overheads is not None:
             overheads = self._hooks.overheads(record.job)
             stay += overheads.before + overheads.after
+        if self._power is not None and self._power.asleep:
+            stay += self._power.wattage.boots[-1][0]
         # Even a job of no length needs its nodes for an instant.
         return max(stay, TICK)
 

@@ -4,6 +4,7 @@ from sim.state.agenda cimport Agenda
 from sim.state.hooks cimport Hooks, Signals
 from sim.state.job_queue cimport Queue
 from sim.state.pool cimport Pool
+from sim.state.power_states cimport PowerStates
 from sim.state.records cimport JobRecord
 from sim.state.running cimport RunningAttempts
 from sim.state.wait_log cimport WaitLog
@@ -15,6 +16,8 @@ cdef class RunState:
     cdef public Signals signals
     cdef public Pool pool
     cdef public RunningAttempts running
+    cdef public PowerStates power
+    cdef public object budget
     cdef public Queue queue
     cdef public WaitLog waits
     cdef public object rules, seed, label, layout, jobs, demands, health, meter, archive, announced, reserved, past
@@ -26,6 +29,7 @@ cdef class RunState:
     cdef public set used_settings
 
     cpdef announce_time(self)
+    cpdef bint has_free_sleepers(self) except -1
     cpdef bint only_counts_matter(self) except -1
 
     @cython.locals(record=JobRecord)

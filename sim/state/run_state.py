@@ -6,6 +6,7 @@ from typing import Any
 from sim.base.errors import PolicyError
 from sim.base.units import format_time
 from sim.cluster.layout import Layout
+from sim.kernel import ranges
 from sim.model.job import Job
 from sim.model.reasons import Reason
 from sim.model.rules import Rules
@@ -19,6 +20,8 @@ from sim.state.job_table import JobTable
 from sim.state.meter import Meter
 from sim.state.past import Past
 from sim.state.pool import Pool
+from sim.state.power_budget import PowerBudget
+from sim.state.power_states import PowerStates
 from sim.state.records import QUEUED, JobRecord
 from sim.state.reserved import ReservedNodes
 from sim.state.running import RunningAttempts
@@ -30,10 +33,11 @@ class RunState:
 
     # Without slots, CPython slows every access once an instance has 30 attributes.
     __slots__ = (
-        "agenda", "annotations", "announced", "archive", "arrived", "awaited_events", "awaited_in_all", "changed",
-        "counters", "deciding", "demands", "health", "held_back", "hooks", "is_left_open", "is_over", "is_restricted",
-        "jobs", "label", "layout", "meter", "only_arrivals", "open", "past", "pool", "queue", "reserved", "retries",
-        "rules", "running", "seed", "set_aside", "signals", "sizes", "used_settings", "waits", "warnings",
+        "agenda", "annotations", "announced", "archive", "arrived", "awaited_events", "awaited_in_all", "budget",
+        "changed", "counters", "deciding", "demands", "health", "held_back", "hooks", "is_left_open", "is_over",
+        "is_restricted", "jobs", "label", "layout", "meter", "only_arrivals", "open", "past", "pool", "power", "queue",
+        "reserved", "retries", "rules", "running", "seed", "set_aside", "signals", "sizes", "used_settings", "waits",
+        "warnings",
     )  # fmt: skip
 
     def __init__(self, jobs: JobTable, layout: Layout, rules: Rules, seed: int, label: str) -> None:
@@ -51,6 +55,9 @@ class RunState:
         self.pool = Pool(layout, self.agenda)
         self.running = RunningAttempts(self.pool)
         self.health = Health(layout, rules.outages, self.agenda.now if rules.now is None else rules.now)
+        self.power = None if rules.power is None else PowerStates(rules.power, self.agenda, self.pool, self.health)
+        self.budget: PowerBudget | None = None
+        """Under a power cap."""
         self.waits = WaitLog()
         self.meter = Meter(self.pool, self.running, self.health, self.agenda.now)
         self.archive = Archive(layout, len(jobs.records))
@@ -76,7 +83,7 @@ class RunState:
         """Whether the decision goes on after the policy's call, for whoever advances the run to act in it."""
 
         self.is_restricted = False
-        """Whether a limit or an advance reservation can keep a job from resources that are free."""
+        """Whether a limit, the power cap or an advance reservation can keep a job from resources that are free."""
         self.held_back = 0
         """The jobs in the queue that a limit holds back."""
         self.reserved: ReservedNodes | None = None
@@ -120,7 +127,13 @@ class RunState:
 
     def only_counts_matter(self) -> bool:
         """Return whether cores can be planned by count, as any will do and none is held or set apart ahead."""
-        return self.demands.countable and not self.pool.holds and not self.health.maintenance and self.reserved is None
+        if self.reserved is not None or self.budget is not None:
+            return False
+        return self.demands.countable and not self.pool.holds and not self.health.maintenance
+
+    def has_free_sleepers(self) -> bool:
+        """Return whether a job that starts now might have to wait for a boot."""
+        return self.power is not None and bool(ranges.intersection(self.power.asleep, self.pool.free))
 
     def record_of(self, job: Job) -> JobRecord:
         """Return the record of a job that the policy has named, with its estimate up to date."""

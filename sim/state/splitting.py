@@ -66,6 +66,8 @@ def parts_of(cells: dict[str, Any], count: int) -> list[dict[str, Any]]:
     amounts = {name: cells[name] for name in _SHARED_OUT if name in cells}
     if "nodes" in cells and "processes" in cells:
         amounts["nodes"] = min(cells["nodes"], cells["processes"])
+    if isinstance(cells.get("power"), float | int):
+        cells = cells | {"power": cells["power"] / count}
     return [cells | {name: share(total, count, at) for name, total in amounts.items()} for at in range(count)]
 
 
@@ -78,6 +80,8 @@ def parts_table(table: pd.DataFrame, counts: Counts) -> pd.DataFrame:
     for column in _SHARED_OUT:
         if column in parts:
             parts[column] = parts[column] // of + (position < parts[column] % of).astype("Int64")
+    if "power" in parts and pd.api.types.is_numeric_dtype(parts["power"]):
+        parts["power"] = parts["power"] / of
     return parts
 
 

@@ -82,7 +82,7 @@ class Takeover:
             if _is_paused_by_policy(record):
                 self._lifecycle.unblock(record, reasons.PAUSED)
         state.signals.unsubscribe(self._quotas)
-        state.is_restricted = state.reserved is not None
+        state.is_restricted = state.reserved is not None or state.budget is not None
         self._quotas = Quotas(state, self._lifecycle)
         self.view = self._make_view(self._quotas)
 

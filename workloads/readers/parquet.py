@@ -1,5 +1,7 @@
 """Reads a table of jobs from a Parquet file."""
 
+from typing import Any
+
 import pyarrow as pa
 
 from sim.base.errors import InputError
@@ -20,8 +22,9 @@ def parse_parquet(file: InputFile) -> ParsedFile:
         with path.open("rb") as stream, pq.ParquetFile(stream) as parquet:
             about = parquet.metadata
             size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-            frame = parquet.read().to_pandas() if about.num_rows <= MAX_ROWS and size <= MAX_BYTES else None
-    except (OSError, ValueError, KeyError, TypeError, RecursionError, pa.ArrowException) as error:
+            frame = _as_frame(parquet.read()) if about.num_rows <= MAX_ROWS and size <= MAX_BYTES else None
+    # The file's note of pandas' types is parsed as Python.
+    except (OSError, ValueError, KeyError, TypeError, SyntaxError, RecursionError, pa.ArrowException) as error:
         cause = str(error)[:100].partition("\n")[0]
         raise InputError(f"{path}: cannot be read as Parquet ({cause}); give a complete file") from None
     if frame is None:
@@ -29,3 +32,9 @@ def parse_parquet(file: InputFile) -> ParsedFile:
     header = frame.attrs.get("header")
     entries = {str(key): str(value) for key, value in header.items()} if isinstance(header, dict) else {}
     return ParsedFile(table_from_frame(frame, JOBS, columns, str(path)), entries)
+
+
+def _as_frame(table: Any) -> Any:
+    """Reading does not check that text is UTF-8, which would otherwise come out only when a cell is used."""
+    table.validate(full=True)
+    return table.to_pandas()

@@ -13,6 +13,7 @@ import pandas as pd
 from sim.base.errors import InputError
 from sim.base.text import read_text, reading
 from sim.cluster.cluster import MAX_NODES, Cluster, Node
+from workloads.site import node_power
 from workloads.site.pj_config import is_pj_config, parse_pj_config
 from workloads.site.site import Site
 from workloads.site.slurm.conf import is_slurm_conf
@@ -36,6 +37,7 @@ NODES = Schema(
         "groups": "group",
         "packages": "",
         "kind": "",
+        **dict.fromkeys(node_power.COLUMNS, ""),
     },
     required=("name", "cores"),
     key="name",
@@ -94,7 +96,7 @@ def _read_file(source: str | Path, columns: Mapping[str, str] | None) -> Site | 
 
 def _is_nodes_table(source: object) -> bool:
     """Return whether `nodes_table` made it. A saved result must get every node back, whatever its name."""
-    if not isinstance(source, pd.DataFrame) or list(source.columns) != _WRITTEN:
+    if not isinstance(source, pd.DataFrame) or list(source.columns[: len(_WRITTEN)]) != _WRITTEN:
         return False
     return isinstance(source["sockets"].dtype, pd.Int64Dtype)
 
@@ -136,6 +138,7 @@ def _nodes(table: Table) -> list[Node]:
     columns: dict[str, Any] = {name: table.numbers(name) for name in ("cores", "sockets", "gpus", "speed")}
     columns["memory"] = table.sizes("memory").round()
     columns |= {name: table.texts(name) for name in ("name", "kind", "groups", "packages")}
+    columns["power"] = node_power.powers_of(table)
     nodes = []
     for at, row in enumerate(zip(*columns.values(), strict=True)):
         given = {name: _field(name, cell) for name, cell in zip(columns, row, strict=True) if not pd.isna(cell)}
@@ -174,4 +177,4 @@ def nodes_table(cluster: Cluster) -> pd.DataFrame:
     for name in ("groups", "packages"):
         table[name] = pd.array([" ".join(getattr(node, name)) or None for node in nodes], dtype="string")
     table["kind"] = pd.array([node.kind for node in nodes], dtype="string")
-    return table[_WRITTEN]
+    return table[_WRITTEN].assign(**dict(node_power.power_columns(nodes)))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from sim.cluster.cluster import Cluster, Node
+from sim.cluster.power import Power
 from sim.kernel import ranges
 from sim.model.rules import AdvanceReservation, Outage
 from workloads.site.partitions import Partition
@@ -40,11 +41,15 @@ class Site(NamedTuple):
     reservations: Table | None = None
     before: Cluster | None = None
     """The cluster as it was read, if nodes have since been added or removed."""
+    power: Power | None = None
+    """When its nodes sleep, in a run that has `power`, unless that says otherwise."""
 
     def content(self) -> str:
         """Return all that can change a run, but for the reservations, as text to be hashed."""
         before = self.before and self.before.nodes
-        return repr((self.cluster.nodes, before, *self._replace(findings=(), reservations=None)[1:]))
+        powers = [each and each.model_dump() for each in (self.power, *(node.power for node in self.cluster.nodes))]
+        content = repr((self.cluster.nodes, before, *self._replace(findings=(), reservations=None)[1:-1]))
+        return content + repr(powers) if any(powers) else content
 
     def known_nodes(self) -> Cluster:
         """Return every node that an outage or a reservation may name. Those that were read keep their positions."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sim.base.errors import InputError, suggest
 from sim.base.options import MAX_SECONDS
-from sim.base.units import NO_LIMIT, parse_duration, parse_size
+from sim.base.units import NO_LIMIT, parse_duration, parse_size, parse_watts
 from workloads.tabular.cells import EMPTY, ambiguity_message, doubtful_point, parse_cell, parse_switch, refuse_word
 from workloads.tabular.dates import DateError, looks_like_date, parse_dates
 from workloads.tabular.headings import Schema
@@ -131,6 +131,10 @@ class Table:
     def sizes(self, column: str) -> Floats:
         """Return the column in bytes, from cells such as 4GB or from numbers in the heading's unit."""
         return self._parsed(column, parse_size, self._scale(column, parse_size))
+
+    def watts(self, column: str) -> Floats:
+        """Return the column in watts."""
+        return self._parsed(column, parse_watts, self._scale(column, parse_watts))
 
     def durations(self, column: str) -> Floats:
         """Return the column in seconds, from cells such as 2h or from numbers in the heading's unit."""

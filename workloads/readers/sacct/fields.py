@@ -25,7 +25,7 @@ USED = (
     *("JobID", "JobIDRaw", "Cluster", "User", "UID", "Group", "GID", "Account", "Partition", "QOS", "Reservation"),
     *("Submit", "Eligible", "Start", "End", "Elapsed", "ElapsedRaw", "Suspended", "Timelimit", "TimelimitRaw"),
     *("NCPUS", "AllocCPUS", "NNodes", "AllocNodes", "ReqNodes", "NodeList", "AllocTRES", "ReqTRES", "AllocGRES"),
-    *("ReqGRES", "ReqMem", "State", "Constraints", "Licenses"),
+    *("ReqGRES", "ReqMem", "State", "Constraints", "Licenses", "ConsumedEnergyRaw", "ConsumedEnergy"),
 )
 MOMENTS = ("Submit", "Eligible", "Start", "End")
 FREE_TEXT = (

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from workloads.readers.input_file import InputFile
 from workloads.readers.log_table import as_column, as_mask, finished
 from workloads.readers.parsed_file import ParsedFile
+from workloads.readers.sacct.energy import energy_of
 from workloads.readers.sacct.fields import DATE, KNOWN, first_filled, is_one_of, matches, missing_from, texts
 from workloads.readers.sacct.headers import find_header
 from workloads.readers.sacct.ids import give_own_ids, skip_steps
@@ -126,6 +127,7 @@ def jobs_of(records: Table, further: Mapping[str, Any] = {}, unstarted: Mask | N
     _warn_of_unused_requests(records)
     clusters = sorted(filter(None, records.cells["Cluster"].dropna().unique())) if "Cluster" in records else []
     columns = {"job_id": records.cells["job_id"], **resources_of(records), **names, **times, **further}
+    columns |= energy_of(records, times["runtime"])
     records.cells = pd.DataFrame(columns | {"recorded_state": as_column(texts(records, "recorded_state"))}, copy=False)
     give_own_ids(records)
     if len(clusters) > 1:

@@ -8,11 +8,13 @@ from typing import Any
 
 from sim.base.errors import InputError
 from sim.cluster.cluster import Node
+from sim.cluster.power import Power
 from workloads.site.partitions import feature_group
 from workloads.site.remarks import Remarks, some_of
 from workloads.site.site import Site, cluster_of
 from workloads.site.slurm.nodes import SiteNodes
 from workloads.site.slurm.partitions import is_closed, partition_options, read_partition
+from workloads.site.slurm.power_saving import read_power_saving
 from workloads.site.slurm.records import ConfFiles, Entry, Record, listed_records
 from workloads.site.slurm.scheduler import default_memory, scheduler_options
 from workloads.site.slurm.selection import Selection, read_selection
@@ -59,7 +61,8 @@ class SlurmConf:
         """Return the site that the files describe."""
         remarks, selection, records = self.remarks, self._selection, self._partitions
         partitions = {name: read_partition(record, selection, remarks) for name, record in records.items()}
-        nodes, clashes = self._grouped_nodes()
+        power, powers = read_power_saving(self.settings, records, self._members, self._nodes, remarks)
+        nodes, clashes = self._grouped_nodes(powers)
         defaults = [name for name, record in records.items() if record.read("default", switch, False)]
         settings = self._run_settings()
         return Site(
@@ -75,6 +78,7 @@ class SlurmConf:
             threads=self._nodes.threads if selection.unit == "core" else 1,
             only_in_slurm=tuple(dict.fromkeys(remarks.only_in_slurm)),
             absent=tuple(node for node in nodes if node.name in self._nodes.absent),
+            power=power,
         )
 
     def _read_lines(self, records: Iterable[Record]) -> None:
@@ -144,7 +148,7 @@ class SlurmConf:
             options["default_memory_per_node"] = "all"
         return options
 
-    def _grouped_nodes(self) -> tuple[list[Node], tuple[str, ...]]:
+    def _grouped_nodes(self, powers: Mapping[str, Power]) -> tuple[list[Node], tuple[str, ...]]:
         """Return the nodes with their partitions as groups, and the features that a partition's name would hide."""
         nodes = self._nodes.by_name
         partitions: dict[str, list[str]] = {name: [] for name in nodes}
@@ -157,7 +161,8 @@ class SlurmConf:
         for name, node in nodes.items():
             features = (feature_group(feature) if feature in clashes else feature for feature in node.groups)
             memory = None if self._selection.counts_memory is False else node.memory
-            grouped.append(replace(node, memory=memory, groups=tuple(dict.fromkeys((*features, *partitions[name])))))
+            groups = tuple(dict.fromkeys((*features, *partitions[name])))
+            grouped.append(replace(node, memory=memory, groups=groups, power=powers.get(name)))
         without_memory = [node.name for node in grouped if node.memory is None]
         if 0 < len(without_memory) < len(grouped):
             self.remarks.warnings.append(f"{self._source}: without RealMemory, any job fits {some_of(without_memory)}")

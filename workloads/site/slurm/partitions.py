@@ -12,10 +12,10 @@ from workloads.site.slurm.values import NO_LIMIT, time_limit, whole
 _READ = {
     *("partitionname", "nodes", "default", "maxtime", "defaulttime", "overtimelimit", "oversubscribe", "exclusive"),
     *("priority", "priorityjobfactor", "prioritytier", "qos", "maxnodes", "preemptmode", "gracetime", "state"),
-    *("defmempercpu", "defmempernode"),
+    *("defmempercpu", "defmempernode", "suspendtime", "suspendtimeout"),
 }
 _CANNOT_MATTER = {
-    *("hidden", "cpubind", "disablerootjobs", "resumetimeout", "suspendtimeout"),
+    *("hidden", "cpubind", "disablerootjobs", "resumetimeout"),
     *("nodesets", "nodeindices", "totalcpus", "totalnodes", "tres"),
 }
 """The second row is what scontrol adds when it lists a partition."""

@@ -26,6 +26,7 @@ _READ = {
     *_TIMES,
     *("prioritytype", "priorityfavorsmall", "schedulertype", "schedulerparameters", "preempttype", "preemptmode"),
     *("selecttype", "selecttypeparameters", "defmempercpu", "defmempernode", "overtimelimit", "jobrequeue"),
+    *("suspendtime", "suspendtimeout", "suspendexcnodes", "suspendexcparts"),
 }
 _CANNOT_MATTER = re.compile(
     r"""(accountingstor|acctgather|auth|backup|batchstart|bcast|cache|cert|checkpoint|clustername|communication
@@ -35,7 +36,7 @@ _CANNOT_MATTER = re.compile(
     |launch|log|mail|maxdbd|maxjobid|maxnodecount|maxstep|maxtasks|message|metrics|minjobage|mpi|namespace|plug|power
     |prep|private|proctrack|prolog|propagate|reboot|reconfig|resume|resvepilog|resvprolog|returntoservice|route|salloc
     |sbcast|schedulerport|schedulerroot|schedulertimeslice|scron|serializer|slurm|srun|statesave|switch|task|tcp|tls
-    |suspend(exc|program|rate|timeout)|tmpfs|trackwckey|treewidth|unkillable|url|usepam|vsize|waittime|x11)""",
+    |suspend(excstates|program|rate)|tmpfs|trackwckey|treewidth|unkillable|url|usepam|vsize|waittime|x11)""",
     re.VERBOSE,
 )
 """The beginnings of the keys for hosts, ports, paths, logging, accounting and the running of a job once it starts."""
@@ -51,7 +52,7 @@ _DEFAULTS = {
     "maxbatchrequeue": "5",
     "topologyplugin": "topology/(flat|default)",
 }
-_OF_MACHINE = ("licenses", "suspendtime", "mcsplugin", "burstbuffertype", "nodefeaturesplugins", "completewait")
+_OF_MACHINE = ("licenses", "mcsplugin", "burstbuffertype", "nodefeaturesplugins", "completewait")
 _OFF = re.compile(r"|0|no|(\w+/)?none|infinite|unlimited|-1|0+(:0+)+")
 
 

@@ -1,0 +1,1 @@
+"""Sleeping nodes and the power cap. Nothing here is built unless a run has `power`."""
