@@ -27,11 +27,11 @@ def backfill_by_count(view: View, head: Job, shortest: bool) -> tuple[float, int
         queue, seconds = view.queue, snap(shadow - view.now) or -1
         may_boot = view.manages_power
         while free and (job := queue.first_within(free, seconds, spare, shortest)):
-            if may_boot and job.cores > spare and _stay(view, job) > seconds:
+            if may_boot and job.cores > spare and stay_of(view, job) > seconds:
                 job = _first_in_time(view, seconds, spare, shortest)
                 if job is None:
                     break
-            if (_stay(view, job) if may_boot else job.estimate) > seconds:
+            if (stay_of(view, job) if may_boot else job.estimate) > seconds:
                 spare -= job.cores
             view.start(job)
             free -= job.cores
@@ -39,8 +39,8 @@ def backfill_by_count(view: View, head: Job, shortest: bool) -> tuple[float, int
     return shadow, spare
 
 
-def _stay(view: View, job: Job) -> float:
-    """How long the job would have its cores, with the wait for their boot."""
+def stay_of(view: View, job: Job) -> float:
+    """Return how long the job would have its cores, with the wait for their boot."""
     return snap(job.estimate + view.boot_time(job))
 
 
@@ -50,7 +50,7 @@ def _first_in_time(view: View, seconds: float, spare: int, shortest: bool) -> Jo
     for job in view.queue:
         if job.cores > free or (found is not None and job.estimate >= found.estimate):
             continue
-        if job.cores <= spare or (job.estimate <= seconds and _stay(view, job) <= seconds):
+        if job.cores <= spare or (job.estimate <= seconds and stay_of(view, job) <= seconds):
             if not shortest:
                 return job
             found = job

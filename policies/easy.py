@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from policies.backfilling import RESERVATION, backfill_by_count, backfill_by_profile
+from policies.backfilling import RESERVATION, backfill_by_count, backfill_by_profile, stay_of
 from policies.base import EstimatorChoice
 from policies.extension import is_extended
 from policies.traits import built_in
@@ -40,17 +40,19 @@ class Easy(UserLimits):
         """Start jobs from the head, and then backfill. Where only counts of cores matter, no profile is made."""
         if self.depth > 1 or not view.only_counts_matter:
             self.__decide_by_profile(view)
-        elif self.__is_extended or view.manages_power:
-            # The subclass's commands, or the nodes' switching, may have made the last reservation out of date.
+        elif self.__is_extended:
+            # The subclass's commands may have made the last reservation out of date.
             self.__decide_by_count(view)
         elif len(view.only_arrivals) == 1 and (now := view.now) < self.__shadow and view.queue[0] is self.__head:
             # The reservation stands, and all but the newcomer have been tried against it.
-            job = view.only_arrivals[0]
-            is_short = job.estimate <= snap(self.__shadow - now)
+            job, may_boot = view.only_arrivals[0], view.manages_power
+            is_short = (stay_of(view, job) if may_boot else job.estimate) <= snap(self.__shadow - now)
             if job.cores <= view.free_cores and (is_short or job.cores <= self.__spare):
                 view.start(job)
                 self.__spare -= 0 if is_short else job.cores
-                view.explain_rest(NO_CORES, small=RESERVATION)
+            elif not may_boot:
+                return
+            view.explain_rest(NO_CORES, small=RESERVATION)
         else:
             self.__decide_by_count(view)
 

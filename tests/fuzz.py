@@ -31,6 +31,7 @@ with atheris.instrument_imports(include=["workloads", "policies.pbs", "sim.base"
     from workloads.readers.formats import FORMATS
     from workloads.site.clusters import read_cluster
     from workloads.site.events import read_actions, read_outages
+    from workloads.site.grid import read_series
     from workloads.site.origin import origin_of
     from workloads.site.remarks import Remarks
     from workloads.site.reservations import read_reservations
@@ -79,6 +80,7 @@ PARSERS = {
     "workload": partial(try_workload, format=None),
     **dict.fromkeys(["cluster", "cluster.toml", "slurm.conf", "pj.conf"], read_cluster),
     **dict.fromkeys(["convert.csv", "convert.json", "convert.swf"], try_conversion),
+    "carbon": lambda path: read_series("carbon", path, ORIGIN, 0.0),
     "workflows": lambda path: read_workload(JOBS, workflows=path),
     "origin": lambda path: origin_of(JOBS, path.read_text(errors="replace")),
     "outages": lambda path: read_outages(path, CLUSTER, JOBS, ORIGIN, None),

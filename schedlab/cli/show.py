@@ -11,7 +11,7 @@ from policies.traits import label
 from schedlab.cli.terminal import line, print_table, printable, text
 from schedlab.results import gains
 from schedlab.results.advice import shared_remarks
-from schedlab.results.formatting import HEADLINE, as_typed, format_figure
+from schedlab.results.formatting import HEADLINE, as_typed, energy_figures, format_figure
 from schedlab.results.result import Result
 from sim.base.dates import format_moment
 from sim.base.units import format_duration, format_time
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _HEADLINE = (*HEADLINE, "makespan")
 _FAILURE_FIGURES = ("availability", "node_failures", "false_alarms", "mean_detection_delay", "retries")
-_WHERE_DECLARED = ("gpu_utilization", "memory_utilization", "max_user_slowdown")
+_WHERE_DECLARED = ("gpu_utilization", "memory_utilization", "max_user_slowdown", "carbon", "cost")
 _MOST_ROWS = 200
 _MOST_GROUPS = 40
 _SHORT = {
@@ -46,6 +46,11 @@ def result(run: Result) -> None:
     if len(run.waits):
         _wait_reasons(run)
     _capacity(run)
+    if run.energy and (total := sum(run.energy.values())):
+        rows = [
+            [name, f"{part / total:.1%}", format_figure("energy", part)] for name, part in run.energy.items() if part
+        ]
+        print_table(["energy", "share", "in all"], rows)
 
 
 def _telling_figures(run: Result) -> dict[str, Any]:
@@ -104,6 +109,8 @@ def comparison(runs: Mapping[str, Result]) -> None:
         further = ["gpu_utilization", "mean_turnaround", *further]
     if further:
         _side_by_side(kind, summaries, list(dict.fromkeys(further)))
+    if of_energy := energy_figures(summaries.values()):
+        _side_by_side(kind, summaries, of_energy)
     if all("completed_workflows" in summary for summary in summaries.values()):
         _side_by_side(kind, summaries, ("completed_workflows", "mean_workflow_makespan"))
     if any(map(_had_failures, runs.values())):

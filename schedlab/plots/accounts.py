@@ -1,4 +1,4 @@
-"""Plots the two accounts that always balance: the reasons for waiting, and the use of the cores."""
+"""Plots the accounts that always balance: the reasons for waiting, the use of the cores, and the energy."""
 
 from collections.abc import Mapping
 
@@ -11,6 +11,8 @@ from matplotlib.ticker import PercentFormatter
 
 from schedlab.plots import style
 from schedlab.plots.subjects import Results, Window, labelled, measured_jobs
+from schedlab.results.formatting import format_figure
+from sim.base.errors import InputError
 from sim.base.units import format_duration
 
 _REASONS = {"no_cores": style.CYAN, "queue_order": style.SAND, "reservation": style.TEAL, "job_starving": style.ROSE}
@@ -39,6 +41,21 @@ def ledger(results: Results, *, ax: Axes | None = None) -> Axes:
     runs = labelled(results)
     seconds = pd.DataFrame([run.ledger for run in runs.values()], [style.plain(label, 24) for label in runs])
     return _bars(ax, _shares(seconds), style.ACCOUNTS, "share of all core-seconds")
+
+
+def energy(results: Results, *, ax: Axes | None = None) -> Axes:
+    """Plot each class's share of the energy, with each run's total."""
+    runs = labelled(results)
+    if any(run.energy is None for run in runs.values()):
+        raise InputError("this plot needs runs with power; set that, as in idle=100,busy=300")
+    totals = [format_figure("energy", run.summary["energy"]) for run in runs.values()]
+    headings = [f"{style.plain(label, 24)}\n{total}" for label, total in zip(runs, totals, strict=True)]
+    return _bars(
+        ax,
+        _shares(pd.DataFrame([run.energy for run in runs.values()], headings)),
+        style.ACCOUNTS,
+        "share of the energy",
+    )
 
 
 def _shares(amounts: pd.DataFrame) -> pd.DataFrame:

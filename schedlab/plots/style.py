@@ -30,6 +30,10 @@ ACCOUNTS = {
     "stale": PURPLE,
     "down": DARK,
     "idle": PALE,
+    "booting": ORANGE,
+    "shutting_down": WINE,
+    "off": INDIGO,
+    "facility": GREY,
 }
 
 RECORDED: dict[str, Any] = {"color": "#555555", "linestyle": (0, (1, 1)), "linewidth": 1.8}
@@ -48,6 +52,7 @@ _POLICIES = {
     "hive": SAND,
     "srtf": "#6699CC",
     "las": "#997700",
+    "green": "#66AA55",
 }
 _USERS_OWN = (ORANGE, BLUE, VERMILION, DARK)
 _CASES = (BLUE, ORANGE, GREEN, VERMILION, CYAN, WINE, OLIVE)

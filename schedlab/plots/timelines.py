@@ -23,7 +23,7 @@ Source = Callable[[Result], Intervals]
 
 _BINS, _FEWEST_BINS = 100, 20
 """Several lines are told apart only if each is smoother."""
-_MOST_STEPS = 200
+MOST_STEPS = 200
 
 
 def utilization(results: Results, *, window: Window = None, recorded: bool = False, ax: Axes | None = None) -> Axes:
@@ -76,12 +76,12 @@ def _draw(results: Results, window: Window, ax: Axes | None, of: Source, of_log:
     start, end = window_bounds(window, runs.values(), reach)
     times = [np.array([start, end]), *(times for intervals in series for times in intervals[:2])]
     edges = np.unique(np.concatenate(times).clip(start, end).round(6))
-    if len(edges) > _MOST_STEPS:
+    if len(edges) > MOST_STEPS:
         edges = np.linspace(start, end, max(_BINS // len(series), _FEWEST_BINS) + 1)
         name += f", {format_duration(edges[1] - edges[0])} means"
     ax = axes_for(ax)
     for intervals, style in zip(series, styles, strict=True):
-        means = _means(*intervals, edges)
+        means = means_between(*intervals, edges)
         lines += ax.plot(edges, np.append(means, means[-1]), drawstyle="steps-post", **style)
     over_time(ax, start, end, first_date(runs.values()))
     ax.set_ylabel(name)
@@ -96,7 +96,7 @@ def _since_first_submit(of: Source, run: Result) -> Intervals:
     return starts[known] - first, ends[known] - first, heights[known]
 
 
-def _means(starts: Floats, ends: Floats, heights: Floats, edges: Floats) -> Floats:
+def means_between(starts: Floats, ends: Floats, heights: Floats, edges: Floats) -> Floats:
     """Return the exact mean, between each two edges, of the sum of the intervals' heights."""
     times = np.concatenate([starts, ends, edges]).clip(edges[0], edges[-1])
     order = np.argsort(times, kind="stable")

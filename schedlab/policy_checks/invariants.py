@@ -40,6 +40,8 @@ def check(result: Result, reopened: bool = False) -> None:
     _check_outages(attempts, result)
     _check_ledger(result)
     _check_waits(jobs, attempts, result, reopened)
+    if result.energy is not None:
+        _check_energy(result.energy, result)
 
 
 def _agree(one: float, other: float) -> bool:
@@ -107,6 +109,15 @@ def _check_ledger(result: Result) -> None:
         len(members(hold["core_ids"])) * (hold["end"] - hold["start"]) for hold in result.holds.to_dict("records")
     )
     require(ledger["held"] <= held + 1e-4, "more was held than the holds add up to")
+
+
+def _check_energy(classes: dict[str, float], result: Result) -> None:
+    require(
+        min(classes.values()) >= 0 and _agree(sum(classes.values()), result.summary["energy"]),
+        "the energy does not balance",
+    )
+    cap = result.settings["power"].get("cap")
+    require(cap is None or result.summary["peak_power"] <= cap * (1 + 1e-8), "the draw passes the cap")
 
 
 def _check_waits(jobs: dict[str, Row], attempts: list[Row], result: Result, reopened: bool) -> None:

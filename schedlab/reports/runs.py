@@ -11,7 +11,7 @@ from schedlab.reports.parts import NARROW, WIDE, Grid, Picture, Section, grid, p
 from schedlab.reports.recipe import recipe
 from schedlab.results.advice import shared_remarks
 from schedlab.results.counters import summaries_of
-from schedlab.results.formatting import HEADLINE, flat_options, format_figure
+from schedlab.results.formatting import HEADLINE, energy_figures, flat_options, format_figure
 from schedlab.results.gains import are_cases
 from schedlab.results.result import Result
 from sim.cluster.cluster import alike_nodes
@@ -45,6 +45,7 @@ def sections(runs: Mapping[str, Result], by: str | Sequence[str] | None, base: s
     yield from gains_sections(runs, by, base)
     yield Section("Waits", pictures=_waits(runs, has_log))
     yield Section("The machine", pictures=_machine(runs, has_log))
+    yield from _energy({label: run for label, run in runs.items() if run.energy is not None})
     if has_log:
         yield fidelity_section(label, first)
     yield Section("Each run" if len(runs) > 1 else "The schedule", pictures=_each(runs))
@@ -113,6 +114,16 @@ def _machine(runs: Mapping[str, Result], has_log: bool) -> list[Picture]:
         picture("Utilization over time", partial(plots.utilization, recorded=has_log), runs, size=_size(runs)),
         picture("Where the capacity went", plots.ledger, runs, size=_bar_size(runs)),
     ]
+
+
+def _energy(runs: Mapping[str, Result]) -> Iterator[Section]:
+    if runs:
+        pictures = [picture("Where the energy went", plots.energy, runs, size=_bar_size(runs))]
+        pictures += [
+            picture("Power over time", plots.power, {label: runs[label]}) for label in list(runs)[:_MOST_SCHEDULES]
+        ]
+        table = _figures(runs, tuple(energy_figures(run.summary for run in runs.values())))
+        yield Section("Energy", tables=[table], pictures=pictures)
 
 
 def _each(runs: Mapping[str, Result]) -> list[Picture]:

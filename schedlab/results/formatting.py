@@ -1,7 +1,7 @@
 """What kind of quantity each figure of a summary is, and how it is written."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -21,6 +21,14 @@ _SHARES = (
     *("utilization", "recorded_utilization", "gpu_utilization", "memory_utilization"),
     *("goodput", "availability", "offered_load", "median_limit_used"),
 )
+ENERGY_FIGURES = ("energy", "peak_power", "carbon", "cost")
+_KWH = 3.6e6
+UNITS = {
+    "energy": {"J": 1.0, "Wh": _KWH / 1000, "kWh": _KWH, "MWh": _KWH * 1000, "GWh": _KWH * 1e6},
+    "peak_power": {"W": 1.0, "kW": 1e3, "MW": 1e6},
+    "carbon": {"g": 1e-3, "kg": 1.0, "t": 1e3},
+}
+"""For these figures, the size of each unit in the summary's own, the least first."""
 
 
 def is_duration(name: str) -> bool:
@@ -38,6 +46,9 @@ def scale_of(name: str, size: float) -> tuple[float, str]:
     if is_duration(name):
         unit, length = duration_unit(size)
         return length, f" {unit}"
+    if name in UNITS:
+        unit = max(UNITS[name], key=lambda each: UNITS[name][each] if UNITS[name][each] <= abs(size) else 0)
+        return UNITS[name][unit], f" {unit}"
     return (0.01, "%") if is_share(name) else (1, "")
 
 
@@ -58,6 +69,11 @@ def format_figure(name: str, value: Any) -> str:
         return "-"
     if is_duration(name):
         return format_duration(value)
+    if name in UNITS:
+        scale, unit = scale_of(name, value)
+        return f"{value / scale:,.4g}{unit}" if abs(value / scale) < 1000 else f"{value / scale:,.0f}{unit}"
+    if name == "cost":
+        return f"{value:,.2f}"
     if name == "availability":
         return f"{value:.2%}"
     if name in ("median_estimate_ratio", "fairness"):
@@ -97,7 +113,18 @@ def flat_options(options: Mapping[str, Any], prefix: str = "") -> dict[str, str]
     return flat
 
 
+def energy_figures(summaries: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Return the names of the figures of energy that any of these summaries has."""
+    metered = [summary for summary in summaries if "peak_power" in summary]
+    return [name for name in ENERGY_FIGURES if any(summary.get(name) is not None for summary in metered)]
+
+
 def headline(summary: Mapping[str, Any]) -> dict[str, str]:
     """Return the main figures as text, with the count in each state, as losing jobs can shorten the waits."""
-    names = (*HEADLINE, "makespan", *(state for state in STATES if summary[state] or state == "completed"))
+    names = (
+        *HEADLINE,
+        "makespan",
+        *energy_figures([summary]),
+        *(state for state in STATES if summary[state] or state == "completed"),
+    )
     return {name: format_figure(name, summary[name]) for name in names}

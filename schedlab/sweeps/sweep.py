@@ -112,7 +112,12 @@ class Sweep:
     def _metrics(self, metrics: Metrics) -> list[str]:
         known = figures_in(self.table, self.axes)
         if metrics is None:
-            return [name for name in dict.fromkeys([*HEADLINE, *self._shown]) if name in known]
+            of_energy = [
+                name
+                for name in ("energy", "carbon", "cost")
+                if "peak_power" in known and self.table[name].notna().any()
+            ]
+            return [name for name in dict.fromkeys([*HEADLINE, *of_energy, *self._shown]) if name in known]
         is_list = np.iterable(metrics) and not isinstance(metrics, str)
         chosen = list(dict.fromkeys(map(str, metrics if is_list else [metrics])))
         if unknown := [name for name in chosen if name not in known]:

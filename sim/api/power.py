@@ -24,7 +24,7 @@ class PowerControls(Queries):
     @property
     def manages_power(self) -> bool:
         """Whether a cap applies or nodes can be asleep, so that cores may be neither running nor to be had at once."""
-        return self._switching is not None and (self._state.budget is not None or self._switching.is_in_use)
+        return self._state.power is not None and (self._state.budget is not None or self._switching.is_in_use)
 
     @property
     def power(self) -> float:

@@ -1,6 +1,6 @@
 """Every node's draws and switching times, in a form that sums quickly over ranges of cores."""
 
-from itertools import accumulate, groupby
+from itertools import groupby
 from math import inf
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -32,38 +32,54 @@ class Draws(NamedTuple):
     boot_power: float
 
 
-class Rate:
-    """Watts for each node, which are spread evenly over its cores."""
+class Stretch(NamedTuple):
+    """Neighbouring nodes of one size with the same settings, as their cores from `low` up to `high`."""
 
-    def __init__(self, by_node: list[float], offsets: list[int]) -> None:
-        """`offsets` has each node's first core."""
-        self._by_node = by_node
-        self._offsets = offsets
-        self._before = list(accumulate(by_node, initial=0.0))
-        self._size = offsets[1]
-        self.is_uniform = len(set(by_node)) == 1 and offsets == list(range(0, offsets[-1] + 1, offsets[1]))
+    draws: Draws
+    size: int
+    low: int
+    high: int
+
+
+class Rate:
+    """One of the nodes' draws, spread evenly over the cores of each."""
+
+    def __init__(self, stretches: list[Stretch], name: str) -> None:
+        """`name` is a field of `Draws`."""
+        self._watts = [getattr(each.draws, name) for each in stretches]
+        self._sizes = [each.size for each in stretches]
+        self._edges = [0, *[each.high for each in stretches]]
+        self._before = [0.0]
+        for at, each in enumerate(stretches):
+            self._before.append(self._before[at] + self._watts[at] * (each.high - each.low) / each.size)
+        self.is_uniform = len(set(self._watts)) == len(set(self._sizes)) == 1
 
     def of(self, cores: Bounds) -> float:
         """Return the watts of these cores."""
-        watts = 0.0
         if self.is_uniform:
-            return self._by_node[0] * ranges.size(cores) / self._size
+            return self._of_count(ranges.size(cores))
+        watts = 0.0
         for at in range(0, len(cores), 2):
             watts += self._up_to(cores[at + 1]) - self._up_to(cores[at])
         return watts
 
+    def _of_count(self, count: int) -> float:
+        watts: float = self._watts[0]
+        size = self._sizes[0]
+        return watts * count / size
+
     def _up_to(self, core: int) -> float:
-        node = ranges.count_up_to(self._offsets, core, 0) - 1
-        first = self._offsets[node]
-        if core == first:
-            return self._before[node]
-        return self._before[node] + self._by_node[node] * (core - first) / (self._offsets[node + 1] - first)
+        at = ranges.count_up_to(self._edges, core, 0) - 1
+        watts: float = self._before[at]
+        if core > self._edges[at]:
+            watts += self._watts[at] * (core - self._edges[at]) / self._sizes[at]
+        return watts
 
     def between(self, low: NDArray[Any], high: NDArray[Any]) -> NDArray[np.float64]:
         """Return the watts of many ranges of cores."""
         if self.is_uniform:
-            return np.asarray(self._by_node[0] * (high - low) / self._size, float)
-        return np.asarray(np.interp(high, self._offsets, self._before) - np.interp(low, self._offsets, self._before))
+            return np.asarray(self._watts[0] * (high - low) / self._sizes[0], float)
+        return np.asarray(np.interp(high, self._edges, self._before) - np.interp(low, self._edges, self._before))
 
 
 class Wattage:
@@ -73,12 +89,13 @@ class Wattage:
         """Lay each node's own settings over those of the cluster, and refuse any that cannot be right."""
         self.pue, self.cap = power.pue, inf if power.cap is None else power.cap
         self.nodes: list[Draws] = []
-        for _, alike in groupby(cluster.nodes, attrgetter("power")):
-            members = list(alike)
-            self.nodes += [_draws_of(members[0], power)] * len(members)
-        self._offsets = cluster._offsets
-        self.idle, self.busy, self.off = self._rate("idle"), self._rate("busy"), self._rate("off")
-        self.shutdown_power, self.boot_power = self._rate("shutdown_power"), self._rate("boot_power")
+        self._stretches = stretches = list[Stretch]()
+        for (_, size), alike in groupby(cluster.nodes, attrgetter("power", "cores")):
+            members, low = list(alike), cluster._offsets[len(self.nodes)]
+            stretches.append(Stretch(_draws_of(members[0], power), size, low, low + size * len(members)))
+            self.nodes += [stretches[-1].draws] * len(members)
+        self.idle, self.busy, self.off = Rate(stretches, "idle"), Rate(stretches, "busy"), Rate(stretches, "off")
+        self.shutdown_power, self.boot_power = Rate(stretches, "shutdown_power"), Rate(stretches, "boot_power")
         self.shutdowns, self.boots = self._cores_by("shutdown"), self._cores_by("boot")
         self.sleeps = [(seconds, cores) for seconds, cores in self._cores_by("sleep_after") if seconds < inf]
         """Like those two, each time that any node has, with the cores of those nodes."""
@@ -88,24 +105,18 @@ class Wattage:
         """Return itself."""
         return self
 
-    def _rate(self, name: str) -> Rate:
-        return Rate(list(map(attrgetter(name), self.nodes)), self._offsets)
-
     def _cores_by(self, name: str) -> list[tuple[float, Bounds]]:
-        cores: dict[float, Bounds] = {}
-        low = 0
-        for seconds, alike in groupby(self.nodes, attrgetter(name)):
-            high = low + len(list(alike))
-            cores.setdefault(seconds, []).extend((self._offsets[low], self._offsets[high]))
-            low = high
-        return sorted(cores.items())
+        spans: dict[float, list[tuple[int, int]]] = {}
+        for each in self._stretches:
+            spans.setdefault(getattr(each.draws, name), []).append((each.low, each.high))
+        return [(seconds, ranges.merge(spans[seconds])) for seconds in sorted(spans)]
 
     def allows(self, watts: float) -> bool:
         """Return whether the nodes may draw so much together."""
         return watts * self.pue <= self.cap * (1 + ROUNDING)
 
     def _check_cap(self, idle: float) -> None:
-        rise = max(node.shutdown_power - node.idle for node in set(self.nodes))
+        rise = max(each.draws.shutdown_power - each.draws.idle for each in self._stretches)
         for watts, what in ((idle, "the idle cluster"), (idle + rise, "the idle cluster with one node shutting down")):
             if not self.allows(watts):
                 raise InputError(

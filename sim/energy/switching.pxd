@@ -8,6 +8,8 @@ from sim.state.pool cimport Pool
 from sim.state.power_states cimport PowerStates
 from sim.state.run_state cimport RunState
 
+cdef double INF
+
 
 @cython.final
 cdef class Switching:
@@ -15,9 +17,10 @@ cdef class Switching:
     cdef Agenda _agenda
     cdef Pool _pool
     cdef PowerStates _power
-    cdef object _runner, _timer
-    cdef list _sleeps, _shutdowns
-    cdef bint _has_begun
+    cdef object _runner
+    cdef double _timer
+    cdef list _sleeps, _shutdowns, _boots
+    cdef bint _has_begun, _has_one_time
     cdef readonly bint is_in_use
 
     cdef _follow_jobs(self)

@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Shuts idle nodes down, and boots them for the jobs that claim them."""
 
 from math import inf
@@ -14,6 +15,8 @@ from sim.state.power_states import PowerStates
 from sim.state.records import Attempt
 from sim.state.run_state import RunState
 
+INF = inf
+
 
 class Switching:
     """Moves nodes from on through shutting down, off and booting to on again. No step can be cut short."""
@@ -25,8 +28,9 @@ class Switching:
         self._pool = state.pool
         self._power = power
         self._runner = runner
-        self._sleeps, self._shutdowns = power.wattage.sleeps, power.wattage.shutdowns
-        self._timer = inf
+        self._sleeps, self._shutdowns, self._boots = power.wattage.sleeps, power.wattage.shutdowns, power.wattage.boots
+        self._timer = INF
+        self._has_one_time = len(self._sleeps) == 1 and state.budget is None
         self._has_begun = False
         self.is_in_use = False
         """Whether any node can sleep, or has been switched off."""
@@ -62,7 +66,10 @@ class Switching:
         if not self._has_begun and not self._begin():
             return
         power.note_idle()
-        timer = inf
+        # With one time for all nodes, none that has since become idle is due before the timer.
+        if now < self._timer < INF and self._has_one_time:
+            return
+        timer = INF
         for seconds, sleepers in self._sleeps:
             due: Bounds = []
             for since, group in power.idle_since:
@@ -73,7 +80,7 @@ class Switching:
                 ranges.toggle(due, cores)
             if due:
                 self._shut_down_within_cap(due)
-        if timer < inf and (timer < self._timer or self._timer <= now):
+        if timer < INF and (timer < self._timer or self._timer <= now):
             self._timer = timer
             self._agenda.at(timer, SWITCH, self._on_timer)
 
@@ -145,7 +152,7 @@ class Switching:
         if not cores:
             return
         ranges.toggle(power.off, cores)
-        for seconds, alike in power.wattage.boots:
+        for seconds, alike in self._boots:
             part = ranges.intersection(cores, alike)
             if part and seconds:
                 ranges.toggle(power.booting, part)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 Bounds = list[int]
 COMPILED = not __file__.endswith(".py")
+_FEW = 4
 
 
 def count_up_to(numbers: list[int], limit: int, low: int) -> int:
@@ -79,7 +80,8 @@ def toggle(bounds: Bounds, other: Bounds) -> None:
         return
     for edge in other:
         at = count_up_to(bounds, edge, 0) if COMPILED else bisect_right(bounds, edge)
-        if at and bounds[at - 1] == edge:
+        before, number = bounds[at - 1] if at else -1, edge
+        if at and before == number:
             del bounds[at - 1]
         else:
             bounds.insert(at, edge)
@@ -102,13 +104,31 @@ def take_first(bounds: Bounds, count: int) -> Bounds:
 
 def clip(bounds: Bounds, low: int, high: int) -> Bounds:
     """Return the members from `low` up to `high`."""
-    first, last = bisect_right(bounds, low), bisect_left(bounds, high)
-    inside = bounds[first:last]
-    if first % 2:
-        inside.insert(0, low)
-    if last % 2:
-        inside.append(high)
+    inside: Bounds = []
+    _add_clipped(inside, bounds, low, high, 0)
     return inside
+
+
+def _add_clipped(found: Bounds, bounds: Bounds, low: int, high: int, at: int) -> int:
+    """Append the members from `low` up to `high`, and return their last position. None lies before `at`."""
+    at = count_up_to(bounds, low, at) if COMPILED else bisect_right(bounds, low, at)
+    if at % 2:
+        found.append(low)
+    if COMPILED:
+        end = high
+        while at < len(bounds):
+            edge = bounds[at]
+            if edge >= end:
+                break
+            found.append(bounds[at])
+            at += 1
+    else:
+        last = bisect_left(bounds, high, at)
+        found += bounds[at:last]
+        at = last
+    if at % 2:
+        found.append(high)
+    return at
 
 
 def intersection(one: Bounds, other: Bounds) -> Bounds:
@@ -116,15 +136,33 @@ def intersection(one: Bounds, other: Bounds) -> Bounds:
     if len(one) > len(other):
         one, other = other, one
     common: Bounds = []
+    passed = 0
     for at in range(0, len(one), 2):
-        common += clip(other, one[at], one[at + 1])
+        passed = _add_clipped(common, other, one[at], one[at + 1], passed)
     return common
 
 
 def difference(one: Bounds, other: Bounds) -> Bounds:
     """Return the members of `one` that are not in `other`."""
-    rest = one[:]
-    toggle(rest, intersection(one, other))
+    common = intersection(one, other)
+    if not COMPILED or len(common) <= _FEW:
+        rest = one[:]
+        toggle(rest, common)
+        return rest
+    # Both are in order, and an edge that they share is no edge of the rest.
+    rest, at = [], 0
+    for item in one:
+        edge, shared = item, False
+        while at < len(common) and not shared:
+            inner = common[at]
+            if inner > edge:
+                break
+            shared = inner == edge
+            if not shared:
+                rest.append(common[at])
+            at += 1
+        if not shared:
+            rest.append(item)
     return rest
 
 

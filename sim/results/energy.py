@@ -1,5 +1,6 @@
 """The energy account, and the cluster's draw over time, from a run's attempts and its log of power states."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,12 +113,13 @@ def _draw(
     def held(amounts: Floats) -> Floats:
         return np.concatenate([amounts, -amounts, nothing])[order].cumsum()[settled]
 
-    states = of_nodes[np.searchsorted(changes, times, side="right") - 1]
-    parts = {"jobs": held(watts.running + watts.padding), **dict(zip(LOGGED[1:], states.T, strict=True))}
+    is_change = (order >= 2 * len(start)) & (order < len(order) - 1)
+    states = of_nodes.round(9).T.take(is_change.cumsum()[settled] - 1, axis=1)
+    parts = {"jobs": held(watts.running + watts.padding), **dict(zip(LOGGED[1:], states, strict=True))}
     parts["idle"] = parts["idle"] - held(watts.idle)
     # Long sums leave traces in the last digits.
     parts = {name: np.maximum(part.round(9), 0.0) for name, part in parts.items()}
     for part in parts.values():
         part[-1] = 0.0
-    inside = np.sum(list(parts.values()), axis=0)
+    inside = reduce(np.add, parts.values())
     return pd.DataFrame({"time": times, "power": pue * inside, **parts, "facility": (pue - 1) * inside}, copy=False)

@@ -22,17 +22,18 @@ cdef class PowerStates:
 
     cpdef bint orders_nodes(self) except -1
     cpdef list whole(self, list cores)
+    @cython.locals(pool=Pool)
     cpdef list unused(self, list cores)
     @cython.locals(returned=list)
     cpdef note_idle(self)
     @cython.locals(at=Py_ssize_t, gone=list, group=list)
     cpdef end_idleness(self, list cores)
-    @cython.locals(awake=cython.longlong, free=list, taken=list)
+    @cython.locals(awake=cython.longlong, has_partly_used=bint, group=list, free=list, taken=list)
     cpdef list first_cores(self, long long count)
     cpdef ready_at(self, list cores)
     cpdef boot_time(self, long long count)
     cpdef note_draw(self)
-    @cython.locals(on=list)
+    @cython.locals(idle=Rate, on=double)
     cpdef tuple draws(self, list dead)
 
 

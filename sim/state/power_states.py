@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -O2
 """Which nodes are on, off or switching, and in which order placement takes them."""
 
 from typing import Any
@@ -57,11 +58,10 @@ class PowerStates:
 
     def unused(self, cores: Bounds) -> Bounds:
         """Return those of these whole nodes that are on, with no job, claim or hold. Being out of service is no use."""
-        pool = self._pool
-        used = ranges.difference(cores, pool.free)
-        if used and pool.parked:
-            used = ranges.difference(used, pool.parked)
-        unused = ranges.difference(cores, self.whole(used)) if used else cores
+        pool, unused = self._pool, cores
+        if not ranges.covers(pool.free, cores):
+            used = ranges.difference(ranges.difference(cores, pool.free), pool.parked)
+            unused = ranges.difference(cores, self.whole(used))
         return ranges.difference(unused, self.asleep) if self.asleep else unused
 
     # Idleness
@@ -84,14 +84,17 @@ class PowerStates:
 
     def end_idleness(self, cores: Bounds) -> None:
         """Count the nodes of these cores as idle no longer."""
+        if not self.idle:
+            return
         gone = ranges.intersection(self.idle, self.whole(cores))
         ranges.toggle(self.idle, gone)
         at = 0
         while gone:
             group = self.idle_since[at][1]
-            common = ranges.intersection(group, gone)
-            ranges.toggle(group, common)
-            ranges.toggle(gone, common)
+            if group[0] < gone[-1] and gone[0] < group[-1]:
+                common = ranges.intersection(group, gone)
+                ranges.toggle(group, common)
+                ranges.toggle(gone, common)
             if group:
                 at += 1
             else:
@@ -116,21 +119,22 @@ class PowerStates:
         self.note_idle()
         free = self._pool.free
         taken: Bounds = []
-        if self.asleep:
+        # Where idleness is followed, a free node of one core is always among the idle ones.
+        has_partly_used = not (self._one_core_nodes and self._pool.returned is not None)
+        if self.asleep and (has_partly_used or self._pool.parked or count > ranges.size(self.idle)):
             asleep = ranges.intersection(free, self.asleep)
             awake = self._pool.free_count - ranges.size(asleep)
             if count > awake:
                 count = _take(taken, ranges.intersection(asleep, self.booting), count)
             if count > awake:
                 count = _take(taken, ranges.intersection(asleep, self.off), count)
-            free = ranges.difference(free, asleep) if count else free
-        # Where idleness is followed, a free node of one core is always among the idle ones.
-        if count and not (self._one_core_nodes and self._pool.returned is not None):
+            free = ranges.difference(free, asleep) if count and has_partly_used else free
+        if count and has_partly_used:
             count = _take(taken, ranges.difference(free, self.idle), count)
         for _, group in self.idle_since:
             if not count:
                 break
-            count = _take(taken, ranges.intersection(group, free), count)
+            count = _take(taken, ranges.intersection(group, free) if self._pool.parked else group[:], count)
         return taken
 
     def ready_at(self, cores: Bounds) -> float:
@@ -159,6 +163,8 @@ class PowerStates:
     def note_draw(self) -> None:
         """Log what the nodes draw from now on, since some have switched, died or come back."""
         self.changes += 1
+        if self.log and self.log[-len(LOGGED)] == self._agenda.now:
+            del self.log[-len(LOGGED) :]
         self.log.append(self._agenda.now)
         self.log += self.draws(self._health.dead_cores)
 
@@ -168,15 +174,10 @@ class PowerStates:
         if dead:
             off = ranges.union(off, dead)
             booting, stopping = ranges.difference(booting, dead), ranges.difference(stopping, dead)
-        on = self._all[:]
-        for others in (off, booting, stopping):
-            ranges.toggle(on, others)
-        return (
-            self._idle_rate.of(on),
-            self._boot_rate.of(booting),
-            self._shutdown_rate.of(stopping),
-            self._off_rate.of(off),
-        )
+        idle = self._idle_rate
+        # The difference of two sums can be off in its last digits, which is rounded away in the result.
+        on = idle.of(self._all) - idle.of(off) - idle.of(booting) - idle.of(stopping)
+        return on, self._boot_rate.of(booting), self._shutdown_rate.of(stopping), self._off_rate.of(off)
 
 
 def _take(taken: Bounds, cores: Bounds, count: int) -> int:

@@ -29,6 +29,15 @@ def test_a_result_in_format_1_has_what_can_be_worked_out_and_can_be_saved_again(
     assert runs(sl.load(tmp_path)) == runs(result)
 
 
+def test_a_result_with_energy():
+    """B waits for n1 to shut down and to boot."""
+    result = sl.load(STORED / "result-4")
+    assert story(result, "B") == [(70, 90, "shutting_down"), (90, 190, "booting")]
+    assert (result.energy["booting"], result.summary["energy"], result.power["power"].max()) == (20_000, 80_500, 600)
+    assert (result.summary["carbon"], result.summary["mean_turnaround"]) == (pytest.approx(0.00805), 105)
+    assert [node.power for node in result.cluster.nodes] == [None, sl.Power(boot=100)]
+
+
 def test_a_stored_sweep():
     """The job dies at 70, which is noticed then or at 210, and runs again from 500."""
     done = sl.load_sweep(STORED / "sweep-1")

@@ -8,6 +8,8 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import schedlab as sl
@@ -87,3 +89,16 @@ def test_memory_follows_the_size_of_a_packed_file(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 10 * 2**20
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"alice", b"al\xffce"), (b'"numpy_type": "int64"', b'"numpy_type": ",    "')]
+)
+def test_a_parquet_file_with_damaged_text_or_types(tmp_path, old, new):
+    table = pa.Table.from_pandas(pd.DataFrame({"job_id": ["alice"], "submit": [0], "runtime": [1], "cores": [1]}))
+    with pq.ParquetWriter(tmp_path / "a.parquet", table.schema, compression=None, store_schema=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"pandas": table.schema.metadata[b"pandas"]})
+    (tmp_path / "a.parquet").write_bytes((tmp_path / "a.parquet").read_bytes().replace(old, new))
+    with pytest.raises(sl.InputError, match="cannot be read as Parquet"):
+        sl.read_workload(tmp_path / "a.parquet")
