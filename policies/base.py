@@ -1,7 +1,8 @@
 """The base of every policy: options declared as annotated class attributes."""
 
+import inspect
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
@@ -29,6 +30,16 @@ Placement = Literal["first_fit", "best_fit", "contiguous", "fastest", "consolida
 
 OPTIONAL: dict[str, tuple[str, ...]] = {"order": ORDERS, "placement": get_args(Placement)}
 """The shared options that a policy may do without, each with its named values, the default first."""
+
+_NUMBER = Annotated[int | float, Field(union_mode="left_to_right")]
+_OPTION_TYPES: dict[type, Any] = {
+    bool: bool,
+    int: _NUMBER,
+    float: float,
+    str: str,
+    type(None): Annotated[int | float | Any, Field(union_mode="left_to_right")],
+}
+"""What a function's option can be, by the type of its default."""
 
 
 class Policy(Scheduler):
@@ -65,16 +76,18 @@ class Policy(Scheduler):
 
 
 class FunctionPolicy(Policy):
-    """A function of the view, with the options that all policies share."""
+    """A function of the view. Its plain keyword defaults are its options, beside those that all policies share."""
 
-    def __init__(self, function: Callable[[View], object], /, **options: Any) -> None:
+    def __init__(self, function: Callable[..., object], /, **options: Any) -> None:
         """Keep the function, and validate the options."""
         self.function = function
         super().__init__(**options)
+        own = {name: getattr(self, name) for name, *_ in _keywords_of(self) if name in options}
+        self.__call = partial(function, **own) if own else function
 
-    def decide(self, view: View) -> None:
-        """Call the function."""
-        self.function(view)
+    def decide(self, view: View) -> Any:
+        """Call the function. What it returns is passed on only so that the engine can warn of it."""
+        return self.__call(view)
 
 
 @label.register
@@ -94,6 +107,12 @@ def checked_options(policy: Policy, options: dict[str, Any]) -> dict[str, Any]:
     try:
         return checked_values(_model_of(policy), options)
     except InputError as error:
+        plain = [name for name in options if f"unknown option {name!r}" in str(error) and name in dir(type(policy))]
+        if plain and isinstance(default := getattr(policy, plain[0]), int | float | str):
+            hint = f"{plain[0]}: {type(default).__name__} = {default!r}"
+            raise InputError(
+                f"policy {label(policy)}: {plain[0]} has no type, so it is no option; write {hint}"
+            ) from None
         raise InputError(f"policy {label(policy)}: {error}") from None
 
 
@@ -114,4 +133,27 @@ def is_named_value(option: str, value: object) -> bool:
 
 def _model_of(policy: Policy) -> type[Options]:
     kind: type = type(policy)
+    if keywords := _keywords_of(policy):
+        kind = _declaring(keywords)
     return options_model(kind, frozenset((Policy, name) for name in OPTIONAL if not is_shared(kind, name)))
+
+
+def _keywords_of(policy: Policy) -> tuple[tuple[str, Any, Any], ...]:
+    """The name, type and default of each option of a policy's function. A list or a dict is state, and no option."""
+    if not isinstance(policy, FunctionPolicy):
+        return ()
+    found = []
+    for each in list(inspect.signature(policy.function).parameters.values())[1:]:
+        is_free = not (each.name.startswith("_") or each.name == "function" or hasattr(Policy, each.name))
+        if is_free and type(each.default) in _OPTION_TYPES and each.kind is not each.POSITIONAL_ONLY:
+            found.append((each.name, _OPTION_TYPES[type(each.default)], each.default))
+    return tuple(found)
+
+
+@lru_cache(maxsize=64)
+def _declaring(keywords: tuple[tuple[str, Any, Any], ...]) -> type:
+    """A class that declares the same options."""
+    defaults = {name: default for name, _, default in keywords}
+    return type(
+        "FunctionPolicy", (Policy,), {"__annotations__": {name: kind for name, kind, _ in keywords}, **defaults}
+    )

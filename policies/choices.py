@@ -5,6 +5,7 @@ from typing import Any
 
 from policies.base import OPTIONAL, Policy, checked_options, given_options, is_named_value, is_shared, option_fields
 from policies.estimators import ESTIMATORS, Noisy
+from policies.hook_checks import check_hooks
 from policies.orders import queue_order
 from policies.traits import label, overrides, traits_of
 from sim.base.errors import InputError, suggest
@@ -17,6 +18,7 @@ def choices_of(policy: Policy) -> Choices:
     """Return the policy's choices as its attributes now stand, with a warning for each that has no effect."""
     estimator = make_estimator(policy)
     warnings = [text for name in OPTIONAL if (text := _why_unused(policy, name))]
+    warnings += check_hooks(policy)
     if policy.estimate_error != Policy.estimate_error and not isinstance(estimator, Noisy):
         warnings.append("estimate_error applies only to the noisy estimator; set estimator=noisy too")
     traits = traits_of(type(policy))

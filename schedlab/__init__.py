@@ -6,6 +6,7 @@ Only the names in `__all__` are public. They load on first use, so that the comm
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from schedlab.shadowing import refuse_shadowing
 from schedlab.version import VERSION
 
 if TYPE_CHECKING:
@@ -16,11 +17,13 @@ if TYPE_CHECKING:
     from schedlab.forecasts.backtest import backtest
     from schedlab.forecasts.forecast import forecast
     from schedlab.policy_checks.search import check_policy
+    from schedlab.regression.api import check
     from schedlab.reports.page import report
     from schedlab.results.result import Result, load
     from schedlab.simulation import Simulation, run
     from schedlab.sweeps.api import sweep
     from schedlab.sweeps.sweep import Sweep, load_sweep
+    from schedlab.tables.frames import to_text
     from schedlab.warning import ResultWarning
     from sim.api.queries import Running
     from sim.api.view import View
@@ -41,6 +44,8 @@ if TYPE_CHECKING:
     from sim.planning.slot import Slot
     from workloads.workload import Workload, read_workload
 
+refuse_shadowing()
+
 __version__ = VERSION
 
 _HOMES = {
@@ -56,6 +61,8 @@ _HOMES = {
     "schedlab.reports.page": "report",
     "schedlab.sweeps.api": "sweep",
     "schedlab.sweeps.sweep": "Sweep load_sweep",
+    "schedlab.tables.frames": "to_text",
+    "schedlab.regression.api": "check",
     "sim.model.timeline": "Overheads",
     "sim.cluster.cluster": "Cluster Node",
     "sim.base.errors": "InputError PolicyError",
@@ -103,6 +110,7 @@ __all__ = [
     "View",
     "Workload",
     "backtest",
+    "check",
     "check_policy",
     "compare",
     "convert",
@@ -116,6 +124,7 @@ __all__ = [
     "report",
     "run",
     "sweep",
+    "to_text",
 ]
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from policies.choices import choices_of
 from schedlab.inputs.policy_loader import labels_of, make_policy
 from schedlab.inputs.prepare import PreparedRun
 from schedlab.inputs.repeats import repeated_options, unused_label
@@ -40,19 +41,24 @@ def compare(
     seeds: int | Iterable[int] | None = None,
     workers: int | None = None,
     progress: bool = False,
+    keep_going: bool = False,
+    time_limit: float | str | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
     """Return one row of summary figures per policy, all on the same input. A dict gives the rows its own labels.
 
     `vary` maps settings, or parts such as `"policy.window"`, to values, each of which gets a row beside the base case.
     `cases` lists whole cases, as in `sweep`. With `seeds`, a row has the means over them, and the 95% intervals of
-    the headline figures.
+    the headline figures. With `keep_going`, or a wall-clock `time_limit` for each run, a policy that fails gets a row
+    with its `error`, and the others still run.
     """
-    runs = Comparison(workload, policies, settings | {"cluster": cluster}, vary)
-    if seeds is not None:
+    keeps_going = keep_going or time_limit is not None
+    runs = Comparison(workload, policies, settings | {"cluster": cluster}, vary, keeps_going)
+    if seeds is not None or keeps_going:
         from schedlab.sweeps.api import by_label, issue_warnings
 
-        return by_label(issue_warnings(runs.over_seeds(seeds, None, workers, progress)))
+        done = issue_warnings(runs.over_seeds(seeds, None, workers, progress, time_limit=time_limit))
+        return runs.with_errors(done) if keeps_going else by_label(done)
     if workers is not None:
         runs.warnings.append("workers has no effect without seeds")
     for warning in runs.warnings:
@@ -72,7 +78,9 @@ def compare(
 class Comparison:
     """Runs several policies or cases on one input, either once each or over many seeds."""
 
-    def __init__(self, workload: Any, policies: Any, settings: Mapping[str, Any], vary: Any = None) -> None:
+    def __init__(
+        self, workload: Any, policies: Any, settings: Mapping[str, Any], vary: Any = None, keeps_going: bool = False
+    ) -> None:
         """Label the policies and check each, so that a slip in the last shows before the first runs."""
         given = gather(workload, {**settings, "policies": policies}, with_cases=True)
         self.warnings = given.warnings
@@ -86,8 +94,20 @@ class Comparison:
             self.warnings.append("policy has no effect beside policies; add it to them")
         usual = [Settings().policy] if self.cases else DEFAULT_POLICIES
         self.policies = _labelled(several or (usual if single is None else [single]))
-        for policy in self.policies.values():
-            make_policy(policy)
+        self._keeps_going, self._has_own_labels = keeps_going, isinstance(several, Mapping)
+        self._labels = list(self.policies)
+        self._unusable: dict[str, str] = {}
+        """In a comparison that keeps going, why each policy that could not even be made was not."""
+        for label, policy in list(self.policies.items()):
+            try:
+                choices_of(make_policy(policy)[0])
+            except Exception as error:
+                if not keeps_going or len(self.policies) == 1:
+                    raise
+                self._unusable[label] = (
+                    str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+                )
+                del self.policies[label]
             self.warnings += [each for each in repeated_options("policy", policy) if each not in self.warnings]
         for name in (name for case in self.cases.values() for name in case):
             check_name(name)
@@ -96,22 +116,39 @@ class Comparison:
         self._given = dict(given)
 
     def over_seeds(
-        self, seeds: Any, out: "PathLike[str] | None", workers: Any, progress: bool, against: str | None = None
+        self,
+        seeds: Any,
+        out: "PathLike[str] | None",
+        workers: Any,
+        progress: bool,
+        against: str | None = None,
+        time_limit: Any = None,
     ) -> "Sweep":
         """Return a sweep over the cases, policies and seeds. Its baseline is `against`, or else the first."""
         from schedlab.sweeps.execute import execute_study
         from schedlab.sweeps.study_reader import read_study
 
         first = str(next(iter(self.cases or self.policies)))
-        own = {"grid": {"policy": self.policies}, "seeds": seeds, "against": against or first}
+        own = {"grid": {"policy": self.policies}, "seeds": 1 if seeds is None else seeds, "against": against or first}
         unused = [f"{name} has no effect in a comparison; use sweep" for name in own if name in self._given]
         if self.cases:
             own["cases"] = [{"label": label, **case} for label, case in self.cases.items()]
             if len(self.policies) == 1:
                 own |= {"grid": {}, "policy": next(iter(self.policies.values()))}
-        study = read_study(None, self._given | own)
+        study = read_study(None, self._given | own | ({} if time_limit is None else {"time_limit": time_limit}))
         study.warnings[:0] = [*self.warnings, *unused]
-        return execute_study(study, out, workers, progress=progress)
+        return execute_study(study, out, workers, progress=progress, checks_first=not self._keeps_going)
+
+    def with_errors(self, done: "Sweep") -> pd.DataFrame:
+        """Return the rows of `over_seeds`, and those of the policies that could not be made, each with its `error`."""
+        from schedlab.sweeps.api import by_label, first_errors
+
+        table = by_label(done).assign(error=first_errors(done))
+        table = table.reindex(
+            pd.Index([*table.index, *self._unusable] if self.cases else self._labels, name=table.index.name)
+        )
+        table["error"] = table["error"].astype("string").fillna(pd.Series(self._unusable, dtype="string"))
+        return table.assign(runs=table["runs"].fillna(0).astype(int))
 
     def results(self, progress: bool) -> Iterator[tuple[str, Result]]:
         """Yield each run's label and result. The workload is read only once."""
@@ -122,6 +159,8 @@ class Comparison:
             settings = self._given | read
             results = ((label, run(policy=it, progress=progress, **settings)) for label, it in self.policies.items())
         for label, result in results:
+            if self._has_own_labels and not self.cases:
+                result.settings["label"] = label
             result.warnings.extend(each for each in self.warnings if each not in result.warnings)
             yield label, result
 

@@ -13,6 +13,7 @@ from policies.base import Policy
 from policies.choices import choices_of
 from policies.extension import without_run
 from schedlab.garbage import rare_collections, release_freed_memory
+from schedlab.inputs.mistakes import explained
 from schedlab.inputs.moments import Moment, seconds_at
 from schedlab.inputs.prepare import PreparedRun
 from schedlab.inputs.submission import checked_action, checked_job, checked_outage, misnamed_columns, with_submitted
@@ -46,7 +47,8 @@ class Simulation:
 
     def _begin(self, prepared: PreparedRun) -> None:
         self._prepared = prepared
-        self._engine = self._prepared.make_engine()
+        with explained(lambda: None):
+            self._engine = self._prepared.make_engine()
         release_freed_memory(len(self._engine.state.jobs.records))
         self._result: Result | None = None
         self.policy: Policy = self._prepared.policy
@@ -69,21 +71,25 @@ class Simulation:
 
     def step(self) -> bool:
         """Advance through the next decision, and return False if the run has ended instead."""
-        return self._engine.advance(decisions=1)
+        return self._advance(decisions=1)
+
+    def _advance(self, until: float = inf, decisions: int = 0) -> bool:
+        with explained(lambda: self.view.now):
+            return self._engine.advance(until, decisions)
 
     def advance(self, until: Moment) -> None:
         """Simulate every instant up to and including this time or date."""
         seconds = seconds_at("advance", until, self._engine.state.rules.origin)
         if isnan(seconds):
             raise InputError(f"advance: {until!r} is not a time; write seconds, or such as 90m")
-        self._engine.advance(until=seconds)
+        self._advance(until=seconds)
 
     def finish(self, *, progress: bool = False) -> Result:
         """Run to the end and return the result. `progress` shows a bar on a terminal after the first second."""
         if self._result is None:
             if progress:
                 self._show_progress()
-            self._engine.advance()
+            self._advance()
             self._result = self._build_result()
             for warning in self._result.warnings:
                 warnings.warn(warning, ResultWarning, stacklevel=3)
@@ -95,7 +101,7 @@ class Simulation:
         state = self._engine.state
         jobs = len(state.jobs.records)
         with tqdm(total=jobs, desc=state.label, unit=" jobs", delay=1, leave=False, disable=None) as bar:
-            while self._engine.advance(inf, _DECISIONS_PER_UPDATE):
+            while self._advance(inf, _DECISIONS_PER_UPDATE):
                 bar.total = len(state.jobs.records)
                 bar.update(bar.total - state.open - bar.n)
 
@@ -192,7 +198,7 @@ def run(
     `workload` is a `Workload`, a DataFrame, the path of a trace or of a scenario file, or `"demo"` (the default).
     `policy` is `"name:option=value"`, `"file.py:name"`, a function or a `Policy`; the default is `"easy"`.
     `cluster` is `"NODESxCORES"`, a path, a DataFrame or a `Cluster`; by default, what the trace's header says.
-    The other settings, such as `seed`, are listed in docs/settings.md.
+    The other settings, such as `seed`, are listed in docs/reference/settings.md.
     """
     with rare_collections:
         simulation = Simulation(workload, policy, cluster, **settings)

@@ -69,5 +69,6 @@ def _one_line(error: Exception) -> str | None:
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         module = frame.f_globals.get("__name__", "")
         if module.startswith(MODULE_PREFIX) or module.partition(".")[0] in packages:
-            return f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {error}; correct that code"
+            remedy = "" if isinstance(error, AttributeError) and "; " in str(error) else "; correct that code"
+            return f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {error}{remedy}"
     return None

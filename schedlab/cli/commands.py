@@ -1,5 +1,6 @@
 """The table of commands. Each imports what it needs, so that --help answers at once."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
@@ -7,8 +8,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from schedlab.cli import forecasting, inputs, running, saved, studies
-from schedlab.cli.flags import Command, all_flags, reading_flags, with_flags
+from schedlab.cli import figures, forecasting, inputs, running, saved, studies
+from schedlab.cli.flags import Command, all_flags, grouped, reading_flags, with_flags
 from schedlab.cli.options import warn
 from schedlab.version import version_line
 
@@ -18,12 +19,14 @@ COMMANDS: dict[Command, Callable[[], list[str]] | None] = {
     forecasting.forecast: forecasting.flags,
     studies.sweep: all_flags,
     studies.check: None,
+    running.check_policy: None,
     running.policies: None,
     inputs.inspect: reading_flags,
     inputs.convert: reading_flags,
     saved.explain: None,
     saved.status: None,
     saved.report: None,
+    figures.plot: None,
     saved.log: None,
     saved.export: None,
 }
@@ -31,7 +34,26 @@ COMMANDS: dict[Command, Callable[[], list[str]] | None] = {
 
 
 class _Command(TyperCommand):
-    """Warns of a flag that is given twice."""
+    """Groups its flags in the help, warns of one that is given twice, and says where it was interrupted."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """List the arguments, and then the flags: in groups if they are many, with the common ones first."""
+        records = {each: record for each in self.get_params(ctx) if (record := each.get_help_record(ctx))}
+        flags = {str(each.name): record for each, record in records.items() if each.param_type_name == "option"}
+        arguments = [record for each, record in records.items() if each.param_type_name == "argument"]
+        for title, listed in ({"Arguments": arguments} | grouped(flags)).items():
+            if listed:
+                with formatter.section(title):
+                    formatter.write_dl(listed)
+
+    def invoke(self, ctx: Any) -> Any:
+        """Run the command."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt as interruption:
+            for note in getattr(interruption, "__notes__", ())[:1]:
+                print(note, file=sys.stderr)
+            raise
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Parse as usual, after a pass of the same parser that counts the flags."""
@@ -63,9 +85,9 @@ def make_app(arguments: Sequence[str]) -> typer.Typer:
     app = typer.Typer(callback=_about, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     for command, flag_names in COMMANDS.items():
         function = command
-        if command.__name__ not in arguments:
+        if (name := command.__name__.replace("_", "-")) not in arguments:
             function = _only_listed
         elif flag_names:
             function = with_flags(command, flag_names())
-        app.command(command.__name__, cls=_Command, help=command.__doc__)(function)
+        app.command(name, cls=_Command, help=command.__doc__)(function)
     return app

@@ -40,10 +40,17 @@ def save_each(results: "Mapping[str, Result]", folder: Path) -> None:
 
 
 def write_report(
-    subject: Any, file: Path | None, overwrite: bool, by: list[str] | None = None, against: str | None = None
+    subject: Any,
+    file: Path | None,
+    overwrite: bool,
+    by: list[str] | None = None,
+    against: str | None = None,
+    interactive: bool = False,
 ) -> None:
     """Write a report on results or a sweep, if a file is named. Only then is matplotlib imported."""
     if file:
         from schedlab.reports.page import report
 
-        report(subject, file, overwrite=overwrite, by=by or None, against=against)
+        report(subject, file, overwrite=overwrite, by=by or None, against=against, interactive=interactive)
+    else:
+        warn_unused("without --report", interactive=interactive)

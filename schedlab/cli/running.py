@@ -8,23 +8,39 @@ from typing import Annotated, Any
 import typer
 
 from schedlab.atomic_files import replacing
-from schedlab.cli import studies
-from schedlab.cli.options import Against, By, Json, Overwrite, Report, Seeds, Source, Workers
+from schedlab.cli import saved, studies
+from schedlab.cli.options import (
+    POLICY_HELP,
+    Against,
+    By,
+    Interactive,
+    Json,
+    Overwrite,
+    Policies,
+    Report,
+    Seeds,
+    Source,
+    TimeLimit,
+    Workers,
+    labelled_policies,
+    split_label,
+    warn_unused,
+)
 from schedlab.cli.outputs import check_outputs, save_each, write_report
 from sim.base.errors import InputError
 
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the full results here.")]
-_POLICY_HELP = "name, name:option=value,option=value or file.py:function"
 
 
 def run(
     workload: Source = "demo",
     policy: Annotated[
-        str | None, typer.Option("--policy", "-p", metavar="POLICY", help=f"{_POLICY_HELP} (easy).")
+        str | None, typer.Option("--policy", "-p", metavar="POLICY", help=f"{POLICY_HELP} (easy).")
     ] = None,
     by: By = None,
     out: Out = None,
     report: Report = None,
+    interactive: Interactive = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
     **settings: Any,
@@ -35,11 +51,14 @@ def run(
     from schedlab.results.gains import groupings
 
     ours = check_outputs(out, report, overwrite)
+    label, policy = (None, None) if policy is None else split_label(policy)
     result = simulation.run(workload, policy, progress=sys.stderr.isatty(), **settings)
+    if label:
+        result.settings["label"] = label
     if out:
         with replacing(out, ours, overwrite) as draft:
             result._write(draft)
-    write_report(result, report, overwrite, by)
+    write_report(result, report, overwrite, by, None, interactive)
     if as_json:
         tables = {_table_name(names): studies.records(result.breakdown(names)) for names in groupings(by)}
         print(json.dumps(result.summary | tables, indent=2))
@@ -50,10 +69,11 @@ def run(
 
 
 def compare(
-    workload: Source = "demo",
-    policies: Annotated[
-        list[str] | None, typer.Option("--policy", "-p", metavar="POLICY", help=f"{_POLICY_HELP}. Repeat it.")
+    workloads: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[WORKLOAD | RESULT...]", help="A trace, log or scenario; or folders written by --out."),
     ] = None,
+    policies: Policies = None,
     vary: Annotated[
         list[str] | None,
         typer.Option(metavar="SETTING=A,B", help="Set each value beside the base case; policy.OPTION too. Repeat it."),
@@ -62,27 +82,38 @@ def compare(
     seeds: Seeds = None,
     against: Against = None,
     workers: Workers = None,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="List a policy that fails, and run the others.")
+    ] = False,
+    time_limit: TimeLimit = None,
     out: Out = None,
     report: Report = None,
+    interactive: Interactive = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
-    """Simulate several policies, or what-ifs, on the same input."""
-    from schedlab.cli import show
+    """Simulate several policies or what-ifs on one input, or compare saved runs."""
     from schedlab.comparison import Comparison
-    from schedlab.results import gains
-    from schedlab.results.counters import summaries_of
     from schedlab.sweeps.variations import parse_variations
 
-    ours = check_outputs(out if seeds is None else None, report, overwrite)
-    variations = parse_variations(vary or ())
-    source = None if workload == "demo" else workload
-    runs = Comparison(source, policies or None, settings, variations)
-    if seeds is not None:
+    keeps_going, sources = keep_going or time_limit is not None, workloads or ["demo"]
+    ours = check_outputs(out if seeds is None and not keeps_going else None, report, overwrite)
+    if len(sources) > 1 or saved.has_results(sources[0]):
+        given = {"policy": policies, "vary": vary, "seeds": seeds, "workers": workers, "out": out, **settings}
+        warn_unused("on saved results", **{name.replace("_", "-"): value for name, value in given.items()})
+        _show_comparison(
+            saved.load_results(list(map(Path, sources))), against, by, as_json, report, overwrite, interactive
+        )
+        return
+    source = None if sources[0] == "demo" else sources[0]
+    runs = Comparison(source, labelled_policies(policies), settings, parse_variations(vary or ()), keeps_going)
+    if seeds is not None or keeps_going:
         if by:
-            raise InputError("--by compares single runs, job by job; leave out --seeds")
-        studies.show_comparison(runs.over_seeds(seeds, out, workers, True, against), as_json, report, overwrite)
+            raise InputError("--by compares single runs, job by job; leave out --seeds, --keep-going and --time-limit")
+        done = runs.over_seeds(seeds, out, workers, True, against, time_limit)
+        write_report(done, report, overwrite, interactive=interactive)
+        studies.show_comparison(done, runs.with_errors(done) if keeps_going else None, as_json)
         return
     if workers:
         raise InputError("--workers goes with --seeds; give that too")
@@ -92,8 +123,24 @@ def compare(
     if out:
         with replacing(out, ours, overwrite) as draft:
             save_each(results, draft)
+    _show_comparison(results, against, by, as_json, report, overwrite, interactive)
+
+
+def _show_comparison(
+    results: dict[str, Any],
+    against: str | None,
+    by: list[str] | None,
+    as_json: bool,
+    report: Path | None,
+    overwrite: bool,
+    interactive: bool,
+) -> None:
+    from schedlab.cli import show
+    from schedlab.results import gains
+    from schedlab.results.counters import summaries_of
+
     base = gains.base_label(results, against)
-    write_report(results, report, overwrite, by, base)
+    write_report(results, report, overwrite, by, base, interactive)
     if as_json:
         summaries = summaries_of(results)
         for names in gains.groupings(by):
@@ -120,5 +167,27 @@ def policies(
     from schedlab.cli import show
     from schedlab.inputs.policy_loader import make_policy
 
-    for each in [name] if name else POLICIES:
-        show.policy(make_policy(each)[0])
+    chosen = [make_policy(each)[0] for each in ([name] if name else POLICIES)]
+    if not name:
+        show.policy_list(chosen)
+    for each in chosen:
+        show.policy(each)
+
+
+def check_policy(
+    policy: Annotated[str, typer.Argument(metavar="POLICY", help="file.py:name, with any options.")],
+    scenarios: Annotated[int, typer.Option(metavar="N", help="How many random scenarios to try.")] = 100,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of the scenarios.")] = 0,
+    resources: Annotated[bool, typer.Option(help="Whether nodes and jobs have memory, GPUs and shapes.")] = True,
+    failures: Annotated[bool, typer.Option(help="Whether nodes fail.")] = True,
+) -> None:
+    """Try a policy on random scenarios, and show a small one in which it goes wrong."""
+    from schedlab.cli import terminal
+    from schedlab.policy_checks import search
+
+    try:
+        search.check_policy(policy, scenarios=scenarios, seed=seed, resources=resources, failures=failures)
+    except AssertionError as fault:
+        terminal.text(str(fault))
+        raise typer.Exit(studies.FAILED) from None
+    terminal.line(f"{policy} passed {scenarios:,} scenarios")

@@ -1,13 +1,14 @@
 """The commands that read saved results."""
 
 import sys
+from glob import escape, glob
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from schedlab.atomic_files import as_path, check_own_file, file_errors, write_file
-from schedlab.cli.options import Against, By, Overwrite, warn_unused
+from schedlab.cli.options import Against, By, Interactive, Interval, Labels, Overwrite, Where, pairs_in, warn_unused
 from schedlab.cli.outputs import write_report
 from sim.base.errors import InputError
 
@@ -45,27 +46,49 @@ def report(
     by: By = None,
     against: Against = None,
     out: Page = None,
+    interactive: Interactive = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML file on saved results, a comparison or a sweep."""
     from schedlab.reports.page import is_report
-    from schedlab.results.result import load
-    from schedlab.results.storage import MANIFEST
     from schedlab.sweeps.sweep import load_sweep
 
     if out is None:
         out = Path("report.html")
         check_own_file(out, is_report, "name the page to write with --out")
-    are_sweeps = [_is_sweep(each) for each in results]
-    if are_sweeps == [True]:
-        write_report(load_sweep(results[0]), out, overwrite, by, against)
-        return
-    folders = []
-    for folder in results:
-        compared = sorted(file.parent for file in folder.glob(f"*/{MANIFEST}"))
-        folders += compared or [folder]
-    runs = sorted(map(load, folders), key=lambda run: run.settings.get("case", {}).get("position", 0))
-    write_report(runs, out, overwrite, by, against)
+    are_sweeps = [is_sweep(each) for each in results]
+    subject = load_sweep(results[0]) if are_sweeps == [True] else load_results(results)
+    write_report(subject, out, overwrite, by, against, interactive)
+
+
+def has_results(name: str) -> bool:
+    """Tell whether a name is that of a saved result or comparison. `demo` is always the workload."""
+    return name != "demo" and bool(glob(f"{escape(name)}/result.json") or glob(f"{escape(name)}/*/result.json"))  # noqa: PTH207
+
+
+def load_results(folders: list[Path]) -> "dict[str, Result]":
+    """Return the results in these folders, or just inside them, by label. Runs of one policy go by their folders."""
+    from schedlab.plots.subjects import labelled
+    from schedlab.results.result import load
+    from schedlab.results.storage import MANIFEST
+
+    found = [
+        each for folder in folders for each in sorted(file.parent for file in folder.glob(f"*/{MANIFEST}")) or [folder]
+    ]
+    runs = sorted(
+        ((load(folder), folder) for folder in found),
+        key=lambda pair: pair[0].settings.get("case", {}).get("position", 0),
+    )
+    labels = [run._label for run, _ in runs]
+    names = [
+        f"{label} ({folder.name})" if labels.count(label) > 1 else label
+        for label, (_, folder) in zip(labels, runs, strict=True)
+    ]
+    return (
+        labelled([run for run, _ in runs])
+        if len(set(names)) < len(names)
+        else {name: run for name, (run, _) in zip(names, runs, strict=True)}
+    )
 
 
 def log(result: Saved) -> None:
@@ -90,6 +113,14 @@ def export(
     ] = "csv",
     against: Against = None,
     metrics: Annotated[str | None, typer.Option(metavar="A+B", help="The figures in means or differences.")] = None,
+    relative: Annotated[bool, typer.Option("--relative", help="Give differences in percent.")] = False,
+    across: Annotated[str | None, typer.Option(metavar="AXIS", help="Give each value of this axis a column.")] = None,
+    where: Where = None,
+    interval: Interval = None,
+    unit: Annotated[str | None, typer.Option(metavar="NAME", help="The unit of all times, such as min.")] = None,
+    digits: Annotated[int | None, typer.Option(metavar="N", help="The decimals of all figures.")] = None,
+    labels: Labels = None,
+    bold_best: Annotated[bool, typer.Option("--bold-best", help="Set the best of each column in bold.")] = False,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,
@@ -102,12 +133,17 @@ def export(
 
     if out is None:
         warn_unused("without --out", overwrite=overwrite)
-    is_sweep = _is_sweep(result)
+    of_sweep = is_sweep(result)
     is_difference = against is not None and (table or "").strip().lower().startswith("by_")
-    if not is_sweep:
+    look: dict[str, Any] = {"relative": relative, "across": across, "where": pairs_in(where), "interval": interval}
+    look |= {"unit": unit, "labels": pairs_in(labels), "bold_best": bold_best}
+    look = {name: value for name, value in look.items() if value} | ({} if digits is None else {"digits": digits})
+    if not of_sweep or (table or "").lower() not in ("means", "differences"):
+        warn_unused("without --table means or differences", **dict.fromkeys(look, True))
+    if not of_sweep:
         warn_unused("on a single result", against=not is_difference and against, metrics=metrics)
-    if is_sweep:
-        text = _sweep_table(load_sweep(result), (table or "runs").lower(), format, against, metrics)
+    if of_sweep:
+        text = _sweep_table(load_sweep(result), (table or "runs").lower(), format, against, metrics, look)
     elif format.lower() in ("swf", "evalys"):
         warn_unused(f"with --format {format}, which writes the schedule", table=table)
         text = _schedule_text(load(result), format.lower())
@@ -136,14 +172,17 @@ def _schedule_text(run: "Result", format: str) -> str:
     return schedule_as_swf(run.jobs, run.attempts, run.cluster)
 
 
-def _is_sweep(folder: Path) -> bool:
+def is_sweep(folder: Path) -> bool:
+    """Tell whether the folder holds a sweep."""
     from schedlab.sweeps.store import MARKER
 
     with file_errors(as_path(folder), "read"):
         return (folder / MARKER).is_file()
 
 
-def _sweep_table(done: "Sweep", name: str, format: str, against: str | None, metrics: str | None) -> str:
+def _sweep_table(
+    done: "Sweep", name: str, format: str, against: str | None, metrics: str | None, look: dict[str, Any]
+) -> str:
     from workloads.tabular.export import to_text
 
     if name != "differences":
@@ -155,4 +194,4 @@ def _sweep_table(done: "Sweep", name: str, format: str, against: str | None, met
     if name == "differences" and not against:
         raise InputError("differences need a baseline; name one with --against")
     chosen = metrics.replace(",", "+").split("+") if metrics else None
-    return done.to_text(format, chosen, against=against if name == "differences" else None)
+    return done.to_text(format, chosen, against=against if name == "differences" else None, **look)

@@ -6,7 +6,7 @@ from datetime import datetime
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
-from policies.base import Policy, option_fields
+from policies.base import FunctionPolicy, Policy, option_fields
 from policies.traits import label
 from schedlab.cli.terminal import line, print_table, printable, text
 from schedlab.results import gains
@@ -195,10 +195,31 @@ def advice(runs: Mapping[str, Result]) -> None:
             print(printable(f"{kind}{scope}: {remark}"), file=sys.stderr)
 
 
+def marked(table: Any) -> None:
+    """Print a comparison that kept going: a row for every policy, and then why those failed that did."""
+    rows = table.astype(object).where(table.notna(), None).to_dict("index")
+    states = [state for state in STATES if state in table and table[state].any()]
+    _side_by_side(str(table.index.name), rows, (*HEADLINE, *states))
+    for name, error in table["error"].dropna().items():
+        line(f"FAILED  {name}: {error}")
+
+
+def policy_list(policies: Sequence[Policy]) -> None:
+    """Print a line for each policy."""
+    width = max(len(label(each)) for each in policies)
+    for each in policies:
+        line(f"{label(each):{width}}  {_about(each)}")
+    text("\nTheir options follow. For those of one alone, give its name.\n")
+
+
+def _about(chosen: Policy) -> str:
+    described = chosen.function if isinstance(chosen, FunctionPolicy) else type(chosen)
+    return (described.__doc__ or "").strip().partition("\n")[0]
+
+
 def policy(chosen: Policy) -> None:
     """Print what a policy does, and its options with their values and meanings."""
-    about = (type(chosen).__doc__ or "").strip().partition("\n")[0]
-    text(f"{label(chosen)}: {about}")
+    text(f"{label(chosen)}: {_about(chosen)}")
     rows = []
     for name, field in option_fields(chosen).items():
         sentences = [field.description] if field.description else []

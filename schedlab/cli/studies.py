@@ -8,8 +8,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from schedlab.atomic_files import check_file
-from schedlab.cli.options import Against, Overwrite, Report, Seeds, Workers, warn, warn_unused
+from schedlab.atomic_files import check_file, write_file
+from schedlab.cli.options import (
+    Against,
+    Interactive,
+    Interval,
+    Labels,
+    Overwrite,
+    Policies,
+    Report,
+    Seeds,
+    TimeLimit,
+    Workers,
+    labelled_policies,
+    pairs_in,
+    warn,
+    warn_unused,
+)
 from schedlab.cli.outputs import write_report
 from sim.base.errors import InputError
 
@@ -24,11 +39,15 @@ StudyFile = Annotated[
 ]
 Folder = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Store the runs here, and reuse them.")]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
-TimeLimit = Annotated[str | None, typer.Option(metavar="TIME", help="The wall-clock time that one run may take.")]
 
 
 def sweep(
-    study: StudyFile,
+    study: Annotated[str, typer.Argument(metavar="STUDY | WORKLOAD", help="A TOML file with a grid, or a workload.")],
+    policies: Policies = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SETTING=A,B", help="An axis of the grid; policy.OPTION and power.NAME too. Repeat it."),
+    ] = None,
     out: Folder = None,
     workers: Workers = None,
     dask: Dask = None,
@@ -39,29 +58,92 @@ def sweep(
     ] = None,
     time_limit: TimeLimit = None,
     report: Report = None,
+    interactive: Interactive = False,
+    figure: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw --metrics (mean_wait) for a paper.")] = None,
+    table: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write them as .tex or .md; changes, with --against.")
+    ] = None,
+    interval: Interval = None,
+    labels: Labels = None,
+    save_study: Annotated[Path | None, typer.Option(metavar="FILE", help="Write these flags as a study file.")] = None,
     overwrite: Overwrite = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print only the table of runs, as JSON.")] = False,
     **settings: Any,
 ) -> None:
     """Simulate a grid of settings, times seeds."""
-    given = {"seeds": seeds, "against": against, "keep": keep, "time_limit": time_limit, **settings}
-    if report:
-        check_file(report, overwrite)
-    else:
+    from schedlab.cli import figures
+    from schedlab.sweeps.intervals import Method
+    from schedlab.sweeps.study_reader import read_study
+
+    given = _without_none({"seeds": seeds, "against": against, "keep": keep, "time_limit": time_limit, **settings})
+    grid = _grid(policies, vary)
+    for file, check_it in (
+        (report, check_file),
+        (save_study, check_file),
+        (figure, figures.check_figure),
+        (table, figures.check_table),
+    ):
+        if file:
+            check_it(file, overwrite)
+    if not (report or save_study or figure or table):
         warn_unused("without --report; to repeat stored runs, choose another --out", overwrite=overwrite)
-    chosen = _read(study, given)
+    if not (figure or table):
+        warn_unused("without --figure or --table", interval=interval, label=labels)
+    method, renamed = Method.checked(interval or "t"), pairs_in(labels)
+    chosen = read_study(study, given | ({"grid": grid} if grid else {}))
+    if save_study:
+        _save_study(study, given, grid, save_study, overwrite)
     if chosen.options.keep and not out:
         warn(f"{'--keep' if keep else 'keep'} has no effect without --out")
     done = _execute(chosen, out, workers, dask)
-    _show(done, records(done.table) if as_json else None, report, overwrite)
+    write_report(done, report, overwrite, interactive=interactive)
+    if done._has_figures and (figure or table):
+        figures.write_for_paper(done, figure, table, method.kind, renamed, overwrite)
+    _show(done, records(done.table) if as_json else None)
 
 
-def show_comparison(done: "Sweep", as_json: bool, report: Path | None, overwrite: bool) -> None:
-    """Print a comparison over seeds, and write its report. Exit with status 1 if a run failed."""
+def _without_none(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _grid(policies: list[str] | None, vary: list[str] | None) -> dict[str, Any]:
+    """The axes that the flags give. A value that is a number becomes one, so that it is plotted as one."""
+    from schedlab.sweeps.variations import as_number, parse_variations
+
+    grid: dict[str, Any] = {name: list(map(as_number, values)) for name, values in parse_variations(vary or ()).items()}
+    if policies and "policy" in grid:
+        raise InputError("policy is both varied and given with -p; keep one of the two")
+    return ({"policy": labelled_policies(policies)} if policies else {}) | grid
+
+
+def _save_study(source: str, given: dict[str, Any], grid: dict[str, Any], file: Path, overwrite: bool) -> None:
+    from schedlab.inputs.scenario import is_toml
+    from schedlab.sweeps.study_file import study_text
+    from schedlab.sweeps.variations import as_number
+
+    if is_toml(source) or not is_toml(file):
+        raise InputError("--save-study writes a workload and flags to a file that ends in .toml; give those")
+    settings = {"workload": source} | given | ({"seeds": as_number(given["seeds"])} if "seeds" in given else {})
+    write_file(file, study_text(settings, grid, file.parent).encode(errors="replace"), overwrite)
+
+
+def show_comparison(done: "Sweep", with_errors: Any, as_json: bool) -> None:
+    """Print a comparison over seeds, or the table of one that kept going. Exit with status 1 if a run failed."""
+    from schedlab.cli import show, terminal
     from schedlab.sweeps.api import by_label
 
-    table = by_label(done)
-    _show(done, dict(zip(table.index, records(table), strict=True)) if as_json else None, report, overwrite)
+    table = by_label(done) if with_errors is None else with_errors
+    rows = dict(zip(table.index, records(table), strict=True)) if as_json else None
+    if with_errors is None:
+        _show(done, rows)
+        return
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    else:
+        show.marked(table)
+    terminal.warn(done.warnings)
+    if table["error"].notna().any():
+        raise typer.Exit(FAILED)
 
 
 def records(table: Any) -> Any:
@@ -69,10 +151,9 @@ def records(table: Any) -> Any:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _show(done: "Sweep", as_json: object, report: Path | None, overwrite: bool) -> None:
+def _show(done: "Sweep", as_json: object) -> None:
     from schedlab.cli import show, terminal
 
-    write_report(done, report, overwrite)
     if as_json is None:
         show.sweep(done)
     else:
@@ -84,7 +165,9 @@ def _show(done: "Sweep", as_json: object, report: Path | None, overwrite: bool) 
 
 def check(
     study: StudyFile,
-    baseline: Annotated[Path, typer.Option(metavar="FILE", help="The figures to hold the study to, as JSON.")],
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The figures to hold it to. Without it, only relations count.")
+    ] = None,
     update: Annotated[bool, typer.Option("--update", help="Write the baseline from these runs.")] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the findings as JUnit XML.")] = None,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
@@ -92,21 +175,29 @@ def check(
     workers: Workers = None,
     dask: Dask = None,
     time_limit: TimeLimit = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only the findings, as JSON.")] = False,
 ) -> None:
     """Fail if a study's figures have got worse."""
     from schedlab.cli import terminal
-    from schedlab.regression.check import Check
+    from schedlab.regression.check import Check, read_checked_study
     from schedlab.regression.reports import notable_lines
 
-    chosen = _read(study, {"time_limit": time_limit})
+    chosen = read_checked_study(study, _without_none({"time_limit": time_limit}))
     regression = Check(chosen, study, baseline, update, junit, markdown)
     done = _execute(chosen, out, workers, dask)
     findings = regression.evaluate(done)
-    for line in notable_lines(findings):
-        terminal.line(line)
-    terminal.line(regression.conclude(done, findings))
+    verdict, passed = regression.conclude(done, findings), all(finding.passed for finding in findings)
+    if as_json:
+        print(
+            json.dumps(
+                {"passed": passed, "verdict": verdict, "findings": [each._asdict() for each in findings]}, indent=2
+            )
+        )
+    else:
+        for line in (*notable_lines(findings), verdict):
+            terminal.line(line)
     terminal.warn(done.warnings)
-    if not all(finding.passed for finding in findings):
+    if not passed:
         raise typer.Exit(FAILED)
 
 
@@ -128,12 +219,3 @@ def _execute(study: "Study", out: Path | None, workers: str | None, dask: str | 
     finally:
         if dask:
             logging.disable(disabled)
-
-
-def _read(path: Path, given: dict[str, Any]) -> "Study":
-    from schedlab.inputs.scenario import is_toml
-    from schedlab.sweeps.study_reader import read_study
-
-    if not is_toml(path):
-        raise InputError(f"{path}: not a study; give a file that ends in .toml")
-    return read_study(path, {name: value for name, value in given.items() if value is not None})

@@ -1,5 +1,6 @@
 """Reads settings from a TOML file, and lays arguments or flags over them."""
 
+import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -17,6 +18,10 @@ from sim.base.text import read_text
 VERSION = 1
 
 _TOO_DEEP = f"lists or tables are nested over {MAX_DEPTH} deep; check the brackets and dots"
+_SAVED = (
+    ("result.json", "result", "open it with report, explain, compare or export, or with load in Python"),
+    ("sweep.json", "sweep", "open it with report, plot or export, or with load_sweep in Python"),
+)
 _POSITIONAL = ("policy", "policies", "cluster")
 """For these, None means "not given"; for other settings it can mean "no limit"."""
 
@@ -40,6 +45,8 @@ def gather(workload: Any, given: Mapping[str, Any], with_cases: bool = False) ->
     settings = {name: value for name, value in given.items() if value is not None or name not in _POSITIONAL}
     check_depth(settings)
     warnings: list[str] = []
+    if isinstance(workload, str | PathLike):
+        _refuse_results(workload)
     if is_toml(workload):
         settings = _read_scenario(Path(workload), warnings, with_cases) | settings
     elif workload is not None:
@@ -47,6 +54,13 @@ def gather(workload: Any, given: Mapping[str, Any], with_cases: bool = False) ->
     for name in ("workload", "policy"):
         warnings += repeated_options(name, settings.get(name))
     return Given(settings, warnings)
+
+
+def _refuse_results(folder: str | PathLike[str]) -> None:
+    for file, what, remedy in _SAVED:
+        # The methods of Path raise on a name that is too long.
+        if os.path.isfile(os.path.join(folder, file)):  # noqa: PTH113, PTH118
+            raise InputError(f"{folder}: this is a saved {what}, and not a workload; {remedy}")
 
 
 def _read_scenario(path: Path, warnings: list[str], with_cases: bool) -> dict[str, Any]:

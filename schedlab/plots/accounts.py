@@ -36,6 +36,12 @@ def wait_reasons(results: Results, *, window: Window = None, ax: Axes | None = N
     return _bars(ax, shares, colours, "share of the time spent waiting")
 
 
+def reason_colours(reasons: list[str]) -> dict[str, str]:
+    """Return a colour for each reason. The usual ones have their own, and the others go by their order."""
+    further = [name for name in reasons if name not in _REASONS]
+    return dict.fromkeys(reasons, style.PALE) | _REASONS | dict(zip(further, _FURTHER[1:], strict=False))
+
+
 def ledger(results: Results, *, ax: Axes | None = None) -> Axes:
     """Plot each class's share of all the core-seconds."""
     runs = labelled(results)

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from schedlab.plots.subjects import first_submit
 from schedlab.results.result import Result
+from sim.cluster.range_text import spans_in
 
 RAN, TIMED_OUT, KILLED, STALE, HELD = "ran", "timed out", "killed", "dead job, unnoticed", "held"
 DRAINED, UNNOTICED, DOWN = "drained or cut off", "dead node, unnoticed", "down"
@@ -28,7 +27,7 @@ def boxes(result: Result, start: float, end: float) -> dict[str, pd.DataFrame]:
     def cut(table: pd.DataFrame, since: "pd.Series[float]", until: "pd.Series[float]") -> pd.DataFrame:
         spans = pd.DataFrame({"left": since, "right": until}, table.index, dtype=float).sub(first).clip(start, end)
         spans = spans[spans["left"] < spans["right"]]
-        owners, low, high = _ranges(table["core_ids"][spans.index])
+        owners, low, high = spans_in(table["core_ids"][spans.index].tolist())
         return spans.take(owners).assign(low=low, high=high).reset_index(names="row")
 
     found = {}
@@ -51,16 +50,10 @@ def boxes(result: Result, start: float, end: float) -> dict[str, pd.DataFrame]:
     return {kind: table for kind, table in found.items() if len(table)}
 
 
-def _ranges(texts: "pd.Series[str]") -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Return, for each range in texts such as "0-3 7", the position of its text and its half-open ends."""
-    parts = pc.split_pattern(pa.array(texts.tolist(), pa.large_string()), " ")
-    ends = pc.split_pattern(parts.flatten(), "-")
-    numbers, offsets = ends.flatten().cast(pa.int64()).to_numpy(), ends.offsets.to_numpy()
-    return pc.list_parent_indices(parts).to_numpy(), numbers[offsets[:-1]], numbers[offsets[1:] - 1] + 1
-
-
-def coverage(table: pd.DataFrame, shape: tuple[int, int], start: float, end: float, cores: int) -> NDArray[Any]:
-    """Return the exact share of each pixel that the boxes cover, from their corners summed along both axes."""
+def coverage(
+    table: pd.DataFrame, shape: tuple[int, int], start: float, end: float, cores: int, weights: Any = 1.0
+) -> NDArray[Any]:
+    """Return the exact share of each pixel that the boxes cover, each times its weight, from their summed corners."""
     height, width = shape
     corners = np.zeros((height + 2) * (width + 2))
     for side, across_sign in (("left", 1), ("right", -1)):
@@ -74,5 +67,5 @@ def coverage(table: pd.DataFrame, shape: tuple[int, int], start: float, end: flo
                 (width + 2, up * (1 - across)),
                 (width + 3, up * across),
             ):
-                corners += sign * np.bincount(at + step, weight, len(corners))
+                corners += sign * np.bincount(at + step, weight * weights, len(corners))
     return corners.reshape(height + 2, -1).cumsum(axis=0).cumsum(axis=1)[:height, :width].clip(0, 1)

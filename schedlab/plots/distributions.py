@@ -11,14 +11,13 @@ from matplotlib.ticker import PercentFormatter
 from schedlab.plots.grid import draw_grid
 from schedlab.plots.style import RECORDED, axes_for, legend_above, lines_for_runs, plain
 from schedlab.plots.subjects import Results, Window, labelled, measured_jobs, single_result, with_log
-from schedlab.plots.time_axis import at_round_durations
+from schedlab.plots.time_axis import in_durations
 from schedlab.results.result import Result
 from sim.base.units import format_duration
 from sim.results.recorded import recorded_starts
 
 _MOST_POINTS = 1000
 _LINEAR_BELOW = 10.0
-_WAITS = (0, 10, 60, 600, 3600, 6 * 3600, 86_400, 10 * 86_400, 100 * 86_400)
 _LENGTHS = {"≤ 1 min": 60, "≤ 10 min": 600, "≤ 1 h": 3600, "≤ 6 h": 21_600, "≤ 1 d": 86_400, "> 1 d": np.inf}
 
 _Sample = tuple[str, "pd.Series[float]", dict[str, Any]]
@@ -36,7 +35,7 @@ def waits(results: Results, *, window: Window = None, recorded: bool = False, ax
     most = max(ax.dataLim.x1, 60)
     ax.set_xscale("symlog", linthresh=_LINEAR_BELOW, linscale=0.7)
     ax.set(xlim=(0, most * 1.3), xlabel="wait", ylabel="jobs that waited no longer")
-    at_round_durations(ax.xaxis, _WAITS)
+    in_durations(ax.xaxis)
     ax.tick_params(axis="x", labelsize="small")
     return ax
 
@@ -75,9 +74,21 @@ def _cumulative(samples: list[_Sample], ax: Axes | None, least: float, absent: s
     return ax
 
 
-def waits_by_size(result: Result, *, window: Window = None, ax: Axes | None = None) -> Axes:
-    """Plot the mean wait of the jobs of each size and run time."""
+def waits_by_size(result: Result, *, window: Window = None, beside: Results = (), ax: Axes | None = None) -> Axes:
+    """Plot the mean wait of the jobs of each size and run time. The colours' scale also covers the results `beside`."""
     label, run = single_result(result)
+    means = _waits_by_size(run, window)
+    others = [_waits_by_size(each, window) for each in (labelled(beside).values() if beside else ())]
+    cells = np.concatenate([each.to_numpy(float).ravel() for each in (means, *others)])
+    ax = axes_for(ax)
+    least, most = np.nanquantile(cells, [0, 1]) if len(cells) else (0, 0)
+    draw_grid(ax, means, format_duration, SymLogNorm(_LINEAR_BELOW, vmin=least, vmax=max(most, least + 1)))
+    ax.set(xlabel="run time", ylabel="cores")
+    ax.set_title(plain(f"mean wait under {label}"), loc="left", fontsize="medium")
+    return ax
+
+
+def _waits_by_size(run: Result, window: Window) -> pd.DataFrame:
     jobs = measured_jobs(run, window).dropna(subset="wait")
     sizes = np.ceil(np.log2(jobs["cores"].clip(lower=1)) / 2).astype(int)
     lengths = np.searchsorted(list(_LENGTHS.values()), jobs["runtime"].to_numpy())
@@ -85,9 +96,4 @@ def waits_by_size(result: Result, *, window: Window = None, ax: Axes | None = No
     bounds = ((int(4.0 ** (power - 1)) + 1, min(4**power, run.cluster.cores)) for power in means.index)
     means.index = pd.Index([f"{low:,}-{high:,}" if low < high else f"{high:,}" for low, high in bounds])
     means.columns = pd.Index([list(_LENGTHS)[int(at)] for at in means.columns])
-    ax = axes_for(ax)
-    least, most = np.nanquantile(means.to_numpy(), [0, 1]) if means.size else (0, 0)
-    draw_grid(ax, means, format_duration, SymLogNorm(_LINEAR_BELOW, vmin=least, vmax=max(most, least + 1)))
-    ax.set(xlabel="run time", ylabel="cores")
-    ax.set_title(plain(f"mean wait under {label}"), loc="left", fontsize="medium")
-    return ax
+    return means

@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
 
 from schedlab.plots import style
 from schedlab.plots.subjects import Window, first_date, first_submit, single_result, window_bounds
 from schedlab.plots.time_axis import over_time
 from schedlab.plots.timelines import MOST_STEPS, means_between
+from schedlab.plots.unit_axis import in_units
 from schedlab.results.result import Result
 from sim.base.errors import InputError
 from sim.base.units import format_duration
@@ -42,7 +42,7 @@ def power(result: Result, *, window: Window = None, ax: Axes | None = None) -> A
         entries["cap"] = ax.axhline(cap, color=style.DARK, linestyle="dashed", linewidth=1)
     over_time(ax, start, end, first_date([run]))
     ax.set(ylabel=name, ylim=(0, 1.05 * max(below.max(), cap or 0) or 1))
-    ax.yaxis.set_major_formatter(EngFormatter("W"))
+    in_units(ax.yaxis, "peak_power")
     if entries:
         style.legend_above(ax, list(entries.values()), list(entries), title=label)
     return ax

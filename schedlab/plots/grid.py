@@ -1,6 +1,7 @@
 """Draws a table of figures as coloured cells."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -42,6 +43,9 @@ def draw_grid(ax: Axes, table: pd.DataFrame, write: Callable[[float], str], norm
 def slant_if_crowded(ax: Axes) -> None:
     """Slant the labels of the x axis if they would overlap."""
     labels = ax.get_xticklabels()
-    if len(labels) * max(len(label.get_text()) + 1 for label in labels) > 6 * ax.xaxis.get_tick_space():
+    widths = [label.get_window_extent().width for label in labels]
+    # The layout has yet to make room for the labels of the y axis.
+    room = (ax.bbox.width - 0.25 * ax.figure.dpi) / len(labels) if labels else 0
+    if any((one + other) / 2 > 0.92 * room for one, other in pairwise(widths)):
         for label in labels:
             label.set(rotation=45, ha="right", rotation_mode="anchor")

@@ -2,13 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from textwrap import fill
 from typing import Any
 from zlib import crc32
 
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
 from schedlab.results.gains import are_cases
@@ -59,6 +63,10 @@ _CASES = (BLUE, ORANGE, GREEN, VERMILION, CYAN, WINE, OLIVE)
 _DASHES = ("solid", "dashed", "dotted", "dashdot", (0, (7, 2)), (0, (4, 1, 1, 1, 1, 1)))
 _MOST_LETTERS = 90
 
+_PAPER_WIDTHS = {"column": 3.4, "page": 7.0}
+_PAPER: Any = {"font.size": 8, "pdf.fonttype": 42, "ps.fonttype": 42, "savefig.dpi": 300, "axes.linewidth": 0.6}
+_paper_width: ContextVar[float | None] = ContextVar("paper_width", default=None)
+
 
 def lines_for(policies: Iterable[str]) -> list[dict[str, Any]]:
     """Return a line style for each policy. Its name settles the colour, and lines of one colour differ in dashes."""
@@ -97,23 +105,55 @@ def plain(text: object, width: int = 44) -> str:
     return "\n".join(fill(each, width) for each in lines if each).replace("$", r"\$")
 
 
+@contextmanager
+def paper(width: str | float = "column") -> Iterator[None]:
+    """Make the plots inside a `with` block fit a paper: `"column"` or `"page"` wide, or so many inches.
+
+    Text is 8 points, and a PDF that is saved inside the block embeds its fonts as TrueType.
+    """
+    inches = _PAPER_WIDTHS.get(width, width) if isinstance(width, str) else width
+    if not isinstance(inches, int | float) or not 1 <= inches <= 50:
+        raise InputError(f"width: {width!r} is not a width; give column, page, or inches from 1 to 50")
+    token = _paper_width.set(inches)
+    try:
+        with rc_context(_PAPER):
+            yield
+    finally:
+        _paper_width.reset(token)
+
+
+def figure_for(width: float, height: float, shape: float | None = None) -> Figure:
+    """Return a new figure of this size in inches or, for a paper, of its width and `shape` times as high."""
+    from matplotlib import pyplot
+
+    if (inches := _paper_width.get()) is not None:
+        width, height = inches, inches * shape if shape else max(min(inches * height / width, 2.8), 0.66 * height)
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
 def axes_for(ax: Axes | None, width: float = 6.0, height: float = 3.6) -> Axes:
     """Return the user's axes, or those of a new figure of this size in inches, without the top and right edges."""
     if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+        ax = figure_for(width, height).subplots()
     elif not isinstance(ax, Axes):
         raise InputError(f"ax: a {type(ax).__name__} cannot be drawn in; give one matplotlib Axes")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], title: str | None = None) -> None:
-    """Put a legend above the data, in as many columns as fit."""
-    texts = [plain(label) for label in labels]
-    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    widths = [0.6 + 0.06 * max(map(len, text.split("\n"))) for text in texts]
+def legend_above(
+    owner: Axes | Figure, handles: Sequence[Artist], labels: Sequence[str], title: str | None = None
+) -> None:
+    """Put a legend above the data of some axes, or of a whole figure, in as many columns as fit."""
+    texts, points = [plain(label) for label in labels], FontProperties(size="small").get_size_in_points()
+    place: dict[str, Any]
+    if isinstance(owner, Figure):
+        inches, place = 0.95 * owner.get_figwidth(), {"loc": "outside upper center"}
+    else:
+        # The layout has not yet made room for the labels of the y axis.
+        inches = owner.get_position().width * owner.figure.bbox.width / owner.figure.dpi - 0.2
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
+    widths = [points * (0.062 + 0.0075 * max(map(len, text.split("\n")))) for text in texts]
 
     def fits(columns: int) -> bool:
         rows, longer = divmod(len(texts), columns)
@@ -121,7 +161,7 @@ def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], tit
         return sum(max(widths[edges[at] : edges[at + 1]]) for at in range(columns)) <= inches
 
     columns = max(filter(fits, range(1, len(texts) + 1)), default=1)
-    legend = ax.legend(handles, texts, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, **_LEGEND)
+    legend = owner.legend(handles, texts, ncols=columns, **place, **_LEGEND)
     if title:
         legend.set_title(plain(title, 70), FontProperties(weight="bold"))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from math import ceil, floor
+from math import ceil, floor, log
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,6 +19,7 @@ _STEPS = (
     *(each * _HOUR for each in (1, 2, 3, 6, 12)),
     *(each * 10**power * _DAY for power in range(6) for each in (1, 2, 5)),
 )
+ROUND_WAITS = (0, 10, _MINUTE, 10 * _MINUTE, _HOUR, 6 * _HOUR, _DAY, 10 * _DAY, 100 * _DAY)
 _FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
 _ZERO_FORMATS = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
 """How dates are written whose ticks differ in the year, the month and so on; and those that begin the next unit."""
@@ -49,6 +50,8 @@ class _RoundTimes(Locator):
         low, high = sorted(self.axis.get_view_interval())
         # The tick space is in threes of letters across, and in twos of lines up.
         room, is_across = self.axis.get_tick_space(), self.axis is self.axis.axes.xaxis
+        if self.axis.get_scale() == "log" and high > 8 * low:
+            return _on_log_scale(low, high, max(room, 3))
         if high - low < 3:
             return list(MaxNLocator(4).tick_values(low, high))
         for step in _STEPS:
@@ -60,8 +63,20 @@ class _RoundTimes(Locator):
         return []
 
 
+def _on_log_scale(low: float, high: float, room: int) -> list[float]:
+    """Round times that lie about evenly on a logarithmic axis, the roundest first, as far as there is room."""
+    least_gap, ticks = max(log(high / low) / room, log(1.9)), list[float]()
+    units = (_HOUR, _MINUTE, _DAY, 1)
+    first = [*units, *(10 * unit for unit in (1, _MINUTE, _DAY)), 6 * _HOUR, 100 * _DAY, 0.1, 0.01, 0.001]
+    for tick in (*first, *_STEPS):
+        if low <= tick <= high and all(abs(log(tick / other)) >= least_gap for other in ticks):
+            ticks.append(tick)
+    return sorted(ticks)
+
+
 def in_human_units(axis: Axis) -> None:
-    """Give a linear axis of seconds its ticks at round times."""
+    """Give an axis of seconds, linear or logarithmic, its ticks at round times."""
+    axis.set_minor_locator(NullLocator())
     axis.set_major_locator(_RoundTimes())
     axis.set_major_formatter(FuncFormatter(tick_label))
 
@@ -71,6 +86,14 @@ def at_round_durations(axis: Axis, ticks: Sequence[float]) -> None:
     axis.set_major_locator(FixedLocator(ticks))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(tick_label))
+
+
+def in_durations(axis: Axis) -> None:
+    """Give an axis of seconds its ticks, also if it is linear near 0 and logarithmic above."""
+    if axis.get_scale() == "symlog":
+        at_round_durations(axis, ROUND_WAITS)
+    else:
+        in_human_units(axis)
 
 
 class _RoundDates(Locator):

@@ -63,7 +63,7 @@ def _fault(policy: Any, scenario: Scenario, twice: bool = True) -> Exception | N
 
 def _run(policy: Any, scenario: Scenario) -> Result:
     simulation = Simulation(policy=policy, **scenario)
-    if simulation._engine.advance(decisions=_MOST_DECISIONS):
+    if simulation._advance(decisions=_MOST_DECISIONS):
         raise EndlessError(f"the run has not ended after {_MOST_DECISIONS:,} decisions")
     with ignoring(category=ResultWarning):
         return simulation.finish()

@@ -13,6 +13,8 @@ from schedlab.sweeps.statistics import pairs, points
 from schedlab.sweeps.study import Study
 from schedlab.sweeps.sweep import Sweep
 
+STUDY_CHANGED = "the study changed"
+
 _FIGURES = 9
 """The significant digits of a mean that are stored and compared; later ones can differ between machines."""
 
@@ -35,6 +37,7 @@ class Gate:
         """Read the study's rules, so that a slip in them shows before the runs."""
         self._tolerances, self._relations = read_rules(study)
         self._axes = study.axes
+        self.has_relations = bool(self._relations)
 
     def baseline_of(self, sweep: Sweep) -> dict[str, BaselinePoint]:
         """Return the points at which every run finished, with the means that they have."""
@@ -49,15 +52,12 @@ class Gate:
         return baseline
 
     def findings(self, sweep: Sweep, baseline: dict[str, BaselinePoint]) -> list[Finding]:
-        """Return the findings on each point of the sweep or the baseline, and then on each relation."""
+        """Return the findings on each point of the sweep or the baseline."""
         now, found = self.baseline_of(sweep), []
         present = dict(self._points(sweep))
         for label, runs in present.items():
             if label not in now:
-                first = runs[runs["status"] != "ok"].iloc[0]
-                found.append(
-                    Finding(label, "runs", False, f"the run with seed {first['seed']} failed: {first['error']}")
-                )
+                found.append(_failed_run(label, runs))
             elif label not in baseline:
                 found.append(Finding(label, "runs", False, "not in the baseline; add it with --update"))
             elif now[label].seeds != baseline[label].seeds:
@@ -67,7 +67,15 @@ class Gate:
                 found += self._compare(label, baseline[label], now[label])
         missing = "in the baseline, but no longer run; restore it, or --update"
         found += [Finding(label, "runs", False, missing) for label in baseline if label not in present]
-        return found + [finding for relation in self._relations for finding in _check_relation(relation, sweep)]
+        return found
+
+    def failed_runs(self, sweep: Sweep) -> list[Finding]:
+        """Return a finding for each point at which a run failed."""
+        return [_failed_run(label, runs) for label, runs in self._points(sweep) if (runs["status"] != "ok").any()]
+
+    def relations(self, sweep: Sweep) -> list[Finding]:
+        """Return the findings on each relation."""
+        return [finding for relation in self._relations for finding in _check_relation(relation, sweep)]
 
     def _points(self, sweep: Sweep) -> Iterator[tuple[str, pd.DataFrame]]:
         """Yield each point's label and runs. The order of the axes, and 1 against 1.0, do not change a label."""
@@ -91,6 +99,11 @@ class Gate:
                 yield Finding(label, name, False, "in the baseline, but missing now; restore it, or --update")
             else:
                 yield _compare_figure(label, name, before.means[name], now.means[name], self._tolerances[name])
+
+
+def _failed_run(label: str, runs: pd.DataFrame) -> Finding:
+    first = runs[runs["status"] != "ok"].iloc[0]
+    return Finding(label, "runs", False, f"the run with seed {first['seed']} failed: {first['error']}")
 
 
 def _rounded(number: float) -> float:
@@ -129,11 +142,15 @@ def _written(name: str, value: float) -> str:
 
 def _check_relation(relation: Relation, sweep: Sweep) -> Iterator[Finding]:
     """Yield a finding on the relation at each combination of the other axes."""
-    metric, left, sign, right = relation
-    table = sweep.table[sweep.table["policy"].isin([left, right])]
-    for labels, runs, others in pairs(table, sweep.axes, {"policy": right}):
+    metric, left, sign, right, factor, text = relation
+    table = sweep.table[sweep.table["policy"].isin([left, right])] if "policy" in sweep.axes else sweep.table
+    if right is None:
+        sides = ((labels, runs, runs) for labels, runs in points(table, sweep.axes))
+    else:
+        sides = (each for each in pairs(table, sweep.axes, {"policy": right}))
+    for labels, runs, others in sides:
         rest = describe({axis: label for axis, label in labels.items() if axis != "policy"})
-        subject = f"{left} {sign} {right}" + (f" at {rest}" if rest else "")
+        subject = text + (f" at {rest}" if rest else "")
         if (
             metric not in table.select_dtypes("number")
             or others.empty
@@ -141,7 +158,7 @@ def _check_relation(relation: Relation, sweep: Sweep) -> Iterator[Finding]:
         ):
             yield Finding(subject, metric, False, "a run or its figure is missing on one side")
             continue
-        one, other = _rounded(runs[metric].mean()), _rounded(others[metric].mean())
+        one, other = _rounded(runs[metric].mean()), _rounded(factor * (1 if right is None else others[metric].mean()))
         holds = SIGNS[sign](one, other)
         verdict = "holds" if holds else "does not hold"
         yield Finding(subject, metric, holds, f"{verdict}: {_written(metric, one)} against {_written(metric, other)}")

@@ -31,7 +31,7 @@ def notable_lines(findings: list[Finding]) -> list[str]:
     """Return a line for each finding that failed, and then for each figure that has got better."""
     notable = [("FAILED", each) for each in findings if not each.passed]
     notable += [("better", each) for each in findings if each.is_better]
-    return [f"{word}  {each.subject}: {each.name} {each.text}" for word, each in notable]
+    return [f"{word}  {each.subject}: {f'{each.name} {each.text}'.strip()}" for word, each in notable]
 
 
 def junit(findings: list[Finding], study: str) -> bytes:

@@ -9,6 +9,7 @@ import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
+from schedlab.reports.definitions import PICTURES
 from schedlab.warning import ignoring
 from workloads.tabular.export import one_line
 
@@ -26,6 +27,7 @@ class Picture(NamedTuple):
     source: str
     wide: str | None = None
     """Its source on a wide screen."""
+    definition: str = ""
 
 
 class Grid(NamedTuple):
@@ -45,6 +47,8 @@ class Section(NamedTuple):
     remarks: Sequence[str] = ()
     pictures: Sequence[Picture] = ()
     code: str = ""
+    definition: str = ""
+    """What the figures of its tables are."""
 
 
 def picture(caption: str, plot: Callable[..., object], *of: Any, size: tuple[float, float] = (NARROW, 3.7)) -> Picture:
@@ -54,7 +58,11 @@ def picture(caption: str, plot: Callable[..., object], *of: Any, size: tuple[flo
         plot(*of, ax=figure.subplots())
         buffer = BytesIO()
         figure.savefig(buffer, format="svg", dpi=110, metadata={"Date": None, "Creator": None})
-    return Picture(caption, f"data:image/svg+xml;base64,{b64encode(buffer.getvalue()).decode()}")
+    return Picture(
+        caption,
+        f"data:image/svg+xml;base64,{b64encode(buffer.getvalue()).decode()}",
+        definition=PICTURES.get(caption, ""),
+    )
 
 
 def grid(table: pd.DataFrame, figures_from: int = 1) -> Grid:

@@ -61,7 +61,7 @@ def _changed_settings(settings: dict[str, Any]) -> dict[str, Any]:
     changed = {}
     for name, value in settings.items():
         # Under native, a setting at its default may have been given to override the policy's.
-        if name not in (*_INPUTS, "case", "forks") and (
+        if name not in (*_INPUTS, "case", "forks", "label") and (
             value != defaults.get(name) or name == "seed" or settings["native"]
         ):
             changed[name] = value

@@ -6,6 +6,8 @@ from functools import partial
 import pandas as pd
 
 from schedlab import plots
+from schedlab.plots.subjects import window_bounds
+from schedlab.reports import definitions
 from schedlab.reports.groups import fidelity_section, gains_sections
 from schedlab.reports.parts import NARROW, WIDE, Grid, Picture, Section, grid, picture
 from schedlab.reports.recipe import recipe
@@ -19,7 +21,7 @@ from sim.model.job import STATES
 from workloads.describe import describe_jobs
 
 _MOST_ROWS = 30
-_MOST_SCHEDULES = 12
+MOST_SCHEDULES = 12
 _MOST_OPTIONS = 100
 
 
@@ -41,6 +43,7 @@ def sections(runs: Mapping[str, Result], by: str | Sequence[str] | None, base: s
         "Headline",
         tables=[_figures(runs, (*HEADLINE, "makespan")), _figures(runs, states)],
         remarks=_remarks(runs, "warnings"),
+        definition=" ".join(definitions.FIGURES[name] for name in (*HEADLINE, "makespan")),
     )
     yield from gains_sections(runs, by, base)
     yield Section("Waits", pictures=_waits(runs, has_log))
@@ -105,7 +108,9 @@ def _waits(runs: Mapping[str, Result], has_log: bool) -> list[Picture]:
         picture("How long jobs waited", partial(plots.waits, recorded=has_log), runs, size=_size(runs)),
         picture("How much they were slowed", plots.slowdowns, runs, size=_size(runs)),
         picture("The queue over time", partial(plots.queue_length, recorded=has_log), runs, size=_size(runs)),
-        picture("Why jobs waited", plots.wait_reasons, runs, size=_bar_size(runs)),
+        picture("Why jobs waited", plots.wait_reasons, runs, size=_bar_size(runs))._replace(
+            definition=definitions.of_reasons(runs)
+        ),
     ]
 
 
@@ -120,22 +125,24 @@ def _energy(runs: Mapping[str, Result]) -> Iterator[Section]:
     if runs:
         pictures = [picture("Where the energy went", plots.energy, runs, size=_bar_size(runs))]
         pictures += [
-            picture("Power over time", plots.power, {label: runs[label]}) for label in list(runs)[:_MOST_SCHEDULES]
+            picture("Power over time", plots.power, {label: runs[label]}) for label in list(runs)[:MOST_SCHEDULES]
         ]
         table = _figures(runs, tuple(energy_figures(run.summary for run in runs.values())))
         yield Section("Energy", tables=[table], pictures=pictures)
 
 
 def _each(runs: Mapping[str, Result]) -> list[Picture]:
-    shown = [{label: run} for label, run in runs.items()][:_MOST_SCHEDULES]
+    shown = [{label: run} for label, run in runs.items()][:MOST_SCHEDULES]
     return [
-        *map(_schedule, shown),
-        *(picture("Which jobs waited", plots.waits_by_size, run) for run in shown),
+        *(_schedule(run, window_bounds(None, runs.values())) for run in shown),
+        *(picture("Which jobs waited", partial(plots.waits_by_size, beside=runs), run) for run in shown),
     ]
 
 
-def _schedule(run: Mapping[str, Result]) -> Picture:
-    narrow, wide = (picture("What ran where", plots.gantt, run, size=(width, 4)) for width in (NARROW, WIDE))
+def _schedule(run: Mapping[str, Result], window: tuple[float, float]) -> Picture:
+    narrow, wide = (
+        picture("What ran where", partial(plots.gantt, window=window), run, size=(width, 4)) for width in (NARROW, WIDE)
+    )
     return narrow._replace(wide=wide.source)
 
 

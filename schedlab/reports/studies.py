@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from schedlab import plots
+from schedlab.plots.sweeps import spans_tenfold
+from schedlab.reports.definitions import FIGURES
 from schedlab.reports.parts import NARROW, Picture, Section, grid, picture
 from schedlab.sweeps.labels import describe
 from schedlab.sweeps.statistics import points
@@ -68,12 +70,19 @@ def _pictures(sweep: Sweep, x: str, line_axis: str | None, labels: dict[str, Any
     """Return curves, a heat map or both of each headline figure, with the further axes fixed at `labels`."""
     where = {axis: None if pd.isna(label) else label for axis, label in labels.items()}
     lines = 0 if line_axis is None else sweep.table[line_axis].nunique(dropna=False)
-    pictures = []
+    pictures: list[Picture] = []
     for metric in sweep._metrics(None):
-        caption = metric.replace("_", " ").capitalize()
+        caption, drawn = metric.replace("_", " ").capitalize(), len(pictures)
         if lines <= _MOST_LINES:
             size = (NARROW, 3.4 + 0.15 * lines)
-            pictures.append(picture(caption, partial(plots.curves, where=where), sweep, x, metric, size=size))
+            log = spans_tenfold(sweep, metric, where)
+            curves = partial(plots.curves, where=where, log=log, interval="log" if log else "t")
+            pictures.append(picture(caption, curves, sweep, x, metric, size=size))
         if line_axis is not None and (line_axis != "policy" or lines > _MOST_LINES):
             pictures.append(picture(caption, partial(plots.heat_map, where=where), sweep, x, line_axis, metric))
+        pictures[drawn:] = [each._replace(definition=FIGURES.get(metric, "")) for each in pictures[drawn:]]
+    for metric in ("energy", "carbon") if lines <= _MOST_LINES else ():
+        if metric in sweep._metrics(None):
+            trade_off = partial(plots.trade_off, along=x, where=where)
+            pictures.append(picture(f"{metric.capitalize()} against wait", trade_off, sweep, "mean_wait", metric))
     return pictures

@@ -9,7 +9,7 @@ import pandas as pd
 from sim.base.units import format_duration
 from sim.cluster.cluster import Cluster
 from sim.model.columns import maximum_times, numbers
-from sim.model.reasons import MAX_WALLTIME, SPLIT, TOO_LONG, WALLTIME
+from sim.model.reasons import MAX_WALLTIME, SPLIT, STALLED, TOO_LONG, WALLTIME
 from sim.model.rules import Rules
 from sim.results.metrics import is_one_of
 from sim.results.recorded import paired_waits, recorded_peak
@@ -43,9 +43,10 @@ def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str
         if summary[state]:
             first = int(is_one_of(jobs["state"], state).argmax())
             job_id, reason, message = (jobs[name].iloc[first] for name in ("job_id", "reason", "message"))
-            warnings.append(
-                f"{summary[state]:,} of {len(jobs):,} jobs {state}; the first is {job_id}: {message or reason}"
-            )
+            cause = f"the first is {job_id}: {message or reason}"
+            if reason == STALLED.name and not len(waits):
+                cause = "the policy never started a job, which it does by calling view.start(job)"
+            warnings.append(f"{summary[state]:,} of {len(jobs):,} jobs {state}; {cause}")
     return warnings
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -21,6 +21,24 @@ _SHARES = (
     *("utilization", "recorded_utilization", "gpu_utilization", "memory_utilization"),
     *("goodput", "availability", "offered_load", "median_limit_used"),
 )
+LOWER_IS_WORSE = (
+    "utilization", "gpu_utilization", "memory_utilization", "goodput", "availability", "fairness",
+    "completed_workflows",
+)  # fmt: skip
+HIGHER_IS_WORSE = (
+    "makespan", "mean_wait", "median_wait", "p95_wait", "max_wait", "mean_bounded_slowdown", "mean_workflow_makespan",
+    "timeout", "failed", "cancelled", "rejected", "unfinished", "retries", "false_alarms", "mean_detection_delay",
+    "mean_estimate_error", "fallbacks", "mean_turnaround", "max_user_slowdown", "energy", "peak_power", "carbon",
+    "cost",
+)  # fmt: skip
+_WORDS = {
+    "p95_wait": "95th percentile wait",
+    "recorded_p95_wait": "recorded 95th percentile wait",
+    "max_wait": "longest wait",
+    "gpu_utilization": "GPU utilization",
+    "core_hours": "core-hours",
+    "timeout": "timed out",
+}
 ENERGY_FIGURES = ("energy", "peak_power", "carbon", "cost")
 _KWH = 3.6e6
 UNITS = {
@@ -29,6 +47,16 @@ UNITS = {
     "carbon": {"g": 1e-3, "kg": 1.0, "t": 1e3},
 }
 """For these figures, the size of each unit in the summary's own, the least first."""
+
+
+def in_words(name: str) -> str:
+    """Return the name of a figure or a setting as a paper would write it."""
+    return _WORDS.get(name, name.replace("_", " "))
+
+
+def worse_way(name: str) -> Literal["higher", "lower"] | None:
+    """Return in which direction the figure of this name is worse, if that is known."""
+    return "lower" if name in LOWER_IS_WORSE else "higher" if name in HIGHER_IS_WORSE else None
 
 
 def is_duration(name: str) -> bool:

@@ -46,7 +46,7 @@ _VERSIONS = _versions()
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
-    """Holds the tables and figures of one run. Get one from `run` or `load`; docs/results.md defines its parts."""
+    """Holds the tables and figures of one run. Get one from `run` or `load`."""
 
     summary: dict[str, Any]
     jobs: pd.DataFrame
@@ -143,6 +143,8 @@ class Result:
     @property
     def _label(self) -> str:
         """Return the label of its case, or else the policy with the options that the user gave, not the site."""
+        if "label" in self.settings:
+            return str(self.settings["label"])
         if "case" in self.settings:
             return str(self.settings["case"]["label"])
         policy = self.settings["policy"]
@@ -162,7 +164,7 @@ class Result:
 
     def status(self, at: Moment) -> Status:
         """Return the `nodes` and `jobs` at one moment. Under `pj` and `pbs` they look as in the original system."""
-        return STATUS_PAGES.get(self._built_in_policy, plain_status)(self, _moment(at, origin_in(self)))
+        return STATUS_PAGES.get(self._built_in_policy, plain_status)(self, moment_of(at, origin_in(self)))
 
     def log(self) -> list[str]:
         """Return the lines that the original system would have logged."""
@@ -174,8 +176,9 @@ class Result:
     def _built_in_policy(self) -> str:
         """Return the name of the built-in policy that ran, or an empty text if it was the user's own."""
         policy = self.settings["policy"]
-        # A user's function of the same name has only the options that all policies share.
-        has_own = not policy["options"].keys() <= option_fields(Policy()).keys()
+        # A user's function of the same name lacks the built-in policy's own options.
+        own = option_fields(POLICIES.get(policy["name"], Policy)()).keys() - option_fields(Policy()).keys()
+        has_own = not own.isdisjoint(policy["options"])
         return str(policy["name"]) if policy.keys().isdisjoint(("file", "source")) and has_own else ""
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
@@ -213,7 +216,8 @@ def check_table_name(name: str) -> str:
     return plain
 
 
-def _moment(time: Moment, origin: datetime | None) -> float:
+def moment_of(time: Moment, origin: datetime | None) -> float:
+    """Return a time or a date as seconds, and refuse one that cannot be in a run."""
     seconds = seconds_at("time", time, origin)
     if not 0 <= seconds <= 2 * MAX_SECONDS:
         raise InputError(f"time: {time} is not on the workload's clock; give a time from 0 up, within the run")

@@ -50,17 +50,22 @@ def issue_warnings(done: Sweep) -> Sweep:
 
 def by_label(done: Sweep) -> pd.DataFrame:
     """Return a row per policy or case with every figure's mean, and the ends of the headline figures' intervals."""
-
-    def labels(rows: pd.DataFrame) -> "pd.Series[Any]":
-        return rows["policy"].astype(str) + ", " + rows[CASE] if len(done.axes) > 1 else rows[done.axes[0]]
-
     finished = done.table[done.table["status"] == "ok"]
     means = done.means(figures_in(done.table, done.axes))
-    table = pd.DataFrame(index=pd.Index(labels(done.table).unique(), name=done.axes[0]))
-    table["runs"] = labels(finished).value_counts().reindex(table.index, fill_value=0)
-    for metric, rows in means.set_index(labels(means)).groupby("metric", sort=False):
+    table = pd.DataFrame(index=pd.Index(_labels(done, done.table).unique(), name=done.axes[0]))
+    table["runs"] = _labels(done, finished).value_counts().reindex(table.index, fill_value=0)
+    for metric, rows in means.set_index(_labels(done, means)).groupby("metric", sort=False):
         table[metric] = rows["mean"]
         if metric in done._metrics(None):
             table[f"{metric!s}_low"] = rows["low"]
             table[f"{metric!s}_high"] = rows["high"]
     return table
+
+
+def first_errors(done: Sweep) -> "pd.Series[str]":
+    """Return the first error of each row of `by_label` that has one."""
+    return done.table["error"].groupby(_labels(done, done.table)).first()
+
+
+def _labels(done: Sweep, rows: pd.DataFrame) -> "pd.Series[Any]":
+    return rows["policy"].astype(str) + ", " + rows[CASE] if len(done.axes) > 1 else rows[done.axes[0]]

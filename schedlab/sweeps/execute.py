@@ -9,6 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from schedlab.atomic_files import as_path
+from schedlab.inputs.policy_loader import label_of
 from schedlab.results.counters import table_with_zeros
 from schedlab.sweeps.fingerprint import code_hash
 from schedlab.sweeps.plan import Plan, PreparedPoint, Run
@@ -24,9 +25,18 @@ from sim.base.errors import InputError
 
 
 def execute_study(
-    study: Study, out: "str | PathLike[str] | None", workers: Any = None, dask: Any = None, progress: bool = False
+    study: Study,
+    out: "str | PathLike[str] | None",
+    workers: Any = None,
+    dask: Any = None,
+    progress: bool = False,
+    *,
+    checks_first: bool = True,
 ) -> Sweep:
-    """Run what the store in `out` lacks of the study, and return the sweep, which is saved there too."""
+    """Run what the store in `out` lacks of the study, and return the sweep, which is saved there too.
+
+    With `checks_first`, a point that cannot be set up refuses the whole study before any run starts.
+    """
     start_pool = open_pool(workers, dask)
     store = Store(None if out is None else as_path(out))
     store.check()
@@ -44,12 +54,18 @@ def execute_study(
             tally.add(key, stored)
     if missing:
         with closing(start_pool(plan.inputs)) as pool:
-            _check_all(study, pool, missing, progress)
+            if checks_first:
+                _check_all(study, pool, missing, progress)
             _run_all(study, pool, missing, store, tally, progress)
     table, axes = _table(study, plan, tally)
     warnings = [*study.warnings, *tally.warnings()]
     sweep = Sweep(table, axes, warnings, store, study.options.against, len(runs) - len(missing), study.in_words())
     sweep._shown = _metrics_of(plan)
+    sweep._policies = {
+        str(point.labels["policy"]): label_of(point.settings["policy"])
+        for point in study.points()
+        if "policy" in point.labels
+    }
     sweep._points = [point.settings for point in study.points() for _ in study.seeds]
     sweep._save()
     return sweep

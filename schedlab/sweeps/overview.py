@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from math import floor, log10
+from typing import Any
 
 import pandas as pd
 
 from schedlab.results.formatting import scale_of
 from schedlab.sweeps.labels import BASE, describe
 from schedlab.sweeps.statistics import points
+from schedlab.tables.columns import Look
+from schedlab.tables.layout import Printed, lay_out
+from sim.model.job import STATES
 
 
 def warnings_about(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
@@ -48,6 +52,42 @@ def wide(tidy: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
         }
         rows.append(labels | {count: figures[count].max()} | cells)
     return pd.DataFrame(rows, columns=[*axes, count, *tidy["metric"].unique()])
+
+
+def for_print(
+    tidy: pd.DataFrame, keys: list[str], across: str | None, against: Any, relative: bool, look: Look
+) -> Printed:
+    """Return means, or differences from `against`, as a table for a paper, with a line below on what they are."""
+    kind = "mean" if against is None else "relative" if relative else "difference"
+    of_states = "mean" if against is None else "difference"
+    kinds = {metric: of_states if metric in STATES else kind for metric in tidy["metric"].unique()}
+    figures = tidy.assign(value=tidy[of_states])
+    if relative:
+        for ours, theirs in (("value", "relative"), ("low", "relative_low"), ("high", "relative_high")):
+            figures[ours] = figures[ours].where(tidy["metric"].isin(STATES), tidy[theirs])
+    counts = (
+        tidy["runs" if against is None else "pairs"]
+        .groupby([tidy[key] for key in (*keys, across) if key] or (lambda _: 0), dropna=False)
+        .max()
+    )
+    seeds = (
+        ""
+        if counts.empty
+        else f"{counts.max():,}"
+        if counts.min() == counts.max()
+        else f"{counts.min():,} to {counts.max():,}"
+    )
+    notes = []
+    if against is not None:
+        base = (
+            look.label(against)
+            if isinstance(against, str)
+            else ", ".join(f"{axis}={look.label(label)}" for axis, label in against.items())
+        )
+        notes.append(f"Change from {base}, paired by seed.")
+    if seeds not in ("", "1"):
+        notes.append(f"Means of {seeds} seeds{', with 95% intervals' if figures['low'].notna().any() else ''}.")
+    return lay_out(figures, keys, across, kinds, look, notes)
 
 
 def with_interval(metric: str, mean: float, half: float, signed: bool = False) -> str:

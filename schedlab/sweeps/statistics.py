@@ -1,40 +1,13 @@
-"""Means and paired differences over seeds, with Student's confidence intervals."""
+"""Means and paired differences over seeds, point by point."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from schedlab.sweeps.intervals import Method, estimate, paired
 from schedlab.sweeps.labels import BASE, CASE, label_text
 from sim.base.errors import InputError, suggest
-
-
-class Estimate(NamedTuple):
-    """Holds a mean with its confidence interval."""
-
-    runs: int
-    mean: float
-    low: float = np.nan
-    high: float = np.nan
-    p_value: float = np.nan
-    """The two-sided p-value of the hypothesis that the mean is 0."""
-
-
-def estimate(values: Any, confidence: float) -> Estimate:
-    """Return the mean of the known values. If all are the same they tell nothing of the spread, and get no interval."""
-    known = np.asarray(values, dtype=float)
-    known = known[~np.isnan(known)]
-    if not len(known):
-        return Estimate(0, np.nan)
-    if np.ptp(known) <= 1e-12 * np.abs(known).max():
-        return Estimate(len(known), float(known[0]))
-    # Student's distribution, without the seconds that scipy.stats takes to import.
-    from scipy.special import stdtr, stdtrit
-
-    mean, error, freedom = float(known.mean()), float(known.std(ddof=1) / np.sqrt(len(known))), len(known) - 1
-    half = error * float(stdtrit(freedom, (1 + confidence) / 2))
-    return Estimate(len(known), mean, mean - half, mean + half, float(2 * stdtr(freedom, -abs(mean) / error)))
 
 
 def points(table: pd.DataFrame, axes: Sequence[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
@@ -43,10 +16,10 @@ def points(table: pd.DataFrame, axes: Sequence[str]) -> Iterator[tuple[dict[str,
         yield {axis: runs[axis].iloc[0] for axis in axes}, runs
 
 
-def means(table: pd.DataFrame, axes: Sequence[str], metrics: Sequence[str], confidence: float) -> pd.DataFrame:
+def means(table: pd.DataFrame, axes: Sequence[str], metrics: Sequence[str], method: Method) -> pd.DataFrame:
     """Return a row for each point and metric, with the mean over the seeds and its interval."""
     rows = [
-        (*labels.values(), metric, *estimate(runs[metric], confidence)[:4])
+        (*labels.values(), metric, *estimate(runs[metric], method)[:4])
         for labels, runs in points(table, axes)
         for metric in metrics
     ]
@@ -54,7 +27,7 @@ def means(table: pd.DataFrame, axes: Sequence[str], metrics: Sequence[str], conf
 
 
 def differences(
-    table: pd.DataFrame, axes: Sequence[str], against: Mapping[str, Any], metrics: Sequence[str], confidence: float
+    table: pd.DataFrame, axes: Sequence[str], against: Mapping[str, Any], metrics: Sequence[str], method: Method
 ) -> pd.DataFrame:
     """Return a row for each point and metric, with its mean difference from the baseline, paired by seed."""
     rows = []
@@ -62,10 +35,10 @@ def differences(
         for metric in metrics:
             both = pd.concat([each.set_index("seed")[metric] for each in (runs, baseline)], axis="columns").dropna()
             own, base = both.to_numpy(dtype=float).T
-            found = estimate(own - base, confidence)
-            relative = found.mean / abs(base.mean()) if len(base) and base.mean() else np.nan
-            rows.append((*labels.values(), metric, *found, relative))
-    return pd.DataFrame(rows, columns=[*axes, "metric", "pairs", "difference", "low", "high", "p_value", "relative"])
+            found, relative = paired(own, base, method)
+            rows.append((*labels.values(), metric, *found, *relative))
+    figures = ["pairs", "difference", "low", "high", "p_value", "relative", "relative_low", "relative_high"]
+    return pd.DataFrame(rows, columns=[*axes, "metric", *figures])
 
 
 def pairs(

@@ -16,19 +16,21 @@ from schedlab.results.result import Result, check_table_name
 from schedlab.results.storage import write_parquet
 from schedlab.simulation import run
 from schedlab.sweeps import overview, statistics
+from schedlab.sweeps.intervals import Method
 from schedlab.sweeps.store import CSV, TABLE, Store
 from schedlab.sweeps.table import figures_in
+from schedlab.tables.columns import Look
 from sim.base.errors import InputError, suggest
 from sim.base.html import as_html
 from sim.model.job import STATES
-from workloads.tabular.export import text_format, to_csv, to_text
+from workloads.tabular.export import text_format, to_csv
 
 Metrics = str | Sequence[str] | None
 Baseline = str | Mapping[str, Any]
 
 
 class Sweep:
-    """Holds the figures of many runs. Get one from `sweep` or `load_sweep`; docs/sweeps.md defines its tables."""
+    """Holds the figures of many runs. Get one from `sweep` or `load_sweep`."""
 
     def __init__(
         self,
@@ -53,22 +55,30 @@ class Sweep:
         """Its settings as text; None in a sweep that was stored without them."""
         self._shown: list[str] = []
         """The figures of the setting `metrics`."""
+        self._policies: dict[str, str] = {}
+        """Each policy as it was typed, by its label."""
         self._points: list[dict[str, Any]] | None = None
         """The settings of each run. They are not stored, since they can hold code."""
 
-    def means(self, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
-        """Return, for each point and metric, the `mean` over its `runs`, between `low` and `high`."""
-        return statistics.means(self.table, self.axes, self._metrics(metrics), _checked(confidence))
+    def means(self, metrics: Metrics = None, *, confidence: float = 0.95, interval: str = "t") -> pd.DataFrame:
+        """Return, for each point and metric, the `mean` over its `runs`, between `low` and `high`.
 
-    def differences(self, against: Baseline, metrics: Metrics = None, *, confidence: float = 0.95) -> pd.DataFrame:
-        """Return each other point less the baseline, seed by seed.
+        `interval` is `"t"`, `"log"`, which stays above 0 and suits waits and slowdowns, or `"bootstrap"`.
+        """
+        return statistics.means(self.table, self.axes, self._metrics(metrics), Method.checked(interval, confidence))
+
+    def differences(
+        self, against: Baseline, metrics: Metrics = None, *, confidence: float = 0.95, interval: str = "t"
+    ) -> pd.DataFrame:
+        """Return each other point less the baseline, seed by seed, and that `relative` to the baseline's mean.
 
         `against` is the label of a policy, of a case or of a value on any axis, or labels by axis.
         """
         baseline = statistics.baseline_named(self.table, self.axes, against) if isinstance(against, str) else against
         if not isinstance(baseline, Mapping):
             raise InputError(f"against: {against!r:.80} is not a baseline; give a label, or labels by axis")
-        return statistics.differences(self.table, self.axes, baseline, self._metrics(metrics), _checked(confidence))
+        method = Method.checked(interval, confidence)
+        return statistics.differences(self.table, self.axes, baseline, self._metrics(metrics), method)
 
     def tables(self, name: str) -> pd.DataFrame:
         """Return a table that was kept of each run, all in one, with the run's axes and seed in front."""
@@ -97,17 +107,56 @@ class Sweep:
             raise InputError(f"result: {len(found):,} runs have these labels; give {open_axes} too")
         return run(**self._points[found.index[0]] | {"seed": int(found["seed"].iloc[0])})
 
-    def to_text(self, format: str = "markdown", metrics: Metrics = None, *, against: Baseline | None = None) -> str:
-        """Return the means or differences as `markdown` or `latex` with a row per point, or as tidy `csv`."""
-        if text_format(str(format)) == "csv":
-            return to_csv(self.means(metrics) if against is None else self.differences(against, metrics))
-        return to_text(self._overview(metrics, against), format, figures_from=len(self.axes))
+    def to_text(
+        self,
+        format: str = "markdown",
+        metrics: Metrics = None,
+        *,
+        against: Baseline | None = None,
+        relative: bool = False,
+        where: Mapping[str, Any] | None = None,
+        across: str | None = None,
+        interval: str = "t",
+        unit: str | Mapping[str, str] | None = None,
+        digits: int | Mapping[str, int] | None = None,
+        labels: Mapping[Any, str] | None = None,
+        bold_best: bool = False,
+    ) -> str:
+        """Return the means, or the differences from `against`, as `markdown` or `latex`, or as tidy `csv`.
 
-    def _overview(self, metrics: Metrics = None, against: Baseline | None = None) -> pd.DataFrame:
+        `relative` gives the differences in percent. `where` fixes some axes, and `across` names one whose values
+        become columns. The other arguments are those of `sl.to_text`.
+        """
+        is_csv, look = text_format(str(format)) == "csv", Look(unit, digits, labels or {}, bold_best)
+        if relative and against is None:
+            raise InputError("relative: it needs a baseline; name one with against")
+        if across is not None and across not in self.axes:
+            raise InputError(f"across: {across} does not vary in this sweep; {suggest(str(across), self.axes)}")
+        if not isinstance(where, Mapping | None):
+            raise InputError(f"where: {where!r:.80} is not a dict; give labels by axis, such as {{'load': 0.8}}")
+        tidy = self._tidy(metrics if is_csv else self._with_states(metrics), against, interval)
+        tidy = tidy[statistics.matching(tidy, self.axes, where or {})]
+        if is_csv:
+            return to_csv(tidy)
+        keys = [axis for axis in self.axes if axis != across and axis not in (where or {})]
+        return overview.for_print(tidy, keys, across, against, relative, look).to_text(format)
+
+    def _tidy(self, metrics: Metrics, against: Baseline | None, interval: str = "t") -> pd.DataFrame:
+        if against is None:
+            return self.means(metrics, interval=interval)
+        return self.differences(against, metrics, interval=interval)
+
+    def _with_states(self, metrics: Metrics) -> list[str]:
         # The states always stand beside the waits, as a policy can shorten those by losing jobs.
         states = [state for state in STATES if state in self.table and self.table[state].any()]
-        shown = list(dict.fromkeys([*self._metrics(metrics), *states]))
-        return overview.wide(self.means(shown) if against is None else self.differences(against, shown), self.axes)
+        return list(dict.fromkeys([*self._metrics(metrics), *states]))
+
+    def _overview(self, metrics: Metrics = None, against: Baseline | None = None) -> pd.DataFrame:
+        return overview.wide(self._tidy(self._with_states(metrics), against), self.axes)
+
+    def _policy_of(self, label: object) -> str:
+        """Return the name of the policy with a label such as `EASY`, `pbs:strict_fifo=true` or `mine.py:greedy`."""
+        return self._policies.get(str(label), str(label)).rpartition(".py:")[2].partition(":")[0].lower()
 
     def _metrics(self, metrics: Metrics) -> list[str]:
         known = figures_in(self.table, self.axes)
@@ -129,7 +178,7 @@ class Sweep:
             return
         table = self.table.copy(deep=False)
         table.attrs = {"axes": self.axes, "warnings": self.warnings, "against": self._against, "study": self._study}
-        table.attrs |= {"has_zeros": True, "metrics": self._shown}
+        table.attrs |= {"has_zeros": True, "metrics": self._shown, "policies": self._policies}
         buffer = BytesIO()
         write_parquet(table, buffer)
         self._store.check_tables()
@@ -149,12 +198,6 @@ class Sweep:
         return bool((self.table["status"] == "ok").any())
 
 
-def _checked(confidence: Any) -> float:
-    if not isinstance(confidence, float | np.floating) or not 0 < confidence < 1:
-        raise InputError(f"confidence: {confidence!r} is not between 0 and 1; give such as 0.95")
-    return float(confidence)
-
-
 def load_sweep(folder: "str | PathLike[str]") -> Sweep:
     """Open the sweep that last finished in a folder."""
     path = as_path(folder)
@@ -170,7 +213,7 @@ def load_sweep(folder: "str | PathLike[str]") -> Sweep:
         if not about.get("has_zeros"):
             table = table_with_zeros(table, figures_in(table, about["axes"]), _policies_by_label(table))
         sweep = Sweep(table, about["axes"], about["warnings"], store, about["against"], len(table), about.get("study"))
-        sweep._shown = list(about.get("metrics", ()))
+        sweep._shown, sweep._policies = list(about.get("metrics", ())), dict(about.get("policies", {}))
         return sweep
     except (OSError, ValueError, KeyError, TypeError):
         remedy = "delete it and run the sweep again, which repeats no stored run"

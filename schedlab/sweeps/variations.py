@@ -31,6 +31,13 @@ def parse_variations(texts: Iterable[str]) -> dict[str, list[str]]:
     return variations
 
 
+def as_number(text: str) -> int | float | str:
+    """Return a typed value as a number, if it is written as Python would write one."""
+    if re.fullmatch(r"-?(0|[1-9]\d{0,14})", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"-?(0|[1-9]\d{0,14})?\.\d{1,15}", text) else text
+
+
 def _whole_policies(pieces: list[str]) -> list[str]:
     """Join again each policy that was cut at the commas between its options."""
     policies: list[str] = []

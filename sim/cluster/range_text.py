@@ -51,3 +51,11 @@ def members(text: str) -> list[int]:
     """Return the numbers in text such as "0-3 7"."""
     spans = (part.partition("-") for part in text.split())
     return [number for low, _, high in spans for number in range(int(low), int(high or low) + 1)]
+
+
+def spans_in(texts: list[str]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Return, for each range in texts such as "0-3 7", the position of its text and its half-open ends."""
+    parts = pc.split_pattern(pa.array(texts, pa.large_string()), " ")
+    ends = pc.split_pattern(parts.flatten(), "-")
+    numbers, offsets = ends.flatten().cast(pa.int64()).to_numpy(), ends.offsets.to_numpy()
+    return pc.list_parent_indices(parts).to_numpy(), numbers[offsets[:-1]], numbers[offsets[1:] - 1] + 1

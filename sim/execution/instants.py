@@ -1,5 +1,6 @@
 """One instant of a run: its events in the order of their phases, and then the policy's decision."""
 
+from collections.abc import Iterator
 from heapq import heappop
 from math import inf
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 from sim.execution.ending import Ending
 from sim.execution.estimates import Estimates
 from sim.execution.lifecycle import Lifecycle
+from sim.model.job import Job
 from sim.state.agenda import ACTION
+from sim.state.job_queue import Queue
 from sim.state.run_state import RunState
 
 
@@ -72,12 +75,24 @@ class Instants:
         if (state.changed or state.arrived) and state.open:
             assert state.hooks.decide is not None
             self.open_decision()
-            state.hooks.decide()
+            returned = state.hooks.decide()
+            if returned is not None:
+                self._warn_of_jobs_in(returned)
             if not state.is_left_open:
                 self.close_decision()
         elif state.open:
             for subscriber in state.signals.instant_over:
                 subscriber()
+
+    def _warn_of_jobs_in(self, returned: object) -> None:
+        """A first policy often returns or yields the jobs that it means to start."""
+        first = returned[0] if isinstance(returned, list | tuple) and returned else returned
+        if isinstance(first, Job | Iterator | Queue):
+            warning = (
+                f"policy {self._state.label}: the jobs that it returns or yields are ignored; call view.start(job)"
+            )
+            if warning not in self._state.warnings:
+                self._state.warnings.append(warning)
 
     def open_decision(self) -> None:
         """Put the queue in order, note whether only arrivals have happened, and allow starts.

@@ -1,14 +1,13 @@
 """The energy account, and the cluster's draw over time, from a run's attempts and its log of power states."""
 
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sim.cluster.range_text import spans_in
 from sim.cluster.wattage import Wattage
 from sim.model.columns import array_of, numbers
 from sim.model.series import Series
@@ -44,7 +43,7 @@ def attempt_watts(wattage: Wattage, table: pd.DataFrame, attempts: pd.DataFrame)
     if attempts.empty or (wattage.idle.is_uniform and wattage.busy.is_uniform):
         idle, busy = (rate.between(np.zeros(1, int), allocated) for rate in (wattage.idle, wattage.busy))
     else:
-        owners, low, high = _spans(attempts["core_ids"])
+        owners, low, high = spans_in(attempts["core_ids"].tolist())
         idle, busy = (
             np.bincount(owners, rate.between(low, high), len(attempts)).astype(float)
             for rate in (wattage.idle, wattage.busy)
@@ -53,14 +52,6 @@ def attempt_watts(wattage: Wattage, table: pd.DataFrame, attempts: pd.DataFrame)
     own = numbers(table, "power")[attempts["row"].to_numpy()]
     is_measured = ~np.isnan(own)
     return AttemptWatts(np.where(is_measured, own, busy * share), np.where(is_measured, 0.0, idle * (1 - share)), idle)
-
-
-def _spans(core_ids: "pd.Series[str]") -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """For each range in texts such as `0-3 7`: its row, its first core, and the core after its last."""
-    parts = pc.split_pattern(pa.chunked_array([pa.array(core_ids.array, pa.large_string())]).combine_chunks(), " ")
-    ends = pc.split_pattern(pc.list_flatten(parts), "-")
-    cores, starts = pc.cast(pc.list_flatten(ends), pa.int64()).to_numpy(), ends.offsets.to_numpy()
-    return pc.list_parent_indices(parts).to_numpy(), cores[starts[:-1]], cores[starts[1:] - 1] + 1
 
 
 def energy_account(

@@ -24,7 +24,7 @@ class Hooks:
 
     def clear(self) -> None:
         """Forget every callback."""
-        self.decide: Callable[[], None] | None = None
+        self.decide: Callable[[], object] | None = None
         self.on_submit: Callable[[Job], None] | None = None
         self.on_queue: Callable[[Job], None] | None = None
         self.on_leave: Callable[[Job], None] | None = None

@@ -16,6 +16,7 @@ _LATEX = {
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "±": r"$\pm$",
+    "\N{MINUS SIGN}": "$-$",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
@@ -45,17 +46,17 @@ def columns_with_formulas(table: pd.DataFrame) -> list[str]:
     return [column for column in table.columns if re.match(_FORMULA, column) or has_formula(column)]
 
 
-def to_markdown(table: pd.DataFrame, figures_from: int | None = None) -> str:
-    """Return the table as Markdown. Columns of numbers, and all from `figures_from` on, are aligned right."""
-    rule = ["--:" if right else "---" for right in _alignments(table, figures_from)]
+def to_markdown(table: pd.DataFrame) -> str:
+    """Return the table as Markdown. Columns of numbers are aligned right."""
+    rule = ["--:" if right else "---" for right in _alignments(table)]
     heading, *rows = _rows(table, markdown_text)
     return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
 
 
-def to_latex(table: pd.DataFrame, figures_from: int | None = None) -> str:
+def to_latex(table: pd.DataFrame) -> str:
     """Return the table as a LaTeX tabular with the rules of booktabs."""
-    heading, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex_text))
-    columns = "".join("r" if right else "l" for right in _alignments(table, figures_from))
+    heading, *rows = (" & ".join(row) + r" \\" for row in _rows(table, latex_text))
+    columns = "".join("r" if right else "l" for right in _alignments(table))
     lines = [
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
@@ -68,14 +69,14 @@ def to_latex(table: pd.DataFrame, figures_from: int | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def to_text(table: pd.DataFrame, format: str, figures_from: int | None = None) -> str:
+def to_text(table: pd.DataFrame, format: str) -> str:
     """Return the table in a format that `text_format` accepts."""
     name = text_format(format)
     if name == "csv":
         return to_csv(table)
     if name == "markdown":
-        return to_markdown(table, figures_from)
-    return to_latex(table, figures_from)
+        return to_markdown(table)
+    return to_latex(table)
 
 
 def text_format(name: str) -> str:
@@ -92,7 +93,8 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
 
 
-def _latex_text(text: str) -> str:
+def latex_text(text: str) -> str:
+    """Escape the text for LaTeX."""
     return "".join(_LATEX.get(letter, letter) for letter in one_line(text))
 
 
@@ -117,9 +119,8 @@ def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
     return [list(map(cell, row)) for row in (table.columns, *table.astype(object).to_numpy())]
 
 
-def _alignments(table: pd.DataFrame, figures_from: int | None) -> list[bool]:
-    first = len(table.columns) if figures_from is None else figures_from
-    return [at >= first or pd.api.types.is_numeric_dtype(kind) for at, kind in enumerate(table.dtypes)]
+def _alignments(table: pd.DataFrame) -> list[bool]:
+    return list(map(pd.api.types.is_numeric_dtype, table.dtypes))
 
 
 def _in_full(number: Any) -> str:
