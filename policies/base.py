@@ -107,7 +107,8 @@ def checked_options(policy: Policy, options: dict[str, Any]) -> dict[str, Any]:
     try:
         return checked_values(_model_of(policy), options)
     except InputError as error:
-        plain = [name for name in options if f"unknown option {name!r}" in str(error) and name in dir(type(policy))]
+        own = set(dir(type(policy))) - set(dir(Policy))
+        plain = [name for name in options if f"unknown option {name!r}" in str(error) and name in own]
         if plain and isinstance(default := getattr(policy, plain[0]), int | float | str):
             hint = f"{plain[0]}: {type(default).__name__} = {default!r}"
             raise InputError(

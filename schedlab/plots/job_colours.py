@@ -15,7 +15,7 @@ from sim.base.errors import InputError, suggest
 
 PALETTE = (
     *(style.CYAN, style.SAND, "#99DDBB", "#EE99AA", "#BBCC33", "#6699CC"),
-    *("#EE8866", "#CCAAEE", style.TEAL, "#CC9966"),
+    *("#EE8866", "#CCAAEE", "#DDEEAA", "#CC9966"),
 )
 """All light enough for a job's id to be read on them."""
 TIMES = ("wait", "queued", "runtime", "walltime", "estimate", "turnaround")

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from schedlab.plots.grid import slant_if_crowded
@@ -20,7 +20,7 @@ from schedlab.plots.unit_axis import in_units
 from schedlab.results.formatting import UNITS, in_words, is_duration, is_share
 from schedlab.sweeps.statistics import points
 from schedlab.sweeps.sweep import Sweep
-from schedlab.tables.columns import Look
+from schedlab.tables.columns import MINUS, Look
 from sim.base.errors import InputError
 
 MOST_LINES = 24
@@ -174,7 +174,7 @@ class _Ticks:
         elif metric in UNITS:
             in_units(axis, metric)
         elif is_share(metric):
-            axis.set_major_formatter(PercentFormatter(1))
+            axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 6) + 0:,.10g}%".replace("-", MINUS)))
         elif self._scale == "log":
             low, high = axis.get_view_interval()
             axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))

@@ -48,7 +48,7 @@ def moment(result: Result, time: Moment, *, ax: Axes | None = None) -> Axes:
     ax.set(
         xlabel="cores",
         ylabel="job",
-        ylim=(max(len(names), 1) - 0.4, -0.6),
+        ylim=(max(len(names), 6) - 0.4, -0.6),
         xlim=(0, 1.7 * max(free, *jobs["cores"], 1)),
     )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 5, 10]))

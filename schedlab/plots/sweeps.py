@@ -155,7 +155,7 @@ def trade_off(
     lines = Lines(sweep, means, along, [axis for axis in varying if axis != along], labels)
     ax = style.axes_for(ax)
     lines.legend(ax, lines.draw_against(ax, means))
-    label_axis(ax.xaxis, x, f"{lines.name(x)}, for each {lines.name(along)}", False)
+    label_axis(ax.xaxis, x, f"{lines.name(x)}, for each {(labels or {}).get(along, along)}", False)
     label_axis(ax.yaxis, y, lines.name(y) + _with_intervals(means), False)
     return ax
 

@@ -44,7 +44,7 @@ function rgb(colour) {
 }
 
 class Schedule {
-  constructor(run, data, times, parent) {
+  constructor(run, data, parent) {
     this.run = run;
     this.data = data;
     this.jobs = data.workloads[run.workload];
@@ -56,15 +56,16 @@ class Schedule {
     this.pixels = new Bokeh.ColumnDataSource({data: {image: [], x: [], width: []}});
     this.marks = new Bokeh.ColumnDataSource({data: {left: [], right: [], bottom: [], top: []}});
     element("h3", run.label, parent);
-    this.plot = this.makePlot(times);
+    this.times = new Bokeh.Range1d({start: 0, end: data.end, bounds: [0, data.end], min_interval: 0.01});
+    this.plot = this.makePlot();
     this.shown = Bokeh.Plotting.show(this.plot, element("div", "", parent));
   }
 
-  makePlot(times) {
+  makePlot() {
     const zoom = new Bokeh.WheelZoomTool({dimensions: "width"});
     const box = new Bokeh.BoxZoomTool({dimensions: "width"});
     const plot = Bokeh.Plotting.figure({
-      height: HEIGHT, sizing_mode: "stretch_width", x_range: times, y_range: new Bokeh.Range1d({start: 0, end: this.run.cores}),
+      height: HEIGHT, sizing_mode: "stretch_width", x_range: this.times, y_range: new Bokeh.Range1d({start: 0, end: this.run.cores}),
       tools: [box, new Bokeh.PanTool({dimensions: "width"}), zoom, new Bokeh.ResetTool()], toolbar_location: "above",
       x_axis_label: "time since the first submission", y_axis_label: "core", min_border_left: 70,
     });
@@ -169,8 +170,7 @@ async function explore() {
   const data = await unpacked(document.getElementById("schedules").textContent);
   const [root, story, choice] = ["explorer", "story", "colour"].map((name) => document.getElementById(name));
   for (const jobs of data.workloads) jobs.submit = summed(jobs.submit, 1000);
-  const times = new Bokeh.Range1d({start: 0, end: data.end, bounds: [0, data.end], min_interval: 0.01});
-  const schedules = data.runs.map((run) => new Schedule(run, data, times, root));
+  const schedules = data.runs.map((run) => new Schedule(run, data, root)), {times} = schedules[0];
   let frame = 0, isPinned = false, told = "";
 
   function draw() {
@@ -203,8 +203,13 @@ async function explore() {
       isPinned = find(event) >= 0;
       tell(schedule, find(event));
     });
+    // Each chart is a document of its own, and those cannot share a range.
+    schedule.times.change.connect(() => {
+      const {start, end} = schedule.times;
+      for (const each of schedules) if (each.times.start !== start || each.times.end !== end) each.times.setv({start, end});
+      draw();
+    });
   }
-  times.change.connect(draw);
   choice.addEventListener("change", draw);
   await Promise.all(schedules.map((schedule) => schedule.shown));
   draw();

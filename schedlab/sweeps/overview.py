@@ -42,16 +42,23 @@ def wide(tidy: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     """Return means or differences with a row per point, and a column of text per metric."""
     is_difference = "difference" in tidy
     value, count = ("difference", "pairs") if is_difference else ("mean", "runs")
-    rows, unset = [], [axis for axis in axes if tidy[axis].isna().any()]
-    for labels, figures in points(tidy, axes):
-        if unset and all(pd.isna(labels[axis]) for axis in unset):
-            labels[unset[0]] = f"({BASE})"
+    rows = []
+    for labels, figures in points(_naming_the_base(tidy, axes), axes):
         cells = {
             metric: with_interval(metric, mean, (high - low) / 2, is_difference)
             for metric, mean, low, high in figures[["metric", value, "low", "high"]].itertuples(index=False)
         }
         rows.append(labels | {count: figures[count].max()} | cells)
     return pd.DataFrame(rows, columns=[*axes, count, *tidy["metric"].unique()])
+
+
+def _naming_the_base(tidy: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
+    """The case that sets nothing would have no label."""
+    unset = [axis for axis in axes if tidy[axis].isna().any()]
+    if not unset:
+        return tidy
+    named = tidy[unset[0]].astype(object).mask(tidy[unset].isna().all(axis="columns"), f"({BASE})")
+    return tidy.assign(**{unset[0]: named})
 
 
 def for_print(
@@ -61,31 +68,15 @@ def for_print(
     kind = "mean" if against is None else "relative" if relative else "difference"
     of_states = "mean" if against is None else "difference"
     kinds = {metric: of_states if metric in STATES else kind for metric in tidy["metric"].unique()}
-    figures = tidy.assign(value=tidy[of_states])
+    axes = [*keys, *([across] if across else [])]
+    figures = _naming_the_base(tidy, axes).assign(value=tidy[of_states])
     if relative:
         for ours, theirs in (("value", "relative"), ("low", "relative_low"), ("high", "relative_high")):
             figures[ours] = figures[ours].where(tidy["metric"].isin(STATES), tidy[theirs])
-    counts = (
-        tidy["runs" if against is None else "pairs"]
-        .groupby([tidy[key] for key in (*keys, across) if key] or (lambda _: 0), dropna=False)
-        .max()
-    )
-    seeds = (
-        ""
-        if counts.empty
-        else f"{counts.max():,}"
-        if counts.min() == counts.max()
-        else f"{counts.min():,} to {counts.max():,}"
-    )
-    notes = []
-    if against is not None:
-        base = (
-            look.label(against)
-            if isinstance(against, str)
-            else ", ".join(f"{axis}={look.label(label)}" for axis, label in against.items())
-        )
-        notes.append(f"Change from {base}, paired by seed.")
-    if seeds not in ("", "1"):
+    notes = [] if against is None else [f"Change from {look.point(against)}, paired by seed."]
+    counts = [rows["runs" if against is None else "pairs"].max() for _, rows in points(tidy, axes)]
+    if counts and max(counts) > 1:
+        seeds = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
         notes.append(f"Means of {seeds} seeds{', with 95% intervals' if figures['low'].notna().any() else ''}.")
     return lay_out(figures, keys, across, kinds, look, notes)
 

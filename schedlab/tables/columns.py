@@ -49,6 +49,12 @@ class Look:
         text = f"{label:.12g}" if isinstance(label, float) else str(label)
         return str(self.labels.get(label, self.labels.get(text, text)))
 
+    def point(self, labels: str | Mapping[str, Any]) -> str:
+        """Return the text for a label, or for labels by axis."""
+        if isinstance(labels, str):
+            return self.label(labels)
+        return ", ".join(f"{axis}={self.label(label)}" for axis, label in labels.items())
+
 
 class Column:
     """Writes the figures of one metric. `kind` is `mean`, `difference`, or `relative` for a share of the baseline."""

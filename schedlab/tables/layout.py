@@ -1,6 +1,7 @@
 """Lays figures out in rows and columns, and writes them as Markdown or LaTeX."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -88,7 +89,7 @@ def lay_out(
     """
     figures = figures.assign(
         row=figures.groupby(list(keys), sort=False, dropna=False).ngroup() if keys else 0,
-        group=figures[across].map(look.label) if across else "",
+        group=figures[across].map(partial(_heading, across, look)) if across else "",
     )
     figures = figures.assign(is_best=_is_best(figures, keys) if look.bold_best else False)
     alike = _states_alike(figures, kinds)
@@ -118,6 +119,12 @@ def lay_out(
         rows,
         [*notes, *_notes_on_states(figures, alike, kinds)],
     )
+
+
+def _heading(axis: str, look: Look, label: Any) -> str:
+    """A bare number would not say what it is a value of."""
+    text = look.label(label)
+    return f"{look.name(axis)} {text}" if text[:1].isdigit() and axis not in (*_RIVALS, "workload") else text
 
 
 def _is_best(figures: pd.DataFrame, keys: Sequence[str]) -> "pd.Series[bool]":

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from sim.cluster.wattage import Wattage
 from sim.kernel.ranges import Bounds
 from sim.model.allocation import RuntimeModel
 from sim.model.failure_model import Failures
 from sim.model.leases import Leases
 from sim.model.series import Series
+
+if TYPE_CHECKING:
+    # It needs numpy, which --help should not wait for.
+    from sim.cluster.wattage import Wattage
 
 MAX_ATTEMPTS = 100_000
 """No job gets more, so that every run ends."""
@@ -113,6 +116,6 @@ class Rules:
     runtime_model: RuntimeModel | None = None
     slowdown_bound: float = 10.0
     reservations: tuple[AdvanceReservation, ...] = ()
-    power: Wattage | None = None
+    power: "Wattage | None" = None
     carbon: Series | None = None
     price: Series | None = None

@@ -94,8 +94,9 @@ def test_bad_settings(settings, message):
 
 
 def test_green_needs_its_signal():
-    with pytest.raises(sl.InputError, match="has no price"):
-        sl.run(ONE_HOUR, "green:signal=price", "1x1", power=KILOWATT, carbon=1)
+    result = sl.run(ONE_HOUR, "green:signal=price", "1x1", power=KILOWATT, carbon=1)
+    assert result.summary["max_wait"] == 0
+    assert "the run has no price, so no job is put off" in "".join(result.warnings)
 
 
 @pytest.mark.parametrize(("name", "cell"), [("power", -5), ("power", "much"), ("slack", "soon")])

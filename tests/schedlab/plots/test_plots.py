@@ -73,7 +73,7 @@ def test_a_long_gantt_is_pixels(fcfs, monkeypatch):
     monkeypatch.setattr(schedule, "_MOST_SHAPES", 0)
     monkeypatch.setattr(schedule, "_PIXELS", (2, 2))
     image = draw("gantt", fcfs).images[0].get_array()
-    covered = (1 - image[..., 0]) / (1 - to_rgb(schedule._COLOURS["ran"])[0])
+    covered = (1 - image[..., 0]) / (1 - to_rgb(schedule.COLOURS["ran"])[0])
     assert np.asarray(covered) == pytest.approx(np.array([[160, 40 + 100 + 10], [80, 20 + 100]]) / 160)
 
 
@@ -139,8 +139,9 @@ def test_sweeps():
     ax = draw("curves", done, "load")
     line, _, (intervals,) = ax.containers[1]
     assert (legend(ax), line.get_xydata().tolist()) == (["fcfs", "easy"], [[1, 11], [2, 21]])
-    # Student's t for one degree of freedom, times a standard error of 1.
-    assert intervals.get_segments()[0][:, 1] == pytest.approx([11 - 12.706, 11 + 12.706], abs=1e-3)
+    # Student's t for one degree of freedom, times a standard error of 1. No wait is drawn below 0.
+    assert intervals.get_segments()[0][:, 1] == pytest.approx([0, 11 + 12.706], abs=1e-3)
+    assert intervals.get_segments()[1][:, 1] == pytest.approx([21 - 12.706, 21 + 12.706], abs=1e-3)
     assert points(draw("curves", done, "policy", where={"load": 2})) == [(0, 201), (1, 21)]
     assert draw("heat_map", done, "load", "policy").collections[0].get_array().tolist() == [[201, 101], [21, 11]]
     with pytest.raises(sl.InputError, match="laod does not vary in this sweep; did you mean 'load'"):

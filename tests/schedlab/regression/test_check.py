@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 import schedlab as sl
-from schedlab.regression.baseline import read_baseline, write_baseline
+from schedlab.regression.baseline import Baseline, read_baseline, write_baseline
 from schedlab.regression.gate import Gate
 from schedlab.sweeps.study_reader import read_study
 from tests.schedlab.sweeps.test_statistics import sweep_of
@@ -104,10 +104,16 @@ def test_a_fall_in_completed_jobs_fails_whatever_the_tolerance():
     assert (finding.passed, finding.text) == (False, "fell from 9 to 8 with seed 1")
 
 
-@pytest.mark.parametrize(("relation", "fails"), [("a < b", True), ("a <= b", False), ("b>a", True)])
-def test_relations(relation, fails):
-    level = {("a",): [1, 3], ("b",): [2, 2]}
-    assert bool(failures(level, level, relations=[f"mean_wait: {relation}"])) == fails
+@pytest.mark.parametrize(
+    ("relation", "holds"),
+    [
+        ("a < b", False), ("a <= b", True), ("b>a", False), ("a < 1.01*b", True), ("a <= b * 0.99", False),
+        ("a < 2min", False), ("a <= 2m", True), ("a > 119", True), ("b < 2h", True), ("b >= 1e3", False),
+    ],
+)  # fmt: skip
+def test_relations(relation, holds):
+    level = sweep_of({("a",): [60, 180], ("b",): [120, 120]})
+    assert [each.passed for each in gate(relations=[f"mean_wait: {relation}"]).relations(level)] == [holds]
 
 
 @pytest.mark.parametrize(
@@ -126,11 +132,11 @@ def test_bad_rules(rules, message):
 
 
 def test_the_baseline_has_a_line_per_figure(tmp_path):
-    baseline = gate().baseline_of(sweep_of({("b",): [1 / 3, 1 / 3], ("a",): [1, 2]}))
+    baseline = Baseline(gate().baseline_of(sweep_of({("b",): [1 / 3, 1 / 3], ("a",): [1, 2]})), {})
     write_baseline(file := tmp_path / "base.json", baseline)
     assert read_baseline(file) == baseline
     lines = [line.strip() for line in file.read_text().splitlines()]
-    assert (lines[3:8], lines[-5]) == (
+    assert (lines[4:9], lines[-5]) == (
         ['"policy=a": {', '"seeds": [0, 1],', '"completed": [9, 9],', '"means": {', '"mean_wait": 1.5'],
         '"mean_wait": 0.333333333',
     )

@@ -57,7 +57,7 @@ def test_a_sweep_new_resumed_and_loaded():
     rules = {"metrics": {"wide": {"by": 0, "worse": "higher"}}, "relations": ["wide: none < some"]}
     gate = Gate(read_study(JOBS, {"policies": policies, "check": rules}))
     baseline = gate.baseline_of(resumed)
-    assert (baseline["policy=none"].means["wide"], gate.findings(resumed, baseline)[-1].passed) == (0, True)
+    assert (baseline["policy=none"].means["wide"], gate.relations(resumed)[-1].passed) == (0, True)
 
 
 def test_a_sweep_that_was_stored_without_zeros():

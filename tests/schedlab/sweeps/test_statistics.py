@@ -78,11 +78,13 @@ def test_figures_are_rounded_to_their_intervals(metric, mean, half, text):
 def test_names_stay_text_in_every_format():
     done = sweep_of({(r"=a|b_ *c* <i> \x & 5% $",): [2, 4, 6]})
     assert done.to_text("markdown").splitlines()[1:] == [
-        "| --- | --: | --: | --: |",
-        r"| =a\|b\_ \*c\* \<i\> \\x \& 5% \$ | 3 | 4.0 ± 5.0 s | 9 |",
+        "| --- | --: |",
+        r"| =a\|b\_ \*c\* \<i\> \\x \& 5% \$ | 4.0 ± 5.0 |",
+        "",
+        "Means of 3 seeds, with 95% intervals. In every row: 9 completed.",
     ]
     assert done.to_text("latex").splitlines()[4] == (
-        r"=a\textbar{}b\_ {*}c{*} \textless{}i\textgreater{} \textbackslash{}x \& 5\% \$ & 3 & 4.0 $\pm$ 5.0 s & 9 \\"
+        r"=a\textbar{}b\_ {*}c{*} \textless{}i\textgreater{} \textbackslash{}x \& 5\% \$ & 4.0 $\pm$ 5.0 \\"
     )
     assert done.to_text("csv").splitlines()[1].startswith("'=a|b_")
 
