@@ -24,9 +24,9 @@ class Green(Easy):
     signal: Annotated[Literal["carbon", "price"], AnyCase, Field(description="What is to be least")] = "carbon"
 
     def setup(self, view: View) -> None:
-        """Warn of a run without the signal."""
+        """Refuse a run without the signal."""
         if self.signal not in view.signals:
-            view.warn(f"the run has no {self.signal}, so no job is put off; set power and {self.signal}")
+            raise InputError(f"policy green: the run has no {self.signal}; set power and {self.signal}")
         super().setup(view)
         self.__timed: set[Job] = set()
 
@@ -36,7 +36,7 @@ class Green(Easy):
 
     def on_queue(self, view: View, job: Job) -> None:
         """Choose the job's time when it first joins the queue."""
-        if job not in self.__timed and self.signal in view.signals:
+        if job not in self.__timed:
             self.__timed.add(job)
             start = view.best_start(self.signal, job.estimate, view.now + self.__slack_of(job))
             if start > view.now:

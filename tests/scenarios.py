@@ -3,9 +3,9 @@
 import os
 from random import Random
 
-from policies.registry import POLICIES
 from schedlab.policy_checks.scenarios import contended_scenario
 from tests import strategies
+from tests.support import POLICIES
 
 OUTAGE_KINDS = ["failure", "failure", "partition", "maintenance", "drain"]
 VARIANTS = {name: [name, *(each for each in strategies.POLICIES if each.startswith(f"{name}:"))] for name in POLICIES}

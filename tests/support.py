@@ -1,8 +1,12 @@
+import os
+import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 import schedlab as sl
+from policies import registry
 from schedlab.policy_checks import invariants
 
 ROOT = Path(__file__).parent.parent
@@ -68,3 +72,15 @@ def assert_same(one, other):
     for name in ("jobs", "attempts", "waits", "outages"):
         pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)
     assert (one.summary, one.ledger, one.lost_work) == (other.summary, other.ledger, other.lost_work)
+
+
+def program(*names):
+    """The first of these programs that is installed. Without any, the test is skipped, or in CI fails."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    if found is None:
+        (pytest.fail if os.environ.get("SCHEDLAB_NEEDS_PROGRAMS") else pytest.skip)(f"install {names[0]}")
+    return found
+
+
+# `green` refuses a run without power and carbon, so it has its own tests, in sim/energy.
+POLICIES = {name: kind for name, kind in registry.POLICIES.items() if name != "green"}

@@ -174,7 +174,9 @@ class _Ticks:
         elif metric in UNITS:
             in_units(axis, metric)
         elif is_share(metric):
-            axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 6) + 0:,.10g}%".replace("-", MINUS)))
+            axis.set_major_formatter(
+                FuncFormatter(lambda share, _: f"{round(100 * share, 6) + 0:,.10g}%".replace("-", MINUS))
+            )
         elif self._scale == "log":
             low, high = axis.get_view_interval()
             axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))

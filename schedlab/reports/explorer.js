@@ -186,13 +186,13 @@ async function explore() {
     if (job < 0 || told === `${schedule.run.workload} ${job}`) return;
     told = `${schedule.run.workload} ${job}`;
     story.replaceChildren();
-    const user = jobs.users[jobs.user[job]];
-    element("strong", `Job ${name}${user ? ` of ${user}` : ""}`, story);
-    element("span", `: ${jobs.cores[job]} cores, submitted at ${inFull(jobs.submit[job])}`, story);
+    const user = jobs.users[jobs.user[job]], header = element("header", "", story);
+    element("strong", `Job ${name}${user ? ` of ${user}` : ""}`, header);
+    element("span", `: ${jobs.cores[job]} cores, submitted at ${inFull(jobs.submit[job])}`, header);
     for (const each of schedules) {
       const own = each.jobs === jobs ? job : each.jobs.id.indexOf(name);
       each.mark(own);
-      if (own >= 0) each.tell(own, story);
+      if (own >= 0) each.tell(own, element("div", "", story));
     }
   }
 

@@ -37,6 +37,13 @@ class Look:
             if unit is not None and not (isinstance(unit, str) and (unit in known or is_time_unit(unit))):
                 raise InputError(f"unit: unknown unit {unit!r:.80}; {suggest(str(unit), known)}")
 
+    def check_names(self, metrics: list[str]) -> None:
+        """Refuse a unit or a precision for a figure that the table does not have."""
+        for wish, by_figure in (("unit", self.unit), ("digits", self.digits)):
+            for name in by_figure if isinstance(by_figure, Mapping) else ():
+                if name not in metrics:
+                    raise InputError(f"{wish}: the table has no {name!r:.80}; {suggest(str(name), metrics)}")
+
     def name(self, name: str) -> str:
         """Return the heading for an axis or a figure."""
         words = in_words(name)

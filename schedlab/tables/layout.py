@@ -92,6 +92,7 @@ def lay_out(
         group=figures[across].map(partial(_heading, across, look)) if across else "",
     )
     figures = figures.assign(is_best=_is_best(figures, keys) if look.bold_best else False)
+    look.check_names(list(kinds))
     alike = _states_alike(figures, kinds)
     columns = {
         metric: Column(metric, figures["value"][figures["metric"] == metric], kind, look)

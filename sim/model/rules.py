@@ -74,7 +74,7 @@ class WorkflowRules(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """docs/settings.md describes each of them."""
+    """docs/reference/settings.md describes each of them."""
 
     origin: datetime | None
     workflows: Mapping[str, WorkflowRules]

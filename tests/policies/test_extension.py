@@ -14,11 +14,10 @@ import schedlab as sl
 from policies.base import option_fields
 from policies.estimators import History
 from policies.extension import HOOKS
-from policies.registry import POLICIES
 from schedlab.policy_checks import invariants
 from schedlab.policy_checks.scenarios import random_scenario
 from tests.scenarios import VARIANTS, troubled_scenario
-from tests.support import assert_same, cluster, column, jobs, starts
+from tests.support import POLICIES, assert_same, cluster, column, jobs, starts
 
 each_policy = pytest.mark.parametrize("name", POLICIES)
 

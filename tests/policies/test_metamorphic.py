@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 import schedlab as sl
-from policies.registry import POLICIES
 from tests.scenarios import seeds, spread_scenario, troubled_scenario, variant
+from tests.support import POLICIES
 
 LATE = 10**7
 """After every job has ended, and after every limit that a plan may count on."""

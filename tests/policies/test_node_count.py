@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import schedlab as sl
-from policies.registry import POLICIES
 from schedlab.policy_checks import invariants
 from sim.cluster.range_text import members
 from tests import strategies
-from tests.support import assert_same, check, cluster, column, jobs, outages, starts, story
+from tests.support import POLICIES, assert_same, check, cluster, column, jobs, outages, starts, story
 from workloads.writers.formats import write_workload
 
 SHAPED = "submit cores node_count time"

@@ -16,20 +16,21 @@ MEMBERS = {
     "Failures": "groups kind mtbf repair repair_distribution repair_sigma shape",
     "InputError": "",
     "Job": """cores estimate extra gpus group job_id limit memory node_count nodes priority processes queue queued_at
-        max_cores min_cores row sockets submit threads user walltime workflow""",
+        max_cores min_cores power row sockets submit threads user walltime workflow""",
     "Leases": "expire expire_jobs expire_transfers on rejoin renew sweep",
     "Limit": "group most reason resource",
-    "Node": "cores gpus groups kind memory name packages sockets speed",
+    "Node": "cores gpus groups kind memory name packages power sockets speed",
     "Nodes": "ranges take",
     "Overheads": "after before handover",
     "Policy": """attempt_overheads avoids_failed_nodes cohort decide describe estimate_error estimator native_settings
         on_action on_end on_hold_lost on_inherit on_leave on_nodes_change on_queue on_submit order placement
         priority_when_missing queue_key requeues_ended_jobs setup split_into_parts""",
     "PolicyError": "",
+    "Power": "boot boot_power busy cap idle off pue shutdown shutdown_power sleep_after",
     "Profile": "cancel earliest fits free_cores move_up reserve reserve_all start start_fitting",
     "Reason": "code message name",
     "Result": """attempts breakdown cluster difference explain holds jobs ledger log lost_work notes outages save
-        policy settings status summary versions wait_intervals waits warnings workflows""",
+        policy settings status summary versions wait_intervals waits warnings workflows energy power""",
     "ResultWarning": "",
     "Running": "cores expected_end job nodes start",
     "Simulation": """advance env fail_nodes finish fork policy process repair_nodes step submit user_action view
@@ -41,25 +42,28 @@ MEMBERS = {
         free_cores held hold idle_nodes kinds maintenance native now only_arrivals only_counts_matter openings origin
         over_limit parents profile queue random reject release reservations restart_renewals restrict resume room
         running set_limits shares shortage start stop tasks up_nodes wake_at warn within_limits workflow
-        keeps_reasons past_usage""",
+        keeps_reasons past_usage best_start boot_time carbon defer manages_power off_nodes power power_left
+        power_state price signals stopping_nodes switch_off switch_on""",
     "Workload": "header jobs name origin report workflows",
     "estimators": "CorrectedHistory History Model",
     "plots": """curves fidelity forecast gains gantt heat_map ledger queue_length slowdowns utilization wait_reasons
-        waits waits_by_size""",
-    "policies": "Conservative Easy EasyPlusPlus Estimation Fcfs Hive HpcPack Las ParallelJava Pbs Slurm Srtf",
+        waits waits_by_size differences energy moment panels paper power trade_off""",
+    "policies": "Conservative Easy EasyPlusPlus Estimation Fcfs Green Hive HpcPack Las ParallelJava Pbs Slurm Srtf",
 }
 ARGUMENTS = {
     "backtest": "workload policy cluster moments samples progress settings",
+    "check": "study baseline update out workers",
     "check_policy": "policy scenarios seed resources failures",
-    "compare": "workload policies cluster vary seeds workers progress settings",
+    "compare": "workload policies cluster vary seeds workers progress keep_going time_limit settings",
     "convert": "workload file anonymize key overwrite settings",
     "forecast": "workload policy cluster now samples submit progress settings",
     "load": "folder",
     "load_sweep": "folder",
     "read_workload": "source format columns strict seed workflows node_counts",
-    "report": "results file overwrite by against",
+    "report": "results file overwrite by against interactive",
     "run": "workload policy cluster progress settings",
     "sweep": "workload policy cluster grid cases seeds out workers dask progress settings",
+    "to_text": "table format metrics unit digits labels bold_best",
 }
 FROM_THE_VIEW = {
     "queue": "fewest_cores first_within",

@@ -46,8 +46,9 @@ def test_a_stored_sweep():
     assert "seed changed nothing" in done.warnings[-1]
 
 
-def test_a_stored_study_passes_its_stored_baseline(cli):
-    assert cli("check", STORED / "study-1.toml", "--baseline", STORED / "baseline-1.json")[:2] == (
+@pytest.mark.parametrize("baseline", ["baseline-1.json", "baseline-2.json"])
+def test_a_stored_study_passes_its_stored_baseline(cli, baseline):
+    assert cli("check", STORED / "study-1.toml", "--baseline", STORED / baseline)[:2] == (
         0,
         "All 14 checks passed\n",
     )

@@ -13,12 +13,11 @@ import pytest
 
 import schedlab as sl
 import sim
-from policies.registry import POLICIES
 from schedlab.sweeps import fingerprint
 from sim import compiled
 from sim.kernel.ticks import snap
 from tests.scenarios import seeds, troubled_scenario, variant
-from tests.support import ROOT, assert_same
+from tests.support import POLICIES, ROOT, assert_same
 
 needs_build = pytest.mark.skipif(sim.WHY_UNCOMPILED is not None, reason=f"uncompiled: {sim.WHY_UNCOMPILED}")
 PARTS = ("jobs", "attempts", "waits", "outages", "holds", "summary", "ledger", "lost_work")

@@ -8,11 +8,10 @@ import pandas as pd
 import pytest
 
 import schedlab as sl
-from policies.registry import POLICIES
 from schedlab.forecasts import futures
 from schedlab.forecasts.arrivals import DAY, WEEK, Arrivals
 from schedlab.forecasts.run_times import RunTimes
-from tests.support import ROOT, jobs, outages
+from tests.support import POLICIES, ROOT, jobs, outages
 
 STARTS = ["start_p10", "start_p50", "start_p90", "start_by_limits"]
 COLUMNS = "submit cores runtime walltime recorded_start user"

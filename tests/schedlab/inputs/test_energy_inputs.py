@@ -94,9 +94,8 @@ def test_bad_settings(settings, message):
 
 
 def test_green_needs_its_signal():
-    result = sl.run(ONE_HOUR, "green:signal=price", "1x1", power=KILOWATT, carbon=1)
-    assert result.summary["max_wait"] == 0
-    assert "the run has no price, so no job is put off" in "".join(result.warnings)
+    with pytest.raises(sl.InputError, match="has no price"):
+        sl.run(ONE_HOUR, "green:signal=price", "1x1", power=KILOWATT, carbon=1)
 
 
 @pytest.mark.parametrize(("name", "cell"), [("power", -5), ("power", "much"), ("slack", "soon")])

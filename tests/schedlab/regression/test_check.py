@@ -143,8 +143,37 @@ def test_the_baseline_has_a_line_per_figure(tmp_path):
     for text, message in (
         ("<<<<<<< HEAD", "not a baseline"),
         ("[]", "not a baseline"),
-        (json.dumps({"format": 2}), "upgrade"),
+        (json.dumps({"format": 3}), "upgrade"),
     ):
         file.write_text(text)
         with pytest.raises(sl.InputError, match=message):
             read_baseline(file)
+
+
+def small_study(tmp_path, runtime=400, relation="easy < 0.5*fcfs", more=""):
+    """The mean waits are 1,000 / 3 s under fcfs, and 400 / 3 s under easy."""
+    (tmp_path / "w.csv").write_text(f"submit,cores,runtime,walltime\n0,1,{runtime},400\n0,2,200,200\n0,1,100,100\n")
+    study = f'workload = "w.csv"\ncluster = "2x1"\npolicies = ["fcfs", "easy"]\n{more}\n'
+    (tmp_path / "s.toml").write_text(f'{study}[check]\nrelations = ["mean_wait: {relation}"]\n')
+
+
+def test_a_changed_study_is_named_instead_of_its_figures(cli, tmp_path):
+    check = ("check", "s.toml", "--baseline", "b.json", "--workers", 1)
+    small_study(tmp_path, more='window = "..4d"')
+    assert cli(*check, "--update")[0] == 0
+    small_study(tmp_path, more='window = "..3d"')
+    status, out, _ = cli(*check)
+    assert (status, "the study changed: window ..4d to ..3d; use --update" in out.splitlines()[0]) == (1, True)
+    small_study(tmp_path, 300, more='window = "..4d"')
+    status, out, _ = cli(*check)
+    assert (status, "the content of w.csv" in out, "mean_wait" in out) == (1, True, False)
+
+
+def test_relations_alone_as_json_and_from_python(cli, tmp_path):
+    small_study(tmp_path)
+    assert list(sl.check("s.toml", workers=1)["passed"]) == [True]
+    small_study(tmp_path, relation="easy < 2min")
+    status, out, _ = cli("check", "s.toml", "--json", "--workers", 1)
+    assert (status, json.loads(out)["passed"], len(json.loads(out)["findings"])) == (1, False, 1)
+    with pytest.raises(AssertionError, match="easy < 2min: mean_wait does not hold"):
+        sl.check("s.toml", workers=1)

@@ -1,17 +1,12 @@
 """Drives the interactive report in Chromium, with the network off."""
 
-import os
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import schedlab as sl
-
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("SCHEDLAB_NEEDS_PROGRAMS"), reason="needs Chromium")
+from tests.support import program
 
 HOSTILE = '</script><img src=x onerror="document.title=1">@{x} $$y$$'
 # Under fcfs, C stays behind B. Under easy, it starts at once beside A.
@@ -22,8 +17,9 @@ JOBS = pd.DataFrame(
 
 @pytest.fixture(scope="module")
 def browser():
+    chromium = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

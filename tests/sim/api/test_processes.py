@@ -9,10 +9,9 @@ import pytest
 import simpy
 
 import schedlab as sl
-from policies.registry import POLICIES
 from schedlab.policy_checks import invariants
 from tests.scenarios import seeds, troubled_scenario, variant
-from tests.support import ROOT, assert_same, cluster, column, jobs, runs, spent, starts
+from tests.support import POLICIES, ROOT, assert_same, cluster, column, jobs, runs, spent, starts
 
 TWO = jobs("submit cores time", A=(100, 1, 10), B=(105, 1, 20))
 

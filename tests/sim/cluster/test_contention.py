@@ -3,11 +3,10 @@
 import pytest
 
 import schedlab as sl
-from policies.registry import POLICIES
 from schedlab.policy_checks import invariants
 from sim.cluster import placement
 from tests.scenarios import seeds, spread_scenario, troubled_scenario, variant
-from tests.support import cluster, jobs, starts
+from tests.support import POLICIES, cluster, jobs, starts
 
 
 @pytest.mark.parametrize(

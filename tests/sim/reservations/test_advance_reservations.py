@@ -3,10 +3,9 @@ from random import Random
 import pytest
 
 import schedlab as sl
-from policies.registry import POLICIES
 from sim.cluster.range_text import members
 from tests.scenarios import seeds, spread_scenario, variant
-from tests.support import check, column, jobs, starts, story
+from tests.support import POLICIES, check, column, jobs, starts, story
 
 BASELINES = ["fcfs", "easy", "easy++", "conservative", "slurm:batch_sched_delay=0,bf_interval=1,bf_resolution=1"]
 WITHOUT = ["pj", "hive", "hpc-pack"]

@@ -3,8 +3,7 @@
 import pytest
 
 import schedlab as sl
-from policies.registry import POLICIES
-from tests.support import actions, cluster, column, jobs, outages
+from tests.support import POLICIES, actions, cluster, column, jobs, outages
 
 
 def slowdowns(*arguments, **settings):

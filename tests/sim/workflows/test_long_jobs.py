@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import schedlab as sl
-from policies.registry import POLICIES
 from tests import strategies
-from tests.support import actions, check, column, jobs, outages, runs, spent
+from tests.support import POLICIES, actions, check, column, jobs, outages, runs, spent
 
 COLUMNS = "submit cores runtime walltime"
 
