@@ -69,7 +69,7 @@ class PickJobEnv(gymnasium.Env[Any, np.int64]):
         render_mode: None = None,
         **settings: Any,
     ) -> None:
-        """Read the workload. docs/how-to/learning.md has the arguments; other `settings` are those of `sl.run`."""
+        """Read the workload. docs/learning.md describes the arguments; further `settings` are those of `sl.run`."""
         if not callable(reward) and reward not in _REWARDS:
             raise InputError(f"reward: {reward!r} is not known; {suggest(str(reward), _REWARDS)}, or give a function")
         if "policy" in settings or render_mode is not None:

@@ -16,10 +16,11 @@ from pathlib import Path
 
 import pytest
 
+import schedlab as sl
 from policies.base import option_fields
 from policies.registry import POLICIES
 from schedlab.inputs.settings import Settings
-from tests.support import ROOT
+from tests.support import ROOT, program
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?', re.MULTILINE | re.DOTALL)
@@ -85,6 +86,9 @@ def test_page(page, tmp_path, monkeypatch, capsys, cli, background):
     Path("examples/sb3_contrib.py").write_text(UNTRAINED_MODEL)
     # Any SWF file with a header serves to check the commands that name an archive trace.
     shutil.copy(ROOT / "tests/workloads/tiny.swf", "tiny.swf")
+    if page.name == "paper.md":
+        # This one needs a year.
+        sl.convert("demo", "tiny.swf", overwrite=True, load=0.04)
     subprocess.run(f"gzip -c tiny.swf > {TRACE}", shell=True, check=True)
     names = {"__name__": "__main__"}
     for language, title, code, expected in BLOCK.findall(as_tested(page)):
@@ -94,6 +98,8 @@ def test_page(page, tmp_path, monkeypatch, capsys, cli, background):
             Path(title).write_text(code)
             for command in re.findall(r"run: (schedlab .*)", code):
                 run_command(command)
+            if language == "latex":
+                run_command(f"{program('pdflatex')} -halt-on-error {title}")
             continue
         assert language in ("python", "sh"), f"nothing checks this {language} block"
         if language == "python":
@@ -122,8 +128,17 @@ def test_links(page):
 
 
 def test_every_setting_and_option_is_documented():
-    settings = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
+    settings = (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8")
     assert [name for name in Settings.model_fields if f"`{name}`" not in settings] == []
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES if page.parent.name != "reference")
     options = [name for policy in POLICIES.values() for name in option_fields(policy())]
     assert [name for name in options if f"`{name}`" not in manual] == []
+
+
+def test_the_reference_is_that_of_the_source(tmp_path):
+    subprocess.run([sys.executable, ROOT / "tools/reference.py"], cwd=tmp_path, check=True)
+    written, stored = (
+        {page.name: page.read_text(encoding="utf-8") for page in (root / "docs/reference").iterdir()}
+        for root in (tmp_path, ROOT)
+    )
+    assert written == stored, "run tools/reference.py"

@@ -220,14 +220,19 @@ def _about(chosen: Policy) -> str:
 def policy(chosen: Policy) -> None:
     """Print what a policy does, and its options with their values and meanings."""
     text(f"{label(chosen)}: {_about(chosen)}")
+    print_table(["option", "default", "meaning"], option_rows(chosen), left=(0, 1, 2), wrap=True)
+    text("")
+
+
+def option_rows(chosen: Policy) -> list[list[str]]:
+    """Return the name, value and meaning of each of a policy's options."""
     rows = []
     for name, field in option_fields(chosen).items():
         sentences = [field.description] if field.description else []
         if get_origin(field.annotation) is Literal:
             sentences.append(f"One of: {', '.join(get_args(field.annotation))}")
         rows.append([name, as_typed(getattr(chosen, name, None)), ". ".join(sentences)])
-    print_table(["option", "default", "meaning"], rows, left=(0, 1, 2), wrap=True)
-    text("")
+    return rows
 
 
 def status(moment: Status, origin: datetime | None) -> None:

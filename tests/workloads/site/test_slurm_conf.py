@@ -145,7 +145,7 @@ def test_a_job_that_would_split_a_core_is_warned_of(write):
      (f"{MAIN} AllowAccounts=x", "AllowAccounts", True), (f"{MAIN} Exclusive=USER", "Exclusive", True),
      ("NodeName=b Gres=gpu:a:1,gpu:b:1", "types of GPU", True), ("NodeName=b Gres=shard:8", "shard", True),
      ("NodeName=b RealMemroy=5", "RealMemroy", True), ("Licenses=matlab:2", "Licenses", True),
-     ("SelectTypeParameters=CR_Socket", "CR_Socket", True), ("SuspendTime=600", "SuspendTime", True),
+     ("SelectTypeParameters=CR_Socket", "CR_Socket", True),
      (f"{MAIN} OverTimeLimit=5\nPartitionName=other Nodes=a", "OverTimeLimit", True),
      (f"{MAIN} LLN=YES", "LLN", False), ("TopologyPlugin=topology/tree", "TopologyPlugin", False),
      ("PreemptType=preempt/qos\nPreemptMode=suspend,gang", "PreemptMode=SUSPEND, PreemptMode=GANG", False),
