@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -16,6 +17,11 @@ _common = {"deadline": None, "database": None, "suppress_health_check": list(Hea
 settings.register_profile("quick", max_examples=16, derandomize=True, phases=[Phase.generate], **_common)
 settings.register_profile("thorough", max_examples=600, derandomize=False, phases=list(Phase), **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+def pytest_collection_finish():
+    # Hypothesis and the tests collect garbage often, and would search all the libraries for it each time.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -50,8 +50,10 @@ def warnings_about(jobs: pd.DataFrame, summary: dict[str, Any], ledger: dict[str
     return warnings
 
 
-def warnings_about_inputs(asked: pd.DataFrame, summary: dict[str, Any], cluster: Cluster, by_limits: bool) -> list[str]:
-    """Return a warning if the cluster cannot keep up with the jobs, and one if `by_limits` plans on guesses."""
+def warnings_about_inputs(
+    asked: pd.DataFrame, summary: dict[str, Any], cluster: Cluster, by_limits: bool, is_replay: bool
+) -> list[str]:
+    """Return a warning if the cluster cannot keep up with a replay's jobs, and one if `by_limits` plans on guesses."""
     warnings: list[str] = []
     if len(asked) < MANY_JOBS:
         return warnings
@@ -60,7 +62,8 @@ def warnings_about_inputs(asked: pd.DataFrame, summary: dict[str, Any], cluster:
             f"{summary['jobs_without_limit']:,} of {len(asked):,} jobs have no time limit, so the policy takes them to "
             "need 24 h; give them limits with limit_factor"
         )
-    load = offered_load(asked, cluster)
+    # A process may wait for its jobs, and then no queue grows however busy the cluster is.
+    load = offered_load(asked, cluster) if is_replay else None
     if load and load > 1 and not summary["rejected"]:
         warnings.append(
             f"the offered load is {load:.0%}, so the queue grows for as long as jobs arrive, and the waits with it; "

@@ -82,7 +82,7 @@ def build_result(
     release_freed_memory(len(jobs))
     warnings = warnings + advice.warnings_about_node_counts(state.jobs.workload, jobs, state.layout.cluster)
     warnings += advice.warnings_about_inputs(
-        state.jobs.workload, summary, state.layout.cluster, _plans_by_limits(engine)
+        state.jobs.workload, summary, state.layout.cluster, _plans_by_limits(engine), not engine.processes.submitted
     )
     release_freed_memory(len(jobs))
     warnings += _warnings_about_waits(state, span, settings, jobs, attempts)

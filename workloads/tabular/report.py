@@ -99,14 +99,14 @@ class ReportBuilder:
 
     def build(self) -> Report:
         """Return the report in line order. A row that was changed and then skipped counts only as skipped."""
-        rows = pd.concat(
-            [pd.DataFrame({"line": lines, "action": action, "reason": why}) for lines, action, why in self._entries]
-        )
-        skipped = rows["action"] == "skipped"
-        # The tasks of an array can share a line.
-        is_first_skip = skipped & ~rows["line"].where(skipped).duplicated()
-        rows = rows[is_first_skip | ~rows["line"].isin(rows["line"][skipped])]
-        rows = rows.sort_values("line", kind="stable", ignore_index=True)
+        rows, *more = (pd.DataFrame({"line": lines, "action": act, "reason": why}) for lines, act, why in self._entries)
+        if more:
+            rows = pd.concat([rows, *more])
+            skipped = rows["action"] == "skipped"
+            # The tasks of an array can share a line.
+            is_first_skip = skipped & ~rows["line"].where(skipped).duplicated()
+            rows = rows[is_first_skip | ~rows["line"].isin(rows["line"][skipped])]
+            rows = rows.sort_values("line", kind="stable", ignore_index=True)
         return Report(self.read, rows, tuple(dict.fromkeys(self.notes)), tuple(self._warnings), self.files, self._unit)
 
 
