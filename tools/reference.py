@@ -19,8 +19,8 @@ from schedlab.cli.commands import COMMANDS, make_app
 from schedlab.cli.flags import GROUPS, all_flags
 from schedlab.cli.show import option_rows
 from schedlab.inputs.settings import Settings
+from schedlab.shadowing import PACKAGES
 
-_OURS = ("schedlab", "policies", "workloads", "sim")
 _NOTICE = "<!-- Written by tools/reference.py. Edit the source, and run that. -->"
 
 
@@ -120,7 +120,7 @@ def _entry(name: str, thing: Any, level: int) -> Iterator[str]:
 
 
 def _members(kind: type) -> Iterator[tuple[str, str]]:
-    owners = [owner for owner in kind.__mro__ if owner.__module__.partition(".")[0] in _OURS]
+    owners = [owner for owner in kind.__mro__ if owner.__module__.partition(".")[0] in PACKAGES]
     for name in sorted({name for owner in owners for name in vars(owner) if not name.startswith(("_", "model_"))}):
         member = inspect.getattr_static(kind, name)
         function = getattr(member, "__func__", member)

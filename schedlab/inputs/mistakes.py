@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
+from schedlab.shadowing import PACKAGES
 from sim.api.queries import Running
 from sim.api.view import View
 from sim.base.units import format_time
@@ -13,7 +14,7 @@ from sim.model.job import Job
 from sim.state.job_queue import Queue
 
 _ROOT = Path(__file__).parents[2]
-_OURS = tuple(str(_ROOT / name) for name in ("schedlab", "policies", "workloads", "sim"))
+_OURS = tuple(str(_ROOT / name) for name in PACKAGES)
 
 _HIDDEN = "use job.estimate; the true run time is hidden, except from the estimator oracle"
 _GUESSES: dict[type, dict[str, str]] = {

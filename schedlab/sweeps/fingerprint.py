@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schedlab.sweeps.sources import PACKAGES, ROOT, Import, Sources, imports_in, is_own_module, nested
+from schedlab.shadowing import PACKAGES
+from schedlab.sweeps.sources import ROOT, Import, Sources, imports_in, is_own_module, nested
 
 _INCIDENTAL = ("__module__", "__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl")
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
 
+from schedlab.shadowing import PACKAGES
 from schedlab.warning import ignoring
 
-PACKAGES = ("schedlab", "policies", "workloads", "sim")
 ROOT = Path(__file__).parents[2]
 
 _LIBRARY_FOLDERS = (

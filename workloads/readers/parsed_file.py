@@ -39,7 +39,6 @@ class Rows:
         self._unit = unit
         self._remarks: dict[tuple[str, str, bool], list[int]] = {}
         self._read: set[int] = set()
-        self._submits: dict[str, list[object]] = {}
 
     def keep(self, line: int, row: dict[str, Any]) -> None:
         """Add a row. One line may give several, as an array of jobs does."""
@@ -54,14 +53,6 @@ class Rows:
     def change(self, line: int, reason: str) -> None:
         """Report that a value in a line was altered."""
         self._remarks.setdefault(("changed", reason, True), []).append(line)
-
-    def unique_id(self, job_id: str, submit: object) -> str | None:
-        """Return the id to use, or None for a repeat. The same id with another submit time gets #2, and so on."""
-        earlier = self._submits.setdefault(job_id, [])
-        if submit in earlier:
-            return None
-        earlier.append(submit)
-        return job_id if len(earlier) == 1 else f"{job_id}#{len(earlier)}"
 
     def table(self, columns: Iterable[str]) -> Table:
         """Return the kept rows as a table with at least these columns, and no other that is empty."""
