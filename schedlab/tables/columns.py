@@ -66,15 +66,14 @@ class Look:
 class Column:
     """Writes the figures of one metric. `kind` is `mean`, `difference`, or `relative` for a share of the baseline."""
 
-    def __init__(self, metric: str, values: "pd.Series[float]", kind: str, look: Look) -> None:
-        """Choose the unit that suits the middle figure, and enough decimals to show two digits of the least."""
-        sizes = np.abs(values.dropna().to_numpy(float))
-        sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
+    def __init__(self, metric: str, figures: pd.DataFrame, kind: str, look: Look) -> None:
+        """Choose the unit that suits the middle `value`, and the decimals that it and its interval call for."""
+        sizes, halves = _sizes(figures["value"]), _sizes((figures["high"] - figures["low"]) / 2)
         self._is_signed = kind != "mean"
         self._scale, unit = _unit(metric, float(np.median(sizes)) if len(sizes) else 0.0, kind, look)
         self.heading = look.name(metric) + (f" ({unit})" if unit else "")
         digits = look.digits.get(metric) if isinstance(look.digits, Mapping) else look.digits
-        self._digits = _digits(sizes / self._scale) if digits is None else digits
+        self._digits = _digits(sizes / self._scale, halves / self._scale) if digits is None else digits
 
     def text(self, value: float, low: float = np.nan, high: float = np.nan) -> str:
         """Return a figure, with half its interval after ±, or with both ends if it is not in the middle."""
@@ -108,7 +107,14 @@ def _unit(metric: str, size: float, kind: str, look: Look) -> tuple[float, str]:
     return scale, unit.strip()
 
 
-def _digits(sizes: Any) -> int:
-    if not (sizes % 1).any():
-        return 0
-    return min(max(1 - floor(log10(sizes.min())), int(sizes.max() < 100)), 4)
+def _sizes(values: "pd.Series[float]") -> Any:
+    sizes = np.abs(values.dropna().to_numpy(float))
+    return sizes[(sizes > 0) & np.isfinite(sizes)]
+
+
+def _digits(sizes: Any, halves: Any) -> int:
+    """Enough to show two digits of the least figure, and one of the narrowest interval."""
+    for_intervals = -floor(log10(halves.min())) if len(halves) else 0
+    is_whole = not len(sizes) or not (len(halves) or (sizes % 1).any())
+    for_figures = 0 if is_whole else max(1 - floor(log10(sizes.min())), int(sizes.max() < 100))
+    return min(max(for_figures, for_intervals, 0), 4)

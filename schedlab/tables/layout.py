@@ -95,7 +95,7 @@ def lay_out(
     look.check_names(list(kinds))
     alike = _states_alike(figures, kinds)
     columns = {
-        metric: Column(metric, figures["value"][figures["metric"] == metric], kind, look)
+        metric: Column(metric, figures[figures["metric"] == metric], kind, look)
         for metric, kind in kinds.items()
         if metric not in alike
     }

@@ -9,11 +9,11 @@ from sim.kernel.ranges import Bounds
 from sim.model.allocation import RuntimeModel
 from sim.model.failure_model import Failures
 from sim.model.leases import Leases
-from sim.model.series import Series
 
 if TYPE_CHECKING:
-    # It needs numpy, which --help should not wait for.
+    # These need numpy, which --help should not wait for.
     from sim.cluster.wattage import Wattage
+    from sim.model.series import Series
 
 MAX_ATTEMPTS = 100_000
 """No job gets more, so that every run ends."""
@@ -117,5 +117,5 @@ class Rules:
     slowdown_bound: float = 10.0
     reservations: tuple[AdvanceReservation, ...] = ()
     power: "Wattage | None" = None
-    carbon: Series | None = None
-    price: Series | None = None
+    carbon: "Series | None" = None
+    price: "Series | None" = None

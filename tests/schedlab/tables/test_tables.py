@@ -53,6 +53,13 @@ def test_changes_in_percent_at_one_load(done):
     assert ("Change from fcfs, paired by seed." in text, "Load" in text) == (True, False)
 
 
+def test_a_narrow_interval_is_not_rounded_to_nothing(done):
+    done.table["utilization"] = [0.4999, 0.5001] * 4
+    assert cells(done.to_text("markdown", "utilization"))[1][-1] == "50.0 ± 0.1"
+    done.table["utilization"] = [0.49999, 0.50001] * 4
+    assert cells(done.to_text("markdown", "utilization"))[1][-1] == "50.00 ± 0.01"
+
+
 def test_states_that_differ_get_a_column(done):
     done.table.loc[done.table["policy"] == "easy", "completed"] = 7
     assert [row[-1] for row in cells(done.to_text("markdown", "mean_wait"))] == ["Completed", "9", "9", "7", "7"]
