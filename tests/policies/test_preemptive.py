@@ -110,3 +110,55 @@ def test_one_server_agrees_with_the_mg1_formula(policy, formula):
 def test_bad_options(policy, message):
     with pytest.raises(sl.InputError, match=message):
         sl.run(jobs("submit cores runtime", A=(0, 1, 1)), policy, "1x1")
+
+
+def plain_ends(rows, cores, cost=0, thresholds=None):
+    """Goes through every job at every event. Without thresholds it is SRTF. Times are thousandths, and never tie."""
+    ends, left, now = {}, {at: runtime for at, (_, _, runtime) in enumerate(rows)}, 0
+    served, level, arrived, present, running = dict.fromkeys(left, 0), dict.fromkeys(left, 0), 0, [], []
+
+    def until_move(at):
+        if thresholds is None or level[at] == len(thresholds):
+            return math.inf
+        return 1000 * math.ceil(thresholds[level[at]] / rows[at][1]) - served[at]
+
+    while len(ends) < len(rows):
+        steps = [step for at in running for step in (left[at], until_move(at))]
+        step = min(steps + [submit - now for submit, _, _ in rows[arrived : arrived + 1]])
+        now += step
+        for at in sorted(running):
+            left[at], served[at] = left[at] - step, served[at] + step
+            if not left[at]:
+                ends[at] = now
+                present.remove(at)
+            while left[at] and until_move(at) == 0:
+                level[at] += 1
+                present.append(present.pop(present.index(at)))
+        if arrived < len(rows) and rows[arrived][0] == now:
+            present.append(arrived)
+            arrived += 1
+        free, chosen = cores, []
+        for at in sorted(present, key=left.get if thresholds is None else level.get):
+            if rows[at][1] <= free:
+                chosen.append(at)
+                free -= rows[at][1]
+        for at in set(running) - set(chosen):
+            left[at] += 1000 * cost
+        running = chosen
+        present.sort(key=lambda at: at not in chosen)
+    return [ends[at] / 1000 for at in range(len(rows))]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_end_is_that_of_a_plain_model(seed):
+    random = np.random.default_rng(seed)
+    submits, runtimes = random.integers(1, 60_000, 40).cumsum(), random.integers(1, 200_000, 40)
+    rows = list(zip(submits.tolist(), random.integers(1, 7, 40).tolist(), runtimes.tolist(), strict=True))
+    workload = pd.DataFrame(rows, columns=["submit", "cores", "runtime"]) / [1000, 1, 1000]
+    for policy, options in {
+        "srtf:preemption_cost=7": {"cost": 7},
+        "las:thresholds=50+200": {"thresholds": (50, 200)},
+    }.items():
+        result = sl.run(workload, policy, "2x4")
+        assert result.jobs["end"].tolist() == pytest.approx(plain_ends(rows, 8, **options), abs=1e-6), policy
+        assert len(result.attempts) > 45

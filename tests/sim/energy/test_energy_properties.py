@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -90,7 +91,35 @@ def test_the_classes_are_the_integral_and_the_cap_holds(policy, cluster, workloa
     troubles = data.draw(st.just({"actions": []}) | strategies.troubles(cluster, workload))
     result, states = watched(sl.Simulation(workload, policy, cluster, power=power, carbon=CARBON, **troubles))
     check(result, workload, reopened="requeue" in {row["action"] for row in troubles["actions"]} and "hpc" in policy)
+    check_energy(result, states, power)
+    if len(troubles) == 1 and "cap" not in power and "max_cores=7" not in policy:
+        assert not result.summary["unfinished"]
 
+
+@pytest.mark.parametrize("leases", [None, "2/6"])
+@pytest.mark.parametrize("policy", ["fcfs", "easy"])
+def test_nodes_that_often_fail_under_jobs_and_claims(policy, leases):
+    random = np.random.default_rng(1)
+    workload = pd.DataFrame({"submit": random.integers(0, 40, 20).cumsum(), "cores": random.integers(1, 8, 20)})
+    workload = workload.assign(runtime=random.integers(1, 15, 20), power=np.nan)
+    power = {"idle": 10, "busy": 40, "off": 1, "pue": 1, "shutdown_power": 5, "boot_power": 30}
+    power |= {"sleep_after": 2, "shutdown": 2, "boot": 8}
+    outages = [{"node": f"n{at % 4}", "down": 13 * at + 0.5, "up": 13 * at + 9.5} for at in range(30)]
+    simulation = sl.Simulation(workload, policy, "4x2", power=power, carbon=CARBON, outages=outages, leases=leases)
+    result, states = watched(simulation)
+    check_energy(result, states, power)
+    attempts = result.attempts
+    assert attempts["died"].notna().any()
+    if leases:
+        assert (attempts["died"] < attempts["end"]).any()
+    else:
+        # Every failure is known at once, so no job may begin on a dead node.
+        for attempt in attempts.itertuples():
+            down = {int(each["node"][1]) for each in outages if each["down"] <= attempt.start < each["up"]}
+            assert not down & set(members(attempt.nodes))
+
+
+def check_energy(result, states, power):
     first = result.jobs["submit"].min()
     last = max(first, *result.attempts["end"], first)
     moments = {first, last, *states, *CARBON["time"], *result.attempts[["start", "end", "died"]].stack()}
@@ -108,8 +137,6 @@ def test_the_classes_are_the_integral_and_the_cap_holds(policy, cluster, workloa
     assert result.summary["carbon"] == pytest.approx(carbon, rel=1e-6, abs=1e-12)
     assert min(result.energy.values()) >= 0
     assert peak <= power.get("cap", peak) + 1e-6
-    if len(troubles) == 1 and "cap" not in power and "max_cores=7" not in policy:
-        assert not result.summary["unfinished"]
 
 
 @FEWER
