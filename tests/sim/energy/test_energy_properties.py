@@ -100,7 +100,7 @@ def test_the_classes_are_the_integral_and_the_cap_holds(policy, cluster, workloa
 @pytest.mark.parametrize("policy", ["fcfs", "easy"])
 def test_nodes_that_often_fail_under_jobs_and_claims(policy, leases):
     random = np.random.default_rng(1)
-    workload = pd.DataFrame({"submit": random.integers(0, 40, 20).cumsum(), "cores": random.integers(1, 8, 20)})
+    workload = pd.DataFrame({"submit": random.integers(0, 40, 20).cumsum(), "cores": random.integers(1, 5, 20)})
     workload = workload.assign(runtime=random.integers(1, 15, 20), power=np.nan)
     power = {"idle": 10, "busy": 40, "off": 1, "pue": 1, "shutdown_power": 5, "boot_power": 30}
     power |= {"sleep_after": 2, "shutdown": 2, "boot": 8}
