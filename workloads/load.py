@@ -37,7 +37,7 @@ def offered_load(jobs: pd.DataFrame, cluster: Cluster) -> float | None:
     if not span:
         return None
     work = float(np.nansum(cores_of(jobs, cluster).to_numpy() * numbers(jobs, "runtime")))
-    return work / (sum(node.cores * node.speed for node in cluster.nodes) * span)
+    return work / (cluster._pace * span)
 
 
 def cores_of(jobs: pd.DataFrame, cluster: Cluster | None) -> "pd.Series[float]":

@@ -56,7 +56,7 @@ class EnergyInputs:
         remedy = "set power, as in idle=100,busy=300"
         if self._wattage is None and self._site.power is not None:
             return [f"the site's SuspendTime has no effect without the nodes' draws; {remedy},boot=2m"]
-        if self._wattage is None and any(node.power for node in self._site.cluster.nodes):
+        if self._wattage is None and self._site.cluster._has_own_power:
             return [f"the nodes' own draws and times are not used; {remedy}, or to nodes if they have all that"]
         warnings = [warning for read in self._series.values() for warning in read.warnings(first, last, origin)]
         if self._given is not None and self._site.power is not None and "boot" not in self._given.model_fields_set:

@@ -79,6 +79,14 @@ class Cluster:
         # Cores are numbered through the cluster: node i owns _offsets[i] up to _offsets[i + 1].
         self._offsets = list(accumulate((int(node.cores) for node in self.nodes), initial=0))
         self.cores = self._offsets[-1]
+        # Worked out once, since a run on tens of thousands of nodes would feel each further pass over them.
+        memory = [node.memory for node in self.nodes]
+        self._memory = None if None in memory else sum(filter(None, memory))
+        """None if any node declares no memory, and so has no bound on it."""
+        self._gpus = sum([node.gpus for node in self.nodes if node.gpus])
+        self._pace = sum([node.cores * node.speed for node in self.nodes])
+        """The seconds of work at speed 1 that all cores do in a second."""
+        self._has_own_power = any(node.power for node in self.nodes)
 
     @classmethod
     def uniform(cls, nodes: int, cores: int = 1) -> "Cluster":

@@ -86,10 +86,7 @@ def resource_utilizations(span: Span, table: pd.DataFrame, attempts: pd.DataFram
     """Return the shares of the GPUs and of the memory that running jobs had asked for. `table` has their rows."""
     figures: dict[str, Any] = {"gpu_utilization": None, "memory_utilization": None}
     length = span.end_given(attempts["end"].to_numpy()) - span.start
-    for name, column in zip(list(figures), ("gpus", "memory"), strict=True):
-        amounts = [getattr(node, column) for node in cluster.nodes]
-        # A node that declares no memory has no bound on it, so there is then no whole to have a share of.
-        total = 0 if column == "memory" and None in amounts else sum(filter(None, amounts))
+    for name, column, total in zip(list(figures), ("gpus", "memory"), (cluster._gpus, cluster._memory), strict=True):
         if total and length:
             inside = span.seconds_inside(*_lives(attempts))
             asked = np.nan_to_num(numbers(table, column))[attempts["row"].to_numpy()]
