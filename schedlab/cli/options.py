@@ -1,6 +1,7 @@
 """The arguments and options, other than settings, that commands of several kinds share."""
 
 import sys
+from os.path import isfile
 from pathlib import Path
 from typing import Annotated
 
@@ -47,9 +48,10 @@ def pairs_in(texts: list[str] | None) -> dict[str, str]:
 
 
 def split_label(text: str) -> tuple[str | None, str]:
-    """Return the label and the policy in `EASY=easy`. An `=` after a colon belongs to an option."""
+    """Return the label and the policy in `EASY=easy`. An `=` after a colon, or in a file's path, gives none."""
     label, equals, policy = text.partition("=")
-    return (label.strip(), policy) if equals and label.strip() and ":" not in label else (None, text)
+    has_label = equals and label.strip() and ":" not in label and not isfile(text.partition(":")[0])  # noqa: PTH113
+    return (label.strip(), policy) if has_label else (None, text)
 
 
 def labelled_policies(texts: list[str] | None) -> list[str] | dict[str, str] | None:

@@ -50,6 +50,11 @@ def test_labels_and_saved_runs(cli):
     assert (status, "saved result" in errors) == (2, True)
 
 
+def test_a_path_with_an_equals_sign_is_no_label(cli):
+    Path("k=2.py").write_text("from schedlab.policies import Fcfs as Mine")
+    assert json.loads(cli("run", *INPUT, "-p", "k=2.py:Mine", "--json")[1])["max_wait"] == 600
+
+
 def test_a_sweep_of_flags_is_that_of_the_study_that_it_saves(cli):
     Path("studies").mkdir()
     flags = ("w.csv", "-p", "F=fcfs", "-p", "easy", "--vary", "cluster=2x1,4x1", "--workers", 1, "--json")
