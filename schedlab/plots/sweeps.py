@@ -144,7 +144,6 @@ def trade_off(
 
     A line joins the points that differ only in `along`, by default the last axis, and each is marked with that value.
     """
-    _check(sweep, x, where)
     across, varying = _means(sweep, x, where, interval, *([] if along is None else [along]))
     along = along or next(reversed(varying), None)
     if along is None:

@@ -133,8 +133,9 @@ def _energy(runs: Mapping[str, Result]) -> Iterator[Section]:
 
 def _each(runs: Mapping[str, Result]) -> list[Picture]:
     shown = [{label: run} for label, run in runs.items()][:MOST_SCHEDULES]
+    window = window_bounds(None, runs.values())
     return [
-        *(_schedule(run, window_bounds(None, runs.values())) for run in shown),
+        *(_schedule(run, window) for run in shown),
         *(picture("Which jobs waited", partial(plots.waits_by_size, beside=runs), run) for run in shown),
     ]
 

@@ -54,9 +54,10 @@ def by_label(done: Sweep) -> pd.DataFrame:
     means = done.means(figures_in(done.table, done.axes))
     table = pd.DataFrame(index=pd.Index(_labels(done, done.table).unique(), name=done.axes[0]))
     table["runs"] = _labels(done, finished).value_counts().reindex(table.index, fill_value=0)
+    with_intervals = done._metrics(None)
     for metric, rows in means.set_index(_labels(done, means)).groupby("metric", sort=False):
         table[metric] = rows["mean"]
-        if metric in done._metrics(None):
+        if metric in with_intervals:
             table[f"{metric!s}_low"] = rows["low"]
             table[f"{metric!s}_high"] = rows["high"]
     return table

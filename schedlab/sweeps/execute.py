@@ -61,12 +61,11 @@ def execute_study(
     warnings = [*study.warnings, *tally.warnings()]
     sweep = Sweep(table, axes, warnings, store, study.options.against, len(runs) - len(missing), study.in_words())
     sweep._shown = _metrics_of(plan)
+    points = list(study.points())
     sweep._policies = {
-        str(point.labels["policy"]): label_of(point.settings["policy"])
-        for point in study.points()
-        if "policy" in point.labels
+        str(point.labels["policy"]): label_of(point.settings["policy"]) for point in points if "policy" in point.labels
     }
-    sweep._points = [point.settings for point in study.points() for _ in study.seeds]
+    sweep._points = [point.settings for point in points for _ in study.seeds]
     sweep._save()
     return sweep
 
@@ -103,7 +102,8 @@ def _table(study: Study, plan: Plan, tally: Tally) -> tuple[pd.DataFrame, list[s
             rows.append((point.labels, seed, key, tally.rows[key]))
             policies.append(point.policy)
     table, axes = make_table(study.axes, rows)
-    figures = [name for name in figures_in(table, axes) if name not in _metrics_of(plan)]
+    metrics = _metrics_of(plan)
+    figures = [name for name in figures_in(table, axes) if name not in metrics]
     return table_with_zeros(table, figures, policies), axes
 
 
