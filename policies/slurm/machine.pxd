@@ -4,8 +4,6 @@ from policies.slurm.masks cimport Count, NodeSet, Segments
 from policies.slurm.resources cimport Allocation, Amounts, Part, Shape
 from policies.slurm.selection cimport Selector
 
-cdef double INF, FIRST_BATCH
-
 
 @cython.final
 cdef class Machine:
@@ -13,12 +11,10 @@ cdef class Machine:
     cdef readonly Selector selector
     cdef readonly object all_nodes, up
     cdef readonly list running
-    cdef readonly double epoch, start
-    cdef Amounts _future
-    cdef double _batch_step
-    cdef Count _returns, _changes_of_service
+    cdef readonly double epoch
+    cdef Count changes, _returns, _changes_of_service
     cdef dict _in_service, _edge_causes
-    cdef NodeSet _with_cores, _allowed, _edges
+    cdef NodeSet with_cores, _allowed, edges
     cdef Segments _segments
 
     cdef NodeSet in_service(self, Shape shape)
@@ -29,16 +25,10 @@ cdef class Machine:
     cdef _count(self, Allocation allocation, Count sign)
     cdef _count_edge(self, Py_ssize_t node, Count change)
     @cython.locals(low=Py_ssize_t, high=Py_ssize_t, allocation=Allocation)
-    cdef Py_ssize_t _ending_by(self, double time) except -1
+    cdef Py_ssize_t ending_by(self, double time) except -1
     cpdef Allocation select(self, Shape shape, allowed)
     cdef load_allowed(self, NodeSet nodes, Shape shape, allowed)
     @cython.locals(allocation=Allocation, segments=Segments)
     cdef Allocation select_in(self, Shape shape, NodeSet allowed)
     cpdef Segments segments_of(self, allowed)
     cpdef bint could_ever_fit(self, Shape shape, allowed) except -1
-    @cython.locals(at=Py_ssize_t, allocation=Allocation, end=double, following=double, missing=Count, returned=Count, last_end=double, grid=double, width=double)
-    cdef Allocation will_run(self, Shape shape, NodeSet allowed, double now, double by)
-    @cython.locals(running=Allocation)
-    cdef double _end_at(self, Py_ssize_t at, double now) except? -1
-    cdef Allocation _select_after(self, Shape shape, double last_end)
-    cdef double _widened(self, double width, double least) except? -1

@@ -1,6 +1,6 @@
 # cython: infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False, nonecheck=False
 # distutils: extra_compile_args = -O2
-"""The nodes and the running jobs as Slurm sees them, and when a job could start there."""
+"""The nodes and the running jobs as Slurm sees them, and where a job could start now."""
 
 from operator import attrgetter
 from typing import Any
@@ -9,16 +9,12 @@ from policies.slurm.masks import NodeSet, Segments, mask_of
 from policies.slurm.resources import Allocation, Amounts, Shape
 from policies.slurm.selection import Selector
 
-INF = float("inf")
-FIRST_BATCH = 30.0
-"""The seconds of the first batch of ends, and of the grid of Unix time on which it begins."""
-
 
 class Machine:
     """Follows the starts and ends, since Slurm also counts memory that a job gets only by default."""
 
-    def __init__(self, built: Amounts, weights: list[int], epoch: float, batch_step: float) -> None:
-        """`epoch` is the Unix time of time 0. A batch of ends is `batch_step` longer than the last, or with 0 twice."""
+    def __init__(self, built: Amounts, weights: list[int], epoch: float) -> None:
+        """`epoch` is the Unix time of time 0."""
         self.built = built
         self.free = built.copy()
         self.selector = Selector(built, weights)
@@ -26,17 +22,15 @@ class Machine:
         self.running: list[Allocation] = []
         """In order of their expected ends."""
         self.epoch = epoch
-        self.start = 0.0
-        """When the allocation that `will_run` last returned could be had."""
-        self._future = built.copy()
-        self._batch_step = batch_step
+        self.changes = 0
+        """How often the running jobs or their order have changed."""
         self._returns = self._changes_of_service = 0
         self._in_service: dict[int, NodeSet] = {}
         """For each mask of usable nodes, those that are in service."""
-        self._with_cores = NodeSet(built.count, self.all_nodes)
+        self.with_cores = NodeSet(built.count, self.all_nodes)
         self._allowed = NodeSet(built.count)
         self._segments = Segments(built.count)
-        self._edges = NodeSet(built.count)
+        self.edges = NodeSet(built.count)
         """The nodes that are not built like the one before, or that do not run the same."""
         self._edge_causes: dict[int, int] = {}
         kinds = list(zip(self.built.cores, self.built.memory, self.built.gpus, weights, strict=True))
@@ -63,11 +57,11 @@ class Machine:
         """Note that a job has started."""
         allocation.job, allocation.end = job, end
         self._count(allocation, -1)
-        self.running.insert(self._ending_by(end), allocation)
+        self.running.insert(self.ending_by(end), allocation)
 
     def remove(self, allocation: Allocation) -> None:
         """Note that a job has ended."""
-        at = self._ending_by(allocation.end) - 1
+        at = self.ending_by(allocation.end) - 1
         while self.running[at] is not allocation:
             at -= 1
         del self.running[at]
@@ -75,27 +69,30 @@ class Machine:
         self._returns += 1
 
     def _count(self, allocation: Allocation, sign: int) -> None:
+        self.changes += 1
         self.free.add(allocation, sign)
         for part in allocation.parts:
             self._count_edge(part.first, -sign)
             self._count_edge(part.last, -sign)
-            self._with_cores.add(part.first, part.last)
+            self.with_cores.add(part.first, part.last)
             for node in range(part.first, part.last if sign < 0 else 0):
                 if self.free.cores[node] <= 0:
-                    self._with_cores.discard(node)
+                    self.with_cores.discard(node)
 
     def _count_edge(self, node: int, change: int) -> None:
         self._edge_causes[node] = causes = self._edge_causes.get(node, 0) + change
         if causes:
-            self._edges.add(node, node + 1)
+            self.edges.add(node, node + 1)
         else:
-            self._edges.discard(node)
+            self.edges.discard(node)
 
     def sort_again(self) -> None:
         """Put the running jobs in order again, after their expected ends have changed."""
         self.running.sort(key=attrgetter("end"))
+        self.changes += 1
 
-    def _ending_by(self, time: float) -> int:
+    def ending_by(self, time: float) -> int:
+        """Return how many of the running jobs are expected to end by this time."""
         low, high = 0, len(self.running)
         while low < high:
             middle = (low + high) >> 1
@@ -127,69 +124,19 @@ class Machine:
             return None
         allocation, segments = None, self._segments
         segments.nodes.become(allowed)
-        if segments.nodes.keep(self._with_cores):
-            segments.cut(self._edges)
+        if segments.nodes.keep(self.with_cores):
+            segments.cut(self.edges)
             allocation = self.selector.select(shape, self.free, segments)
-        if allocation is None and not self.in_service(shape).exceeds(allowed, self._with_cores):
+        if allocation is None and not self.in_service(shape).exceeds(allowed, self.with_cores):
             shape.unfit_at = self._returns
         return allocation
 
     def segments_of(self, allowed: int) -> Segments:
         """Return the segments of a mask, which hold until the machine is next asked anything."""
         self._segments.nodes.load(allowed)
-        self._segments.cut(self._edges)
+        self._segments.cut(self.edges)
         return self._segments
 
     def could_ever_fit(self, shape: Shape, allowed: int) -> bool:
         """Return whether the job would fit these nodes if they were empty."""
         return self.selector.select(shape, self.built, self.segments_of(allowed & shape.usable)) is not None
-
-    def will_run(self, shape: Shape, allowed: NodeSet, now: float, by: float) -> Allocation | None:
-        """Return what the job gets on these nodes once enough running jobs have ended, unless that is after `by`.
-
-        The ends are taken in batches, and `start` becomes the last end in the batch that makes room.
-        """
-        future, segments = self._future, self._segments
-        segments.nodes.become(allowed)
-        segments.cut(self._edges)
-        missing = shape.least_cores - future.become_on(self.free, segments)
-        last_end, grid, width = -INF, INF, FIRST_BATCH
-        following = self._end_at(0, now)
-        for at in range(len(self.running)):
-            end, following = following, self._end_at(at + 1, now)
-            if end > by and last_end == -INF:
-                return None
-            returned = future.add_on(self.running[at], segments)
-            if not returned:
-                continue
-            missing -= returned
-            if end > by:
-                return None
-            last_end = max(last_end, end)
-            if grid == INF:
-                grid = end + FIRST_BATCH - (end + self.epoch) % FIRST_BATCH
-            # As in Slurm, the batch is closed by the very next end, even that of a job on other nodes.
-            if following > grid + width:
-                allocation = None if missing > 0 else self._select_after(shape, last_end)
-                if allocation is not None or following == INF:
-                    return allocation
-                last_end, width = -INF, self._widened(width, following - grid)
-        return self._select_after(shape, last_end) if last_end > -INF and missing <= 0 else None
-
-    def _end_at(self, at: int, now: float) -> float:
-        """A job that has outlived its limit is expected to end in a second."""
-        if at == len(self.running):
-            return INF
-        running = self.running[at]
-        return running.end if running.end > now else now + 1
-
-    def _select_after(self, shape: Shape, last_end: float) -> Allocation | None:
-        self.start = last_end
-        return self.selector.select(shape, self._future, self._segments)
-
-    def _widened(self, width: float, least: float) -> float:
-        if self._batch_step and width < least:
-            return width - (width - least) // self._batch_step * self._batch_step
-        while width < least:
-            width *= 2
-        return width

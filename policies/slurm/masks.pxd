@@ -8,10 +8,13 @@ cdef bint COMPILED
 cdef Py_ssize_t SHIFT
 cdef bytes _BIT_BY_REMAINDER
 
+cpdef Py_ssize_t word_of(Py_ssize_t node) noexcept
+@cython.locals(ones=Word)
+cpdef Count count_bits(Word word) noexcept
 @cython.locals(alone=Word)
-cdef Py_ssize_t _lowest_bit(Word word) noexcept
+cdef inline Py_ssize_t _lowest_bit(Word word) noexcept
 @cython.locals(low=Py_ssize_t, high=Py_ssize_t, two=Word)
-cdef Word _bits_between(Py_ssize_t at, Py_ssize_t first, Py_ssize_t last) noexcept
+cpdef Word bits_between(Py_ssize_t at, Py_ssize_t first, Py_ssize_t last) noexcept
 
 
 @cython.final

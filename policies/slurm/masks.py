@@ -12,9 +12,14 @@ _BIT_BY_REMAINDER = bytes([{pow(2, bit, 67): bit for bit in range(64)}.get(remai
 """No two of a word's bits leave the same remainder of 67."""
 
 
-def numbers(values: list[int], kind: str = "q") -> Any:
+def numbers(values: list[Any], kind: str = "q") -> Any:
     """Return the values in the form that is quickest to index: a C array, or uncompiled a list."""
     return array(kind, values) if COMPILED else values
+
+
+def longer(values: Any, kind: str = "q") -> Any:
+    """Return what `numbers` has made, with room for as much again."""
+    return numbers(list(values) * 2, kind)
 
 
 def _ones(count: int) -> int:
@@ -38,6 +43,22 @@ def spans_of(mask: int) -> list[range]:
     return spans
 
 
+def word_of(node: int) -> int:
+    """Return the position of the word that has the node's bit."""
+    return node >> SHIFT
+
+
+def count_bits(word: int) -> int:
+    """Return the number of nodes in a word."""
+    if not COMPILED:
+        return word.bit_count()
+    # The bits are added up in twos, fours and eights, and then all the bytes at once.
+    ones = 0x0101010101010101
+    word -= word >> 1 & ones * 0x55
+    word = (word & ones * 0x33) + (word >> 2 & ones * 0x33)
+    return ((word + (word >> 4)) & ones * 0x0F) * ones >> 56
+
+
 def _lowest_bit(word: int) -> int:
     alone = word ^ (word & (word - 1))
     if COMPILED:
@@ -45,8 +66,8 @@ def _lowest_bit(word: int) -> int:
     return alone.bit_length() - 1
 
 
-def _bits_between(at: int, first: int, last: int) -> int:
-    """The bits of the word at this position that stand for the nodes from `first` up to `last`."""
+def bits_between(at: int, first: int, last: int) -> int:
+    """Return the bits of the word at this position that stand for the nodes from `first` up to `last`."""
     low, high, two = max(first - (at << SHIFT), 0), min(last, (at + 1) << SHIFT) - (at << SHIFT), 2
     return ((two << (high - low - 1)) - 1) << low
 
@@ -97,11 +118,11 @@ class NodeSet:
     def add(self, first: int, last: int) -> None:
         """Add the nodes from `first` up to `last`."""
         for at in range(first >> SHIFT, ((last - 1) >> SHIFT) + 1):
-            self.words[at] |= _bits_between(at, first, last)
+            self.words[at] |= bits_between(at, first, last)
 
     def discard(self, node: int) -> None:
         """Take one node out."""
-        self.words[node >> SHIFT] &= ~_bits_between(node >> SHIFT, node, node + 1)
+        self.words[node >> SHIFT] &= ~bits_between(node >> SHIFT, node, node + 1)
 
     def keep(self, other: "NodeSet") -> bool:
         """Keep the nodes that another has too, and return whether any is left."""
@@ -131,7 +152,7 @@ class NodeSet:
     def first_between(self, first: int, last: int) -> int:
         """Return its lowest node from `first` up to `last`, or -1."""
         for at in range(first >> SHIFT, ((last - 1) >> SHIFT) + 1):
-            word = self.words[at] & _bits_between(at, first, last)
+            word = self.words[at] & bits_between(at, first, last)
             if word:
                 return (at << SHIFT) + _lowest_bit(word)
         return -1

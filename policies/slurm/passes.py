@@ -46,7 +46,7 @@ class Passes:
         self._machine = machine = make_machine(view, options)
         self._requests = Requests(view, options, priorities.associations, machine)
         self._preemption = None if options.preempt == "none" else Preemption(options, priorities.associations, machine)
-        self._bookings = Bookings(machine, options.bf_window, options.bf_resolution)
+        self._bookings = Bookings(machine, options.bf_window, options.bf_resolution, options.bf_window_linear)
         self._allowed = NodeSet(machine.built.count)
         self._shapes: dict[Job, Shape] = {}
         """For each waiting job."""

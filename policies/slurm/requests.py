@@ -33,7 +33,7 @@ def make_machine(view: View, options: SlurmOptions) -> Machine:
         if unknown:
             view.warn(f"node_weights names no node or group in {', '.join(sorted(unknown)[:10])}")
     epoch = 0.0 if origin is None else origin.replace(tzinfo=origin.tzinfo or UTC).timestamp()
-    return Machine(built, weights, epoch, options.bf_window_linear)
+    return Machine(built, weights, epoch)
 
 
 def _weight_of(node: Node, weights: dict[str, int]) -> int:
