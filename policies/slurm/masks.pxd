@@ -24,6 +24,7 @@ cdef class NodeSet:
 
     @cython.locals(at=Py_ssize_t, place=Py_ssize_t, word=Word, packed=bytes, octets=cython.p_const_uchar)
     cpdef load(self, mask)
+    @cython.locals(at=Py_ssize_t, packed=bytearray, octets=cython.p_uchar)
     cpdef mask(self)
     @cython.locals(at=Py_ssize_t)
     cdef void become(self, NodeSet other) noexcept

@@ -103,7 +103,11 @@ class NodeSet:
         """Return the mask of the nodes."""
         if self.size == 1:
             return int(self.words[0])
-        return int.from_bytes(b"".join([word.to_bytes(8, "little") for word in list(self.words)]), "little")
+        packed = bytearray(self.size * 8)
+        octets = packed
+        for at in range(self.size * 8):
+            octets[at] = self.words[at >> 3] >> (at & 7) * 8 & 255
+        return int.from_bytes(packed, "little")
 
     def become(self, other: "NodeSet") -> None:
         """Become the nodes of another."""

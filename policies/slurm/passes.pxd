@@ -7,6 +7,8 @@ from policies.slurm.priority cimport Priorities
 from policies.slurm.resources cimport Allocation, Shape
 from sim.kernel.ticks cimport snap
 
+cdef _common(nodes, others)
+
 
 @cython.final
 cdef class Passes:
@@ -19,6 +21,9 @@ cdef class Passes:
     cdef bint _chooses_nodes, _has_limits, _has_reservations, _sees_all, _ends_move
     cdef readonly set preempted
 
+    cpdef on_queue(self, job)
+    cpdef on_leave(self, job)
+    cpdef on_end(self, job)
     cdef _note_start(self, job, Allocation allocation, start)
     cpdef bint could_start_any(self) except -1
     cdef bint _any_within_limits(self) except -1
@@ -26,6 +31,13 @@ cdef class Passes:
     cdef bint _start(self, job, Shape shape, Allocation allocation, allowed) except -1
     cdef Allocation _preempt_for(self, job, Shape shape, allowed)
     cdef _open_nodes(self, job)
+    cdef Allocation _select(self, Shape shape, allowed)
+    cdef _start_of(self, job)
+    cpdef bint in_order(self, depth) except -1
+    cdef _main_candidates(self)
+    cpdef backfill(self)
+    cdef _update_ends(self)
+    cdef _candidates(self)
     cdef bint _closes_partition(self, job, Shape shape, open_nodes, unclosed, limit) except -1
     cdef bint _could_have(self, job, Shape shape, NodeSet allowed) except -1
     cdef _book(self, job)

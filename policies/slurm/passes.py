@@ -200,10 +200,12 @@ class Passes:
                 continue
             shape, open_nodes = self._shapes[job], self._open_nodes(job)
             limit = view.over_limit(job)
-            if limit is None and self._try(job, shape, open_nodes & unclosed):
+            if limit is None and self._try(job, shape, _common(open_nodes, unclosed)):
                 continue
             if self._closes_partition(job, shape, open_nodes, unclosed, limit):
                 closed_queues.add(job.queue)
+                if shape.usable is machine.all_nodes:
+                    break
                 unclosed &= ~(shape.usable | self._requests.partition_nodes(job))
                 if not unclosed:
                     break
@@ -223,15 +225,16 @@ class Passes:
         view, machine = self._view, self._machine
         if limit is not None:
             return limit.message in _OF_ASSOCIATIONS
-        if open_nodes & machine.up != machine.all_nodes and not machine.could_ever_fit(shape, open_nodes & machine.up):
+        available = _common(open_nodes, machine.up)
+        if available != machine.all_nodes and not machine.could_ever_fit(shape, available):
             view.explain(job, self._why_unavailable(shape))
             return False
-        allocation = self._select(shape, open_nodes & unclosed)
+        allocation = self._select(shape, _common(open_nodes, unclosed))
         limit = None if allocation is None else view.over_limit(job, allocation.shares())
         if limit is not None:
             view.explain(job, limit)
             return False
-        if not shape.usable & ~unclosed:
+        if _common(shape.usable, unclosed) == shape.usable:
             shortage = view.shortage(job)
             view.explain(job, _RESOURCES.get(shortage, shortage))
         return True
@@ -308,6 +311,11 @@ class Passes:
         return islice(
             _per_user(jobs, options.bf_max_job_user) if options.bf_max_job_user else jobs, options.bf_max_job_test
         )
+
+
+def _common(nodes: int, others: int) -> int:
+    """Both are mostly the machine's own mask of all nodes, for which it has a shortcut."""
+    return nodes if nodes is others else nodes & others
 
 
 def _per_user(jobs: Iterator[Job], most: int) -> Iterator[Job]:

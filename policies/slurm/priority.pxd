@@ -13,7 +13,10 @@ cdef class Priorities:
     cdef readonly object associations
     cdef readonly bint change_with_time
 
+    cpdef bint catch_up(self, now) except -1
     cpdef waiting(self)
+    cpdef add(self, job, eligible)
+    cpdef remove(self, job)
     cpdef charge(self, job, now)
     cpdef stop_charging(self, job, now)
     @cython.locals(user=Branch)

@@ -2,7 +2,7 @@
 # distutils: extra_compile_args = -O3
 """What jobs ask for, what they have, and what is left on each node, in the terms that Slurm plans in."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from policies.slurm.masks import NodeSet, Segments, mask_of, numbers
 from sim.kernel.rooms import MOST, Request
@@ -32,13 +32,14 @@ class Shape:
 class Part:
     """The same cores, memory and GPUs on each of the nodes from `first` up to `last`."""
 
-    def __init__(self, first: int, last: int, cores: int, memory: int, gpus: int) -> None:
-        """The amounts are for one node."""
-        self.first = first
-        self.last = last
-        self.cores = cores
-        self.memory = memory
-        self.gpus = gpus
+    # Its maker fills these in, since the arguments of a constructor would be Python's integers.
+    __slots__ = ("cores", "first", "gpus", "last", "memory")
+    if TYPE_CHECKING:
+        first: int
+        last: int
+        cores: int
+        memory: int
+        gpus: int
 
 
 class Allocation:

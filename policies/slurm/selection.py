@@ -240,4 +240,6 @@ class Selector:
             if part.last == first and part.cores == cores and part.memory == memory and part.gpus == gpus:
                 part.last += nodes
                 return
-        parts.append(Part(first, first + nodes, cores, memory, gpus))
+        part = Part()
+        part.first, part.last, part.cores, part.memory, part.gpus = first, first + nodes, cores, memory, gpus
+        parts.append(part)
