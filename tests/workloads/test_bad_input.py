@@ -102,3 +102,25 @@ def test_a_parquet_file_with_damaged_text_or_types(tmp_path, old, new):
     (tmp_path / "a.parquet").write_bytes((tmp_path / "a.parquet").read_bytes().replace(old, new))
     with pytest.raises(sl.InputError, match="cannot be read as Parquet"):
         sl.read_workload(tmp_path / "a.parquet")
+
+
+def test_a_parquet_file_whose_counts_of_rows_disagree_is_refused(tmp_path):
+    pd.DataFrame({"job_id": range(77), "submit": 0, "runtime": 1, "cores": 1}).to_parquet(
+        path := tmp_path / "a.parquet"
+    )
+    # In the footer, the last 77 is the row group's count. It becomes 8,191.
+    before, found, after = path.read_bytes().rpartition(b"\x16\x9a\x01")
+    assert found
+    path.write_bytes(before + b"\x16\xfe\x7f" + after)
+    with pytest.raises(sl.InputError, match="counts of rows disagree"):
+        sl.read_workload(path)
+
+
+def test_a_small_parquet_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    jobs = pd.DataFrame({"job_id": range(20_000), "submit": 0, "runtime": 1, "cores": 1, "name": "x" * 500})
+    jobs.to_parquet(path := tmp_path / "a.parquet")
+    assert len(sl.read_workload(path).jobs) == 20_000
+    monkeypatch.setattr("workloads.readers.parquet.MAX_BYTES", 2**20)
+    assert pq.read_metadata(path).row_group(0).total_byte_size < 2**20
+    with pytest.raises(sl.InputError, match="over the limit"):
+        sl.read_workload(path)

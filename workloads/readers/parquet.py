@@ -12,17 +12,18 @@ from workloads.schema.columns import JOBS
 from workloads.tabular.mapping import table_from_frame
 from workloads.tabular.table import MAX_ROWS
 
+_BATCH_ROWS = 4096
+
 
 def parse_parquet(file: InputFile) -> ParsedFile:
-    """Return the jobs, and the header that `write_workload` stores. The size is checked before unpacking."""
+    """Return the jobs, and the header that `write_workload` stores."""
     import pyarrow.parquet as pq
 
     path, columns = file.path, file.mapping()
     try:
         with path.open("rb") as stream, pq.ParquetFile(stream) as parquet:
-            about = parquet.metadata
-            size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-            frame = _as_frame(parquet.read()) if about.num_rows <= MAX_ROWS and size <= MAX_BYTES else None
+            table = _unpack(parquet)
+        frame = None if table is None else table.to_pandas()
     # The file's note of pandas' types is parsed as Python.
     except (OSError, ValueError, KeyError, TypeError, SyntaxError, RecursionError, pa.ArrowException) as error:
         cause = str(error)[:100].partition("\n")[0]
@@ -34,7 +35,23 @@ def parse_parquet(file: InputFile) -> ParsedFile:
     return ParsedFile(table_from_frame(frame, JOBS, columns, str(path)), entries)
 
 
-def _as_frame(table: Any) -> Any:
-    """Reading does not check that text is UTF-8, which would otherwise come out only when a cell is used."""
-    table.validate(full=True)
-    return table.to_pandas()
+def _unpack(parquet: Any) -> Any:
+    """Return the table, or None once it is over a limit. A small file can repeat one long cell a million times."""
+    about = parquet.metadata
+    groups = [about.row_group(at) for at in range(about.num_row_groups)]
+    if sum(group.num_rows for group in groups) != about.num_rows or any(group.num_rows < 0 for group in groups):
+        raise ValueError("its counts of rows disagree")
+    if about.num_rows > MAX_ROWS or sum(group.total_byte_size for group in groups) > MAX_BYTES:
+        return None
+    batches, size = [], 0
+    for batch in parquet.iter_batches(_BATCH_ROWS):
+        # Reading does not check that text is UTF-8, which would otherwise come out only when a cell is used.
+        batch.validate(full=True)
+        batches.append(batch)
+        size += batch.nbytes
+        if size > MAX_BYTES:
+            return None
+    table = pa.Table.from_batches(batches, parquet.schema_arrow)
+    if table.num_rows != about.num_rows:
+        raise ValueError("it lacks some of its rows")
+    return table.combine_chunks()
