@@ -3,6 +3,7 @@
 Installing runs this as a build hook. After an edit, `python hatch_build.py` rebuilds the modules that have changed.
 """
 
+import gc
 import hashlib
 import os
 import re
@@ -33,7 +34,7 @@ SHARED = "sim._cython"
 DIRECTIVES = {"language_level": 3, "annotation_typing": False, "binding": True, "nonecheck": True}
 """Without `binding`, a deep copy of a bound method would still belong to the original object. Without `nonecheck`, an
 attribute of None would be read from memory, and raise nothing."""
-C_FLAGS = ["-O1", "-g0", "-fno-fast-math", "-ffp-contract=off"]
+C_FLAGS = ["-O1", "-g0", "-fno-plt", "-fno-fast-math", "-ffp-contract=off"]
 """The last two keep every rounding as it is in Python."""
 NO_COMPILER = 3
 """The exit status if the C compiler is missing or fails."""
@@ -77,7 +78,7 @@ def compile_module(module: str, binary: Path) -> None:
         (extension,) = cythonize(
             [Extension(module, [str(source)])],
             build_dir=scratch,
-            compiler_directives=DIRECTIVES,
+            compiler_directives=DIRECTIVES | {"emit_code_comments": False},
             shared_utility_qualified_name=SHARED,
             quiet=True,
         )
@@ -103,7 +104,8 @@ def build() -> None:
     missing = {module: binary for module, binary in binaries.items() if not binary.exists()}
 
     FOLDER.mkdir(parents=True, exist_ok=True)
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, len(binaries))) as pool:
+    # Cython makes many small objects, and searching them for garbage as often as usual takes a tenth of its time.
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, len(binaries)), None, gc.set_threshold, (200_000,)) as pool:
         list(pool.map(compile_module, missing, missing.values()))
     if LOADER["hash_of_source"]() != hash_of_source:
         for binary in missing.values():

@@ -12,7 +12,7 @@ cpdef Py_ssize_t word_of(Py_ssize_t node) noexcept
 @cython.locals(ones=Word)
 cpdef Count count_bits(Word word) noexcept
 @cython.locals(alone=Word)
-cdef inline Py_ssize_t _lowest_bit(Word word) noexcept
+cdef Py_ssize_t _lowest_bit(Word word) noexcept
 @cython.locals(low=Py_ssize_t, high=Py_ssize_t, two=Word)
 cpdef Word bits_between(Py_ssize_t at, Py_ssize_t first, Py_ssize_t last) noexcept
 
