@@ -1,9 +1,9 @@
 """The machine as it is built: an ordered list of nodes."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, asdict, dataclass, field, replace
-from itertools import accumulate, groupby
+from dataclasses import KW_ONLY, asdict, dataclass, field, fields, replace
+from itertools import accumulate, groupby, repeat
 from math import inf
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
@@ -73,9 +73,9 @@ class Cluster:
         """Take the nodes in order. Each needs a name of its own."""
         self.nodes = tuple(nodes)
         _check_size(len(self.nodes))
-        names = Counter(node.name for node in self.nodes)
-        if len(names) < len(self.nodes):
-            raise InputError(f"two nodes are named {names.most_common(1)[0][0]!r}; give each its own name")
+        names = [node.name for node in self.nodes]
+        if len(set(names)) < len(names):
+            raise InputError(f"two nodes are named {Counter(names).most_common(1)[0][0]!r}; give each its own name")
         # Cores are numbered through the cluster: node i owns _offsets[i] up to _offsets[i + 1].
         self._offsets = list(accumulate((int(node.cores) for node in self.nodes), initial=0))
         self.cores = self._offsets[-1]
@@ -92,7 +92,7 @@ class Cluster:
     def uniform(cls, nodes: int, cores: int = 1) -> "Cluster":
         """Return a cluster of `nodes` equal nodes, named n0, n1 and so on."""
         _check_size(nodes)
-        return cls(Node(f"n{number}", cores) for number in range(nodes))
+        return cls(_copies(Node("n0", cores), [f"n{number}" for number in range(nodes)]))
 
     def __eq__(self, other: object) -> bool:
         """Return whether both clusters have the same nodes in the same order."""
@@ -110,6 +110,15 @@ class Cluster:
         from sim.base.html import as_html
 
         return as_html(f"{len(self.nodes):,} nodes, {self.cores:,} cores", alike_nodes(self))
+
+
+def _copies(node: Node, names: list[str]) -> list[Node]:
+    """Filling in one field at a time, with no checks, is several times as fast as making each node."""
+    copies = list(map(object.__new__, repeat(Node, len(names))))
+    for each in fields(Node):
+        values = names if each.name == "name" else repeat(getattr(node, each.name))
+        deque(map(getattr(Node, each.name).__set__, copies, values), maxlen=0)
+    return copies
 
 
 def _check_size(nodes: int) -> None:

@@ -1,9 +1,10 @@
 """Translation between nodes and the cluster-wide core numbers that the engine allocates."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,9 @@ import numpy as np
 from sim.cluster.cluster import Cluster, Node
 from sim.kernel import ranges
 from sim.kernel.ranges import Bounds
+
+_OF_A_KIND = ("cores", "speed", "memory", "gpus", "packages", "kind")
+_HARDWARE, _BUILD = attrgetter(*_OF_A_KIND), attrgetter(*_OF_A_KIND, "groups", "sockets")
 
 
 class Kind(NamedTuple):
@@ -70,14 +74,18 @@ class Layout:
     def _kind_key(self, node: Node) -> tuple[object, ...]:
         own_name = node.name if self.singled_out and node.name.lower() in self.singled_out else None
         other = self._tell_apart and self._tell_apart(node)
-        return node.cores, node.speed, node.memory, node.gpus, node.packages, node.kind, own_name, other
+        return _HARDWARE(node), own_name, other
 
     def _runs_of_alike_nodes(self) -> Iterator[tuple[Node, int, int]]:
         low = 0
-        for _, run in groupby(self.nodes, lambda node: (self._kind_key(node), node.groups, node.sockets)):
-            high = low + len(list(run))
-            yield self.nodes[low], low, high
-            low = high
+        for _, built_alike in groupby(self.nodes, _BUILD):
+            runs: Iterable[Iterator[Node]] = [built_alike]
+            if self.singled_out or self._tell_apart:
+                runs = (run for _, run in groupby(built_alike, self._kind_key))
+            for run in runs:
+                high = low + len(list(run))
+                yield self.nodes[low], low, high
+                low = high
 
     def select(self, wanted: Callable[[Node], bool]) -> Bounds:
         """Return the nodes that pass a test which ignores their names."""
