@@ -56,7 +56,7 @@ def cases_in(data: Path | None) -> list[Case]:
     return [
         Case("modern", "fcfs", *modern, target=6),
         Case("modern", "easy", *modern, target=12),
-        Case("modern", "slurm", *modern, rows=(0, 7200), target=10),
+        Case("modern", "slurm", *modern, rows=(0, 7200), target=15),
         Case("modern", "conservative", *modern, rows=(0, 7200), target=25),
         Case("modern", "estimation", *modern, rows=(0, 1000), target=6),
         Case("curie", "conservative", *window, target=20),
