@@ -3,6 +3,15 @@ cimport cython
 from sim.planning.slot cimport Slot
 
 @cython.final
+cdef class _Ranking:
+    cdef list positions, _ends
+
+    @cython.locals(low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t, other=double)
+    cdef add(self, double end, position)
+    cdef pop(self)
+
+
+@cython.final
 cdef class Planner:
     cdef object _view, _profile
     cdef list _jobs
@@ -17,5 +26,8 @@ cdef class Planner:
     cdef _shortest(self, job)
     @cython.locals(slot=Slot, best=Slot)
     cpdef Slot _best(self, job, Slot avoiding=*)
-    @cython.locals(firsts=list, followers=dict, lasts=dict, shape=tuple, at=Py_ssize_t, cores=long, before=long, length=double, length_before=double)
-    cdef tuple _alike(self)
+    @cython.locals(now=double, tick=double, length=double, at=Py_ssize_t, ranking=_Ranking)
+    cdef _Ranking _by_lower_bound(self)
+    @cython.locals(slot=Slot, found=dict)
+    cdef Slot _first_to_end(self, _Ranking ranking)
+    cdef bint _follows(self, Py_ssize_t at) except -1

@@ -1,7 +1,6 @@
 """Plans jobs on the availability profile, one at a time in the order that a heuristic picks."""
 
-from collections.abc import Iterable, Iterator
-from heapq import heapify, heappop, heapreplace
+from collections.abc import Iterator
 from math import inf
 
 from sim.api.view import View
@@ -17,6 +16,33 @@ Option = tuple[float, Nodes]
 
 class PlannerError(Exception):
     """Says that no plan can be made, so that the round goes to the fall-back allocator."""
+
+
+class _Ranking:
+    """The positions of jobs, by when they could end and then in order, with the first last.
+
+    A heap of pairs would spend a tenth of a run on comparing them.
+    """
+
+    def __init__(self) -> None:
+        self.positions: list[int] = []
+        self._ends: list[float] = []
+
+    def add(self, end: float, position: int) -> None:
+        low, high = 0, len(self._ends)
+        while low < high:
+            middle = (low + high) >> 1
+            other = self._ends[middle]
+            if other > end or (other == end and self.positions[middle] > position):
+                low = middle + 1
+            else:
+                high = middle
+        self._ends.insert(low, end)
+        self.positions.insert(low, position)
+
+    def pop(self) -> int:
+        self._ends.pop()
+        return self.positions.pop()
 
 
 class Planner:
@@ -115,47 +141,41 @@ class Planner:
 
     def _min_min(self) -> Iterator[Slot]:
         """Book next the job that would end first."""
-        # Bookings only ever delay a finish, so an old one is a lower bound and only the least is worked out anew.
-        now, booked, jobs = self._view.now, 0, self._jobs
-        firsts, followers = self._alike()
-        heap: list[tuple[float, int, int, Slot | None]]
-        heap = [(now + self._shortest(jobs[at]) - TICK, at, -1, None) for at in firsts]
-        heapify(heap)
-        while heap:
-            end, at, as_of, slot = heap[0]
-            if slot and as_of == booked:
-                if at in followers:
-                    heapreplace(heap, (end, followers[at], -1, None))
-                else:
-                    heappop(heap)
-                self._profile.reserve(slot)
-                booked += 1
-                yield slot
-            elif fresh := self._best(jobs[at]):
-                heapreplace(heap, (fresh.end, at, booked, fresh))
-            else:
-                heappop(heap)
+        ranking = self._by_lower_bound()
+        while slot := self._first_to_end(ranking):
+            self._profile.reserve(slot)
+            yield slot
 
-    def _alike(self) -> tuple[Iterable[int], dict[int, int]]:
-        """Return the position of the first job of each shape, and for each job that of the next of its shape."""
-        if not self._counts:
-            return range(len(self._jobs)), {}
-        firsts, followers = [], {}
-        lasts: dict[tuple[int, float], int] = {}
-        shape, cores, length = (0, 0.0), 0, 0.0
+    def _by_lower_bound(self) -> _Ranking:
+        now, tick, ranking = self._view.now, TICK, _Ranking()
         for at, job in enumerate(self._jobs):
-            before, length_before = cores, length
-            cores, length = job.cores, job.estimate
-            if cores == before and length == length_before:
-                followers[at - 1] = at
-                continue
-            lasts[shape] = at - 1
-            shape = (job.cores, job.estimate)
-            if shape in lasts:
-                followers[lasts[shape]] = at
-            else:
-                firsts.append(at)
-        return firsts, followers
+            if not self._follows(at):
+                length = self._shortest(job)
+                ranking.add(now + length - tick, at)
+        return ranking
+
+    def _first_to_end(self, ranking: _Ranking) -> Slot | None:
+        """Bookings only ever delay a finish, so an old one is a lower bound and only the least is worked out anew."""
+        found: dict[int, Slot] = {}
+        while ranking.positions:
+            at = ranking.pop()
+            slot = found.get(at)
+            if slot is not None:
+                if self._follows(at + 1):
+                    ranking.add(slot.end, at + 1)
+                return slot
+            slot = self._best(self._jobs[at])
+            if slot is not None:
+                found[at] = slot
+                ranking.add(slot.end, at)
+        return None
+
+    def _follows(self, at: int) -> bool:
+        """Return whether a job has the shape of the one before it, and so need not be planned until that is booked."""
+        if not (self._counts and 0 < at < len(self._jobs)):
+            return False
+        job, before = self._jobs[at], self._jobs[at - 1]
+        return job.estimate == before.estimate and job.cores == before.cores
 
     def _by_highest_score(self, sufferage: bool) -> Iterator[Slot]:
         """Book next the job that would end last, or with `sufferage` the one that would lose the most."""
