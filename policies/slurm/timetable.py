@@ -14,7 +14,7 @@ class Timetable:
     """The nodes that are not booked in each stretch of time, as rows of words in one array.
 
     Two more rows for each stretch have the nodes that are not booked in it or before, and in it or after. They answer
-    most questions at once, since a job's time mostly begins before the first booking ends, or ends after the last begins.
+    most questions at once, since a job mostly begins before the first booking ends, or ends after the last begins.
     """
 
     def __init__(self, all_nodes: NodeSet) -> None:
