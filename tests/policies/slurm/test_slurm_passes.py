@@ -107,16 +107,58 @@ def crowded(seed, nodes=None):
     return workload, sizes, random.choice([1, 7, 60])
 
 
-@pytest.mark.parametrize(("seed", "nodes"), [*((seed, None) for seed in seeds(40)), *enumerate([63, 64, 65, 128, 150])])
-def test_the_starts_and_nodes_are_those_of_a_plain_model(seed, nodes):
+def deep(seed, _):
+    """Many short jobs at once, so that bookings lie several deep, and leave gaps between them."""
+    random = Random(seed)
+    sizes = [random.choice([1, 2]) for _ in range(8)]
+    workload = []
+    for number in range(45):
+        limit, cores = random.choice([random.randint(2, 25), random.randint(2, 90)]), random.choice([1, 1, 2, 3, 5, 8])
+        job = {"job_id": number, "submit": random.randint(0, 30), "runtime": random.randint(limit // 2, limit)}
+        workload.append(job | {"cores": cores, "walltime": limit})
+    return workload, sizes, random.choice([1, 1, 5])
+
+
+@pytest.mark.parametrize(
+    ("make", "seed", "nodes"),
+    [
+        *((crowded, seed, None) for seed in seeds(40)),
+        *((crowded, seed, nodes) for seed, nodes in enumerate([63, 64, 65, 128, 150])),
+        # In these three, it matters that a booking lies between a job's start and its end.
+        *((deep, seed, None) for seed in [*seeds(10), 13, 26, 131]),
+    ],
+)
+def test_the_starts_and_nodes_are_those_of_a_plain_model(make, seed, nodes):
     """A set of more than 63 nodes takes several words."""
-    workload, sizes, resolution = crowded(seed, nodes)
+    workload, sizes, resolution = make(seed, nodes)
     policy = f"slurm:batch_sched_delay=0,sched_interval=1,bf_interval=1,bf_resolution={resolution},bf_window=600"
     attempts = sl.run(workload, policy, cluster(**{f"n{at}": size for at, size in enumerate(sizes)})).attempts
     expected = plain_slurm(workload, sizes, resolution, 600)
     assert {row.job_id: (row.start, row.nodes) for row in attempts.itertuples()} == {
         job_id: (start, str(sl.Nodes(nodes))) for job_id, (start, nodes) in expected.items()
     }
+
+
+def test_a_booking_waits_for_the_gpu_although_enough_cores_come_back_sooner():
+    """H is booked on g and f from 1,000, so C must wait for a."""
+    workload = jobs("submit cores time gpus", G=(0, 2, 1000, 1), A=(0, 2, 100, 0), H=(1, 3, 100, 1), C=(2, 1, 2000, 0))
+    nodes = sl.Cluster([sl.Node("g", 2, gpus=1), sl.Node("f", 1), sl.Node("a", 2)])
+    assert starts(sl.run(workload, QUICK, nodes)) == [0, 0, 1000, 100]
+
+
+def test_a_booking_follows_a_corrected_estimate():
+    """From 100 on, A is expected to end after B. H is then booked at 500, and D would cross that."""
+
+    class Hopeful(sl.Estimator):
+        def estimate(self, job, node):
+            return 100 if job.job_id == "A" else job.limit
+
+        def correct_estimate(self, job, estimate, times):
+            return job.limit
+
+    times = {"A": (0, 1, 1000), "B": (0, 1, 500), "H": (1, 2, 100), "C": (2, 1, 2000), "D": (150, 1, 600)}
+    policy = Slurm(batch_sched_delay=0, bf_interval=1, bf_resolution=1, estimator=Hopeful())
+    assert starts(sl.run(jobs("submit cores time", **times), policy, "3x1")) == [0, 0, 500, 600, 600]
 
 
 @pytest.mark.parametrize("seed", seeds(4))
