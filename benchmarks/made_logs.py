@@ -115,4 +115,37 @@ def sacct_json(count: int) -> Iterator[str]:
     yield "]}"
 
 
-LOGS: dict[str, Callable[[int], Iterator[str]]] = {"sacct": sacct, "sacct-fixed": sacct_fixed, "sacct-json": sacct_json}
+def numbers_csv(count: int) -> Iterator[str]:
+    """Yield the lines of a table of numbers."""
+    yield "job_id,submit,runtime,walltime,cores,memory,user\n"
+    for job in made_jobs(count):
+        yield f"{job.number},{job.submit},{job.runtime},{job.limit},{job.cores},{job.mebibytes << 20},{job.user}\n"
+
+
+def dates_csv(count: int) -> Iterator[str]:
+    """Yield the lines of a table with dates, and with names as ids."""
+    yield "job_id,submit,runtime,walltime,cores,memory,user\n"
+    for job in made_jobs(count):
+        submit = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(job.submit))
+        yield f"job{job.number},{submit},{job.runtime},{job.limit},{job.cores},{job.mebibytes}M,user{job.user}\n"
+
+
+def batsim(count: int) -> Iterator[str]:
+    """Yield a Batsim workload with a profile for each job."""
+    jobs, profiles = [], {}
+    for job in made_jobs(count):
+        name = f"p{job.number}"
+        jobs.append({"id": job.number, "subtime": job.submit, "walltime": job.limit, "res": job.cores, "profile": name})
+        profiles[name] = {"type": "delay", "delay": job.runtime}
+    yield json.dumps({"nb_res": 128, "jobs": jobs, "profiles": profiles})
+
+
+LOGS: dict[str, Callable[[int], Iterator[str]]] = {
+    "sacct": sacct,
+    "sacct-fixed": sacct_fixed,
+    "sacct-json": sacct_json,
+    "numbers.csv": numbers_csv,
+    "dates.csv": dates_csv,
+    "batsim.json": batsim,
+}
+"""A kind's name is its file's too."""

@@ -30,6 +30,9 @@ BARE: dict[str, Read] = {
     "sacct": partial(pd.read_csv, sep="|"),
     "sacct-fixed": partial(pd.read_csv, sep=r"\s+", skiprows=[1]),
     "sacct-json": load_json,
+    "numbers.csv": pd.read_csv,
+    "dates.csv": pd.read_csv,
+    "batsim.json": load_json,
 }
 
 
@@ -63,7 +66,7 @@ def main() -> None:
         compare("swf", Path(arguments.trace), arguments.rounds)
         return
     with TemporaryDirectory() as folder:
-        path = Path(folder, "log")
+        path = Path(folder, arguments.trace)
         with path.open("w", encoding="utf-8") as file:
             file.writelines(LOGS[arguments.trace](arguments.rows))
         compare(arguments.trace, path, arguments.rounds)

@@ -124,3 +124,9 @@ def test_a_small_parquet_file_that_unpacks_past_the_limit_is_refused(tmp_path, m
     assert pq.read_metadata(path).row_group(0).total_byte_size < 2**20
     with pytest.raises(sl.InputError, match="over the limit"):
         sl.read_workload(path)
+
+
+@pytest.mark.parametrize("names", ["a9 a10 a10", "a9 a10 a9", "b a b", "a a", "é z é"])
+def test_a_repeated_name_is_refused_in_any_order(names):
+    with pytest.raises(sl.InputError, match="already used"):
+        sl.read_workload([{"job_id": name, "submit": 0, "runtime": 1, "cores": 1} for name in names.split()])

@@ -17,7 +17,7 @@ from sim.base.errors import InputError
 from workloads.readers.input_file import InputFile
 from workloads.schema.node_counts import REQUESTED
 from workloads.tabular.report import ReportBuilder
-from workloads.tabular.table import MAX_ROWS, Floats, Mask, Table
+from workloads.tabular.table import MAX_ROWS, Floats, Mask, Table, is_counted_up
 
 TEXT = "text"
 
@@ -78,6 +78,8 @@ def as_mask(answers: Any) -> Mask:
 
 def plain_numbers(texts: Any) -> Floats:
     """Return Arrow's texts as floats, with NaN for any that is not a plain decimal number."""
+    if texts.null_count == len(texts):
+        return np.full(len(texts), np.nan)
     is_number = pc.match_substring_regex(texts, r"^-?[0-9]{1,19}(\.[0-9]{0,19})?$")
     return np.array(pc.cast(pc.if_else(is_number, texts, None), pa.float64()), dtype=float)
 
@@ -87,6 +89,8 @@ def make_ids_unique(table: Table, alike: Sequence[str], reason: str, is_fault: b
 
     A line that gave several rows is skipped only if all of them are repeats.
     """
+    if is_counted_up(table.cells["job_id"]):
+        return
     shares_id = table.cells["job_id"].duplicated(keep=False).to_numpy()
     if not shares_id.any():
         return

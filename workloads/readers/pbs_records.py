@@ -24,15 +24,15 @@ def ended_attempts(file: InputFile, keys: Sequence[str]) -> Table:
     """Return the E and R records, with the text of `kind`, `job_id` and each of `keys`. Other lines are reported."""
     table = table_of_lines(file)
     lines = as_arrow(table.cells[TEXT])
-    is_record = as_mask(pc.match_substring_regex(lines, rf"^{STAMP}\w;[^;]*;"))
     is_end = as_mask(pc.match_substring_regex(lines, rf"^{STAMP}[ER];[^;]*;"))
+    is_record = is_end if is_end.all() else as_mask(pc.match_substring_regex(lines, rf"^{STAMP}\w;[^;]*;"))
     table.report.add(table.lines[~is_record], "skipped", "not an accounting record")
     other = "a record of something other than a job's end"
     table.report.add(table.lines[is_record & ~is_end], "skipped", other, is_fault=False)
     ends = np.flatnonzero(is_end)
     pieces = np.array_split(ends, len(ends) // _ROWS_AT_ONCE + 1)
     columns = pa.concat_tables(_columns(lines.take(piece), keys) for piece in pieces)
-    table.cells = pd.DataFrame({name: as_column(columns[name]) for name in columns.column_names})
+    table.cells = pd.DataFrame({name: as_column(columns[name]) for name in columns.column_names}, copy=False)
     table.lines = table.lines[ends]
     return table
 

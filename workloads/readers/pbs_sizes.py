@@ -18,6 +18,7 @@ from workloads.tabular.table import Floats, Mask, Table
 _RESOURCES = "nodes nodect select place naccesspolicy ncpus procs mppwidth mem pmem ngpus gpus gpu"
 SIZE_KEYS = ("exec_host", "exec_vnode", *(f"Resource_List.{name}" for name in _RESOURCES.split()))
 
+_MOST_DIGITS = 15
 _SLOTS = re.compile(r"([0-9,-]+)(?:\*([0-9]+))?")
 
 
@@ -45,8 +46,8 @@ class _Parts:
         numbers, names = pd.factorize(self._each(name, object))
         numbers = numbers[self._codes]
         keys = (self._rows * len(names) + numbers)[numbers >= 0]
-        # A host's slots mostly follow each other, so few keys are left to look up.
-        keys = pd.unique(keys[np.diff(keys, prepend=-1) != 0])
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) != 0]
         return np.bincount(keys // max(len(names), 1), minlength=self._length).astype(float)
 
 
@@ -130,9 +131,12 @@ def is_exclusive(table: Table) -> Mask:
 def whole_numbers(table: Table, key: str) -> Floats:
     """Return a key's values, with NaN for a missing or empty one, and refuse any that is not a whole number."""
     texts = as_arrow(table.cells[key])
-    is_bad = as_mask(pc.invert(pc.match_substring_regex(texts, "^[0-9]{0,15}$")))
-    table.refuse(is_bad, key, "is not a whole number; correct it")
-    return np.array(pc.cast(pc.if_else(pc.equal(texts, ""), None, texts), "float64"), dtype=float)
+    lengths = pc.binary_length(texts).fill_null(0).to_numpy()
+    is_number = as_mask(pc.ascii_is_decimal(texts)) & (lengths <= _MOST_DIGITS)
+    table.refuse(~is_number & (lengths > 0), key, "is not a whole number; correct it")
+    numbers = np.full(len(texts), np.nan)
+    numbers[is_number] = pc.cast(texts.filter(is_number), "int64")
+    return numbers
 
 
 def _first_known(*choices: Floats) -> Floats:

@@ -13,7 +13,7 @@ from workloads.schema.columns import JOBS, if_known, known_column
 from workloads.schema.links import check_links, read_links
 from workloads.tabular.clock import Clock
 from workloads.tabular.headings import LONGEST_HEADING, Headings, normalized
-from workloads.tabular.table import Floats, Table
+from workloads.tabular.table import Floats, Table, is_counted_up
 
 _SIZES = ("cores", "nodes", "sockets", "processes")
 UNUSED_NODE_COUNT = "node_count is not used for jobs given in whole nodes or sockets; to share nodes, give only cores"
@@ -121,15 +121,17 @@ def _one_node_per_process(jobs: dict[str, Any], rows: int) -> None:
 
 def _check_node_counts(table: Table, jobs: dict[str, Any]) -> None:
     """Lower each `node_count` to the job's cores, and warn of those that a job's whole nodes or sockets overrule."""
-    nothing = pd.array([None] * len(table), dtype="Int64")
-    counts, cores, nodes = (pd.Series(jobs.get(name, nothing)) for name in ("node_count", "cores", "nodes"))
-    is_in_cores = cores.notna() & nodes.isna()
-    is_unused = counts.notna() & ~is_in_cores & ~(counts == nodes).fillna(False)
-    if is_unused.any():
+    counts, cores, nodes = (
+        jobs[name].to_numpy(float, na_value=np.nan) if name in jobs else np.full(len(table), np.nan)
+        for name in ("node_count", "cores", "nodes")
+    )
+    is_in_cores = ~np.isnan(cores) & np.isnan(nodes)
+    if (~np.isnan(counts) & ~is_in_cores & (counts != nodes)).any():
         table.report.warn(UNUSED_NODE_COUNT)
-    is_too_many = (is_in_cores & (counts > cores)).to_numpy(dtype=bool, na_value=False)
-    table.report.add(table.lines[is_too_many], "changed", "node_count lowered to cores, as each node needs a core")
-    jobs["node_count"] = counts.mask(is_too_many, cores)
+    is_too_many = is_in_cores & (counts > cores)
+    if is_too_many.any():
+        table.report.add(table.lines[is_too_many], "changed", "node_count lowered to cores, as each node needs a core")
+        jobs["node_count"] = pd.Series(jobs["node_count"]).mask(is_too_many, pd.Series(jobs["cores"]))
 
 
 def _ids(table: Table) -> "pd.Series[Any]":
@@ -141,9 +143,10 @@ def _ids(table: Table) -> "pd.Series[Any]":
         ids = table.texts("job_id")
         if ids.isna().any():
             raise table.error(int(ids.isna().argmax()), "job_id", "empty; give every job an id")
-        if ids.str.fullmatch(r"(?:0|[1-9][0-9]{0,17})(?:[.,]0)?").all():
+        if all(some.str.fullmatch(r"(?:0|[1-9][0-9]{0,17})(?:[.,]0)?").all() for some in (ids[:100], ids)):
             ids = ids.str.replace(r"[.,]0$", "", regex=True).astype("int64[pyarrow]").astype(np.int64)
-    table.refuse(ids.duplicated().to_numpy(), "job_id", "is already used by an earlier row; make the ids unique")
+    if not is_counted_up(ids):
+        table.refuse(ids.duplicated().to_numpy(), "job_id", "is already used by an earlier row; make the ids unique")
     return ids
 
 

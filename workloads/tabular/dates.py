@@ -4,7 +4,11 @@ import re
 from datetime import date
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?i:{'|'.join(_MONTHS)})"
@@ -31,6 +35,7 @@ _ORDERS = {"day": (2, 1, 0), "month": (2, 0, 1), "year": (0, 1, 2)}
 """For what comes first, where the year, the month and the day stand."""
 _MOST_OF_A_YEAR = 300
 _LONGEST = 100
+_STANDARD_WIDTH = len("2024-03-31T14:05:00")
 _REMEDY = "write dates as 2024-03-31 14:05:00"
 
 
@@ -70,8 +75,26 @@ def looks_like_date(text: str) -> bool:
     return len(text) <= _LONGEST and _DATE.search(text) is not None
 
 
+def standard_dates(texts: Any) -> NDArray[np.float64] | None:
+    """Return Arrow's texts as seconds since 1970 if all that are not missing are like 2024-03-31 14:05:00.
+
+    Arrow reads those at once, with a space or a T.
+    """
+    if pc.any(pc.not_equal(pc.binary_length(texts), _STANDARD_WIDTH)).as_py():
+        return None
+    try:
+        seconds = np.array(texts.cast(pa.timestamp("s")).cast(pa.int64()), dtype=np.float64)
+    except pa.ArrowInvalid:
+        return None
+    return None if ((seconds < 0) | (seconds > 2**32)).any() else seconds
+
+
 def parse_dates(texts: "pd.Series[str]", near: pd.Timestamp | None = None) -> Dates:
     """Read dates that are all spelled alike. A date that they lie `near` helps to find a year of two digits."""
+    seconds = standard_dates(pa.array(texts, pa.large_string()))
+    if seconds is not None:
+        moments = (seconds.astype(np.int64) * 1_000_000).view("datetime64[us]")
+        return Dates(pd.Series(moments, texts.index).dt.tz_localize("UTC"), None, None)
     if isinstance(texts.dtype, pd.StringDtype) and texts.str.fullmatch(_PLAIN.pattern).all():
         times = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
         if not times.hasnans:

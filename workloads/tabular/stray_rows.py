@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from sim.base.errors import InputError
@@ -51,7 +52,7 @@ def _cells_with(cells: Any, *pieces: str) -> dict[int, str]:
     """Return the text cells that hold one of these pieces, by position. Most columns are quickly seen to have none."""
     if cells.dtype.kind != "O":
         return {}
-    if isinstance(cells.dtype, pd.StringDtype) and not cells.str.contains("|".join(pieces), case=False).any():
+    if isinstance(cells.dtype, pd.StringDtype) and not _may_hold(cells, pieces):
         return {}
     texts = [cell if isinstance(cell, str) else "" for cell in cells.tolist()]
     whole = "\n".join(texts).lower()
@@ -59,6 +60,13 @@ def _cells_with(cells: Any, *pieces: str) -> dict[int, str]:
         return {}
     wanted = re.compile("|".join(pieces), re.IGNORECASE)
     return {at: text.strip() for at, text in enumerate(texts) if wanted.search(text)}
+
+
+def _may_hold(cells: "pd.Series[str]", pieces: tuple[str, ...]) -> bool:
+    """Search all the cells' bytes as one text, which is several times as quick as searching each."""
+    chunks = pa.table({"cells": pa.array(cells, pa.large_string())})["cells"].chunks
+    whole = b"".join(chunk.buffers()[2] or b"" for chunk in chunks).lower()
+    return any(piece.encode() in whole for piece in pieces)
 
 
 def _linked(table: Table, schema: Schema) -> NDArray[np.bool_]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sim.base.errors import InputError, suggest
@@ -248,6 +250,15 @@ class Table:
                 raise self.error(int((codes == code).argmax()), column, str(error)) from None
         by_row: NDArray[Any] = values.take(codes, axis=0)
         return by_row
+
+
+def is_counted_up(ids: "pd.Series[Any]") -> bool:
+    """Return whether names rise as counted ones do, such as job9 and job10. That is a quick proof that none repeats."""
+    if not isinstance(ids.dtype, pd.StringDtype) or ids.hasnans:
+        return False
+    names = pa.array(ids, pa.large_string())
+    growth = np.diff(pc.binary_length(names))
+    return bool(((growth > 0) | ((growth == 0) & np.array(pc.less(names[:-1], names[1:]), bool))).all())
 
 
 def _factorized(cells: "pd.Series[Any]") -> tuple[NDArray[Any], Any]:

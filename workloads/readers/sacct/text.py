@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sim.base.errors import InputError
 from workloads.readers.input_file import InputFile
-from workloads.readers.log_table import TEXT, as_arrow, table_of_lines
+from workloads.readers.log_table import TEXT, as_arrow, as_mask, table_of_lines
 from workloads.readers.sacct import delimited, fixed_width
 from workloads.readers.sacct.fields import COMMAND, DATE, USED, as_cells, matches, missing_from
 from workloads.readers.sacct.headers import LINES_ABOVE_HEADER, RULE, Header, as_header, listed_header
@@ -47,8 +48,8 @@ def records_of_text(file: InputFile) -> Table:
 
 def _has_no_number_or_time(lines: Any) -> Mask:
     """Return which lines neither open with a number nor hold a time. Headers are sought only among these few."""
-    is_odd = ~matches(lines, r"^ *\d")
-    is_odd[is_odd] = ~matches(lines.filter(is_odd), r"\d\d:\d\d|\d{9}")
+    is_odd = ~as_mask(pc.ascii_is_decimal(pc.utf8_slice_codeunits(lines, 0, 1)))
+    is_odd[is_odd] = ~matches(lines.filter(is_odd), r"^ *\d|\d\d:\d\d|\d{9}")
     return is_odd
 
 

@@ -5,7 +5,6 @@ from math import nan
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from sim.base.errors import InputError
@@ -14,11 +13,11 @@ from workloads.readers.log_table import as_column, as_mask, plain_numbers
 from workloads.readers.sacct.fields import MOMENTS, is_one_of, matches, texts
 from workloads.tabular.cells import parse_cell
 from workloads.tabular.clock import UNIX_EPOCH
+from workloads.tabular.dates import standard_dates
 from workloads.tabular.report import place_of
 from workloads.tabular.table import Floats, Mask, Table
 
 _NO_TIME = r"(?i)^(unknown|none|0|)$"
-_DATE_WIDTH = len("2024-03-31T14:05:00")
 _OURS = dict(zip(MOMENTS, ("submit", "not_before", "recorded_start", "recorded_end"), strict=True))
 _CLOCK = re.compile(r"(?:(?:(\d{1,9})-)?(\d{1,9}):)?([0-5]?\d):([0-5]\d(?:\.\d{1,9})?)", re.ASCII)
 _CUT_LIMIT = re.compile(r"((?:\d+-)?\d\d:\d\d)(?::0?)?\+")
@@ -103,19 +102,11 @@ def _moments(records: Table) -> tuple[dict[str, Floats], pd.Timestamp, bool]:
 
 
 def _standard_dates(records: Table, name: str) -> Floats | None:
-    """Return a field as seconds since 1970 if its dates are as sacct prints them, which Arrow reads at once."""
+    """Return a field as seconds since 1970 if its dates are as sacct prints them."""
     if name not in records:
         return np.full(len(records), nan)
     values, is_unknown = texts(records, name), has_no_time(records, name)
-    if is_unknown.any():
-        values = pc.if_else(is_unknown, None, values)
-    if as_mask(pc.not_equal(pc.binary_length(values), _DATE_WIDTH)).any():
-        return None
-    try:
-        seconds = np.array(values.cast(pa.timestamp("s")).cast(pa.int64()), dtype=np.float64)
-    except pa.ArrowInvalid:
-        return None
-    return None if ((seconds < 0) | (seconds > 2**32)).any() else seconds
+    return standard_dates(pc.if_else(is_unknown, None, values) if is_unknown.any() else values)
 
 
 def _other_moments(records: Table) -> tuple[dict[str, Floats], pd.Timestamp, bool]:
