@@ -13,6 +13,7 @@ from schedlab.atomic_files import check_file, write_file
 from schedlab.cli.options import Against, Interval, Labels, Overwrite, Where, pairs_in
 from schedlab.cli.saved import is_sweep, load_results
 from sim.base.errors import InputError, suggest
+from sim.base.pairs import parse_names
 
 if TYPE_CHECKING:
     from schedlab.sweeps.sweep import Sweep
@@ -57,7 +58,7 @@ def plot(
         raise InputError(f"unknown plot {kind!r}; {suggest(name, known)}")
     check_figure(out, overwrite)
     subject: Any = load_sweep(result) if is_sweep(result) else load_results([result])
-    metrics = metric.replace(",", "+").split("+") if metric and name == "panels" else None
+    metrics = parse_names(metric) if metric and name == "panels" else None
     given: dict[str, Any] = {"x": x, "y": y, "by": by, "color": color}
     given |= {"metrics": metrics} if metrics else {"metric": metric}
     given |= {"against": against or (getattr(subject, "_against", None) if name == "differences" else None)}

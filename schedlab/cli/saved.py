@@ -11,6 +11,7 @@ from schedlab.atomic_files import as_path, check_own_file, file_errors, write_fi
 from schedlab.cli.options import Against, By, Interactive, Interval, Labels, Overwrite, Where, pairs_in, warn_unused
 from schedlab.cli.outputs import write_report
 from sim.base.errors import InputError
+from sim.base.pairs import parse_names
 
 if TYPE_CHECKING:
     from schedlab.results.result import Result
@@ -193,5 +194,5 @@ def _sweep_table(
     against = against or done._against
     if name == "differences" and not against:
         raise InputError("differences need a baseline; name one with --against")
-    chosen = metrics.replace(",", "+").split("+") if metrics else None
+    chosen = parse_names(metrics) if metrics else None
     return done.to_text(format, chosen, against=against if name == "differences" else None, **look)

@@ -154,20 +154,21 @@ def _had_failures(run: Result) -> bool:
     return bool(len(run.outages) or run.summary["retries"] or run.lost_work or run.ledger["overhead"])
 
 
-def sweep(done: "Sweep") -> None:
+def sweep(done: "Sweep", interval: str = "t") -> None:
     """Print a sweep's means, and its differences from the baseline if it has one."""
     runs, seeds = len(done.table), done.table["seed"].nunique()
     heading = f"{runs:,} {'run' if runs == 1 else 'runs'}"
     if done._reused:
         heading += f", {done._reused:,} from the store"
     if seeds > 1:
-        heading += f"; means of {seeds:,} seeds, where ± is the 95% interval"
+        note = "where ± is the 95% interval" if interval == "t" else f"with 95% {interval} intervals"
+        heading += f"; means of {seeds:,} seeds, {note}"
     text(heading)
     if not done._has_figures:
         return
-    _overview(done._overview(), len(done.axes))
+    _overview(done._overview(interval=interval), len(done.axes))
     if done._against is not None:
-        differences = done._overview(against=done._against)
+        differences = done._overview(against=done._against, interval=interval)
         if len(differences):
             text(f"\nLess {done._against}, seed by seed:")
             _overview(differences, len(done.axes))

@@ -3,6 +3,8 @@
 import json
 import logging
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,7 +73,7 @@ def sweep(
     **settings: Any,
 ) -> None:
     """Simulate a grid of settings, times seeds."""
-    from schedlab.cli import figures
+    from schedlab.cli import figures, show
     from schedlab.sweeps.intervals import Method
     from schedlab.sweeps.study_reader import read_study
 
@@ -87,8 +89,10 @@ def sweep(
             check_it(file, overwrite)
     if not (report or save_study or figure or table):
         warn_unused("without --report; to repeat stored runs, choose another --out", overwrite=overwrite)
+    if as_json and not (figure or table):
+        warn_unused("with --json", interval=interval)
     if not (figure or table):
-        warn_unused("without --figure or --table", interval=interval, label=labels)
+        warn_unused("without --figure or --table", label=labels)
     method, renamed = Method.checked(interval or "t"), pairs_in(labels)
     chosen = read_study(study, given | ({"grid": grid} if grid else {}))
     if save_study:
@@ -99,7 +103,7 @@ def sweep(
     write_report(done, report, overwrite, interactive=interactive)
     if done._has_figures and (figure or table):
         figures.write_for_paper(done, figure, table, method.kind, renamed, overwrite)
-    _show(done, records(done.table) if as_json else None)
+    _conclude(done, records(done.table) if as_json else None, partial(show.sweep, done, method.kind))
 
 
 def _without_none(given: dict[str, Any]) -> dict[str, Any]:
@@ -129,21 +133,15 @@ def _save_study(source: str, given: dict[str, Any], grid: dict[str, Any], file: 
 
 def show_comparison(done: "Sweep", with_errors: Any, as_json: bool) -> None:
     """Print a comparison over seeds, or the table of one that kept going. Exit with status 1 if a run failed."""
-    from schedlab.cli import show, terminal
+    from schedlab.cli import show
     from schedlab.sweeps.api import by_label
 
     table = by_label(done) if with_errors is None else with_errors
     rows = dict(zip(table.index, records(table), strict=True)) if as_json else None
     if with_errors is None:
-        _show(done, rows)
-        return
-    if as_json:
-        print(json.dumps(rows, indent=2))
+        _conclude(done, rows, partial(show.sweep, done))
     else:
-        show.marked(table)
-    terminal.warn(done.warnings)
-    if table["error"].notna().any():
-        raise typer.Exit(FAILED)
+        _conclude(done, rows, partial(show.marked, table), bool(table["error"].notna().any()))
 
 
 def records(table: Any) -> Any:
@@ -151,15 +149,15 @@ def records(table: Any) -> Any:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _show(done: "Sweep", as_json: object) -> None:
-    from schedlab.cli import show, terminal
+def _conclude(done: "Sweep", as_json: object, print_table: Callable[[], None], has_failed: bool = False) -> None:
+    from schedlab.cli import terminal
 
     if as_json is None:
-        show.sweep(done)
+        print_table()
     else:
         print(json.dumps(as_json, indent=2))
     terminal.warn(done.warnings)
-    if (done.table["status"] != "ok").any():
+    if has_failed or (done.table["status"] != "ok").any():
         raise typer.Exit(FAILED)
 
 

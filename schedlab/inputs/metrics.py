@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from sim.base.pairs import parse_names
 from sim.base.plugins import checked_function, find, load, name_of
 
 
 def named_metrics(value: Any) -> dict[str, Any]:
     """Return each figure's function by its name, or None for a key of the summary that is only to be shown."""
     if isinstance(value, str):
-        value = [item.strip() for item in value.replace(",", "+").split("+") if item.strip()]
+        value = parse_names(value)
     if not isinstance(value, Mapping):
         items = value if isinstance(value, Iterable) else [] if value is None else [value]
         value = dict(map(_named, items))

@@ -15,7 +15,7 @@ from schedlab.plots.grid import draw_grid
 from schedlab.plots.lines import Labels, Lines, label_axis
 from schedlab.results.formatting import format_figure, in_words
 from schedlab.sweeps.labels import describe
-from schedlab.sweeps.statistics import matching, points
+from schedlab.sweeps.statistics import points, rows_where
 from schedlab.sweeps.sweep import Baseline, Sweep
 from schedlab.tables.columns import Look
 from sim.base.errors import InputError, suggest
@@ -106,9 +106,8 @@ def differences(
 
     `x` is by default the first axis of numbers that varies, or else the policy.
     """
-    _check(sweep, metric, where, *([] if x is None else [x]))
-    table = sweep.differences(against, metric, interval=interval)
-    table = table[matching(table, sweep.axes, where or {})]
+    _check(sweep, metric, *([] if x is None else [x]))
+    table = rows_where(sweep.differences(against, metric, interval=interval), sweep.axes, where)
     if table.empty:
         raise InputError("there is only the baseline, and so no difference to plot; vary something else too")
     ends = ("relative", "relative_low", "relative_high") if relative else ("difference", "low", "high")
@@ -189,22 +188,19 @@ def _with_intervals(means: pd.DataFrame) -> str:
     return "\nwith 95% intervals" if np.any(means["low"].notna()) else ""
 
 
-def _check(sweep: Sweep, metric: str, where: Where, *along: str) -> None:
+def _check(sweep: Sweep, metric: str, *along: str) -> None:
     if not isinstance(sweep, Sweep):
         raise InputError("this plot needs what sl.sweep or sl.load_sweep returns; give that")
     if unknown := [str(axis) for axis in along if not isinstance(axis, str) or axis not in sweep.axes]:
         raise InputError(f"{unknown[0]} does not vary in this sweep; {suggest(unknown[0], sweep.axes)}")
     if not isinstance(metric, str):
         raise InputError(f"metric: {metric!r:.80} is not the name of a figure; give one, such as mean_wait")
-    if not isinstance(where, Mapping | None):
-        raise InputError(f"where: {where!r:.80} is not a dict; give labels by axis, such as {{'load': 0.8}}")
 
 
 def _means(sweep: Sweep, metric: str, where: Where, interval: str, *along: str) -> tuple[pd.DataFrame, list[str]]:
     """Check a plot's arguments. Return the means at `where`, and the axes beside `along` that still vary there."""
-    _check(sweep, metric, where, *along)
-    means = sweep.means(metric, interval=interval)
-    means = means[matching(means, sweep.axes, where or {})]
+    _check(sweep, metric, *along)
+    means = rows_where(sweep.means(metric, interval=interval), sweep.axes, where)
     return means, [axis for axis in _varying(means, sweep.axes) if axis not in along]
 
 

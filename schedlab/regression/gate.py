@@ -137,7 +137,7 @@ def _change_text(name: str, before: float, now: float, tolerance: Tolerance) -> 
 
 
 def _written(name: str, value: float) -> str:
-    return with_interval(name, value, float("nan"))
+    return with_interval(name, value)
 
 
 def _check_relation(relation: Relation, sweep: Sweep) -> Iterator[Finding]:

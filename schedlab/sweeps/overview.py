@@ -1,7 +1,7 @@
 """Writes a sweep's figures as people read them, and says what may mislead in them."""
 
 from collections.abc import Sequence
-from math import floor, log10
+from math import floor, isclose, log10, nan
 from typing import Any
 
 import pandas as pd
@@ -45,7 +45,7 @@ def wide(tidy: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     rows = []
     for labels, figures in points(_naming_the_base(tidy, axes), axes):
         cells = {
-            metric: with_interval(metric, mean, (high - low) / 2, is_difference)
+            metric: with_interval(metric, mean, low, high, is_difference)
             for metric, mean, low, high in figures[["metric", value, "low", "high"]].itertuples(index=False)
         }
         rows.append(labels | {count: figures[count].max()} | cells)
@@ -81,11 +81,15 @@ def for_print(
     return lay_out(figures, keys, across, kinds, look, notes)
 
 
-def with_interval(metric: str, mean: float, half: float, signed: bool = False) -> str:
-    """Return text such as `2.31 ± 0.42 h`, with three figures, or enough decimals to show two of the interval."""
+def with_interval(metric: str, mean: float, low: float = nan, high: float = nan, signed: bool = False) -> str:
+    """Return text such as `2.31 ± 0.42 h`, or with a lopsided interval `2.31 [1.95, 2.79] h`.
+
+    It has three figures, or enough decimals to show two of the interval.
+    """
     if pd.isna(mean):
         return "-"
-    has_interval = not pd.isna(half)
+    half = (high - low) / 2
+    has_interval, is_even = not pd.isna(half), isclose(mean - low, half, rel_tol=1e-6)
     scale, unit = scale_of(metric, max(abs(mean), half if has_interval else 0))
     mean, half = mean / scale, half / scale
     if has_interval:
@@ -94,6 +98,8 @@ def with_interval(metric: str, mean: float, half: float, signed: bool = False) -
         decimals = 0 if float(mean).is_integer() else min(max(2 - floor(log10(abs(mean))), 0), 6)
     sign = "+" if signed and mean else ""
     text = f"{mean:{sign},.{decimals}f}"
-    if has_interval:
+    if has_interval and is_even:
         text += f" ± {half:,.{decimals}f}"
+    elif has_interval:
+        text += f" [{low / scale:{sign},.{decimals}f}, {high / scale:{sign},.{decimals}f}]"
     return text + unit

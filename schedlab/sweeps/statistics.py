@@ -99,5 +99,12 @@ def matching(table: pd.DataFrame, axes: Sequence[str], labels: Mapping[str, Any]
     return chosen
 
 
+def rows_where(table: pd.DataFrame, axes: Sequence[str], where: Mapping[str, Any] | None) -> pd.DataFrame:
+    """Return the rows that a user's `where` chooses."""
+    if not isinstance(where, Mapping | None):
+        raise InputError(f"where: {where!r:.80} is not a dict; give labels by axis, such as {{'load': 0.8}}")
+    return table[matching(table, axes, where or {})]
+
+
 def _key(labels: Mapping[str, Any], axes: Sequence[str]) -> tuple[Any, ...]:
     return tuple(None if pd.isna(labels[axis]) else labels[axis] for axis in axes)

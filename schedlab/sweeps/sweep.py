@@ -132,16 +132,14 @@ class Sweep:
             raise InputError("relative: it needs a baseline; name one with against")
         if across is not None and across not in self.axes:
             raise InputError(f"across: {across} does not vary in this sweep; {suggest(str(across), self.axes)}")
-        if not isinstance(where, Mapping | None):
-            raise InputError(f"where: {where!r:.80} is not a dict; give labels by axis, such as {{'load': 0.8}}")
         tidy = self._tidy(metrics if is_csv else self._with_states(metrics), against, interval)
-        tidy = tidy[statistics.matching(tidy, self.axes, where or {})]
+        tidy = statistics.rows_where(tidy, self.axes, where)
         if is_csv:
             return to_csv(tidy)
         keys = [axis for axis in self.axes if axis != across and axis not in (where or {})]
         return overview.for_print(tidy, keys, across, against, relative, look).to_text(format)
 
-    def _tidy(self, metrics: Metrics, against: Baseline | None, interval: str = "t") -> pd.DataFrame:
+    def _tidy(self, metrics: Metrics, against: Baseline | None, interval: str) -> pd.DataFrame:
         if against is None:
             return self.means(metrics, interval=interval)
         return self.differences(against, metrics, interval=interval)
@@ -151,8 +149,8 @@ class Sweep:
         states = [state for state in STATES if state in self.table and self.table[state].any()]
         return list(dict.fromkeys([*self._metrics(metrics), *states]))
 
-    def _overview(self, metrics: Metrics = None, against: Baseline | None = None) -> pd.DataFrame:
-        return overview.wide(self._tidy(self._with_states(metrics), against), self.axes)
+    def _overview(self, metrics: Metrics = None, against: Baseline | None = None, interval: str = "t") -> pd.DataFrame:
+        return overview.wide(self._tidy(self._with_states(metrics), against, interval), self.axes)
 
     def _policy_of(self, label: object) -> str:
         """Return the name of the policy with a label such as `EASY`, `pbs:strict_fifo=true` or `mine.py:greedy`."""

@@ -387,9 +387,7 @@ class View(PowerControls):
 
     def warn(self, text: str) -> None:
         """Add to `result.warnings`, once."""
-        line = f"policy {self._state.label}: {text}"
-        if line not in self._state.warnings:
-            self._state.warnings.append(line)
+        self._state.warn_of_policy(text)
 
     def _later(self, job: Job | None, time: float) -> float:
         if not self._agenda.now < time < inf:

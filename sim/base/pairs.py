@@ -16,6 +16,11 @@ def as_table(option: str, value: Any) -> Any:
     return {"name": value} if option in NAMED and not isinstance(value, Mapping) else value
 
 
+def parse_names(text: str) -> list[str]:
+    """`a+b` or `a,b` as a list."""
+    return [name.strip() for name in text.replace(",", "+").split("+") if name.strip()]
+
+
 def parse_pairs(text: str, nested: bool = False) -> dict[str, Any]:
     """`a=1,b=2` as a dict; if `nested`, `a.b=1` gives a dict within a dict."""
     pairs: dict[str, Any] = {}

@@ -88,11 +88,7 @@ class Instants:
         """A first policy often returns or yields the jobs that it means to start."""
         first = returned[0] if isinstance(returned, list | tuple) and returned else returned
         if isinstance(first, Job | Iterator | Queue):
-            warning = (
-                f"policy {self._state.label}: the jobs that it returns or yields are ignored; call view.start(job)"
-            )
-            if warning not in self._state.warnings:
-                self._state.warnings.append(warning)
+            self._state.warn_of_policy("the jobs that it returns or yields are ignored; call view.start(job)")
 
     def open_decision(self) -> None:
         """Put the queue in order, note whether only arrivals have happened, and allow starts.

@@ -161,6 +161,12 @@ class RunState:
         subject = "" if job is None else f", job {job.job_id}"
         return PolicyError(f"policy {self.label}{subject}, time {format_time(self.agenda.now)}: {what}")
 
+    def warn_of_policy(self, text: str) -> None:
+        """Add a warning that names the policy, once."""
+        line = f"policy {self.label}: {text}"
+        if line not in self.warnings:
+            self.warnings.append(line)
+
     def archive_finished(self) -> None:
         """Move what is over to the archive: the attempts before the oldest that still runs, and their jobs."""
         ended = self.running.take_ended()

@@ -221,3 +221,9 @@ def test_explain(cli):
     ]
     status, _, errors = cli("explain", "out", "B")
     assert (status, "there is no job 'B'" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(("interval", "shown", "absent"), [("t", " ± ", " ["), ("log", " [", " ± ")])
+def test_a_sweep_prints_the_intervals_that_were_asked_for(cli, interval, shown, absent):
+    status, out, errors = cli("sweep", "demo", "-p", "fcfs", "--seeds", 3, "--workers", 1, "--interval", interval)
+    assert (status, shown in out, absent in out, "no effect" in errors) == (0, True, False, False)

@@ -72,7 +72,11 @@ def test_identical_runs_get_no_interval():
      ("mean_bounded_slowdown", 61.04, math.nan, "61.0"), ("mean_wait", math.nan, math.nan, "-")],
 )  # fmt: skip
 def test_figures_are_rounded_to_their_intervals(metric, mean, half, text):
-    assert with_interval(metric, mean, half) == text
+    assert with_interval(metric, mean, mean - half, mean + half) == text
+
+
+def test_a_lopsided_interval_is_written_by_its_ends():
+    assert with_interval("mean_wait", 3 * 3600, 2 * 3600, 6 * 3600) == "3.0 [2.0, 6.0] h"
 
 
 def test_names_stay_text_in_every_format():
