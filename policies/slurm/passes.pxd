@@ -32,6 +32,7 @@ cdef class Passes:
     cdef Allocation _preempt_for(self, job, Shape shape, allowed)
     cdef _open_nodes(self, job)
     cdef Allocation _select(self, Shape shape, allowed)
+    cdef bint _fills_many_nodes(self, job, Shape shape, Allocation allocation) except -1
     cdef _start_of(self, job)
     cpdef bint in_order(self, depth) except -1
     cdef _main_candidates(self)

@@ -32,6 +32,7 @@ _RESOURCES = {
     reason: Reason(reason.name, "Resources")
     for reason in (reasons.NO_CORES, reasons.NO_MEMORY, reasons.NO_GPUS, reasons.NO_NODES)
 }
+_MANY_NODES = 32
 _OF_ASSOCIATIONS = ("AssocGrpCpuLimit", "AssocGrpMemLimit", "AssocGrpNodeLimit", "AssocGrpGRES")
 
 
@@ -145,11 +146,12 @@ class Passes:
 
     def _start(self, job: Job, shape: Shape, allocation: Allocation, allowed: int) -> bool:
         """The engine chooses the cores where Slurm's rule does not apply: for sockets, or by another `placement`."""
-        view, shares = self._view, allocation.shares()
-        self._starting = job
-        is_sure = self._sees_all and not (job.sockets or job.nodes)
-        if self._chooses_nodes and (is_sure or view.fits(job, shares=shares)):
-            view.start(job, shares=shares)
+        view, self._starting = self._view, job
+        is_sure = self._chooses_nodes and self._sees_all and not (job.sockets or job.nodes)
+        if is_sure and self._fills_many_nodes(job, shape, allocation):
+            view.start(job, whole_nodes=Nodes(allocation.spans()))
+        elif is_sure or (self._chooses_nodes and view.fits(job, shares=allocation.shares())):
+            view.start(job, shares=allocation.shares())
         else:
             among = Nodes(spans_of(allowed & self._machine.all_nodes))
             if not view.fits(job, among=among):
@@ -160,6 +162,11 @@ class Passes:
         self._starting = None
         self._note_start(job, allocation, self._start_of(job))
         return True
+
+    def _fills_many_nodes(self, job: Job, shape: Shape, allocation: Allocation) -> bool:
+        """Such a job is quicker to start on ranges of nodes than with a share for each."""
+        nodes = allocation.node_count()
+        return nodes >= _MANY_NODES and not shape.has_extras and nodes * self._machine.built.largest == job.cores
 
     def _start_of(self, job: Job) -> float:
         """When a job that has just left the queue starts, which is later if its nodes must boot."""

@@ -29,6 +29,7 @@ cdef class Allocation:
     cdef public double end
 
     @cython.locals(part=Part)
+    cpdef list spans(self)
     cpdef mask(self)
     @cython.locals(part=Part, count=Count)
     cpdef Count node_count(self) except -1

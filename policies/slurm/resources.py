@@ -51,9 +51,13 @@ class Allocation:
         self.job: Any = None
         self.end = 0.0
 
+    def spans(self) -> list[range]:
+        """Return the nodes, as ranges."""
+        return [range(part.first, part.last) for part in self.parts]
+
     def mask(self) -> int:
-        """Return the nodes."""
-        return mask_of([range(part.first, part.last) for part in self.parts])
+        """Return the nodes, as a mask."""
+        return mask_of(self.spans())
 
     def node_count(self) -> int:
         """Return the number of nodes."""

@@ -139,6 +139,12 @@ def test_the_starts_and_nodes_are_those_of_a_plain_model(make, seed, nodes):
     }
 
 
+@pytest.mark.parametrize(("cores", "core_ids"), [(80, "0-79"), (79, "0-78")])
+def test_a_wide_job_gets_just_its_cores_whether_or_not_it_fills_its_nodes(cores, core_ids):
+    attempts = sl.run(jobs("submit cores time", A=(0, cores, 10)), QUICK, "50x2").attempts
+    assert attempts[["nodes", "core_ids", "allocated"]].to_numpy().tolist() == [["0-39", core_ids, cores]]
+
+
 def test_a_booking_waits_for_the_gpu_although_enough_cores_come_back_sooner():
     """H is booked on g and f from 1,000, so C must wait for a."""
     workload = jobs("submit cores time gpus", G=(0, 2, 1000, 1), A=(0, 2, 100, 0), H=(1, 3, 100, 1), C=(2, 1, 2000, 0))
