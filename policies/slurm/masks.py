@@ -181,6 +181,8 @@ class Segments:
         count, carry, is_open = 0, 0, False
         for at in range(self.nodes.size):
             word = self.nodes.words[at]
+            if not word | carry:
+                continue
             bounds = (word ^ (word << 1 | carry)) | (word & edges.words[at])
             carry = word >> ((1 << SHIFT) - 1)
             while bounds:
