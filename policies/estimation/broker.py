@@ -77,7 +77,8 @@ class Estimation(EstimationOptions):
 
     def decide(self, view: View) -> None:
         """Hold a round if a job in the window fits or an urgent one waits, and fall back if its plan is discarded."""
-        if not view.queue:
+        waiting = len(view.queue)
+        if not waiting:
             return
         is_urgent = bool(self.__urgent)
         window = list(islice(view.queue, self.window))
@@ -98,7 +99,9 @@ class Estimation(EstimationOptions):
                     fallback.allocate_on_alike_nodes(view, window)
                 else:
                     fallback.allocate(view, window, free_slots(view, self.__limits))
-        self.__explain(view, URGENT_FIRST if is_urgent else PLANNED_LATER)
+            if len(view.queue) != waiting:
+                window = list(islice(view.queue, self.window))
+        self.__explain(view, window, URGENT_FIRST if is_urgent else PLANNED_LATER)
         if self.period:
             self.__wake_after(view, self.period)
 
@@ -225,22 +228,22 @@ class Estimation(EstimationOptions):
         """Return the nodes that run as many tasks as `max_tasks` lets them."""
         return Nodes(node for node, slots in free_slots(view, self.__limits).items() if slots <= 0)
 
-    def __explain(self, view: View, passed_over: Reason) -> None:
+    def __explain(self, view: View, window: list[Job], passed_over: Reason) -> None:
         """Give every waiting job its reason. `passed_over` is for those that fit, but were not started."""
         crowded = len(view.queue) > self.window
         if self.__limits or self.__urgent or not view.only_counts_matter:
-            self.__explain_window(view, passed_over, crowded)
+            self.__explain_window(view, window, passed_over, crowded)
         elif crowded:
-            explain_by_width(view, list(islice(view.queue, self.window)), passed_over)
+            explain_by_width(view, window, passed_over)
             view.explain_rest(OUTSIDE_WINDOW)
         else:
             view.explain_rest(reasons.NO_CORES, small=passed_over)
 
-    def __explain_window(self, view: View, passed_over: Reason, crowded: bool) -> None:
+    def __explain_window(self, view: View, window: list[Job], passed_over: Reason, crowded: bool) -> None:
         """Explain the jobs in the window one by one. `crowded` says that more jobs wait behind it."""
         with_a_slot = view.up_nodes - self.__full_nodes(view) if self.__limits else None
         free = view.free_cores
-        for job in islice(view.queue, self.window):
+        for job in window:
             if job.cores > free:
                 if crowded:
                     view.explain(job, reasons.NO_CORES)

@@ -14,7 +14,7 @@ cdef class _Ranking:
 @cython.final
 cdef class Planner:
     cdef object _view, _profile
-    cdef list _jobs
+    cdef list _jobs, _follows
     cdef dict _options
     cdef bint _by_node, _counts
     cdef double _too_wide, _too_long
@@ -26,8 +26,7 @@ cdef class Planner:
     cdef _shortest(self, job)
     @cython.locals(slot=Slot, best=Slot)
     cpdef Slot _best(self, job, Slot avoiding=*)
-    @cython.locals(now=double, tick=double, length=double, at=Py_ssize_t, ranking=_Ranking)
+    @cython.locals(now=double, tick=double, cores=double, length=double, cores_before=double, length_before=double, at=Py_ssize_t, ranking=_Ranking)
     cdef _Ranking _by_lower_bound(self)
     @cython.locals(slot=Slot, found=dict)
     cdef Slot _first_to_end(self, _Ranking ranking)
-    cdef bint _follows(self, Py_ssize_t at) except -1

@@ -59,6 +59,8 @@ class Planner:
         self._too_wide = self._too_long = inf
         """The shape of the last job that did not fit now."""
         self._options = {job: self._options_of(job) for job in jobs} if by_node else {}
+        self._follows: list[bool] = []
+        """Whether each job has the shape of the one before it, and so need not be planned until that is booked."""
 
     def plan(self, heuristic: str, startable: list[Job]) -> tuple[list[Slot], bool]:
         """Return the slots that begin now, and whether a job was planned for later. Only `startable` jobs fit now."""
@@ -148,10 +150,14 @@ class Planner:
 
     def _by_lower_bound(self) -> _Ranking:
         now, tick, ranking = self._view.now, TICK, _Ranking()
+        cores = length = -1.0
         for at, job in enumerate(self._jobs):
-            if not self._follows(at):
-                length = self._shortest(job)
+            cores_before, length_before = cores, length
+            cores, length = job.cores, self._shortest(job)
+            self._follows.append(self._counts and cores == cores_before and length == length_before)
+            if not self._follows[at]:
                 ranking.add(now + length - tick, at)
+        self._follows.append(False)
         return ranking
 
     def _first_to_end(self, ranking: _Ranking) -> Slot | None:
@@ -161,7 +167,7 @@ class Planner:
             at = ranking.pop()
             slot = found.get(at)
             if slot is not None:
-                if self._follows(at + 1):
+                if self._follows[at + 1]:
                     ranking.add(slot.end, at + 1)
                 return slot
             slot = self._best(self._jobs[at])
@@ -169,13 +175,6 @@ class Planner:
                 found[at] = slot
                 ranking.add(slot.end, at)
         return None
-
-    def _follows(self, at: int) -> bool:
-        """Return whether a job has the shape of the one before it, and so need not be planned until that is booked."""
-        if not (self._counts and 0 < at < len(self._jobs)):
-            return False
-        job, before = self._jobs[at], self._jobs[at - 1]
-        return job.estimate == before.estimate and job.cores == before.cores
 
     def _by_highest_score(self, sufferage: bool) -> Iterator[Slot]:
         """Book next the job that would end last, or with `sufferage` the one that would lose the most."""
