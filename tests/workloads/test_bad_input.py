@@ -130,3 +130,9 @@ def test_a_small_parquet_file_that_unpacks_past_the_limit_is_refused(tmp_path, m
 def test_a_repeated_name_is_refused_in_any_order(names):
     with pytest.raises(sl.InputError, match="already used"):
         sl.read_workload([{"job_id": name, "submit": 0, "runtime": 1, "cores": 1} for name in names.split()])
+
+
+def test_an_empty_export_is_called_empty(tmp_path):
+    (tmp_path / "month.txt").write_text("\n")
+    with pytest.raises(sl.InputError, match=r"month\.txt: the file is empty"):
+        sl.read_workload(tmp_path / "month.txt")

@@ -173,6 +173,8 @@ def _reader_by_content(file: InputFile, by_path: Reader | None) -> Reader:
     for reader in reversed(READERS):
         if reader.recognise and reader.recognise(file):
             return reader
+    if not file.text.strip():
+        raise InputError(f"{file.source}: the file is empty; check the command that wrote it")
     raise InputError(f"{file.source}: the name does not tell the format; set format to one of {', '.join(FORMATS)}")
 
 
