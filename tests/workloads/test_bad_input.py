@@ -136,3 +136,13 @@ def test_an_empty_export_is_called_empty(tmp_path):
     (tmp_path / "month.txt").write_text("\n")
     with pytest.raises(sl.InputError, match=r"month\.txt: the file is empty"):
         sl.read_workload(tmp_path / "month.txt")
+
+
+def test_bytes_in_parquet_are_read_as_text_or_refused(tmp_path):
+    path, jobs = tmp_path / "a.parquet", pd.DataFrame({"job_id": [b"a", b"b"], "submit": 0, "runtime": 1, "cores": 1})
+    jobs.assign(user=["zoë".encode(), None]).to_parquet(path)
+    read = sl.read_workload(path).jobs
+    assert (list(read["job_id"]), list(read["user"].fillna("-"))) == (["a", "b"], ["zoë", "-"])
+    jobs.assign(note=[b"fine", b"ma\x94n"]).to_parquet(path)
+    with pytest.raises(sl.InputError, match=r"row 2, note: .* is not UTF-8 text"):
+        sl.read_workload(path)

@@ -27,9 +27,25 @@ def table_from_frame(
     source = source or f"the {schema.what}"
     table = Table(frame, np.arange(1, len(frame) + 1), source, ReportBuilder(len(frame)), "row")
     rename(table, [str(name) for name in frame.columns], schema, renames, source)
+    _decode_bytes(table)
     if not is_checked:
         skip_stray_rows(table, schema, frame.index)
     return table
+
+
+def _decode_bytes(table: Table) -> None:
+    """Some programs store text in Parquet as plain bytes."""
+    for column in table.cells.columns:
+        cells = table.cells[column]
+        if cells.dtype == object and pd.api.types.infer_dtype(cells) == "bytes":
+            table.cells[column] = pd.array(table.each(column, _as_text, object), dtype="string")
+
+
+def _as_text(cell: bytes) -> str:
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        raise ValueError(f"{cell[:40]!r} is not UTF-8 text; correct it, or remove the column") from None
 
 
 def rename(table: Table, headings: list[str], schema: Schema, mapping: Mapping[str, str] | None, where: str) -> None:
