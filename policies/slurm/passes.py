@@ -148,10 +148,11 @@ class Passes:
         """The engine chooses the cores where Slurm's rule does not apply: for sockets, or by another `placement`."""
         view, self._starting = self._view, job
         is_sure = self._chooses_nodes and self._sees_all and not (job.sockets or job.nodes)
-        if is_sure and self._fills_many_nodes(job, shape, allocation):
+        shares = None if is_sure and self._fills_many_nodes(job, shape, allocation) else allocation.shares()
+        if shares is None:
             view.start(job, whole_nodes=Nodes(allocation.spans()))
-        elif is_sure or (self._chooses_nodes and view.fits(job, shares=allocation.shares())):
-            view.start(job, shares=allocation.shares())
+        elif is_sure or (self._chooses_nodes and view.fits(job, shares=shares)):
+            view.start(job, shares=shares)
         else:
             among = Nodes(spans_of(allowed & self._machine.all_nodes))
             if not view.fits(job, among=among):

@@ -89,10 +89,10 @@ def sweep(
             check_it(file, overwrite)
     if not (report or save_study or figure or table):
         warn_unused("without --report; to repeat stored runs, choose another --out", overwrite=overwrite)
-    if as_json and not (figure or table):
-        warn_unused("with --json", interval=interval)
     if not (figure or table):
         warn_unused("without --figure or --table", label=labels)
+        if as_json:
+            warn_unused("with --json", interval=interval)
     method, renamed = Method.checked(interval or "t"), pairs_in(labels)
     chosen = read_study(study, given | ({"grid": grid} if grid else {}))
     if save_study:

@@ -165,7 +165,7 @@ def _slots(part: str) -> float:
 
 
 def _count(text: str) -> float:
-    if not re.fullmatch("[0-9]{1,15}", text):
+    if not re.fullmatch(f"[0-9]{{1,{_MOST_DIGITS}}}", text):
         raise ValueError(f"{text[:80]!r} is not a whole number; correct it")
     return float(text)
 
